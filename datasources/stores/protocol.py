@@ -1,0 +1,101 @@
+"""What a kind of store must provide. Only the executor calls it."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol
+
+from datasources.stores.policy import Policy
+from workspace.stop import Stop
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Whose rows a query sees."""
+
+    #: The tenant's key in this source, as JSON. None only where the tenant owns the source.
+    key: Any
+    timezone: str = "UTC"
+
+
+@dataclass(frozen=True)
+class Limits:
+    rows: int = 10_000
+    #: For the whole result, as JSON.
+    bytes: int = 8 * 2**20
+    seconds: float = 30
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: list[str]
+    #: Strict JSON values: see `values.to_json`.
+    rows: list[list[Any]]
+    truncated: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    table: str
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table or collection as the store's catalog declares it. Nothing here comes from rows."""
+
+    #: As the policy spells it.
+    name: str
+    columns: tuple[Column, ...] = ()
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `descant doctor`. It is for the operator, so it may name hidden things."""
+
+    level: Literal["ok", "warning", "problem"]
+    text: str
+
+
+class Guarded(Protocol):
+    """A query that the guard has accepted and confined to one tenant."""
+
+    @property
+    def tables(self) -> frozenset[str]:
+        """The tables that it reads, as the policy spells them."""
+
+
+class Store(Protocol):
+    """One source's connections and guard. An instance is shared by all threads of a process."""
+
+    #: How to write a query for this kind, for a model that sees nothing else.
+    query_help: ClassVar[str]
+
+    def __init__(self, url: str, policy: Policy) -> None:
+        """Connects to nothing. Raises PolicyError for a URL or rule that this kind can't use."""
+
+    def check_key(self, key: Any) -> None:
+        """Raises ValueError unless `key` can name a tenant in this kind of store."""
+
+    def tables(self) -> list[Table]:
+        """The visible tables, without hidden columns or keys that touch anything invisible."""
+
+    def guard(self, query: Any, scope: Scope) -> Guarded:
+        """Raises Refused. May read the catalog, and so raise Unavailable."""
+
+    def execute(self, guarded: Any, limits: Limits, stop: Stop) -> Rows:
+        """Raises a StoreError, or Stopped once it has cancelled the query on the server."""
+
+    def diagnose(self) -> list[Finding]:
+        """Whether the policy matches the schema and the credentials are read-only."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,74 @@
+"""The signal that ends work in progress: a cancel, a lost lease or a deadline."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+class Stopped(Exception):
+    """Raised where work notices that it must end. The text is the reason, fit for a user."""
+
+
+class Stop:
+    """Shared by one step and everything it calls. Safe to use from any thread."""
+
+    def __init__(self, seconds: float = math.inf, when_late: str = "the time limit was reached") -> None:
+        self._deadline = time.monotonic() + seconds
+        self._when_late = when_late
+        self._reason: str | None = None
+        self._event = threading.Event()
+        self._lock = threading.Lock()
+        self._interrupts: list[Callable[[], object]] = []
+
+    @property
+    def remaining(self) -> float:
+        """Seconds until the deadline. A blocking call uses this as its own time-out."""
+        return max(0.0, self._deadline - time.monotonic())
+
+    @property
+    def reason(self) -> str | None:
+        return self._reason or (None if self.remaining else self._when_late)
+
+    def check(self) -> None:
+        if reason := self.reason:
+            raise Stopped(reason)
+
+    def sleep(self, seconds: float) -> None:
+        self._event.wait(min(seconds, self.remaining))
+        self.check()
+
+    def set(self, reason: str) -> None:
+        with self._lock:
+            if self._reason:
+                return
+            self._reason = reason
+            interrupts = list(self._interrupts)
+        self._event.set()
+        for interrupt in interrupts:
+            # An interrupt may wait on the network, and the caller watches many steps.
+            threading.Thread(target=interrupt, daemon=True, name="descant-interrupt").start()
+
+    @contextmanager
+    def interrupting(self, interrupt: Callable[[], object]) -> Iterator[None]:
+        """Call `interrupt` on another thread if `set` is called inside the block, and never after it."""
+        inside = True
+        running = threading.Lock()
+
+        def interrupt_while_inside() -> None:
+            with running:
+                if inside:
+                    interrupt()
+
+        with self._lock:
+            self._interrupts.append(interrupt_while_inside)
+        try:
+            self.check()
+            yield
+        finally:
+            with self._lock:
+                self._interrupts.remove(interrupt_while_inside)
+            # A late interrupt would hit whoever takes the pooled connection next.
+            with running:
+                inside = False
