@@ -1,0 +1,2 @@
+class SetupError(Exception):
+    """Something that the operator must mend. The command line prints it as one line."""

@@ -1,0 +1,49 @@
+"""Real servers for the whole run: embedded ones in a throwaway home, or DATABASE_URL and REDIS_URL."""
+
+import os
+from contextlib import contextmanager
+
+import pytest
+
+from config.home import descant_home
+from config.ops.embedded import attached
+
+# Installed programs are kept between runs; data is not.
+os.environ.setdefault("DESCANT_RUNTIME", str(descant_home() / "runtime"))
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    @contextmanager
+    def start(name, variable=""):
+        if url := os.environ.get(variable):
+            yield url
+        else:
+            with attached(tmp_path_factory.mktemp(name), name) as urls:
+                yield urls[name]
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def postgres_url(server):
+    with server("postgres", "DATABASE_URL") as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def redis_url(server):
+    with server("redis", "REDIS_URL") as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mongo_url(server):
+    with server("mongo") as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def milvus_url(server):
+    with server("milvus") as url:
+        yield url
