@@ -1,0 +1,7 @@
+"""A model server that plays a script, for testing a set-up offline."""
+
+from agents.evals.scripted.script import Call, Fail, Prompt, Say, Script
+from agents.evals.scripted.script_file import ScriptError, load_script
+from agents.evals.scripted.server import ScriptedServer
+
+__all__ = ["Call", "Fail", "Prompt", "Say", "Script", "ScriptError", "ScriptedServer", "load_script"]
