@@ -1,0 +1,80 @@
+"""What the guard knows of a database at one moment: its catalog, seen through the policy."""
+
+from dataclasses import dataclass, field
+
+from datasources.stores.policy import TableRule
+from datasources.stores.protocol import ForeignKey
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    #: As a person would write it.
+    type: str
+    #: The type beneath any domains, by its internal name: `int4`, `_text`. Every enum is `anyenum`.
+    base_type: str
+    #: Where the base type's equality operator lives.
+    operator_schema: str = "pg_catalog"
+    groupable: bool = True
+    #: False for a view's computed columns and for unusual collations: reading or comparing those may raise.
+    plain: bool = True
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Relation:
+    #: As the policy spells it.
+    label: str
+    schema: str
+    name: str
+    rule: TableRule
+    #: Hidden ones included.
+    attributes: dict[str, Attribute]
+    #: False for views and foreign tables, where a filter is not sure to be applied as rows are read.
+    stored: bool = True
+    partition: bool = False
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    comment: str = ""
+
+    @property
+    def visible(self) -> list[Attribute]:
+        return [attribute for name, attribute in self.attributes.items() if name not in self.rule.hidden]
+
+
+@dataclass(frozen=True)
+class Routines:
+    """Functions, operators and types beyond the built-in allow-lists."""
+
+    #: The schemas that hold a function which the policy vouches for or an allowed extension provides.
+    functions: dict[str, frozenset[str]] = field(default_factory=dict)
+    #: Names of functions on the search path that are neither built in nor allowed.
+    overloaded: frozenset[str] = frozenset()
+    #: Names for which `x.name` would call or cast to something that is not allowed.
+    unsafe_attributes: frozenset[str] = frozenset()
+    operators: frozenset[str] = frozenset()
+    #: (schema, name) of the types that a query may cast to.
+    types: frozenset[tuple[str, str]] = frozenset()
+    #: The application's own operators and casts, described, by the OID of the function that they run.
+    untrusted: dict[int, str] = field(default_factory=dict)
+    untrusted_operator_ids: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Catalog:
+    database: str
+    major_version: int
+    search_path: tuple[str, ...]
+    #: Those that can be queried, by label.
+    relations: dict[str, Relation]
+    #: Why the policy can't be applied to a table, by label. For the operator: it names hidden things.
+    faults: dict[str, str]
+    routines: Routines
+    #: For each array type's OID, its elements' base type and their delimiter.
+    arrays: dict[int, tuple[int, str]]
+    #: Whether one tenant owns the whole database.
+    owned: bool = False
+
+
+def label_of(schema: str, name: str) -> str:
+    return name if schema == "public" else f"{schema}.{name}"

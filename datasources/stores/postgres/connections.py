@@ -1,0 +1,146 @@
+"""A small pool that hands out read-only transactions and says at once why it can't connect."""
+
+import time
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+import psycopg
+from psycopg import sql
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+from psycopg.rows import namedtuple_row
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from datasources.stores.errors import Unavailable
+from datasources.stores.policy import PolicyError
+from datasources.stores.postgres.wire import Connection, run
+from workspace.stop import Stop
+from workspace.text import shorten
+
+POOL_SIZE = 8
+WAIT_SECONDS = 15
+_POLL_SECONDS = 0.05
+_ROUND_TRIP_SECONDS = 5
+
+_UNLESS_THE_URL_SAYS = {
+    "application_name": "descant",
+    "connect_timeout": 5,
+    "keepalives_idle": 30,
+    "tcp_user_timeout": 30_000,
+}
+#: Local to each transaction, so that nothing reaches the next client of a PgBouncer.
+_SETTINGS = {
+    "standard_conforming_strings": "on",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "bytea_output": "hex",
+    "extra_float_digits": "1",
+    "client_min_messages": "error",
+    "lock_timeout": "2s",
+    # Compiling can take seconds, and can't be cancelled.
+    "jit": "off",
+}
+
+
+class Connections:
+    def __init__(self, url: str) -> None:
+        try:
+            parameters = conninfo_to_dict(url)
+        except psycopg.Error:
+            # libpq's message would quote the URL, password and all.
+            raise PolicyError(
+                "this is not a PostgreSQL URL: postgresql://USER:PASSWORD@HOST/DATABASE", "url"
+            ) from None
+        self._password = str(parameters.get("password") or "")
+        failure = self._failure = _Failure()
+
+        class Reporting(psycopg.Connection[Any]):
+            """The pool connects on its own threads, and would only log a failure."""
+
+            @classmethod
+            def connect(cls, *args: Any, **kwargs: Any) -> Self:
+                try:
+                    return super().connect(*args, **kwargs)
+                except psycopg.Error as error:
+                    failure.text, failure.at = str(error), time.monotonic()
+                    raise
+
+        options = {key: value for key, value in _UNLESS_THE_URL_SAYS.items() if key not in parameters}
+        # Named prepared statements collide behind PgBouncer.
+        options |= {"autocommit": True, "prepare_threshold": None, "client_encoding": "UTF8"}
+        self._pool = ConnectionPool(
+            url,
+            connection_class=Reporting,
+            kwargs=options | {"row_factory": namedtuple_row},
+            min_size=0,
+            max_size=POOL_SIZE,
+            max_idle=60,
+            reconnect_timeout=-1,
+            num_workers=2,
+            open=False,
+        )
+        self.close = weakref.finalize(self, self._pool.close, 1)
+
+    @contextmanager
+    def transaction(self, settings: Mapping[str, str], stop: Stop) -> Iterator[Connection]:
+        connection = self._begin(_SETTINGS | dict(settings), stop)
+        try:
+            yield connection
+        finally:
+            self._release(connection)
+
+    def _begin(self, settings: Mapping[str, str], stop: Stop) -> Connection:
+        set_local = sql.SQL("pg_catalog.set_config({}, {}, true)")
+        calls = sql.SQL(", ").join(set_local.format(name, value) for name, value in settings.items())
+        begin = f"BEGIN READ ONLY; SELECT {calls.as_string()}"
+        # After a restart every idle connection is dead, and BEGIN is what finds that out.
+        attempts = POOL_SIZE + 1
+        while True:
+            connection = self._take(stop)
+            try:
+                run(connection, begin, _ROUND_TRIP_SECONDS)
+            except BaseException as error:
+                attempts -= 1
+                dropped = connection.closed
+                self._release(connection)
+                if not isinstance(error, psycopg.Error):
+                    raise
+                if not dropped or not attempts:
+                    raise self._unreachable(error.diag.message_primary or str(error)) from None
+            else:
+                return connection
+
+    def _take(self, stop: Stop) -> Connection:
+        if not self.close.alive:
+            raise Unavailable("This source's connections have been closed. Try again.")
+        self._pool.open()
+        started = time.monotonic()
+        while time.monotonic() - started < WAIT_SECONDS:
+            stop.check()
+            with suppress(PoolTimeout):
+                return self._pool.getconn(_POLL_SECONDS)
+            if self._failure.at >= started:
+                raise self._unreachable(self._failure.text)
+        raise Unavailable(f"No connection to the database came free within {WAIT_SECONDS} s. Try again.")
+
+    def _release(self, connection: Connection) -> None:
+        with suppress(psycopg.Error):
+            if connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+                run(connection, "ROLLBACK", _ROUND_TRIP_SECONDS)
+        if connection.info.transaction_status != TransactionStatus.IDLE:
+            connection.close()
+        self._pool.putconn(connection)
+
+    def _unreachable(self, cause: str) -> Unavailable:
+        cause = cause.partition("\n")[0].removeprefix("connection failed: ")
+        # A password that is also a word of the message, such as "password", gives itself away if masked.
+        if self._password and f" {self._password} " not in cause:
+            cause = cause.replace(self._password, "***")
+        return Unavailable(f"Could not use the PostgreSQL database: {shorten(cause, 300)}")
+
+
+class _Failure:
+    text = ""
+    at = float("-inf")

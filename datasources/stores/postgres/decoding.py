@@ -1,0 +1,107 @@
+"""Turns PostgreSQL's text output into strict JSON. Python's own types would lose months, BC and infinity."""
+
+import datetime
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from psycopg.postgres import types
+
+from datasources.stores.errors import QueryFailed
+from datasources.stores.values import MAX_DEPTH, to_json
+
+Decoder = Callable[[str], Any]
+
+_INTERVAL = re.compile(
+    r"(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mons? ?)?(?:([+-]?\d+) days? ?)?(?:([+-]?)(\d+):(\d+):([\d.]+))?"
+)
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+
+
+def decoder(type_id: int, arrays: Mapping[int, tuple[int, str]]) -> Decoder:
+    if type_id in arrays:
+        element, delimiter = arrays[type_id]
+        return partial(_array, decoder(element, arrays), delimiter)
+    return _DECODERS.get(type_id, str)
+
+
+def is_nested(type_id: int, arrays: Mapping[int, tuple[int, str]]) -> bool:
+    return type_id in arrays or _DECODERS.get(type_id) is _json
+
+
+def _integer(text: str) -> int | str:
+    return text if len(text) > 20 else to_json(int(text))
+
+
+def _json_fraction(text: str) -> float | str:
+    number = float(text)
+    exact = len(text) < 40 and math.isfinite(number) and Decimal(repr(number)) == Decimal(text)
+    return number if exact and abs(number) <= 2**53 else text
+
+
+def _json(text: str) -> Any:
+    try:
+        return to_json(json.loads(text, parse_int=_integer, parse_float=_json_fraction))
+    except RecursionError:
+        raise QueryFailed(
+            f"A value is nested more than {MAX_DEPTH} levels deep. Select a part of it."
+        ) from None
+    except ArithmeticError:
+        # The json type accepts exponents that no number type can hold.
+        return text
+
+
+def _moment(parse: Callable[[str], datetime.date | datetime.time], text: str) -> str:
+    try:
+        return parse(text).isoformat()
+    except ValueError:
+        # infinity, BC, 24:00 and years past 9999.
+        return text
+
+
+def _interval(text: str) -> str:
+    if not (match := _INTERVAL.fullmatch(text)):
+        return text
+    years, months, days, sign, *clock = match.groups()
+    date = [f"{int(count)}{unit}" for count, unit in zip((years, months, days), "YMD", strict=True) if count]
+    time = [
+        f"{sign.strip('+')}{Decimal(count):f}{unit}"
+        for count, unit in zip(clock, "HMS", strict=True)
+        if count and Decimal(count)
+    ]
+    return "P" + "".join(date) + ("T" + "".join(time) if time else "") if date or time else "PT0S"
+
+
+def _array(element: Decoder, delimiter: str, text: str) -> Any:
+    token = re.compile(rf'[{{}}]|"(?:[^"\\]++|\\.)*+"|[^{{}}"{re.escape(delimiter)}]+', re.DOTALL)
+    open_lists: list[list[Any]] = [[]]
+    # Unusual bounds come first, as in [0:1]={a,b}.
+    for match in token.finditer(text, text.index("{")):
+        item = match[0]
+        if item == "{":
+            open_lists.append([])
+        elif item == "}":
+            finished = open_lists.pop()
+            open_lists[-1].append(finished)
+        elif item[0] == '"':
+            open_lists[-1].append(element(_ESCAPE.sub(r"\1", item[1:-1])))
+        else:
+            open_lists[-1].append(None if item == "NULL" else element(item))
+    return open_lists[0][0]
+
+
+_BY_NAME: dict[str, Decoder] = {
+    "bool": lambda text: text == "t",
+    "int2 int4 int8 oid": _integer,
+    "float4 float8": lambda text: to_json(float(text)),
+    "json jsonb": _json,
+    "bytea": lambda text: to_json(bytes.fromhex(text[2:])),
+    "timestamp timestamptz": partial(_moment, datetime.datetime.fromisoformat),
+    "time timetz": partial(_moment, datetime.time.fromisoformat),
+    "interval": _interval,
+}
+_DECODERS = {types[name].oid: decode for names, decode in _BY_NAME.items() for name in names.split()}

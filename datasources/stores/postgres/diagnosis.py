@@ -1,0 +1,97 @@
+"""What `descant doctor` reports about a PostgreSQL source."""
+
+from collections.abc import Iterator
+
+from datasources.stores.policy import Policy
+from datasources.stores.postgres.catalog import Catalog
+from datasources.stores.postgres.routines import vouched_functions
+from datasources.stores.postgres.wire import Connection
+from datasources.stores.protocol import Finding
+
+_ROLE = """
+SELECT current_user AS name, rolsuper AS superuser, ARRAY(
+    SELECT c.oid::regclass::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+      AND (has_table_privilege(c.oid, 'DELETE, TRUNCATE') OR has_any_column_privilege(c.oid, 'INSERT, UPDATE'))
+    ORDER BY 1) AS writable
+FROM pg_roles WHERE rolname = current_user
+"""
+_UNREADABLE = """
+SELECT DISTINCT needed.label
+FROM unnest(%s::text[], %s::text[], %s::text[], %s::text[]) AS needed(label, schema, name, attribute)
+JOIN pg_namespace n ON n.nspname = needed.schema
+JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = needed.name
+WHERE NOT (has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, needed.attribute, 'SELECT'))
+ORDER BY 1
+"""
+_VIEWS_OF_COLUMN = """
+SELECT DISTINCT n.nspname AS schema, v.relname AS name
+FROM pg_depend d JOIN pg_rewrite r ON (d.classid, d.objid) = (r.tableoid, r.oid)
+JOIN pg_class v ON v.oid = r.ev_class JOIN pg_namespace n ON n.oid = v.relnamespace
+JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid)
+JOIN pg_class t ON t.oid = a.attrelid JOIN pg_namespace s ON s.oid = t.relnamespace
+WHERE (s.nspname, t.relname, a.attname) = (%s, %s, %s)
+"""
+_UNIQUE = """
+SELECT FROM pg_index i JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, i.indkey[0])
+JOIN pg_class t ON t.oid = a.attrelid JOIN pg_namespace s ON s.oid = t.relnamespace
+WHERE i.indisunique AND i.indnkeyatts = 1 AND i.indpred IS NULL
+  AND (s.nspname, t.relname, a.attname) = (%s, %s, %s)
+"""
+
+
+def diagnose(connection: Connection, policy: Policy, catalog: Catalog) -> list[Finding]:
+    problems = [Finding("problem", text) for text in _policy_problems(connection, policy, catalog)]
+    matches = Finding("ok", f"The policy matches the schema: {len(catalog.relations)} tables and views.")
+    warnings = [Finding("warning", text) for text in _warnings(connection, catalog)]
+    return [*(problems or [matches]), _credentials(connection), *warnings]
+
+
+def _policy_problems(connection: Connection, policy: Policy, catalog: Catalog) -> Iterator[str]:
+    for label, fault in sorted(catalog.faults.items()):
+        yield f"`{label}` can't be queried: {fault}."
+    needed = [
+        (label, relation.schema, relation.name, name)
+        for label, relation in catalog.relations.items()
+        for name in relation.attributes
+        if name not in relation.rule.hidden or name in (relation.rule.tenant, relation.rule.tenant_list)
+    ]
+    if needed:
+        for row in connection.execute(_UNREADABLE, [list(column) for column in zip(*needed, strict=True)]):
+            yield f"The role may not read `{row.label}`. Grant it SELECT, or hide the columns that it lacks."
+    for schema, name in sorted(vouched_functions(policy)):
+        if schema not in catalog.routines.functions.get(name, ()):
+            yield f"`functions` lists {schema}.{name}, which does not exist."
+
+
+def _credentials(connection: Connection) -> Finding:
+    role = connection.execute(_ROLE).fetchall()[0]
+    if not role.superuser and not role.writable:
+        return Finding("ok", f"The role {role.name} is read-only.")
+    power = "is a superuser" if role.superuser else f"can write to {', '.join(role.writable[:5])}"
+    return Finding("warning", f"The role {role.name} {power}. Connect as a read-only role instead.")
+
+
+def _warnings(connection: Connection, catalog: Catalog) -> Iterator[str]:
+    for described in sorted(catalog.routines.untrusted.values()):
+        yield (
+            f"The application defines {described}. Queries that use it are refused, unless `functions` lists "
+            "its function. Checking costs a round trip and a server log entry for each query."
+        )
+    by_name = {(relation.schema, relation.name): relation for relation in catalog.relations.values()}
+    for label, relation in catalog.relations.items():
+        rule = relation.rule
+        if rule.tenant_list and rule.tenant_list not in rule.hidden:
+            yield f"`{label}.{rule.tenant_list}` shows other tenants' keys. Consider hiding it."
+        if rule.via:
+            parent = catalog.relations[rule.via.table]
+            key = (parent.schema, parent.name, rule.via.key)
+            if parent.stored and not connection.execute(_UNIQUE, key).rowcount:
+                yield (
+                    f"`{parent.label}.{rule.via.key}` has no unique index. A row of `{label}` is shown to "
+                    "every tenant that has a matching key."
+                )
+        for hidden in rule.hidden:
+            for view in connection.execute(_VIEWS_OF_COLUMN, (relation.schema, relation.name, hidden)):
+                if (reader := by_name.get(tuple(view))) and hidden not in reader.rule.hidden:
+                    yield f"The view `{reader.label}` reads the hidden column `{label}.{hidden}`."

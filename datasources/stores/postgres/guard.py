@@ -1,0 +1,94 @@
+"""Turns a model's SQL into SQL that reads one tenant's rows and nothing else, or refuses it. No I/O."""
+
+from dataclasses import dataclass, field
+
+from datasources.stores.errors import Refused
+from datasources.stores.postgres import confinement, fences, syntax
+from datasources.stores.postgres.catalog import Catalog, Relation
+from datasources.stores.postgres.editor import Editor
+from datasources.stores.postgres.grouping import repair_grouping
+from datasources.stores.postgres.resolver import Resolver
+from datasources.stores.postgres.scopes import Bindings, Context, TableUse
+from datasources.stores.postgres.vetting import Vetter
+from datasources.stores.protocol import Scope
+
+
+@dataclass(frozen=True)
+class GuardedSql:
+    query: str
+    scope: Scope
+    #: Never shown to a model: it holds the tenant's key and the names of hidden columns.
+    sql: str = field(repr=False)
+    #: Expressions to evaluate before any row is read, so that their errors can't depend on rows.
+    constants: tuple[str, ...]
+    relations: tuple[Relation, ...] = field(repr=False)
+    catalog: Catalog = field(repr=False)
+
+    @property
+    def tables(self) -> frozenset[str]:
+        return frozenset(relation.label for relation in self.relations)
+
+
+def guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
+    try:
+        return _guard(query, scope, catalog)
+    except RecursionError:
+        raise Refused(syntax.TOO_DEEP) from None
+
+
+def _guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
+    statement = syntax.read(query)
+    editor = Editor(statement)
+    vetter = Vetter(catalog, editor)
+    vetter.vet(statement.tree)
+    select = statement.tree["SelectStmt"]
+    resolver = Resolver(catalog)
+    resolver.select(select, Context())
+    bindings = resolver.bindings
+    # The vetter visits every node without knowing the grammar, so it can't overlook a table.
+    if len(vetter.tables) != len(bindings.uses) + len(bindings.ctes):
+        raise Refused("The query names a table in a place that could not be checked. Move it to FROM.")
+
+    has_other_tenants = not all(use.relation.rule.shared for use in bindings.uses)
+    exposure = fences.assess(select, bindings) if has_other_tenants else fences.Exposure()
+    replaced = {use for use in bindings.uses if not confinement.is_left_whole(use.relation, catalog)}
+    renamed = _rename_namesakes(bindings)
+    for each in bindings.selects.values():
+        repair_grouping(each, replaced, bindings, editor)
+    for use in bindings.uses:
+        _requalify_columns(use, use in renamed, editor)
+        editor.replace_table(use.node, confinement.replacement(use, catalog, scope.key, exposure), use.alias)
+    return GuardedSql(
+        query=str(query),
+        scope=scope,
+        sql=editor.finish(),
+        constants=tuple(exposure.constants),
+        relations=tuple({use.relation.label: use.relation for use in bindings.uses}.values()),
+        catalog=catalog,
+    )
+
+
+def _rename_namesakes(bindings: Bindings) -> set[TableUse]:
+    """`public.leads` and `archive.leads` may share a FROM clause, but two subqueries named `leads` may not."""
+    renamed = set()
+    for select in bindings.selects.values():
+        for use in (use for use in select.namespace.uses if not use.aliased):
+            namesakes = [source for source in bindings.aliases if source.alias == use.alias]
+            others = [other for other in namesakes if not other.use or other.use.relation is not use.relation]
+            beside = any(
+                other.use in select.namespace.uses and not other.use.aliased for other in others if other.use
+            )
+            if beside or (others and any(len(node["ColumnRef"]["fields"]) > 2 for node in use.references)):
+                renamed.add(use)
+    for use in renamed:
+        use.alias = f"{use.relation.schema}.{use.relation.name}"
+    return renamed
+
+
+def _requalify_columns(use: TableUse, renamed: bool, editor: Editor) -> None:
+    """A subquery has no schema, so `public.leads.id` becomes `leads.id`."""
+    for reference in use.references:
+        parts = syntax.words(reference.get("ColumnRef", {}).get("fields"))
+        if len(parts) > 2 or (parts and renamed):
+            column = syntax.quote_name(parts[-1]) if parts[-1] else "*"
+            editor.replace_column(reference, f"{syntax.quote_name(use.alias)}.{column}")

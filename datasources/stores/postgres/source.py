@@ -1,0 +1,151 @@
+"""A PostgreSQL database as a store."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import psycopg
+
+from datasources.stores.errors import Unavailable
+from datasources.stores.policy import Policy, PolicyError
+from datasources.stores.postgres import diagnosis, failures, wire
+from datasources.stores.postgres.catalog import Catalog, Relation
+from datasources.stores.postgres.connections import Connections
+from datasources.stores.postgres.fetching import fetch
+from datasources.stores.postgres.guard import GuardedSql, guard
+from datasources.stores.postgres.introspection import read_catalog
+from datasources.stores.postgres.overloads import avoid_overloads
+from datasources.stores.postgres.resolver import UnknownColumn, UnknownTable
+from datasources.stores.postgres.syntax import quote_name
+from datasources.stores.protocol import Column, Finding, Limits, Rows, Scope, Table
+from workspace.stop import Stop
+from workspace.text import storable
+
+CATALOG_SECONDS = 10
+#: How long after statement_timeout a silent server counts as lost.
+_GRACE_SECONDS = 3
+_LONGEST_SECONDS = 86_400
+_CATALOG_SETTINGS = {"search_path": "pg_catalog, pg_temp", "statement_timeout": "15s"}
+
+
+class PostgresStore:
+    query_help: ClassVar[str] = (
+        "Write one PostgreSQL SELECT statement. Joins, CTEs, subqueries, window functions and the built-in "
+        "analytic, date, text and JSON functions all work; writes, system catalogs and EXPLAIN do not. "
+        "The tables already hold only this customer's rows, so add no filter for that. Dates and times are "
+        "in the customer's time zone. Put double quotes around names that have capitals or spaces. Long "
+        "results are cut, so count and aggregate in SQL. For speed, compare bare columns with constants, "
+        "as in created_at >= date '2025-01-06'."
+    )
+
+    def __init__(self, url: str, policy: Policy) -> None:
+        if policy.embedding_model:
+            raise PolicyError("a PostgreSQL source has no embedding model", "embedding_model")
+        self._policy = policy
+        self._connections = Connections(url)
+        self._catalog_lock = threading.Lock()
+        self._cached: Catalog | None = None
+        self._read_at = -math.inf
+
+    def check_key(self, key: Any) -> None:
+        is_text = isinstance(key, str) and key and storable(key) == key
+        if not is_text and type(key) is not int:
+            raise ValueError("a tenant's key in PostgreSQL is a whole number or a non-empty string")
+
+    def tables(self) -> list[Table]:
+        relations = self._catalog().relations
+        return [_table(each, relations) for _, each in sorted(relations.items()) if not each.partition]
+
+    def guard(self, query: Any, scope: Scope) -> GuardedSql:
+        if not self._policy.owner:
+            try:
+                self.check_key(scope.key)
+            except ValueError:
+                raise Unavailable("This tenant has no valid key for the source.") from None
+        catalog = self._catalog()
+        try:
+            return guard(query, scope, catalog)
+        except (UnknownTable, UnknownColumn, Unavailable) as error:
+            if isinstance(error, UnknownTable) and not self._policy.owner:
+                raise
+        # The table may have been created or altered since the catalog was read.
+        return guard(query, scope, self._catalog(max_age=0))
+
+    def execute(self, guarded: GuardedSql, limits: Limits, stop: Stop) -> Rows:
+        may_retry = True
+        while True:
+            stop.check()
+            seconds = min(limits.seconds, stop.remaining, _LONGEST_SECONDS)
+            try:
+                return self._run(guarded, limits, seconds, stop)
+            except psycopg.Error as error:
+                stop.check()
+                if may_retry and error.sqlstate in (failures.UNDEFINED_COLUMN, failures.UNDEFINED_TABLE):
+                    may_retry = False
+                    if (catalog := self._catalog(max_age=0)) != guarded.catalog:
+                        guarded = guard(guarded.query, guarded.scope, catalog)
+                        continue
+                raise failures.explain(error, guarded, seconds) from None
+
+    def diagnose(self) -> list[Finding]:
+        try:
+            catalog = self._catalog(max_age=0)
+            with self._reading_catalogs() as connection:
+                return diagnosis.diagnose(connection, self._policy, catalog)
+        except Unavailable as error:
+            return [Finding("problem", str(error))]
+
+    def close(self) -> None:
+        self._connections.close()
+
+    def _run(self, guarded: GuardedSql, limits: Limits, seconds: float, stop: Stop) -> Rows:
+        settings = {
+            "search_path": ", ".join(map(quote_name, (*guarded.catalog.search_path, "pg_temp"))),
+            "TimeZone": guarded.scope.timezone,
+            # Zero would mean no limit.
+            "statement_timeout": str(max(1, math.ceil(seconds * 1000))),
+        }
+        patience = seconds + _GRACE_SECONDS
+        with self._connections.transaction(settings, stop) as connection, wire.cancelling(connection, stop):
+            avoid_overloads(connection, guarded, patience)
+            return fetch(connection, guarded, limits, patience, stop)
+
+    def _catalog(self, max_age: float | None = None) -> Catalog:
+        oldest = time.monotonic() - (CATALOG_SECONDS if max_age is None else max_age)
+        if self._cached and self._read_at >= oldest:
+            return self._cached
+        # The connection comes first, so that threads don't queue to learn that the server is down.
+        with self._reading_catalogs() as connection, self._catalog_lock:
+            if not self._cached or self._read_at < oldest:
+                started = time.monotonic()
+                self._cached, self._read_at = read_catalog(connection, self._policy), started
+            return self._cached
+
+    @contextmanager
+    def _reading_catalogs(self) -> Iterator[wire.Connection]:
+        try:
+            with self._connections.transaction(_CATALOG_SETTINGS, Stop()) as connection:
+                yield connection
+        except psycopg.Error as error:
+            cause = error.diag.message_primary or str(error).partition("\n")[0]
+            raise Unavailable(f"Could not read the database's schema: {cause}") from None
+
+
+def _table(relation: Relation, relations: dict[str, Relation]) -> Table:
+    def shows(label: str, columns: tuple[str, ...]) -> bool:
+        return label in relations and set(columns).isdisjoint(relations[label].rule.hidden)
+
+    return Table(
+        name=relation.label,
+        columns=tuple(Column(each.name, each.type, each.comment) for each in relation.visible),
+        primary_key=relation.primary_key if shows(relation.label, relation.primary_key) else (),
+        foreign_keys=tuple(
+            key
+            for key in relation.foreign_keys
+            if shows(relation.label, key.columns) and shows(key.table, key.keys)
+        ),
+        comment=relation.comment,
+    )
