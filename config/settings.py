@@ -1,6 +1,111 @@
+"""Every setting comes from the environment; docs/settings.md lists them."""
+
+import math
+
 import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from config import addresses
+from config.home import descant_home, generated_secret
 
 env = environ.Env()
 
-SECRET_KEY = env.str("SECRET_KEY", "")
-USE_TZ = True
+
+def positive(name: str, default: float) -> float:
+    text = env.str(name, "") or str(default)
+    try:
+        if 0 < (value := type(default)(text)) < math.inf:
+            return value
+    except ValueError:
+        pass
+    kind = "whole number" if isinstance(default, int) else "number"
+    raise ImproperlyConfigured(f"{name} must be a {kind} above zero, not {text!r}.")
+
+
+def count(name: str, default: int) -> int:
+    return int(positive(name, default))
+
+
+def json_object(name: str) -> dict[str, object]:
+    try:
+        return dict(env.json(name, {}))
+    except (TypeError, ValueError) as error:
+        raise ImproperlyConfigured(f"{name} must be a JSON object: {error}") from error
+
+
+DESCANT_HOME = descant_home()
+# Not through `env`, which would take a key that starts with `$` for the name of another variable.
+SECRET_KEY = env.ENVIRON.get("SECRET_KEY") or generated_secret(DESCANT_HOME / "secret_key")
+SECRET_KEY_FALLBACKS = [key for key in env.ENVIRON.get("SECRET_KEY_FALLBACKS", "").split(",") if key]
+ALLOWED_HOSTS = env.list("DESCANT_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
+
+# Models
+DESCANT_BRAIN_MODEL = env.str("DESCANT_BRAIN_MODEL", "") or "anthropic/claude-sonnet-4-6"
+DESCANT_CLONE_MODEL = env.str("DESCANT_CLONE_MODEL", "") or "anthropic/claude-haiku-4-5"
+DESCANT_THINKING = env.bool("DESCANT_THINKING", True)
+DESCANT_MODEL_ATTEMPTS = count("DESCANT_MODEL_ATTEMPTS", 4)
+DESCANT_MODEL_PRICES = json_object("DESCANT_MODEL_PRICES")
+DESCANT_PROMPT_CACHING = env.bool("DESCANT_PROMPT_CACHING", True)
+
+# Limits of a turn
+DESCANT_CLONE_SECONDS = positive("DESCANT_CLONE_SECONDS", 45.0)
+DESCANT_STEP_SECONDS = positive("DESCANT_STEP_SECONDS", 120.0)
+DESCANT_TURN_SECONDS = positive("DESCANT_TURN_SECONDS", 240.0)
+DESCANT_CLONES_AT_ONCE = count("DESCANT_CLONES_AT_ONCE", 8)
+DESCANT_BRAIN_CALLS = count("DESCANT_BRAIN_CALLS", 25)
+DESCANT_CLONE_CALLS = count("DESCANT_CLONE_CALLS", 8)
+DESCANT_MESSAGE_CHARS = count("DESCANT_MESSAGE_CHARS", 16_000)
+DESCANT_QUEUED_MESSAGES = count("DESCANT_QUEUED_MESSAGES", 20)
+
+# Limits of a query
+DESCANT_QUERY_SECONDS = positive("DESCANT_QUERY_SECONDS", 30.0)
+DESCANT_QUERY_BYTES = count("DESCANT_QUERY_BYTES", 8 * 2**20)
+DESCANT_QUERY_ROWS = count("DESCANT_QUERY_ROWS", 10_000)
+DESCANT_RESULT_ROWS = count("DESCANT_RESULT_ROWS", 1_000)
+DESCANT_BREAKER_FAILURES = count("DESCANT_BREAKER_FAILURES", 3)
+DESCANT_BREAKER_SECONDS = positive("DESCANT_BREAKER_SECONDS", 15.0)
+
+# Processes
+DESCANT_LEASE_SECONDS = positive("DESCANT_LEASE_SECONDS", 8.0)
+DESCANT_STEP_ATTEMPTS = count("DESCANT_STEP_ATTEMPTS", 6)
+DESCANT_WORKER_THREADS = count("DESCANT_WORKER_THREADS", 64)
+DESCANT_DATABASE_POOL = count("DESCANT_DATABASE_POOL", 10)
+DESCANT_NAMESPACE = env.str("DESCANT_NAMESPACE", "") or "descant"
+
+DATABASE_URL = env.str("DATABASE_URL", "")
+DATABASES = {"default": addresses.database(DATABASE_URL, DESCANT_DATABASE_POOL)}
+REDIS_URL = env.str("REDIS_URL", "")
+CHANNEL_LAYERS = addresses.channel_layers(REDIS_URL, DESCANT_NAMESPACE)
+
+INSTALLED_APPS = [
+    "workspace.tenants",
+    "datasources.stores",
+    "agents",
+    "config.ops",
+]
+MIDDLEWARE = ["django.middleware.security.SecurityMiddleware", "django.middleware.common.CommonMiddleware"]
+APPEND_SLASH = False
+ROOT_URLCONF = "config.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2**20
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "EXCEPTION_HANDLER": "agents.chat.api.handle_exception",
+    "UNAUTHENTICATED_USER": None,
+    "UNICODE_JSON": False,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("DESCANT_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {"django.request": {"level": "ERROR"}, "psycopg.pool": {"level": "ERROR"}},
+}

@@ -1,10 +1,13 @@
 """Real servers for the whole run: embedded ones in a throwaway home, or DATABASE_URL and REDIS_URL."""
 
 import os
+import secrets
 from contextlib import contextmanager
 
 import pytest
+from django.conf import settings
 
+from config import addresses
 from config.home import descant_home
 from config.ops.embedded import attached
 
@@ -47,3 +50,10 @@ def mongo_url(server):
 def milvus_url(server):
     with server("milvus") as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(postgres_url):
+    settings.DATABASES["default"].update(addresses.database(postgres_url, pool_size=30))
+    # Its own name, in case DATABASE_URL's server is shared with another run.
+    settings.DATABASES["default"]["TEST"]["NAME"] = f"descant_test_{secrets.token_hex(6)}"

@@ -1,0 +1,4 @@
+web: descant web
+worker: descant worker
+beat: descant beat
+flower: descant flower

@@ -1,0 +1,111 @@
+"""What every REST route shares: who is asking, and the shape of errors."""
+
+import logging
+from typing import Any
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, JsonResponse
+from rest_framework import exceptions
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from datasources.stores.errors import StoreError, Unavailable
+from workspace.errors import Problem
+from workspace.tenants.actions import authenticate
+from workspace.tenants.models import Member
+
+logger = logging.getLogger(__name__)
+
+BAD_TOKEN = "The token is unknown, revoked or expired."
+DATABASE_DOWN = "Descant's own PostgreSQL database is unreachable. Try again shortly."
+
+
+def bearer_token(header: str) -> str:
+    scheme, _, token = header.strip().partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+class BearerToken(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Member, str]:
+        if not (token := bearer_token(request.headers.get("Authorization", ""))):
+            raise Problem(
+                "Send the header `Authorization: Bearer TOKEN`.", code="unauthenticated", status=401
+            )
+        if not (member := authenticate(token)):
+            raise Problem(BAD_TOKEN, code="unauthenticated", status=401)
+        return member, token
+
+
+class AlwaysJson(DefaultContentNegotiation):
+    def select_parser(self, request: Request, parsers: Any) -> Any:
+        return parsers[0]
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class MemberView(APIView):
+    authentication_classes = [BearerToken]
+    content_negotiation_class = AlwaysJson
+
+    @property
+    def member(self) -> Member:
+        assert isinstance(self.request.user, Member)
+        return self.request.user
+
+    def body(self, *allowed: str) -> dict[str, Any]:
+        try:
+            data = self.request.data
+        except RecursionError:
+            raise Problem("The body is nested too deeply.") from None
+        if not isinstance(data, dict):
+            raise Problem("The body must be a JSON object.")
+        if unknown := sorted(data.keys() - set(allowed)):
+            raise Problem(
+                f"Unknown key `{unknown[0][:80]}`. This route takes: {', '.join(allowed) or 'none'}."
+            )
+        return data
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    extra: dict[str, Any] = {}
+    match error:
+        case Problem():
+            status, code, message = error.status, error.code, str(error)
+        case StoreError():
+            status, code, message = 422, error.code, str(error)
+            extra = {"retryable": isinstance(error, Unavailable)}
+        case exceptions.APIException():
+            status, code, message = error.status_code, error.default_code, str(error.detail)
+        case OperationalError() | InterfaceError():
+            logger.warning("PostgreSQL is unreachable: %s", error)
+            status, code, message = 503, "database_unreachable", DATABASE_DOWN
+        case _:
+            return None
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
+    return Response(
+        {"error": {"code": code, "message": message, **extra}}, status, headers=headers.get(status)
+    )
+
+
+def _plain_error(status: int, code: str, message: str) -> JsonResponse:
+    return JsonResponse({"error": {"code": code, "message": message}}, status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> JsonResponse:
+    return _plain_error(
+        400, "invalid", "The request is malformed, or its host is not in DESCANT_ALLOWED_HOSTS."
+    )
+
+
+def no_such_route(request: HttpRequest, exception: Exception) -> JsonResponse:
+    return _plain_error(
+        404, "not_found", "There is no such route. Routes start with /api/v1/ and have no trailing slash."
+    )
+
+
+def internal_error(request: HttpRequest) -> JsonResponse:
+    return _plain_error(500, "internal_error", "An internal error. The server's log describes it.")

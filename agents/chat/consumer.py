@@ -1,0 +1,136 @@
+"""The WebSocket: /ws/v1/conversations/{id}?after=N."""
+
+import asyncio
+import json
+from typing import Any
+from urllib.parse import parse_qs
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.db import InterfaceError, OperationalError
+
+from agents import actions
+from agents.chat import feed
+from agents.chat.api import BAD_TOKEN, DATABASE_DOWN, bearer_token
+from agents.models import Conversation
+from workspace.errors import Problem
+from workspace.tenants.actions import authenticate
+
+AUTH_SECONDS = 5
+
+
+class ConversationConsumer(AsyncWebsocketConsumer):
+    # The feed listens for the whole process, and a socket must open while Redis is down.
+    channel_layer_alias = None
+    token = ""
+    task: asyncio.Task[None] | None = None
+
+    async def connect(self) -> None:
+        header = dict(self.scope["headers"]).get(b"authorization")
+        if header is None:  # A browser can't set the header, so its first frame carries the token.
+            await self.accept()
+            self.task = asyncio.create_task(self._close_unless_authenticated())
+            return
+        try:
+            await self._start(bearer_token(header.decode("latin-1")), accept=True)
+        except Problem as problem:
+            await self._deny(problem)
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        frame: dict[str, Any] = {}
+        try:
+            frame = _parse(text_data)
+            if self.token:
+                await _using_database(self._act, frame)
+            else:
+                await self._start(str(frame.get("token", "")))
+        except Problem as problem:
+            await self._complain(
+                problem, frame.get("key"), close=not self.token or problem.status in (401, 404)
+            )
+
+    async def disconnect(self, code: int) -> None:
+        if self.task:
+            self.task.cancel()
+
+    async def _start(self, token: str, accept: bool = False) -> None:
+        conversation = await _using_database(self._conversation, token)
+        cursor = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
+        after = feed.parse_cursor(cursor, conversation)
+        if accept:
+            await self.accept()
+        elif self.task:
+            self.task.cancel()
+        self.token, self.task = token, asyncio.create_task(self._relay(conversation, after, token))
+
+    def _conversation(self, token: str) -> Conversation:
+        if not (member := authenticate(token)):
+            raise _unauthenticated(BAD_TOKEN)
+        return actions.get_conversation(member, self.scope["url_route"]["kwargs"]["id"])
+
+    def _act(self, frame: dict[str, Any]) -> None:
+        conversation = self._conversation(self.token)  # Again, in case the token has been revoked.
+        match frame.get("type"):
+            case "message":
+                actions.send_message(conversation, frame.get("text"), frame.get("key", ""))
+            case "cancel":
+                actions.cancel(conversation.pk)
+            case "auth":
+                pass
+            case _:
+                raise Problem("A frame's `type` must be `message` or `cancel`.")
+
+    async def _relay(self, conversation: Conversation, after: int, token: str) -> None:
+        try:
+            async for events in feed.follow(conversation.pk, after, token):
+                for event in events:
+                    await self.send(json.dumps(event))
+            await self._complain(_unauthenticated(BAD_TOKEN), close=True)
+        except OSError:  # The client has gone.
+            pass
+
+    async def _close_unless_authenticated(self) -> None:
+        await asyncio.sleep(AUTH_SECONDS)
+        await self._complain(_unauthenticated('Send {"type": "auth", "token": "…"} first.'), close=True)
+
+    async def _complain(self, problem: Problem, key: object = None, *, close: bool) -> None:
+        """A fault in what the client sent belongs to no run and is not in the log, so it has no `seq`."""
+        data = {"code": problem.code, "message": str(problem), "key": key if isinstance(key, str) else None}
+        await self.send(json.dumps({"seq": None, "run_id": None, "type": "error", "data": data}))
+        if close:
+            await self.close(4000 + problem.status)
+
+    async def _deny(self, problem: Problem) -> None:
+        body = json.dumps({"error": {"code": problem.code, "message": str(problem)}}).encode()
+        headers = [(b"content-type", b"application/json")]
+        await self.base_send(
+            {"type": "websocket.http.response.start", "status": problem.status, "headers": headers}
+        )
+        await self.base_send({"type": "websocket.http.response.body", "body": body})
+
+
+class NoSuchSocket(AsyncWebsocketConsumer):
+    channel_layer_alias = None
+
+    async def connect(self) -> None:
+        await self.close()
+
+
+async def _using_database(function: Any, *arguments: Any) -> Any:
+    try:
+        return await feed.in_thread(function, *arguments)
+    except (OperationalError, InterfaceError):
+        raise Problem(DATABASE_DOWN, code="database_unreachable", status=503) from None
+
+
+def _parse(text: str | None) -> dict[str, Any]:
+    try:
+        frame = json.loads(text or "")
+    except (ValueError, RecursionError):
+        frame = None
+    if not isinstance(frame, dict):
+        raise Problem("A frame must be a JSON object, sent as text.")
+    return frame
+
+
+def _unauthenticated(message: str) -> Problem:
+    return Problem(message, code="unauthenticated", status=401)

@@ -1,0 +1,75 @@
+import json
+from collections.abc import AsyncIterator
+from uuid import UUID
+
+from django.http import StreamingHttpResponse
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents import actions
+from agents.chat import feed
+from agents.chat.api import MemberView
+from agents.runs.results import describe_result, load_result
+from datasources.stores.executor import access_to, run_query
+from workspace.database import release_connection
+from workspace.errors import Forbidden, NotFound, Problem
+
+
+class Conversations(MemberView):
+    def post(self, request: Request) -> Response:
+        self.body()
+        return Response({"id": actions.start_conversation(self.member).pk}, 201)
+
+
+class Messages(MemberView):
+    def post(self, request: Request, id: UUID) -> Response:
+        conversation = actions.get_conversation(self.member, id)
+        key = request.headers.get("Idempotency-Key", "")
+        return Response(
+            {"run_id": actions.send_message(conversation, self.body("text").get("text"), key).pk}, 202
+        )
+
+
+class Events(MemberView):
+    def get(self, request: Request, id: UUID) -> StreamingHttpResponse:
+        conversation = actions.get_conversation(self.member, id)
+        cursor = request.headers.get("Last-Event-ID") or request.query_params.get("after", "0")
+        stream = _server_sent(id, feed.parse_cursor(cursor, conversation), str(request.auth))
+        release_connection()  # Django would keep it until the stream ends.
+        headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+        return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
+
+
+async def _server_sent(conversation_id: UUID, after: int, token: str) -> AsyncIterator[str]:
+    yield ": connected\n\n"
+    async for events in feed.follow(conversation_id, after, token):
+        frames = [f"id: {event['seq']}\ndata: {json.dumps(event)}\n\n" for event in events]
+        yield "".join(frames) or ": quiet\n\n"
+
+
+class ResultDetail(MemberView):
+    def get(self, request: Request, id: UUID, result_id: str) -> Response:
+        if not (result := load_result(actions.get_conversation(self.member, id).pk, result_id)):
+            raise NotFound("There is no such result.")
+        return Response(describe_result(result))
+
+
+class RunDetail(MemberView):
+    def get(self, request: Request, id: UUID) -> Response:
+        return Response(actions.describe_run(actions.get_run(self.member, id)))
+
+
+class RunCancel(MemberView):
+    def post(self, request: Request, id: UUID) -> Response:
+        actions.cancel(actions.get_run(self.member, id).conversation_id, id)
+        return Response(actions.describe_run(actions.get_run(self.member, id)))
+
+
+class SourceQuery(MemberView):
+    def post(self, request: Request, name: str) -> Response:
+        access_to(self.member.tenant, name)
+        if not self.member.is_admin:
+            raise Forbidden("Only a tenant's admins may run queries.")
+        if "query" not in (body := self.body("query")):
+            raise Problem("The body needs a `query`.")
+        return Response(vars(run_query(self.member, name, body["query"])))

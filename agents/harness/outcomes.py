@@ -1,0 +1,31 @@
+"""The ways a step can end. Each is a value, so that the step can save it and exit."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Finished:
+    answer: str
+
+
+@dataclass(frozen=True)
+class Task:
+    source: str
+    goal: str
+    #: The tool call that the clone's report answers.
+    call_id: str
+
+
+@dataclass(frozen=True)
+class Delegate:
+    tasks: tuple[Task, ...]
+
+
+@dataclass(frozen=True)
+class CutShort:
+    """A limit ended the work. The reason is a clause, such as "the limit of 45 s per clone was reached"."""
+
+    reason: str
+
+
+Outcome = Finished | Delegate | CutShort

@@ -1,0 +1,101 @@
+"""What a tool is, and how a model's call reaches it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+
+from agents.harness.model import ToolSpec
+from agents.harness.outcomes import Delegate, Finished
+from workspace.errors import Problem
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolReply:
+    #: What the model reads.
+    text: str
+    is_error: bool = False
+    #: What the `tool_result` event adds for people watching.
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+ToolOutcome = ToolReply | Finished | Delegate
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+class Tool(ABC, Generic[A]):
+    name: ClassVar[str]
+    description: ClassVar[str]
+    arguments: type[A]
+
+    @abstractmethod
+    def run(self, arguments: A, call: ToolCall) -> ToolOutcome:
+        """A Problem raised here goes back to the model as an error that it can act on."""
+
+
+class Toolbox:
+    def __init__(self, tools: Sequence[Tool[Any]]) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+        self.specs = [
+            ToolSpec(name=tool.name, description=tool.description, input_schema=_schema_of(tool.arguments))
+            for tool in tools
+        ]
+
+    def __call__(self, call: ToolCall) -> ToolOutcome:
+        if not (tool := self._tools.get(call.name)):
+            return ToolReply(f"There is no tool `{call.name}`. Your tools: {', '.join(self._tools)}.", True)
+        try:
+            arguments = tool.arguments.model_validate(call.arguments)
+        except ValidationError as error:
+            return ToolReply(f"Nothing was run. Mend the arguments of `{call.name}`: {describe(error)}", True)
+        try:
+            return tool.run(arguments, call)
+        except Problem as problem:
+            return ToolReply(str(problem), True)
+
+
+def describe(error: ValidationError) -> str:
+    return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
+
+
+class _CompactSchema(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+@cache
+def _schema_of(arguments: type[Arguments]) -> dict[str, Any]:
+    """Without titles, which cost tokens, and without references, which some providers can't follow."""
+    schema = arguments.model_json_schema(schema_generator=_CompactSchema)
+    definitions = schema.pop("$defs", {})
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return [inline(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if reference := node.get("$ref"):
+            return inline(definitions[reference.rpartition("/")[2]])
+        return {
+            key: inline(item) for key, item in node.items() if not (key == "title" and isinstance(item, str))
+        }
+
+    inlined: dict[str, Any] = inline(schema)
+    return inlined

@@ -1,0 +1,63 @@
+import uuid
+
+from django.db import models
+from django.db.models.functions import Now
+
+from workspace.database import OrderedJSONField
+from workspace.tenants.models import Member
+
+
+class Conversation(models.Model):
+    """Its row is the lock for everything in it: see `runs.changes`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="conversations")
+    last_seq = models.PositiveIntegerField(default=0)
+    last_result = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(db_default=Now())
+
+
+class Message(models.Model):
+    """One entry of the brain's transcript. Rows are only ever added, and their ids give the order."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages")
+    run = models.ForeignKey("agents.Run", models.CASCADE, related_name="messages")
+    role = models.CharField(max_length=16)
+    content = OrderedJSONField()
+    #: A digest of the model, system prompt and tools. Thinking blocks are valid only under their own.
+    prefix = models.CharField(max_length=16, blank=True)
+    #: Digests of the context that this message carries, so that no later one repeats it.
+    holds = OrderedJSONField(default=list)
+
+
+class Event(models.Model):
+    conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False, related_name="events")
+    seq = models.PositiveIntegerField()
+    run = models.ForeignKey("agents.Run", models.CASCADE, related_name="events")
+    type = models.CharField(max_length=16)
+    data = OrderedJSONField()
+    at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "seq"], name="one_event_per_number"),
+            models.UniqueConstraint(fields=["run"], condition=models.Q(type="done"), name="one_done_per_run"),
+        ]
+
+
+class StoredResult(models.Model):
+    conversation = models.ForeignKey(Conversation, models.CASCADE, db_index=False, related_name="results")
+    #: 3 for `r3`.
+    number = models.PositiveIntegerField()
+    run = models.ForeignKey("agents.Run", models.CASCADE, related_name="results")
+    source = models.CharField(max_length=255)
+    query = OrderedJSONField()
+    columns = OrderedJSONField()
+    rows = OrderedJSONField()
+    truncated = models.BooleanField()
+    queried_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "number"], name="one_result_per_number")
+        ]

@@ -1,0 +1,101 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from agents.models.conversation import Conversation
+from workspace.database import OrderedJSONField
+from workspace.tenants.models import Member
+
+
+class Run(models.Model):
+    """One turn: a member's message and everything done to answer it."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="runs")
+    question = models.TextField()
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED)
+    #: It is this run's turn in its conversation, whether or not a worker has picked it up.
+    active = models.BooleanField(default=False)
+    #: How often its answer has been sent back for repair.
+    repairs = models.PositiveSmallIntegerField(default=0)
+    #: The data of its `finalize` event, or of its `error` event.
+    answer = OrderedJSONField(null=True)
+    error = OrderedJSONField(null=True)
+    created_at = models.DateTimeField()
+    deadline = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation"], condition=Q(active=True), name="one_active_run"),
+            models.UniqueConstraint(
+                fields=["conversation", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+                name="one_run_per_idempotency_key",
+            ),
+        ]
+
+
+class Step(models.Model):
+    """The work of one task: the brain until it delegates or answers, or one clone."""
+
+    class Kind(models.TextChoices):
+        BRAIN = "brain"
+        CLONE = "clone"
+
+    class Status(models.TextChoices):
+        #: A brain for its clones, or a clone for a free place.
+        WAITING = "waiting"
+        READY = "ready"
+        RUNNING = "running"
+        DONE = "done"
+        #: Its run ended first.
+        DROPPED = "dropped"
+
+    UNFINISHED = (Status.WAITING, Status.READY, Status.RUNNING)
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
+    kind = models.CharField(max_length=8, choices=Kind)
+    status = models.CharField(max_length=8, choices=Status)
+    #: For a clone: the brain step that reads its report, what it was asked, and that report.
+    reports_to = models.ForeignKey("self", models.CASCADE, null=True, related_name="clones")
+    task = OrderedJSONField(null=True)
+    report = OrderedJSONField(null=True)
+
+    #: The lease: who holds it, and when they last showed signs of life.
+    owner = models.UUIDField(null=True)
+    seen_at = models.DateTimeField(null=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    #: Its time ran out while its thread was stuck, so the next holder only winds it up.
+    overdue = models.BooleanField(default=False)
+    #: When a task was last sent for it.
+    sent_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status"], condition=Q(status__in=["ready", "running"]), name="live_steps")
+        ]
+
+
+class ModelCall(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="calls")
+    purpose = models.CharField(max_length=16)
+    model = models.CharField(max_length=255)
+    input_tokens = models.PositiveIntegerField()
+    cache_read_tokens = models.PositiveIntegerField()
+    cache_write_tokens = models.PositiveIntegerField()
+    output_tokens = models.PositiveIntegerField()
+    #: Null when the model's price is unknown.
+    cost_usd = models.DecimalField(max_digits=16, decimal_places=10, null=True)
+    at = models.DateTimeField(db_default=Now())

@@ -1,0 +1,74 @@
+"""From the brain's `delegate` to its clones, and from their reports back to the brain."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.conf import settings
+
+from agents.harness.events import EventType
+from agents.harness.outcomes import Task
+from agents.harness.tools import ToolReply
+from agents.models import Step
+from agents.runs import dispatch
+from agents.runs.changes import Change
+from agents.runs.leases import Lease
+
+
+def start_clones(change: Change, lease: Lease, tasks: Sequence[Task]) -> None:
+    run, places = lease.run, settings.DESCANT_CLONES_AT_ONCE
+    brain = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.WAITING, sent_at=change.now)
+    clones = Step.objects.bulk_create(
+        Step(
+            run=run,
+            kind=Step.Kind.CLONE,
+            status=Step.Status.READY if position < places else Step.Status.WAITING,
+            reports_to=brain,
+            task=vars(task),
+            sent_at=change.now,
+        )
+        for position, task in enumerate(tasks)
+    )
+    shown = [
+        {"clone": clone.pk, "source": clone.task["source"], "goal": clone.task["goal"]} for clone in clones
+    ]
+    change.emit(run, EventType.DELEGATE, {"tasks": shown})
+    lease.finish(change)
+    change.afterwards.append(lambda: dispatch.fan_out(clones[:places], brain))
+
+
+def finish_clone(change: Change, lease: Lease, report: dict[str, Any]) -> Step | None:
+    """Returns the step that this makes ready: a clone that waited for a place, or at last the brain."""
+    lease.finish(change, report=report)
+    status = "failed" if report["error"] else "done"
+    change.emit(
+        lease.run, EventType.CLONE, {"clone": lease.step.pk, "status": status, "error": report["error"]}
+    )
+    others = list(
+        Step.objects.filter(reports_to=lease.step.reports_to_id, status__in=Step.UNFINISHED).order_by("id")
+    )
+    if others:
+        following = next((clone for clone in others if clone.status == Step.Status.WAITING), None)
+    else:
+        following = Step(pk=lease.step.reports_to_id, kind=Step.Kind.BRAIN)
+    if following:
+        Step.objects.filter(pk=following.pk).update(status=Step.Status.READY, sent_at=change.now)
+    return following
+
+
+def reports_for(brain: Step) -> dict[str, ToolReply]:
+    """The replies to the brain's `delegate` calls, by call id."""
+    by_call: dict[str, list[Step]] = {}
+    for clone in brain.clones.order_by("id"):
+        by_call.setdefault(clone.task["call_id"], []).append(clone)
+    return {
+        call_id: ToolReply("\n\n".join(_report(number, clone) for number, clone in enumerate(clones, 1)))
+        for call_id, clones in by_call.items()
+    }
+
+
+def _report(number: int, clone: Step) -> str:
+    report = clone.report
+    words = f"FAILED: {report['error']}" if report["error"] else report["text"]
+    return "\n".join(
+        [f'<report task="{number}" source="{clone.task["source"]}">', words, *report["previews"], "</report>"]
+    )

@@ -1,0 +1,168 @@
+"""Claiming a step, keeping it, and writing only while it is still ours."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.db.models import F, Max, Q
+from django.db.models.functions import Now
+
+from agents.models import Conversation, Run, Step
+from agents.runs.changes import Change, changing
+from workspace.database import release_connection
+from workspace.stop import Stop
+
+logger = logging.getLogger(__name__)
+
+#: How soon a worker notices a cancel.
+WATCH_SECONDS = 0.25
+#: How long past its deadline a step may take to wind itself up before another worker does it.
+OVERDUE_SECONDS = 5
+
+# The one write outside the conversation's lock: a single statement that never waits for a row.
+_RENEW = f"""
+    UPDATE {Step._meta.db_table} SET seen_at = now(), overdue = owner = ANY(%s::uuid[])
+    WHERE id IN (
+        SELECT id FROM {Step._meta.db_table} WHERE status = 'running' AND owner = ANY(%s::uuid[]) AND NOT overdue
+        FOR NO KEY UPDATE SKIP LOCKED
+    )
+"""
+
+
+class LeaseLost(Exception):
+    """The run was cancelled, or another worker has taken the step. Nothing more may be written."""
+
+
+@dataclass
+class Lease:
+    step: Step
+    run: Run
+    stop: Stop
+    overdue_at: float
+
+    @contextmanager
+    def changing(self) -> Iterator[Change]:
+        try:
+            with changing(self.run.conversation_id) as change:
+                if not Step.objects.filter(pk=self.step.pk, owner=self.step.owner).exists():
+                    raise LeaseLost
+                yield change
+        except Conversation.DoesNotExist:
+            raise LeaseLost from None
+
+    def finish(self, change: Change, **fields: object) -> None:
+        Step.objects.filter(pk=self.step.pk).update(
+            status=Step.Status.DONE, owner=None, seen_at=change.now, **fields
+        )
+
+
+def lease_time() -> timedelta:
+    return timedelta(seconds=settings.DESCANT_LEASE_SECONDS)
+
+
+def claimable() -> Q:
+    return Q(status=Step.Status.READY) | Q(status=Step.Status.RUNNING, seen_at__lt=Now() - lease_time())
+
+
+def find(step_id: int) -> Step | None:
+    """The step, if it is worth trying to claim."""
+    return Step.objects.filter(claimable(), pk=step_id).select_related("run__member__tenant").first()
+
+
+def claim(change: Change, step: Step) -> Lease | None:
+    run = step.run
+    deadline, last_seen = (
+        Run.objects.filter(pk=run.pk).values_list("deadline").annotate(Max("steps__seen_at")).get()
+    )
+    step.owner = uuid.uuid4()
+    taken = Step.objects.filter(claimable(), pk=step.pk, attempts=step.attempts).update(
+        status=Step.Status.RUNNING, owner=step.owner, seen_at=change.now, attempts=F("attempts") + 1
+    )
+    if not taken:
+        return None
+    step.attempts += 1
+    if deadline is None:
+        deadline = change.now + timedelta(seconds=settings.DESCANT_TURN_SECONDS)
+        Run.objects.filter(pk=run.pk).update(deadline=deadline, status=Run.Status.RUNNING)
+    elif (unattended := change.now - last_seen) > lease_time():
+        # The turn's clock stops while no worker has it: during an outage, or while a person decides.
+        deadline += unattended
+        Run.objects.filter(pk=run.pk).update(deadline=deadline)
+    stop = _stop_for(step, (deadline - change.now).total_seconds())
+    return Lease(step, run, stop, overdue_at=time.monotonic() + stop.remaining + OVERDUE_SECONDS)
+
+
+def _stop_for(step: Step, turn_left: float) -> Stop:
+    if step.attempts > settings.DESCANT_STEP_ATTEMPTS:
+        return Stop(0, f"the work was interrupted {settings.DESCANT_STEP_ATTEMPTS} times")
+    is_clone = step.kind == Step.Kind.CLONE
+    seconds = settings.DESCANT_CLONE_SECONDS if is_clone else settings.DESCANT_STEP_SECONDS
+    limit = f"{seconds:g} s per {'clone' if is_clone else 'step'}"
+    if turn_left < seconds:
+        seconds, limit = turn_left, f"{settings.DESCANT_TURN_SECONDS:g} s per turn"
+    return Stop(0 if step.overdue else seconds, f"the time limit of {limit} was reached")
+
+
+class _Heartbeat:
+    """One thread per process renews all its leases, and stops the steps that it no longer owns."""
+
+    def __init__(self) -> None:
+        self._held: dict[uuid.UUID | None, Lease] = {}
+        self._lock = threading.Lock()
+        self._running = False
+
+    @contextmanager
+    def keeping(self, lease: Lease) -> Iterator[None]:
+        with self._lock:
+            self._held[lease.step.owner] = lease
+            if not self._running:
+                self._running = True
+                threading.Thread(target=self._beat, daemon=True, name="descant-heartbeat").start()
+        try:
+            yield
+        finally:
+            with self._lock:
+                del self._held[lease.step.owner]
+
+    def _beat(self) -> None:
+        renewed = time.monotonic()
+        while True:
+            time.sleep(WATCH_SECONDS)
+            with self._lock:
+                if not (held := dict(self._held)):
+                    self._running = False
+                    return
+            try:
+                self._stop_the_lost(held)
+                if time.monotonic() - renewed > settings.DESCANT_LEASE_SECONDS / 5:
+                    self._renew(held)
+                    renewed = time.monotonic()
+            except DatabaseError as error:
+                logger.warning("Could not renew leases: %s", error)
+            finally:
+                release_connection()
+
+    @staticmethod
+    def _stop_the_lost(held: dict[uuid.UUID | None, Lease]) -> None:
+        steps = Step.objects.filter(pk__in=[lease.step.pk for lease in held.values()])
+        owners = set(steps.values_list("owner", flat=True))
+        for owner, lease in held.items():
+            if owner not in owners:
+                lease.stop.set("the step was cancelled or taken over")
+
+    @staticmethod
+    def _renew(held: dict[uuid.UUID | None, Lease]) -> None:
+        stuck = [owner for owner, lease in held.items() if time.monotonic() > lease.overdue_at]
+        with connection.cursor() as cursor:
+            cursor.execute(_RENEW, [stuck, list(held)])
+
+
+heartbeat = _Heartbeat()

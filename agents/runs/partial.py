@@ -1,0 +1,61 @@
+"""Says what an answer lacks. Code writes this, because a model may leave it out or have no time left."""
+
+import json
+import re
+from typing import Any
+
+from agents.harness.results import Result
+from agents.models import Run, Step
+from agents.runs.results import as_result
+from workspace.text import shorten
+
+SHOWN_RESULTS = 8
+SHOWN_ROWS = 10
+SHOWN_COLUMNS = 8
+
+
+def partial_answer(run: Run, reason: str) -> str:
+    results = [as_result(row) for row in run.results.order_by("number")[:SHOWN_RESULTS]]
+    parts = [f"This answer is partial: {reason} before I could finish."]
+    if results:
+        parts += ["What I had found:", *map(_table, results)]
+    else:
+        parts.append(
+            "I had no results yet, so the whole answer is missing. Try again, or ask for less at once."
+        )
+    return "\n\n".join(parts)
+
+
+def missing_parts(run: Run) -> str:
+    """The goals of clones that failed, unless their source was read with success afterwards."""
+    clones = list(run.steps.filter(kind=Step.Kind.CLONE).order_by("id"))
+    lines = []
+    for clone in clones:
+        source, goal = clone.task["source"], clone.task["goal"]
+        if not (failure := clone.report["error"] if clone.report else "it had not finished"):
+            continue
+        # The brain hears of a failure only once the last clone of that fan-out has ended.
+        ends = [
+            other.seen_at for other in clones if other.reports_to_id == clone.reports_to_id and other.seen_at
+        ]
+        if not (ends and run.results.filter(source=source, queried_at__gt=max(ends)).exists()):
+            lines.append(f"- {_plain(goal, 200)} ({_plain(source, 64)}): {_plain(failure, 400)}")
+    return "\n\n**Missing from this answer:**\n\n" + "\n".join(lines) if lines else ""
+
+
+def _table(result: Result) -> str:
+    def row(cells: list[Any]) -> str:
+        return "| " + " | ".join(_plain(cell, 60) for cell in cells[:SHOWN_COLUMNS]) + " |"
+
+    if not result.rows:
+        return f"No rows from {_plain(result.source, 64)} [{result.id}]."
+    which = "The first rows from" if result.truncated or len(result.rows) > SHOWN_ROWS else "From"
+    rule = "|" + " --- |" * len(result.columns[:SHOWN_COLUMNS])
+    lines = [row(result.columns), rule, *map(row, result.rows[:SHOWN_ROWS])]
+    return f"{which} {_plain(result.source, 64)} [{result.id}]:\n\n" + "\n".join(lines)
+
+
+def _plain(value: Any, limit: int) -> str:
+    """Data stays text inside Markdown."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return re.sub(r"[\\`*\[\]<>|]", r"\\\g<0>", shorten(" ".join(text.split()), limit))

@@ -1,0 +1,52 @@
+"""The Celery tasks. Their arguments are ids and they return nothing, so Redis holds no tenant's text."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery import Task, shared_task
+from django.db import InterfaceError, OperationalError
+
+from agents.models import Step
+from agents.runs import dispatch
+from agents.runs.brain import run_brain
+from agents.runs.clone import run_clone
+from agents.runs.leases import LeaseLost
+from agents.runs.recovery import sweep
+from workspace.database import release_connection
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def _left_to_the_sweeper() -> Iterator[None]:
+    try:
+        yield
+    except LeaseLost:
+        pass
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("PostgreSQL is unreachable; the step will be tried again: %s", error)
+    finally:
+        release_connection()
+
+
+@shared_task(name="descant.brain")
+def brain(step_id: int) -> None:
+    with _left_to_the_sweeper():
+        run_brain(step_id)
+
+
+@shared_task(name="descant.clone", bind=True, ignore_result=False)
+def clone(task: Task, step_id: int) -> None:
+    with _left_to_the_sweeper():
+        following = run_clone(step_id)
+        while following and following.kind == Step.Kind.CLONE:  # It waited for this one's place.
+            following = run_clone(following.pk)
+        if following and not task.request.chord:  # Sent by the sweeper, so no callback will come.
+            dispatch.send(following)
+
+
+@shared_task(name="descant.tick")
+def tick() -> None:
+    with _left_to_the_sweeper():
+        sweep()

@@ -1,0 +1,39 @@
+from pydantic import Field
+
+from agents.harness.outcomes import Delegate, Task
+from agents.harness.tools import Arguments, Tool, ToolCall
+from datasources.stores.executor import access_to
+from workspace.tenants.models import Tenant
+
+MAX_TASKS = 32
+
+
+class TaskArguments(Arguments):
+    source: str = Field(description="The one source that this clone may query.")
+    goal: str = Field(
+        min_length=1,
+        max_length=4000,
+        description="What to find out, complete in itself: the measure, filters, exact dates and grouping.",
+    )
+
+
+class DelegateArguments(Arguments):
+    tasks: list[TaskArguments] = Field(min_length=1, max_length=MAX_TASKS)
+
+
+class DelegateTool(Tool[DelegateArguments]):
+    name = "delegate"
+    description = (
+        "Start one clone per task, in parallel. A clone is an analyst that queries one source and sees only "
+        "its goal, not this conversation. You get each clone's report with the ids and first rows of its "
+        "results, which you can cite. Use it for parts that need several queries or some exploring."
+    )
+    arguments = DelegateArguments
+
+    def __init__(self, tenant: Tenant) -> None:
+        self._tenant = tenant
+
+    def run(self, arguments: DelegateArguments, call: ToolCall) -> Delegate:
+        for source in {task.source for task in arguments.tasks}:
+            access_to(self._tenant, source)
+        return Delegate(tuple(Task(task.source, task.goal, call.id) for task in arguments.tasks))

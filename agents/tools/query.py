@@ -1,0 +1,58 @@
+from typing import Any
+from uuid import UUID
+
+from pydantic import Field
+
+from agents.harness.results import Results, preview
+from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
+from datasources.stores.errors import Refused, StoreError, Unavailable
+from datasources.stores.executor import run_query
+from workspace.errors import Forbidden
+from workspace.stop import Stop
+from workspace.tenants.models import Member
+
+
+class QueryArguments(Arguments):
+    source: str = Field(description="The source's name.")
+    query: str | dict[str, Any] = Field(
+        description="SQL text, or an object: see the notes on that source's kind."
+    )
+
+
+class Query(Tool[QueryArguments]):
+    name = "query"
+    description = (
+        "Run one read-only query on a source. It sees only this customer's rows, so add no filter for that. "
+        "The rows are stored under an id such as r3; you get the id and the first rows. "
+        "Count, sum, round and rank in the query."
+    )
+    arguments = QueryArguments
+
+    def __init__(
+        self, member: Member, run_id: UUID, results: Results, stop: Stop, max_rows: int, only_source: str = ""
+    ) -> None:
+        self._member, self._run_id, self._results, self._stop = member, run_id, results, stop
+        self._max_rows, self._only_source = max_rows, only_source
+
+    def run(self, arguments: QueryArguments, call: ToolCall) -> ToolReply:
+        source, query = arguments.source, arguments.query
+        if self._only_source and source != self._only_source:
+            raise Forbidden(
+                f"You can query only `{self._only_source}`. Say in your report what else is needed."
+            )
+        self._stop.check()
+        try:
+            rows = run_query(
+                self._member, source, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id
+            )
+        except Unavailable as error:
+            return ToolReply(
+                f"`{source}` is unavailable, and another query won't help. Say so. {error}", True
+            )
+        except StoreError as error:
+            return ToolReply(
+                f"{'Refused' if isinstance(error, Refused) else 'The query failed'}: {error}", True
+            )
+        result = self._results.save(source, query, rows.columns, rows.rows, rows.truncated)
+        data = {"result": result.id, "row_count": len(rows.rows), "truncated": rows.truncated}
+        return ToolReply(preview(result), data=data)

@@ -1,0 +1,32 @@
+"""Turns DATABASE_URL and REDIS_URL into settings. Embedded servers' URLs are known only after start-up."""
+
+import os
+from typing import Any
+
+import environ
+from django.conf import settings
+
+
+def database(url: str, pool_size: int) -> dict[str, Any]:
+    parsed = environ.Env.db_url_config(url or "postgresql:///", engine="django.db.backends.postgresql")
+    pool = {"min_size": 1, "max_size": pool_size, "timeout": 10}
+    options = {"connect_timeout": 5, "application_name": "descant", **parsed.get("OPTIONS", {}), "pool": pool}
+    return {**parsed, "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+
+
+def channel_layers(url: str, namespace: str) -> dict[str, Any]:
+    # The pub/sub layer, because the core one drops events for a slow reader without a word.
+    host = {"address": url, "socket_connect_timeout": 2}
+    backend = "channels_redis.pubsub.RedisPubSubChannelLayer"
+    return {"default": {"BACKEND": backend, "CONFIG": {"hosts": [host], "prefix": namespace}}}
+
+
+def use_database(url: str) -> None:
+    """Call before the first query. Child processes inherit the address."""
+    os.environ["DATABASE_URL"] = settings.DATABASE_URL = url
+    settings.DATABASES["default"].update(database(url, settings.DESCANT_DATABASE_POOL))
+
+
+def use_redis(url: str) -> None:
+    os.environ["REDIS_URL"] = settings.REDIS_URL = url
+    settings.CHANNEL_LAYERS = channel_layers(url, settings.DESCANT_NAMESPACE)

@@ -1,0 +1,46 @@
+from celery import Celery
+from django.conf import settings
+
+TICK_SECONDS = 1
+
+
+def _configuration() -> dict[str, object]:
+    prefix = {"global_keyprefix": f"{settings.DESCANT_NAMESPACE}:"}
+    return {
+        "broker_url": settings.REDIS_URL,
+        "broker_transport_options": {**prefix, "socket_connect_timeout": 2, "socket_timeout": 5},
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        # A lost message is the sweeper's job, so nobody waits for Redis to come back.
+        "task_publish_retry": False,
+        "task_default_queue": "descant",
+        # Acks stay early: a late one is redelivered after an hour, while a lease lapses in seconds.
+        "task_acks_late": False,
+        "task_ignore_result": True,
+        "result_backend": settings.REDIS_URL,
+        "result_backend_transport_options": {**prefix, "retry_policy": {"max_retries": 1}},
+        "result_backend_always_retry": True,
+        "result_backend_max_retries": 3,
+        "result_expires": 3600,
+        "redis_socket_connect_timeout": 2,
+        "worker_pool": "threads",
+        "worker_concurrency": settings.DESCANT_WORKER_THREADS,
+        "worker_prefetch_multiplier": 1,
+        "worker_hijack_root_logger": False,
+        "worker_redirect_stdouts": False,
+        "imports": ["agents.tasks"],
+        # The one entry keeps no state, so beat needs no file and any number of beats is safe.
+        "beat_scheduler": "celery.beat:Scheduler",
+        "beat_schedule": {
+            "tick": {
+                "task": "descant.tick",
+                "schedule": TICK_SECONDS,
+                "options": {"expires": 5 * TICK_SECONDS},
+            }
+        },
+    }
+
+
+app = Celery("descant")
+app.add_defaults(_configuration)
+app.set_default()  # Otherwise only this thread would know it.

@@ -1,0 +1,59 @@
+"""The `descant` command: Django's, with embedded servers where needed and one clear line on failure."""
+
+import os
+import signal
+import sys
+from contextlib import nullcontext
+from importlib import import_module
+from importlib.metadata import version
+
+PACKAGES = ("agents", "datasources", "workspace")
+#: Django's own commands that touch no server.
+OFFLINE = {"check", "diffsettings", "collectstatic", "sendtestemail"}
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # Each unwinds, so that servers are let go.
+        if name == signal.SIGINT or signal.getsignal(name) != signal.SIG_IGN:
+            signal.signal(name, signal.default_int_handler)
+    for package in PACKAGES:
+        if getattr(module := import_module(package), "OWNER", None) != "descant":
+            sys.exit(
+                f"descant: another package named `{package}` is in the way, at {module.__file__}. "
+                "Install Descant in a virtual environment of its own."
+            )
+    try:
+        _run(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        from config.ops.failures import explain
+
+        if "--traceback" in sys.argv or not (line := explain(error)):
+            raise
+        sys.exit(f"descant: {line}")
+
+
+def _run(arguments: list[str]) -> None:
+    if arguments[:1] in (["--version"], ["version"]):
+        print(version("descant"))
+        return
+    import django
+    from django.core.management import execute_from_command_line, get_commands
+
+    django.setup()
+    from config.ops.services import services
+
+    name = arguments[0] if arguments else "help"
+    # Our own commands ask for what they need, once their arguments have been read.
+    of_django = get_commands().get(name) not in (None, "config.ops")
+    needs_database = of_django and name not in OFFLINE and not {"-h", "--help"} & set(arguments)
+    with services("postgres", migrated=False) if needs_database else nullcontext():
+        execute_from_command_line(["descant", *arguments])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""One turn from the command line."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from agents import actions
+from agents.chat.feed import read_events
+from agents.chat.terminal.view import show_turn
+from agents.harness.events import EventType
+from agents.models import Run
+from agents.runs.recovery import sweep
+from config.ops.errors import SetupError
+from config.ops.services import check_redis
+from config.ops.serving import a_worker_answers
+from config.ops.supervisor import Supervisor
+from workspace.tenants.models import Member
+
+POLL_SECONDS = 0.05
+
+
+def ask(
+    member: Member, text: str, *, as_json: bool = False, worker_env: Mapping[str, str] | None = None
+) -> None:
+    """Uses the running workers, or else one of its own for as long as the turn takes."""
+    actions.checked_question(text)
+    check_redis()
+    with ExitStack() as stack:
+        supervisor = None
+        if not a_worker_answers(timeout=1):
+            supervisor = stack.enter_context(Supervisor([["worker"]], worker_env))
+            supervisor.wait_until(a_worker_answers)
+        run = actions.send_message(actions.start_conversation(member), text)
+        try:
+            show_turn(_events_of(run, supervisor), quiet=as_json)
+        except KeyboardInterrupt:
+            actions.cancel(run.conversation_id)
+            raise
+    run.refresh_from_db()
+    if as_json:
+        print(json.dumps(actions.describe_run(run), indent=2))
+    if run.status != Run.Status.DONE:
+        raise SetupError(run.error["message"] if run.error else "The run was cancelled.")
+
+
+def _events_of(run: Run, supervisor: Supervisor | None) -> Iterator[dict[str, Any]]:
+    after, swept = 0, time.monotonic()
+    while True:
+        for event in read_events(run.conversation_id, after):
+            after = event["seq"]
+            if event["type"] != EventType.ERROR:  # The command's own last line says it.
+                yield event
+            if event["type"] == EventType.DONE:
+                return
+        time.sleep(POLL_SECONDS)
+        if time.monotonic() - swept > 1:  # There may be no beat.
+            sweep()
+            swept = time.monotonic()
+            if supervisor:
+                supervisor.restart_the_dead()

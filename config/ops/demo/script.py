@@ -1,0 +1,74 @@
+"""The demo's stand-in for a model. It chooses the queries; every figure comes from their results."""
+
+import json
+import re
+
+from agents.evals.scripted import Call, Prompt, Say
+from config.ops.demo.questions import QUESTIONS, Found, Part, Question
+
+SCRIPTED = "*The model is scripted; the queries and figures are real.*"
+#: Slow enough to watch the answer arrive.
+CHUNK_SECONDS = 0.01
+
+_RESULT = re.compile(r"^Result (r\d+) from .*\n.*((?:\n\[.*)*)", re.MULTILINE)
+_PARTS = {part.goal: part for question in QUESTIONS for part in question.parts}
+
+
+def play(prompt: Prompt) -> Say:
+    if "finalize" not in prompt.tool_names:
+        return _as_clone(prompt)
+    asked = _words(prompt.question)
+    if question := next((question for question in QUESTIONS if _words(question.text) == asked), None):
+        return _conclude(question, prompt) if prompt.calls_so_far else _begin(question)
+    known = "\n".join(f"- {question.text}" for question in QUESTIONS)
+    return _finalize(
+        "The model is scripted, so it can't answer that. For a real one, set `ANTHROPIC_API_KEY` (or "
+        "`DESCANT_BRAIN_MODEL`, `DESCANT_CLONE_MODEL` and their provider's key) and start the demo again. "
+        f"The script knows these:\n\n{known}"
+    )
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def _query(part: Part) -> Call:
+    return Call("query", {"source": part.source, "query": part.query})
+
+
+def _plan(question: Question, status: str) -> Call:
+    return Call("plan", {"items": [{"text": part.goal, "status": status} for part in question.parts]})
+
+
+def _as_clone(prompt: Prompt) -> Say:
+    if not (part := _PARTS.get(prompt.question)):
+        return Say("The model is scripted, and does not know this goal.")
+    if not prompt.calls_so_far:
+        return Say(calls=[_query(part)], delay=0.2)
+    return Say(
+        "The result holds the answer." if _RESULT.search(prompt.tool_results[-1]) else prompt.tool_results[-1]
+    )
+
+
+def _begin(question: Question) -> Say:
+    if len(question.parts) == 1:
+        return Say(calls=[_query(question.parts[0])])
+    tasks = [{"source": part.source, "goal": part.goal} for part in question.parts]
+    return Say(calls=[_plan(question, "doing"), Call("delegate", {"tasks": tasks})])
+
+
+def _conclude(question: Question, prompt: Prompt) -> Say:
+    found = [
+        Found(id, [json.loads(line) for line in rows.strip().splitlines()])
+        for id, rows in _RESULT.findall("\n".join(prompt.tool_results))
+    ]
+    if len(found) < len(question.parts) or not all(result.rows for result in found):
+        return _finalize(
+            f"A query failed or found nothing, so there is no answer. Try `descant doctor`.\n\n{SCRIPTED}"
+        )
+    done = [_plan(question, "done")] if len(question.parts) > 1 else []
+    return _finalize(f"{question.answer(*found)}\n\n{SCRIPTED}", *done)
+
+
+def _finalize(answer: str, *first: Call) -> Say:
+    return Say(calls=[*first, Call("finalize", {"answer": answer})], chunk_delay=CHUNK_SECONDS)

@@ -1,0 +1,62 @@
+"""Gets the demo's data, tenants and model ready."""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from agents.llm.gateway import missing_key
+from django.conf import settings
+from django.utils import timezone
+
+from agents.evals.scripted import ScriptedServer
+from config.home import generated_secret
+from config.ops.demo import company, postgres
+from config.ops.demo.script import play
+from config.ops.embedded.locks import locked
+from config.ops.manifest.apply import apply
+from config.ops.manifest.document import Document
+
+STORES: tuple[str, ...] = ()
+
+
+def load(urls: dict[str, str]) -> None:
+    """Brings the company's year up to now. Conversations, tokens and other tenants stay as they are."""
+    print("Generating the demo company …", file=sys.stderr)
+    password = generated_secret(settings.DESCANT_HOME / "demo_password")
+    with locked(settings.DESCANT_HOME / "demo.lock"):
+        tables = company.generate(timezone.now())
+        os.environ["DESCANT_DEMO_POSTGRES_URL"] = postgres.load(urls["postgres"], tables, password)
+        apply(Document("the demo's descant.yaml", (files(__package__) / "descant.yaml").read_bytes()))
+
+
+@contextmanager
+def model() -> Iterator[dict[str, str]]:
+    """Yields what the workers' environment needs: little with a provider's key, else the scripted model."""
+    brain = settings.DESCANT_BRAIN_MODEL
+    if not (variable := missing_key(brain)):
+        print(f"Using {brain}.", file=sys.stderr)
+        yield {"DESCANT_CLONE_MODEL": brain} if missing_key(settings.DESCANT_CLONE_MODEL) else {}
+        return
+    print(f"{variable} is not set, so the model is scripted.", file=sys.stderr)
+    with ScriptedServer(play, record=False) as server:
+        yield {
+            "ANTHROPIC_API_BASE": server.url,
+            "ANTHROPIC_API_KEY": "scripted",
+            "DESCANT_BRAIN_MODEL": "",  # The defaults, whose prices make the cost shown a fair estimate.
+            "DESCANT_CLONE_MODEL": "",
+        }
+
+
+def command_name() -> str:
+    """How to run this same installation, with this same home, from another terminal."""
+    script = Path(sys.executable).with_name("descant")
+    command = "descant" if shutil.which("descant") == str(script) else shlex.quote(str(script))
+    home = (
+        f"DESCANT_HOME={shlex.quote(str(settings.DESCANT_HOME))} " if os.environ.get("DESCANT_HOME") else ""
+    )
+    return home + command

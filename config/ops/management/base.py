@@ -1,0 +1,55 @@
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandParser
+
+from config.ops.embedded.attach import has_data
+from config.ops.errors import SetupError
+from config.ops.services import check_redis, services
+from config.ops.supervisor import exit_with_supervisor
+from workspace.tenants import actions as tenants
+from workspace.tenants.models import Member
+
+
+class OpsCommand(BaseCommand):
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"),
+    }
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **kwargs)
+        hint = f"See `descant {subcommand} --help`."
+        parser.error = lambda message: parser.exit(2, f"descant: {message}. {hint}\n")  # type: ignore[method-assign]
+        return parser
+
+
+def add_member_arguments(parser: ArgumentParser, *, required: bool = True) -> None:
+    parser.add_argument("--tenant", required=required)
+    parser.add_argument("--member", metavar="EMAIL", help="act as this member instead of as the operator")
+
+
+def acting_member(options: dict[str, Any]) -> Member:
+    tenant = tenants.get_tenant(options["tenant"])
+    return tenants.get_member(tenant, options["member"]) if options["member"] else tenants.operator_of(tenant)
+
+
+def demo_stores() -> list[str]:
+    """The embedded servers that hold the demo's sources, if it has run in this home."""
+    return [name for name in ("mongo", "milvus") if has_data(settings.DESCANT_HOME, name)]
+
+
+@contextmanager
+def long_running(*stores: str) -> Iterator[None]:
+    """For the Procfile's processes, which wait for Redis instead of giving up on it."""
+    exit_with_supervisor()
+    with services("postgres", "redis", *stores):
+        try:
+            check_redis()
+        except SetupError as error:
+            print(f"descant: {error} Waiting for it.", file=sys.stderr)
+        yield

@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from config.ops.asking import ask
+from config.ops.management.base import OpsCommand, acting_member, add_member_arguments
+from config.ops.services import services
+
+
+class Command(OpsCommand):
+    help = "Ask one question as a tenant, and print the cited answer."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_member_arguments(parser)
+        parser.add_argument("--json", action="store_true")
+        parser.add_argument("text")
+
+    def handle(self, *args: Any, text: str, **options: Any) -> None:
+        with services("postgres", "redis"):
+            ask(acting_member(options), text, as_json=options["json"])

@@ -1,0 +1,50 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from config.ops.asking import ask
+from config.ops.demo import company, setup
+from config.ops.demo.questions import QUESTIONS
+from config.ops.management.base import OpsCommand
+from config.ops.services import check_redis, migrate, services
+from config.ops.serving import choose_port, port_number, serve
+from workspace.tenants import actions
+
+
+class Command(OpsCommand):
+    help = "Run Descant on a generated lettings company, with a scripted model if no provider's key is set."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--port", type=port_number, help="8000 by default, or a free one if that is taken"
+        )
+        parser.add_argument("--ask", metavar="TEXT", help="print the answer to one question, then stop")
+        slugs = [agency.slug for agency in company.AGENCIES]
+        parser.add_argument("--tenant", choices=slugs, default=slugs[0], help="who asks")
+        parser.add_argument("--json", action="store_true", help="with --ask: print the run as JSON")
+
+    def handle(self, *args: Any, port: int | None, tenant: str, **options: Any) -> None:
+        port = choose_port(port)
+        with services("postgres", "redis", *setup.STORES, migrated=False, announce=True) as urls:
+            check_redis()
+            migrate()
+            setup.load(urls)
+            member = actions.get_member(actions.get_tenant(tenant), company.manager_of(tenant))
+            with setup.model() as env:
+                if options["ask"] is not None:
+                    ask(member, options["ask"], as_json=options["json"], worker_env=env)
+                else:
+                    serve(
+                        port, lambda url: _greet(url, tenant, member.email, "ANTHROPIC_API_BASE" in env), env
+                    )
+
+
+def _greet(url: str, tenant: str, email: str, scripted: bool) -> None:
+    command = setup.command_name()
+    lines = [
+        f"\nThe demo is ready at {url}. Ctrl-C stops it. In another terminal:\n",
+        f"  {command} chat --tenant {tenant}",
+        f"  {command} token --tenant {tenant} --member {email}\n",
+        "The model is scripted, and knows only these questions:" if scripted else "Some questions to try:",
+        *(f"  {question.text}" for question in QUESTIONS),
+    ]
+    print("\n".join(lines), flush=True)

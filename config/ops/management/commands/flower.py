@@ -1,0 +1,32 @@
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from config.celery import app
+from config.home import generated_secret
+from config.ops.management.base import OpsCommand, long_running
+from config.ops.processes import LOOPBACK
+from config.ops.serving import FLOWER_PORT, choose_port, port_number
+
+
+class Command(OpsCommand):
+    help = "Serve Flower, Celery's monitor, read-only and behind a login."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=port_number, default=FLOWER_PORT)
+        parser.add_argument("--host", default=LOOPBACK, help="the address to listen on")
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        choose_port(port, host=host)
+        login = ""
+        if not os.environ.get("FLOWER_BASIC_AUTH"):
+            password_file = settings.DESCANT_HOME / "flower_password"
+            os.environ["FLOWER_BASIC_AUTH"] = f"descant:{generated_secret(password_file)}"
+            login = f" (user descant, password in {password_file})"
+        with long_running():
+            print(f"Flower: http://{host}:{port}{login}", flush=True)
+            app.start(
+                ["--quiet", "flower", f"--address={host}", f"--port={port}", "--read_only", "--logging=none"]
+            )

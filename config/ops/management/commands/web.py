@@ -1,0 +1,32 @@
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+
+from config.ops.management.base import OpsCommand, demo_stores, long_running
+from config.ops.processes import LOOPBACK
+from config.ops.serving import WEB_PORT, choose_port, port_number, remember_web_url
+
+
+class Command(OpsCommand):
+    help = "Serve the REST API, the event stream and the WebSocket."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=port_number, default=os.environ.get("PORT") or WEB_PORT)
+        parser.add_argument("--host", default=LOOPBACK, help="the address to listen on")
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        choose_port(port, host=host)
+        with long_running(*demo_stores()):
+            remember_web_url(f"http://{LOOPBACK if host == '0.0.0.0' else host}:{port}")
+            uvicorn.run(
+                "config.asgi:application",
+                host=host,
+                port=port,
+                lifespan="off",
+                log_config=None,
+                ws_max_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+                timeout_graceful_shutdown=2,  # Streams never end by themselves; their clients reconnect.
+            )

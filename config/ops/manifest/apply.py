@@ -1,0 +1,141 @@
+"""Makes the database match a descant.yaml, in one transaction."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from django.db import connection, transaction
+
+from config.ops.manifest.document import Document, Keys
+from config.ops.manifest.schema import Manifest, SourceEntry, TenantEntry, parse
+from datasources.stores import actions as stores
+from datasources.stores.kinds import store_class, store_of
+from datasources.stores.models import Access, Source
+from datasources.stores.policy import PolicyError
+from workspace.tenants import actions as tenants
+from workspace.tenants.models import Member, Tenant
+from workspace.text import counted
+
+
+@dataclass
+class Report:
+    summary: str
+    warnings: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+
+
+@transaction.atomic
+def apply(document: Document, *, prune: bool = False) -> Report:
+    manifest = parse(document)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('descant.apply'))")
+    saved = {
+        slug: tenants.save_tenant(slug, entry.name, entry.timezone)
+        for slug, entry in manifest.tenants.items()
+    }
+    for name, source in manifest.sources.items():
+        _save_source(document, name, source)
+    for slug, entry in manifest.tenants.items():
+        _save_members(document, saved[slug], entry)
+        for name, key in entry.sources.items():
+            _grant(document, saved[slug], name, key)
+
+    members = sum(len(entry.members) for entry in manifest.tenants.values())
+    counts = (
+        counted(len(manifest.sources), "source"),
+        counted(len(saved), "tenant"),
+        counted(members, "member"),
+    )
+    report = Report("Applied {}, {} and {}.".format(*counts))
+    for what, remove in _unnamed(manifest):
+        if prune:
+            remove()
+            report.removed.append(f"Removed {what}.")
+        else:
+            report.warnings.append(f"{what} is not in {document.name}, and stays. --prune would remove it.")
+    report.warnings += _shared_keys()
+    return report
+
+
+def _save_source(document: Document, name: str, entry: SourceEntry) -> None:
+    keys: Keys = ("sources", name)
+    try:
+        with closing(store_class(entry.kind)(entry.url, entry.policy)):
+            source = stores.save_source(name, entry.kind, entry.url, entry.description, entry.policy)
+    except PolicyError as error:
+        raise document.mistake((*keys, *error.path), str(error)) from None
+    if entry.owner:
+        if not (owner := Tenant.objects.filter(slug=entry.owner).first()):
+            raise document.mistake((*keys, "owner"), f"there is no tenant `{entry.owner}`")
+        stores.grant(owner, source, None)
+
+
+def _save_members(document: Document, tenant: Tenant, entry: TenantEntry) -> None:
+    seen = set()
+    for email, role in entry.members.items():
+        if email.lower() in seen:
+            raise document.mistake(("tenants", tenant.slug, "members", email), "this address appears twice")
+        seen.add(email.lower())
+        tenants.save_member(tenant, email, role)
+
+
+def _grant(document: Document, tenant: Tenant, name: str, key: Any) -> None:
+    keys: Keys = ("tenants", tenant.slug, "sources", name)
+    if not (source := Source.objects.filter(name=name).first()):
+        known = ", ".join(Source.objects.order_by("name").values_list("name", flat=True)[:20])
+        raise document.mistake(keys, f"there is no such source. Sources: {known or 'none'}")
+    if owner := source.policy.get("owner"):
+        if owner != tenant.slug:
+            raise document.mistake(keys, f"this source belongs to `{owner}` alone")
+        return
+    try:
+        if key is None or key == "":
+            raise ValueError("give the value that marks this tenant's rows in this source")
+        store_of(source).check_key(key)
+    except ValueError as error:
+        raise document.mistake(keys, str(error)) from None
+    stores.grant(tenant, source, key)
+
+
+def _unnamed(manifest: Manifest) -> list[tuple[str, Callable[[], None]]]:
+    """What the database has and the file doesn't, each with the way to remove it."""
+    found: list[tuple[str, Callable[[], None]]] = []
+    members = Member.objects.filter(tenant__slug__in=manifest.tenants, active=True).exclude(
+        email=Member.OPERATOR
+    )
+    for member in members.select_related("tenant").order_by("id"):
+        if member.email not in map(str.lower, manifest.tenants[member.tenant.slug].members):
+            found.append(
+                (f"member {member.email} of `{member.tenant}`", partial(tenants.remove_member, member))
+            )
+    accesses = Access.objects.filter(tenant__slug__in=manifest.tenants, key__isnull=False)
+    for access in accesses.select_related("tenant", "source").order_by("id"):
+        if access.source.name not in manifest.tenants[access.tenant.slug].sources:
+            found.append(
+                (f"the access of `{access.tenant}` to `{access.source}`", partial(stores.withdraw, access))
+            )
+    # A file names a source by granting it too, and a tenant by giving it a source.
+    sources = {*manifest.sources, *(name for entry in manifest.tenants.values() for name in entry.sources)}
+    for source in Source.objects.exclude(name__in=sources).order_by("name"):
+        found.append((f"source `{source}`", partial(stores.remove_source, source)))
+    slugs = {*manifest.tenants, *(entry.owner for entry in manifest.sources.values() if entry.owner)}
+    for tenant in Tenant.objects.exclude(slug__in=slugs).order_by("slug"):
+        found.append((f"tenant `{tenant}` (with its conversations)", partial(tenants.remove_tenant, tenant)))
+    return found
+
+
+def _shared_keys() -> list[str]:
+    holders = defaultdict(list)
+    for source, tenant, key in Access.objects.order_by("id").values_list(
+        "source__name", "tenant__slug", "key"
+    ):
+        holders[source, json.dumps(key).strip('"')].append(f"`{tenant}`")
+    return [
+        f"{' and '.join(slugs)} have the same key in `{source}`, so they see the same rows."
+        for (source, _), slugs in holders.items()
+        if len(slugs) > 1
+    ]

@@ -1,0 +1,136 @@
+"""What descant.yaml may say."""
+
+import difflib
+import re
+from functools import cache
+from typing import Annotated, Any, Literal
+from zoneinfo import available_timezones
+
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.core.validators import validate_email
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from config.ops.errors import SetupError
+from config.ops.manifest.document import Document
+from datasources.stores.kinds import KINDS
+from datasources.stores.policy import Policy, PolicyError, Strict, TableRule, Via
+
+
+def _suggestion(word: str, choices: Any) -> str:
+    close = difflib.get_close_matches(word.lower(), choices, n=1)
+    return f" Did you mean `{close[0]}`?" if close else ""
+
+
+def _slug(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
+        raise ValueError("a name here has up to 64 letters, digits, `_`, `.` and `-`")
+    return text
+
+
+def _kind(text: str) -> str:
+    if text not in KINDS:
+        raise ValueError(f"must be one of {', '.join(KINDS)}.{_suggestion(text, KINDS)}")
+    return text
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {zone.lower(): zone for zone in available_timezones() if zone != "localtime"}
+
+
+def _zone(text: str) -> str:
+    if text.lower() not in _zones():
+        raise ValueError(
+            f"`{text}` is not a time zone such as Europe/London.{_suggestion(text, _zones().values())}"
+        )
+    return _zones()[text.lower()]
+
+
+def _email(text: str) -> str:
+    try:
+        validate_email(text)
+    except DjangoValidationError:
+        raise ValueError("this is not an email address") from None
+    if len(text) > 254:
+        raise ValueError("an address has at most 254 characters")
+    return text
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Slug = Annotated[str, AfterValidator(_slug)]
+Role = Annotated[Literal["admin", "member"], BeforeValidator(_lower)]
+
+
+class Section(Strict, coerce_numbers_to_str=True):
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_absent(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+
+class SourceEntry(Section, Policy):
+    kind: Annotated[str, BeforeValidator(_lower), AfterValidator(_kind)]
+    url: str = Field(min_length=1, repr=False)
+    description: str = Field("", max_length=2000)
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(**{name: getattr(self, name) for name in Policy.model_fields})
+
+
+class TenantEntry(Section):
+    name: str = Field(min_length=1, max_length=200)
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    sources: dict[Slug, Any] = {}
+    members: dict[Annotated[str, AfterValidator(_email)], Role] = {}
+
+
+class Manifest(Section):
+    sources: dict[Slug, SourceEntry] = {}
+    tenants: dict[Slug, TenantEntry] = {}
+
+
+def parse(document: Document) -> Manifest:
+    try:
+        return Manifest.model_validate(document.data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the spelling is what to point at.
+        raise _explain(
+            document, min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        ) from None
+
+
+def _explain(document: Document, fault: ErrorDetails) -> SetupError:
+    keys = tuple(key for key in fault["loc"] if key != "[key]")
+    match fault["type"], fault.get("ctx", {}).get("error"):
+        case _, PolicyError() as error:
+            return document.mistake((*keys, *error.path), str(error))
+        case _, ValueError() as error:
+            message = str(error)
+        case "extra_forbidden", _:
+            known = list(_model_at(keys).model_fields)
+            message = f"unknown key.{_suggestion(str(keys[-1]), known)} Keys here: {', '.join(known)}."
+        case "missing", _:
+            message = "this key is required"
+        case "model_type" | "dict_type", _:
+            message = "expected keys with values, such as {key: value}"
+        case "tuple_type" | "list_type", _:
+            message = "expected a list, such as [first, second]"
+        case _:
+            message = fault["msg"]
+    return document.mistake(keys, message)
+
+
+def _model_at(keys: tuple[str | int, ...]) -> type[BaseModel]:
+    by_depth: dict[int, type[BaseModel]] = {
+        3: SourceEntry if keys[0] == "sources" else TenantEntry,
+        5: TableRule,
+        6: Via,
+    }
+    return by_depth.get(len(keys), Manifest)

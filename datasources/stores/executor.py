@@ -1,0 +1,100 @@
+"""The only way to a store's rows: access check, guard, circuit breaker, limits and audit."""
+
+import json
+import time
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+
+from datasources.stores.breaker import WHOLE_SOURCE, Breaker
+from datasources.stores.errors import Refused, StoreError, Unavailable
+from datasources.stores.kinds import store_of
+from datasources.stores.models import Access
+from datasources.stores.protocol import Limits, Rows, Scope
+from workspace.database import release_connection
+from workspace.errors import NotFound
+from workspace.stop import Stop, Stopped
+from workspace.tenants.actions import audit
+from workspace.tenants.models import Member, Tenant
+from workspace.text import shorten, storable
+
+AUDITED_CHARS = 100_000
+
+
+def accesses_of(tenant: Tenant) -> list[Access]:
+    accesses = tenant.accesses.select_related("source").order_by("source__name")
+    # `apply` keeps these apart; checking again costs nothing, and a mistake would be a leak.
+    return [
+        access
+        for access in accesses
+        if (owner := access.source.policy.get("owner")) == tenant.slug
+        or (not owner and access.key is not None)
+    ]
+
+
+def access_to(tenant: Tenant, source: str) -> Access:
+    accesses = {access.source.name: access for access in accesses_of(tenant)}
+    if source not in accesses:
+        choice = f"Sources: {', '.join(accesses)}." if accesses else "No source is connected."
+        raise NotFound(f"There is no source `{shorten(storable(source), 80)}`. {choice}")
+    return accesses[source]
+
+
+def run_query(
+    member: Member,
+    source: str,
+    query: Any,
+    *,
+    max_rows: int | None = None,
+    stop: Stop | None = None,
+    run_id: UUID | None = None,
+) -> Rows:
+    """Run a query as the member's tenant. Raises NotFound, a StoreError or Stopped."""
+    access = access_to(member.tenant, source)
+    limits = Limits(
+        rows=max_rows or settings.DESCANT_QUERY_ROWS,
+        bytes=settings.DESCANT_QUERY_BYTES,
+        seconds=settings.DESCANT_QUERY_SECONDS,
+    )
+    # Written first, so that a query which takes the process down still leaves a trace.
+    entry = audit(
+        member, "query", source, run_id=run_id, outcome="started", detail={"query": _text_of(query)}
+    )
+    started = time.monotonic()
+    entry.outcome = "error"
+    try:
+        rows = _guard_and_execute(
+            access, Scope(access.key, member.tenant.timezone), query, limits, stop or Stop()
+        )
+        entry.outcome = "ok"
+        entry.detail |= {"rows": len(rows.rows), "truncated": rows.truncated}
+        return rows
+    except StoreError as error:
+        entry.outcome = "unavailable" if isinstance(error, Unavailable) else error.code
+        entry.detail["error"] = str(error)
+        raise
+    except Stopped:
+        entry.outcome = "stopped"
+        raise
+    finally:
+        entry.detail["ms"] = round((time.monotonic() - started) * 1000, 1)
+        entry.save(update_fields=["outcome", "detail"])
+
+
+def _guard_and_execute(access: Access, scope: Scope, query: Any, limits: Limits, stop: Stop) -> Rows:
+    breaker = Breaker(access.source)
+    with breaker.around([WHOLE_SOURCE]):
+        release_connection()
+        store = store_of(access.source)
+        guarded = store.guard(query, scope)
+    with breaker.around(guarded.tables):
+        release_connection()
+        return store.execute(guarded, limits, stop)
+
+
+def _text_of(query: Any) -> str:
+    try:
+        return shorten(storable(query if isinstance(query, str) else json.dumps(query)), AUDITED_CHARS)
+    except RecursionError:
+        raise Refused("The query is nested too deeply.") from None

@@ -1,0 +1,49 @@
+"""The kinds of store, and each source's one open instance per process."""
+
+import threading
+from uuid import UUID
+
+from django.utils.module_loading import import_string
+
+from datasources.stores.errors import Unavailable
+from datasources.stores.models import Source
+from datasources.stores.policy import Policy
+from datasources.stores.protocol import Store
+from workspace.tenants.secrets import Undecryptable, unseal
+
+# By name, so that a driver is imported only where a source needs it.
+KINDS = {
+    "postgres": "datasources.stores.postgres.source.PostgresStore",
+}
+
+_lock = threading.Lock()
+_open: dict[str, tuple[UUID, Store]] = {}
+
+
+def store_class(kind: str) -> type[Store]:
+    found: type[Store] = import_string(KINDS[kind])
+    return found
+
+
+def store_of(source: Source) -> Store:
+    kind = store_class(source.kind)
+    with _lock:
+        version, store = _open.get(source.name, (None, None))
+        if store and version == source.version:
+            return store
+        try:
+            fresh = kind(unseal(source.sealed_url), Policy.model_validate(source.policy))
+        except Undecryptable as error:
+            raise Unavailable(f"The URL of `{source.name}` can't be read: {error}.") from None
+        _open[source.name] = source.version, fresh
+    if store:  # Queries that are under way on it get time to end.
+        closing = threading.Timer(300, store.close)
+        closing.daemon = True
+        closing.start()
+    return fresh
+
+
+def close_all() -> None:
+    with _lock:
+        while _open:
+            _open.popitem()[1][1].close()

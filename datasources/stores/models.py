@@ -1,0 +1,46 @@
+import uuid
+
+from django.db import models
+
+from workspace.database import OrderedJSONField
+from workspace.tenants.models import Tenant
+
+
+class Source(models.Model):
+    name = models.CharField(max_length=64, unique=True)
+    kind = models.CharField(max_length=32)
+    description = models.TextField(blank=True)
+    sealed_url = models.TextField()
+    policy = OrderedJSONField()
+    #: New whenever the kind, URL or policy changes, so that everything cached under the old one is dropped.
+    version = models.UUIDField(default=uuid.uuid4)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Access(models.Model):
+    """A tenant may query a source, and sees the rows that carry this key."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="accesses")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="accesses")
+    #: Null where the tenant owns the source.
+    key = OrderedJSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "source"], name="one_key_per_source")]
+
+
+class Circuit(models.Model):
+    """A table that has been failing. One that works has no row."""
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="circuits")
+    #: Empty for the source as a whole.
+    table = models.CharField(max_length=255, blank=True)
+    failures = models.PositiveIntegerField(default=0)
+    cause = models.TextField(blank=True)
+    #: Set once the circuit is open: when the next probe may go.
+    retry_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "table"], name="one_circuit_per_table")]

@@ -1,0 +1,89 @@
+import socket
+import threading
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.support.databases import scratch_database
+from tests.support.stack import running_stack
+
+GUARDS = Path(__file__).parents[1] / "data" / "guards"
+
+TOY_COMPANY = """
+sources:
+  pms:
+    kind: postgres
+    url: {url}
+    description: Properties and leads.
+    tables:
+      properties: {{tenant: tenant_id, hidden: [door_code]}}
+      leads: {{tenant: tenant_id, hidden: [national_id]}}
+      units: {{via: {{column: property_id, table: properties, key: id}}}}
+  down:
+    kind: postgres
+    url: postgresql://nobody:hunter2@127.0.0.1:{closed_port}/none
+    owner: cedar
+tenants:
+  acme:
+    name: Acme Living
+    timezone: Asia/Tokyo
+    sources: {{pms: 1}}
+    members: {{admin@acme.example: admin, member@acme.example: member}}
+  birch:
+    name: Birch Homes
+    sources: {{pms: 2}}
+    members: {{admin@birch.example: admin}}
+  cedar:
+    name: Cedar Court
+    members: {{admin@cedar.example: admin}}
+"""
+
+
+@pytest.fixture(scope="session")
+def toy_url(postgres_url):
+    with scratch_database(postgres_url) as url:
+        with psycopg.connect(url) as database:
+            database.execute((GUARDS / "postgres.sql").read_bytes())
+        yield url
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    """Ours, so that nothing else answers on it, and not listening."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def toy_company(toy_url, closed_port):
+    return TOY_COMPANY.format(url=toy_url, closed_port=closed_port)
+
+
+@pytest.fixture(scope="session")
+def shared_stack(tmp_path_factory, postgres_url, redis_url, toy_company):
+    with running_stack(tmp_path_factory.mktemp("stack"), postgres_url, redis_url) as stack:
+        stack.apply(toy_company)
+        yield stack
+        assert "Traceback" not in stack.logs()
+
+
+@pytest.fixture
+def stack(shared_stack):
+    shared_stack.script = None
+    shared_stack.model.requests.clear()
+    return shared_stack
+
+
+@pytest.fixture
+def acme(stack):
+    return stack.client("acme")
+
+
+@pytest.fixture
+def gate():
+    """A script waits on this to hold a model call open."""
+    event = threading.Event()
+    yield event
+    event.set()

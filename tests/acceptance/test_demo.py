@@ -1,0 +1,108 @@
+"""`descant demo` from an empty home, on embedded servers."""
+
+import json
+import signal
+import subprocess
+from contextlib import contextmanager
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import psutil
+import psycopg
+import pytest
+
+from config.ops.demo.questions import QUESTIONS
+from config.ops.embedded import attached
+from config.ops.processes import free_port
+from tests.support.client import Client
+from tests.support.stack import DESCANT, clean_environment, descant
+from tests.support.waiting import eventually
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("demo") / "a home"
+
+
+@pytest.fixture
+def env(home):
+    return clean_environment(DESCANT_HOME=home)
+
+
+def processes_of(home):
+    """By working folder too, because PostgreSQL and Redis overwrite their environment."""
+    return [
+        process
+        for process in psutil.process_iter(["environ", "cwd", "status"])
+        if process.info["status"] != psutil.STATUS_ZOMBIE
+        and str(home) in f"{(process.info['environ'] or {}).get('DESCANT_HOME')} {process.info['cwd']}"
+    ]
+
+
+@contextmanager
+def running_demo(env):
+    port = free_port()
+    with subprocess.Popen(
+        [*DESCANT, "demo", "--port", str(port)], env=env, stdout=subprocess.PIPE, text=True
+    ) as demo:
+        try:
+            assert any("The demo is ready" in line for line in demo.stdout)
+            yield demo, f"http://127.0.0.1:{port}"
+        finally:
+            demo.terminate()
+
+
+def test_the_answer_equals_a_direct_count(home, env):
+    done = descant("demo", "--ask", "How many leads did we get last week?", env=env)
+    assert processes_of(home) == []
+
+    today = datetime.now(zone := ZoneInfo("Europe/London")).date()
+    monday = datetime.combine(today - timedelta(days=today.weekday()), time(), zone)
+    with (
+        attached(home, "postgres") as urls,
+        psycopg.connect(urls["postgres"], dbname="descant_demo") as database,
+    ):
+        [count] = database.execute(
+            "SELECT count(*) FROM leads WHERE agency_id = 1 AND created_at >= %s AND created_at < %s",
+            [monday - timedelta(days=7), monday],
+        ).fetchone()
+    assert count > 20
+    assert done.stdout.startswith(f"You got **{count} leads** last week [r")
+    assert "The model is scripted" in done.stdout
+
+
+def test_it_recovers_from_being_killed_and_stops_cleanly(home, env):
+    with running_demo(env) as (_, url):
+        token = descant(
+            "token", "--tenant", "maple", "--member", "agent@maple.example", env=env
+        ).stdout.strip()
+        client = Client(url, token)
+        runs = [client.ask(question.text) for question in QUESTIONS]
+        for run in runs:
+            assert run["citations"], run
+            assert "The model is scripted" in run["answer"]
+            assert all(figure["verified"] for figure in run["figures"]), run["figures"]
+            assert "Wharf" not in json.dumps(run)
+        assert "ANTHROPIC_API_KEY" in client.ask("What is the meaning of life?")["answer"]
+
+        ours = processes_of(home)
+        listening = {
+            c.laddr.ip for process in ours for c in process.net_connections() if c.status == "LISTEN"
+        }
+        assert listening <= {"127.0.0.1", "::ffff:127.0.0.1"}
+        for process in ours:
+            process.suspend()
+        for process in ours:
+            process.kill()
+
+    with running_demo(env) as (demo, url):
+        assert Client(url, token).run(runs[0]["id"]) == runs[0]
+        demo.send_signal(signal.SIGINT)
+        assert demo.wait(60) == 0
+        assert processes_of(home) == []
+
+
+def test_nothing_outlives_a_killed_demo(home, env):
+    with running_demo(env) as (demo, _):
+        demo.kill()
+        eventually(lambda: not processes_of(home))

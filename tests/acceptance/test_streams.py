@@ -1,0 +1,99 @@
+"""Every client gets every event once, in order."""
+
+import json
+
+import pytest
+from websockets.exceptions import ConnectionClosed
+
+from agents.evals.scripted import Say
+from tests.support.client import draft
+from tests.support.scripts import brain, finalize
+
+ANSWER = "A long answer, written slowly enough to be interrupted. " * 6
+
+
+def test_a_client_that_keeps_dropping_misses_nothing(stack, acme):
+    stack.script = brain(finalize(ANSWER, chunk_delay=0.03))
+    conversation = acme.conversation()
+    acme.send(conversation, "Talk")
+    events = []
+    while not events or events[-1]["type"] != "done":
+        with acme.socket(conversation, after=len(events)) as socket:
+            events.append(socket.next())
+            socket.connection.close_socket()  # No goodbye.
+    assert events == acme.events(conversation)
+    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+    assert draft(events) == ANSWER.strip()
+
+
+def read_stream(client, conversation, last_id, count=None):
+    headers = {"Accept": "text/event-stream", "Last-Event-ID": str(last_id)}
+    events = []
+    with client.http.stream("GET", f"conversations/{conversation}/events", headers=headers) as response:
+        assert response.headers["content-type"] == "text/event-stream"
+        for line in response.iter_lines():
+            if line.startswith("id: "):
+                last_id = int(line[4:])
+            elif line.startswith("data: "):
+                events.append(json.loads(line[6:]))
+                assert events[-1]["seq"] == last_id
+                if len(events) == count or events[-1]["type"] == "done":
+                    break
+    return events
+
+
+def test_sse_resumes_from_the_last_event_id(stack, acme):
+    stack.script = brain(finalize(ANSWER, chunk_delay=0.03))
+    conversation = acme.conversation()
+    acme.send(conversation, "Talk")
+    first = read_stream(acme, conversation, 0, count=3)
+    assert first + read_stream(acme, conversation, 3) == acme.events(conversation)
+
+
+def test_open_streams_hold_no_database_connection(stack, acme):
+    conversation = acme.conversation()
+    request = acme.http.build_request("GET", f"conversations/{conversation}/events")
+    streams = [acme.http.send(request, stream=True) for _ in range(25)]
+    try:
+        assert {stream.status_code for stream in streams} == {200}
+        assert acme.conversation()
+    finally:
+        for stream in streams:
+            stream.close()
+
+
+def test_a_browser_authenticates_with_its_first_frame(stack, acme):
+    stack.script = brain(Say("Hello."))
+    with acme.socket(acme.conversation(), header=False) as socket:
+        socket.send(type="auth", token=acme.token)
+        socket.send(type="message", text="Hi")
+        assert draft(socket.until("done")) == "Hello."
+
+
+def test_without_a_token_the_socket_gives_nothing(stack, acme):
+    with acme.socket(acme.conversation(), header=False) as socket:
+        socket.send(type="message", text="Hi")
+        assert socket.next()["data"]["code"] == "unauthenticated"
+        with pytest.raises(ConnectionClosed) as closed:
+            socket.next()
+    assert closed.value.rcvd.code == 4401
+
+
+def test_a_bad_frame_is_explained_and_the_socket_stays_open(stack, acme):
+    stack.script = brain(Say("Hello."))
+    with acme.socket(acme.conversation()) as socket:
+        for frame, cause in (
+            ("not json", "JSON object"),
+            ("[" * 100_000, "JSON object"),
+            (b"bytes", "JSON object"),
+            ('{"type": "dance"}', "`type` must be"),
+            ('{"type": "message", "text": " "}', "empty"),
+            ('{"type": "message", "text": 7}', "string"),
+            (json.dumps({"type": "message", "text": "x" * 20_000}), "limit is 16,000"),
+        ):
+            socket.connection.send(frame)
+            complaint = socket.next()
+            assert (complaint["type"], complaint["seq"]) == ("error", None)
+            assert cause in complaint["data"]["message"]
+        socket.send(type="message", text="Hi")
+        assert socket.until("done")[0]["seq"] == 1

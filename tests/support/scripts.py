@@ -1,0 +1,50 @@
+"""Pieces for scripting a model. In these scripts a clone's goal is the SQL that it should run."""
+
+import json
+import re
+
+from agents.evals.scripted import Call, Say
+
+
+def query(text, source="pms", **options):
+    return Say(calls=[Call("query", {"source": source, "query": text})], **options)
+
+
+def delegate(*goals, source="pms", **options):
+    return Say(
+        calls=[Call("delegate", {"tasks": [{"source": source, "goal": goal} for goal in goals]})], **options
+    )
+
+
+def finalize(answer, **options):
+    return Say(calls=[Call("finalize", {"answer": answer})], **options)
+
+
+def is_clone(prompt):
+    return "finalize" not in prompt.tool_names
+
+
+def obedient_clone(prompt):
+    return Say("Found it.") if prompt.calls_so_far else query(prompt.question)
+
+
+def first_cells(prompt):
+    """Each result's first cell, with its citation."""
+    found = re.findall(r"^Result (r\d+) .*\n.*\n(\[.*)", "\n".join(prompt.tool_results), re.MULTILINE)
+    return [f"{json.loads(row)[0]} [{id}]" for id, row in found]
+
+
+def report_cells(prompt, **options):
+    return finalize("Found: " + " and ".join(first_cells(prompt)) + ".", **options)
+
+
+def brain(*replies, clone=obedient_clone):
+    """The brain gives these replies in order, counted from the question. Each is a reply, or makes one."""
+
+    def script(prompt):
+        if is_clone(prompt):
+            return clone(prompt)
+        reply = replies[prompt.calls_so_far]
+        return reply(prompt) if callable(reply) else reply
+
+    return script

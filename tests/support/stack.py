@@ -1,0 +1,130 @@
+"""The product as an operator runs it: real processes on real servers, with a scripted model."""
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+
+import psycopg
+from celery import Celery
+
+from agents.evals.scripted import Fail, ScriptedServer
+from config.ops.processes import accepts_connections, free_port
+from tests.support.client import Client
+from tests.support.databases import scratch_database
+from tests.support.waiting import eventually
+
+DESCANT = [sys.executable, "-m", "config.cli"]
+API_KEY = "sk-test-do-not-show"
+
+
+def clean_environment(**extra):
+    """No provider's key, address or setting of the person who runs the tests."""
+    ours = (
+        "ANTHROPIC_",
+        "OPENAI_",
+        "OPENROUTER_",
+        "DESCANT_",
+        "DJANGO_",
+        "DATABASE_URL",
+        "REDIS_URL",
+        "SECRET_KEY",
+    )
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    return {**kept, "DESCANT_RUNTIME": os.environ["DESCANT_RUNTIME"], **{k: str(v) for k, v in extra.items()}}
+
+
+def descant(*arguments, env, check=True, **options):
+    done = subprocess.run(
+        [*DESCANT, *map(str, arguments)], env=env, capture_output=True, text=True, timeout=240, **options
+    )
+    assert done.returncode == 0 or not check, done.stderr
+    return done
+
+
+class Stack:
+    def __init__(self, home, database_url, redis_url, model, settings):
+        self.home, self.database_url, self.model = home, database_url, model
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.processes = {}
+        self.script = None
+        self._clients = {}
+        self.env = clean_environment(
+            DESCANT_HOME=home,
+            DATABASE_URL=database_url,
+            REDIS_URL=redis_url,
+            DESCANT_NAMESPACE=f"descant-test-{secrets.token_hex(4)}",
+            ANTHROPIC_API_BASE=model.url,
+            ANTHROPIC_API_KEY=API_KEY,
+            **{"DESCANT_LEASE_SECONDS": 4, **settings},
+        )
+
+    def descant(self, *arguments, env=None, **options):
+        return descant(*arguments, env=self.env | (env or {}), **options)
+
+    def apply(self, text):
+        (path := self.home / "descant.yaml").write_text(text)
+        return self.descant("apply", path)
+
+    def client(self, tenant, member=None):
+        member = member or f"admin@{tenant}.example"
+        if member not in self._clients:
+            token = self.descant("token", "--tenant", tenant, "--member", member).stdout.strip()
+            self._clients[member] = Client(self.url, token)
+        return self._clients[member]
+
+    def sql(self, statement, *values):
+        with psycopg.connect(self.database_url) as database:
+            cursor = database.execute(statement, values or None)
+            return cursor.fetchall() if cursor.description else None
+
+    def start(self, *names, **settings):
+        for name in names:
+            arguments = ["web", "--port", str(self.port)] if name == "web" else [name.rstrip("0123456789")]
+            with (self.home / f"{name}.log").open("a") as log:
+                env = self.env | {key: str(value) for key, value in settings.items()}
+                self.processes[name] = subprocess.Popen(
+                    [*DESCANT, *arguments], env=env, stdout=log, stderr=log
+                )
+        for name in names:
+            eventually(lambda name=name: self._is_ready(name), 120)
+
+    def kill(self, *names):
+        for name in names:
+            process = self.processes.pop(name)
+            process.send_signal(signal.SIGKILL)
+            process.wait()
+
+    def logs(self):
+        return "\n".join(path.read_text() for path in sorted(self.home.glob("*.log")))
+
+    def _is_ready(self, name):
+        process = self.processes[name]
+        assert process.poll() is None, self.logs()
+        if not name.startswith("worker"):
+            return name != "web" or accepts_connections(self.port)
+        options = {"global_keyprefix": self.env["DESCANT_NAMESPACE"] + ":"}
+        with Celery(
+            broker=self.env["REDIS_URL"], broker_transport_options=options, set_as_current=False
+        ) as app:
+            return any(
+                f"-{process.pid}@" in worker for reply in app.control.ping(timeout=0.3) for worker in reply
+            )
+
+
+@contextmanager
+def running_stack(home, postgres_url, redis_url, processes=("worker", "web", "beat"), **settings):
+    def play(prompt):
+        return stack.script(prompt) if stack.script else Fail(400, "This test gave the model no script.")
+
+    with ExitStack() as cleanup:
+        database_url = cleanup.enter_context(scratch_database(postgres_url))
+        model = cleanup.enter_context(ScriptedServer(play, api_key=API_KEY))
+        stack = Stack(home, database_url, redis_url, model, settings)
+        cleanup.callback(lambda: stack.kill(*stack.processes))
+        stack.descant("migrate")
+        stack.start(*processes)
+        yield stack

@@ -1,0 +1,29 @@
+"""Small things that every app needs from the database."""
+
+import json
+from typing import Any
+
+from django.db import connection, models
+
+
+class OrderedJSONField(models.Field):
+    """JSON kept as text.
+
+    jsonb sorts keys, which would change a MongoDB `$sort` and the bytes of a cached prompt, and it
+    refuses U+0000.
+    """
+
+    def db_type(self, connection: Any) -> str:
+        return "text"
+
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def release_connection() -> None:
+    """Hand this thread's connection back to the pool. Call it before waiting on anything else."""
+    if not connection.in_atomic_block:
+        connection.close()

@@ -1,0 +1,112 @@
+"""Every change to tenants, members and tokens, and the look-ups that guard them."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from workspace.errors import NotFound
+from workspace.tenants.models import ApiToken, AuditEntry, Member, Tenant
+from workspace.text import shorten, storable
+
+TOKEN_PREFIX = "dsc_"
+LABEL_LENGTH = 14
+
+
+def get_tenant(slug: str) -> Tenant:
+    if tenant := Tenant.objects.filter(slug=storable(slug)).first():
+        return tenant
+    known = ", ".join(Tenant.objects.order_by("slug").values_list("slug", flat=True)[:20])
+    hint = f"Tenants: {known}." if known else "Create one with `descant apply FILE`."
+    raise NotFound(f"There is no tenant `{slug}`. {hint}")
+
+
+def get_member(tenant: Tenant, email: str) -> Member:
+    if member := tenant.members.filter(email=storable(email).strip().lower(), active=True).first():
+        return member
+    raise NotFound(f"`{email}` is not a member of `{tenant.slug}`.")
+
+
+def operator_of(tenant: Tenant) -> Member:
+    return tenant.members.get_or_create(email=Member.OPERATOR, defaults={"role": Member.Role.ADMIN})[0]
+
+
+def save_tenant(slug: str, name: str, zone: str) -> Tenant:
+    return Tenant.objects.update_or_create(slug=slug, defaults={"name": name, "timezone": zone})[0]
+
+
+def remove_tenant(tenant: Tenant) -> None:
+    tenant.delete()
+
+
+def save_member(tenant: Tenant, email: str, role: str) -> Member:
+    return tenant.members.update_or_create(email=email.lower(), defaults={"role": role, "active": True})[0]
+
+
+@transaction.atomic
+def remove_member(member: Member) -> None:
+    member.active = False
+    member.save(update_fields=["active"])
+    member.tokens.filter(revoked_at=None).update(revoked_at=Now())
+    audit(member, "member.remove", member.email, actor=Member.OPERATOR)
+
+
+@transaction.atomic
+def issue_token(member: Member, lifetime: timedelta | None = None) -> str:
+    """The only time that the token itself is seen."""
+    token = TOKEN_PREFIX + secrets.token_hex(29)
+    expires_at = timezone.now() + lifetime if lifetime else None
+    member.tokens.create(label=token[:LABEL_LENGTH], digest=_digest(token), expires_at=expires_at)
+    audit(member, "token.issue", token[:LABEL_LENGTH], actor=Member.OPERATOR, detail={"member": member.email})
+    return token
+
+
+@transaction.atomic
+def revoke_token(token_or_label: str) -> None:
+    label = storable(token_or_label.strip()[:LABEL_LENGTH])
+    if not (token := ApiToken.objects.filter(label=label).select_related("member").first()):
+        raise NotFound(f"No token starts with `{label}`. See `descant token --list`.")
+    if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=Now()):
+        audit(token.member, "token.revoke", label, actor=Member.OPERATOR)
+
+
+def live_tokens() -> QuerySet[ApiToken]:
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=Now())
+    return ApiToken.objects.filter(unexpired, revoked_at=None, member__active=True)
+
+
+def authenticate(token: str) -> Member | None:
+    found = live_tokens().filter(digest=_digest(token)).select_related("member__tenant").first()
+    return found.member if found else None
+
+
+def audit(
+    member: Member,
+    action: str,
+    target: str,
+    *,
+    actor: str = "",
+    run_id: UUID | None = None,
+    outcome: str = "ok",
+    detail: dict[str, Any] | None = None,
+) -> AuditEntry:
+    return AuditEntry.objects.create(
+        tenant_id=member.tenant_id,
+        actor=actor or member.email,
+        action=action,
+        target=shorten(storable(target), 255),
+        run_id=run_id,
+        outcome=outcome,
+        detail=detail or {},
+    )
+
+
+def _digest(token: str) -> str:
+    # A slow hash would add nothing: the token is 192 random bits beyond its label.
+    return hashlib.sha256(storable(token).encode()).hexdigest()

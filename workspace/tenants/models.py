@@ -1,0 +1,66 @@
+from django.db import models
+from django.db.models.functions import Now
+
+from workspace.database import OrderedJSONField
+
+
+class Tenant(models.Model):
+    slug = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=200)
+    timezone = models.CharField(max_length=64, default="UTC")
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Member(models.Model):
+    class Role(models.TextChoices):
+        ADMIN = "admin"
+        MEMBER = "member"
+
+    #: Stands in for an address when the operator acts from the command line.
+    OPERATOR = "operator"
+    #: Django REST framework asks this of whoever makes a request.
+    is_authenticated = True
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="members")
+    email = models.CharField(max_length=254)
+    role = models.CharField(max_length=16, choices=Role, default=Role.MEMBER)
+    #: A removed member keeps a row, so that their conversations and audit entries stay whole.
+    active = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "email"], name="one_member_per_address")]
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == self.Role.ADMIN
+
+
+class ApiToken(models.Model):
+    member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
+    #: The token's first characters: enough to tell it from others, too few to use.
+    label = models.CharField(max_length=16, unique=True)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(db_default=Now())
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+
+class AuditEntry(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="audit")
+    #: The member's address, as text, so that it outlives any change to the member.
+    actor = models.CharField(max_length=254)
+    action = models.CharField(max_length=32)
+    #: What was acted on: a source's name for a query.
+    target = models.CharField(max_length=255)
+    run_id = models.UUIDField(null=True)
+    outcome = models.CharField(max_length=32, default="ok")
+    detail = OrderedJSONField(default=dict)
+    at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "-id"], name="audit_by_tenant")]
