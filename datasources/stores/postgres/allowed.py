@@ -97,9 +97,9 @@ _JSON = """
     json_build_object json_each json_each_text json_extract_path json_extract_path_text json_object
     json_object_keys json_populate_record json_populate_recordset json_strip_nulls json_to_record
     json_to_recordset json_typeof jsonb_array_elements jsonb_array_elements_text jsonb_array_length
-    jsonb_build_array jsonb_build_object jsonb_contained jsonb_contains jsonb_each jsonb_each_text jsonb_exists
-    jsonb_exists_all jsonb_exists_any jsonb_extract_path jsonb_extract_path_text jsonb_insert jsonb_object
-    jsonb_object_keys jsonb_path_exists jsonb_path_exists_tz jsonb_path_match jsonb_path_match_tz
+    jsonb_build_array jsonb_build_object jsonb_contained jsonb_contains jsonb_each jsonb_each_text
+    jsonb_exists jsonb_exists_all jsonb_exists_any jsonb_extract_path jsonb_extract_path_text jsonb_insert
+    jsonb_object jsonb_object_keys jsonb_path_exists jsonb_path_exists_tz jsonb_path_match jsonb_path_match_tz
     jsonb_path_query jsonb_path_query_array jsonb_path_query_array_tz jsonb_path_query_first
     jsonb_path_query_first_tz jsonb_path_query_tz jsonb_populate_record jsonb_populate_record_valid
     jsonb_populate_recordset jsonb_pretty jsonb_set jsonb_set_lax jsonb_strip_nulls jsonb_to_record

@@ -58,6 +58,8 @@ class Routines:
     #: The application's own operators and casts, described, by the OID of the function that they run.
     untrusted: dict[int, str] = field(default_factory=dict)
     untrusted_operator_ids: frozenset[int] = frozenset()
+    #: Whether one is a cast to json, which to_json() and its kin look up only as they run.
+    has_untrusted_json_cast: bool = False
 
 
 @dataclass(frozen=True)

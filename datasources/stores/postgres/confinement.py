@@ -33,13 +33,24 @@ def replacement(use: TableUse, catalog: Catalog, key: Any, exposure: Exposure) -
     owned = ownership(relation, ROW, catalog, key)
     filters = exposure.filters.get(use, [])
     filtered = f"{rows} WHERE {' AND '.join([owned, *filters])}"
-    if use in exposure.exposed:
+    fallible = exposure.exposed_columns.get(use)
+    # With filters of its own or no join to serve, a table loses nothing behind a fence.
+    joins_need_indexes = relation.stored and not filters and use not in exposure.alone
+    if use in exposure.exposed or (fallible and not joins_need_indexes):
         return fence(hide_statistics(filtered, rows))
+    at_scan = checked_at_scan(owned) if relation.rule.via else owned
+    if fallible:
+        return _with_fenced_columns(relation, table, at_scan, fallible)
     if not exposure.fails_early or (relation.stored and not relation.rule.via):
         return f"({rows} WHERE {owned})"
-    if filters or use in exposure.alone or not relation.stored:
-        return fence(filtered)
-    return f"({rows} WHERE {checked_at_scan(owned)})"
+    return f"({rows} WHERE {at_scan})" if joins_need_indexes else fence(filtered)
+
+
+def _with_fenced_columns(relation: Relation, table: str, owned: str, names: set[str]) -> str:
+    """A lateral subquery runs only on rows that have passed the filter, and has no statistics."""
+    fenced = fence("SELECT " + ", ".join(quote_name(ROW, name) for name in sorted(names)))
+    columns = (quote_name("fenced" if each.name in names else ROW, each.name) for each in relation.visible)
+    return f"(SELECT {', '.join(columns)} FROM {table} AS {ROW}, LATERAL {fenced} AS fenced WHERE {owned})"
 
 
 def fence(select: str) -> str:

@@ -70,7 +70,7 @@ class Connections:
         options = {key: value for key, value in _UNLESS_THE_URL_SAYS.items() if key not in parameters}
         # Named prepared statements collide behind PgBouncer.
         options |= {"autocommit": True, "prepare_threshold": None, "client_encoding": "UTF8"}
-        self._pool = ConnectionPool(
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             connection_class=Reporting,
             kwargs=options | {"row_factory": namedtuple_row},

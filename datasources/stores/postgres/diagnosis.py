@@ -12,7 +12,8 @@ _ROLE = """
 SELECT current_user AS name, rolsuper AS superuser, ARRAY(
     SELECT c.oid::regclass::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
-      AND (has_table_privilege(c.oid, 'DELETE, TRUNCATE') OR has_any_column_privilege(c.oid, 'INSERT, UPDATE'))
+      AND (has_table_privilege(c.oid, 'DELETE, TRUNCATE')
+           OR has_any_column_privilege(c.oid, 'INSERT, UPDATE'))
     ORDER BY 1) AS writable
 FROM pg_roles WHERE rolname = current_user
 """

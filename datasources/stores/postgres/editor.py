@@ -4,6 +4,8 @@ Splicing is several times faster than printing the tree, and leaves the rest of 
 A wrong splice can only cause a refusal: the text runs only if it parses to the intended tree.
 """
 
+import json
+import re
 from bisect import bisect_left
 from typing import Any
 
@@ -25,7 +27,7 @@ from datasources.stores.postgres.syntax import (
     unwrap,
 )
 
-_POSITIONS = {"location", "name_location", "list_start", "list_end", "rexpr_list_start", "rexpr_list_end"}
+_POSITION = re.compile(r'(?:location|list_start|list_end)": -?\d+')
 _AFTER_GROUP_BY = {"HAVING", "WINDOW", "ORDER", "LIMIT", "OFFSET", "FETCH", "UNION", "INTERSECT", "EXCEPT"}
 _UNUSUAL = "The query uses unusual syntax that could not be checked. Write it more plainly."
 
@@ -96,7 +98,7 @@ class Editor:
                 done = end
         sql = "".join(pieces) + self._statement.text[done:].decode()
         try:
-            if _same(parse(sql), [self._statement.tree]):
+            if _canonical(parse(sql)) == _canonical([self._statement.tree]):
                 return sql
         except ParseError:
             pass
@@ -139,15 +141,5 @@ def _become(node: Node, other: Node) -> None:
     node.update(other)
 
 
-def _same(left: Any, right: Any) -> bool:
-    pending = [(left, right)]
-    while pending:
-        left, right = pending.pop()
-        if isinstance(left, dict) and isinstance(right, dict):
-            keys = (left.keys() | right.keys()) - _POSITIONS
-            pending += [(left.get(key), right.get(key)) for key in keys]
-        elif isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
-            pending += zip(left, right, strict=True)
-        elif left != right:
-            return False
-    return True
+def _canonical(tree: Any) -> str:
+    return _POSITION.sub("", json.dumps(tree, sort_keys=True, check_circular=False))

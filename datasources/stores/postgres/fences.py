@@ -4,7 +4,7 @@ The planner evaluates conditions in any order, so `ref::int > 3` could fail on a
 would have removed. A fence (OFFSET 0) prevents that, but also keeps joins from using the table's indexes.
 So a table is fenced only where it is needed:
 
-- Conditions are evaluated as rows are read. A fallible one fences the table that it reads, or every table
+- Conditions are evaluated as rows are read. A fallible one fences the columns that it reads, or every table
   if it involves several, a subquery or anything computed.
 - All else is evaluated on rows that have left their scan, and so have passed a filter on a tenant column.
   But a `via` filter is a join, which may come later: such tables are confined whenever anything may fail.
@@ -36,6 +36,8 @@ _ORDERINGS = ("groupClause", "sortClause", "distinctClause", "windowClause")
 class Exposure:
     #: Tables on whose rows or statistics a fallible condition could be evaluated.
     exposed: set[TableUse] = field(default_factory=set)
+    #: Tables that are exposed only to conditions on their own columns, with the names of those.
+    exposed_columns: dict[TableUse, set[str]] = field(default_factory=dict)
     #: Whether anything fallible could be evaluated before the last join.
     fails_early: bool = False
     #: Harmless conditions that may be repeated inside a table's fence, so that they reach its indexes.
@@ -63,7 +65,8 @@ class _Assessment:
         for select in self._bindings.selects.values():
             if not self._select(select.node) and select.node is not statement:
                 self._exposure.fails_early = True
-        self._exposure.fails_early |= bool(self._exposure.exposed) or self._may_fail_before_joins(statement)
+        if self._exposure.exposed or self._exposure.exposed_columns or self._may_fail_before_joins(statement):
+            self._exposure.fails_early = True
         self._exposure.constants = list(self._judge.constants)
         return self._exposure
 
@@ -163,7 +166,12 @@ class _Assessment:
             self._note_filter(condition, filtered)
             return True
         use = self._only_table(condition)
-        self._exposure.exposed.update([use] if use and use in uses else self._bindings.uses)
+        if use and use in uses:
+            fields = map(self._bindings.column, descendants([condition]))
+            names = {field.attribute.name for field in fields if field and field.attribute}
+            self._exposure.exposed_columns.setdefault(use, set()).update(names)
+        else:
+            self._exposure.exposed.update(self._bindings.uses)
         return False
 
     def _only_table(self, condition: Node) -> TableUse | None:

@@ -26,7 +26,10 @@ def bounded(guarded: GuardedSql, limits: Limits) -> str:
     """libpq holds a whole row in memory, so the server must fail on one that is too large to send."""
     size = "pg_catalog.octet_length((descant_result.*)::pg_catalog.text)"
     fits = f"{size} OPERATOR(pg_catalog.<=) {limits.bytes + _SLACK_BYTES}"
-    conditions = [f"(CASE WHEN {fits} THEN 'true' ELSE '{_TOO_LARGE}' END)::boolean"]
+    # Printing a huge value takes seconds, while its stored size is known at once.
+    stored_size = "pg_catalog.pg_column_size(descant_result.*)"
+    may_fit = f"{stored_size} OPERATOR(pg_catalog.<=) {8 * (limits.bytes + _SLACK_BYTES)}"
+    conditions = [f"(CASE WHEN {may_fit} AND {fits} THEN 'true' ELSE '{_TOO_LARGE}' END)::boolean"]
     # Conditions without columns are evaluated once, before anything else.
     conditions += [f"pg_catalog.num_nulls({constant}) IS NOT NULL" for constant in guarded.constants]
     return (

@@ -69,7 +69,7 @@ def _guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
 
 
 def _rename_namesakes(bindings: Bindings) -> set[TableUse]:
-    """`public.leads` and `archive.leads` may share a FROM clause, but two subqueries named `leads` may not."""
+    """`public.leads` and `archive.leads` may share a FROM clause, but subqueries need distinct names."""
     renamed = set()
     for select in bindings.selects.values():
         for use in (use for use in select.namespace.uses if not use.aliased):

@@ -83,10 +83,10 @@ class Judge:
         if name == "ColumnRef":
             field = self._bindings.column(expression)
             return self.field(field) if field else None
-        if name == "TypeCast" and string_value(node["arg"]) is not None and (kind := _cast_kind(node)):
-            # The server converts these while it parses, unless a modifier such as (3, 2) applies.
-            if "typmods" not in node["typeName"]:
-                return None if kind is Kind.NUMERIC else kind
+        # The server converts a quoted string while it parses, unless a modifier such as (3, 2) applies.
+        is_typed_string = name == "TypeCast" and string_value(node["arg"]) is not None
+        if is_typed_string and "typmods" not in node["typeName"] and (kind := _cast_kind(node)):
+            return None if kind is Kind.NUMERIC else kind
         if sql := printed(expression):
             self.constants[sql] = None
             return Kind.CONSTANT

@@ -32,7 +32,8 @@ SELECT a.attrelid AS relation, a.attname AS name, a.atttypid AS type_id,
        format_type(a.atttypid, a.atttypmod) AS type, a.attcollation IN (0, 100) AS usual_collation,
        coalesce(d.description, '') AS comment
 FROM pg_attribute a
-LEFT JOIN pg_description d ON (d.objoid, d.classoid, d.objsubid) = (a.attrelid, 'pg_class'::regclass, a.attnum)
+LEFT JOIN pg_description d
+  ON (d.objoid, d.classoid, d.objsubid) = (a.attrelid, 'pg_class'::regclass, a.attnum)
 WHERE a.attrelid = ANY(%s::oid[]) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attrelid, a.attnum
 """
 _TYPES = """

@@ -13,9 +13,16 @@ from datasources.stores.postgres import wire
 from datasources.stores.postgres.fetching import QUERY_PREFIX
 from datasources.stores.postgres.guard import GuardedSql
 from datasources.stores.postgres.routines import FIRST_USER_OID
+from datasources.stores.postgres.syntax import parse
 
 _FUNCTION = re.compile(r":(?:funcid|opfuncid)\s+(\d+)")
 _OPERATORS = re.compile(r":(?:opno|sortop|eqop|opnos\s+\(o)((?:\s+\d+)+)")
+_TYPE = re.compile(r":\w*type(?:id)?\s+(\d+)")
+_JSON_BUILDER = re.compile(r"to_json|jsonb?_(?:agg|build|object_agg)|'Json(?:Array|Object|Scalar|Argument)")
+_REPORT_TREES = (
+    "SET LOCAL debug_pretty_print = off; SET LOCAL client_min_messages = log; "
+    "SET LOCAL debug_print_parse = on"
+)
 _REFUSAL = (
     "The query would use an operator or cast that the application defines, which is not allowed. "
     "Cast the operands to built-in types such as text or numeric, or select the columns as they are."
@@ -47,7 +54,17 @@ def _inspect(connection: wire.Connection, guarded: GuardedSql, seconds: float) -
     functions = set(map(int, _FUNCTION.findall(tree)))
     operators = {int(oid) for found in _OPERATORS.findall(tree) for oid in found.split()}
     untrusted = functions & routines.untrusted.keys() or operators & routines.untrusted_operator_ids
+    if routines.has_untrusted_json_cast and _builds_json_of_own_types(guarded.sql, tree):
+        raise Refused(
+            "The application defines its own cast to JSON, so JSON can't be built in this query. "
+            "Select the columns as they are."
+        )
     return bool(untrusted), any(oid >= FIRST_USER_OID for oid in operators - routines.untrusted_operator_ids)
+
+
+def _builds_json_of_own_types(sql: str, tree: str) -> bool:
+    has_own_types = any(int(oid) >= FIRST_USER_OID for oid in _TYPE.findall(tree))
+    return has_own_types and bool(_JSON_BUILDER.search(str(parse(sql))))
 
 
 def _resolved_tree(connection: wire.Connection, sql: str, seconds: float) -> str:
@@ -56,8 +73,7 @@ def _resolved_tree(connection: wire.Connection, sql: str, seconds: float) -> str
     def collect(notice: psycopg.errors.Diagnostic) -> None:
         details.append(notice.message_detail or "")
 
-    report = "SET LOCAL debug_pretty_print = off; SET LOCAL client_min_messages = log; SET LOCAL debug_print_parse = on"
-    wire.run(connection, report, seconds)
+    wire.run(connection, _REPORT_TREES, seconds)
     connection.add_notice_handler(collect)
     try:
         wire.analyze(connection, sql, seconds)

@@ -6,6 +6,12 @@ from datasources.stores.postgres.syntax import Node, quote_name, quote_text, unw
 
 _BINARY = {"AEXPR_OP", "AEXPR_LIKE", "AEXPR_ILIKE"}
 _PLAIN_CALL = {"funcname", "args", "funcformat", "location"}
+_REPEATABLE = frozenset({
+    "abs", "ceil", "floor", "left", "length", "replace", "right", "round", "split_part", "substring", "trunc",
+    "age", "btrim", "concat", "date", "date_add", "date_bin", "date_part", "date_subtract", "date_trunc",
+    "extract", "lower", "make_date", "make_interval", "make_timestamp", "make_timestamptz", "md5", "now",
+    "statement_timestamp", "timezone", "to_char", "to_date", "to_timestamp", "transaction_timestamp", "upper",
+})  # fmt: skip
 
 
 class _Unprintable(Exception):
@@ -57,13 +63,6 @@ def _print(node: Node, column: Callable[[Node], str | None]) -> str:
 
 def _is_repeatable(name: list[str]) -> bool:
     return name[:-1] == ["pg_catalog"] and name[-1] in _REPEATABLE
-
-
-_REPEATABLE = frozenset({
-    "age", "btrim", "concat", "date", "date_add", "date_bin", "date_part", "date_subtract", "date_trunc",
-    "extract", "lower", "make_date", "make_interval", "make_timestamp", "make_timestamptz", "md5", "now",
-    "statement_timestamp", "timezone", "to_char", "to_date", "to_timestamp", "transaction_timestamp", "upper",
-})  # fmt: skip
 
 
 def _literal(constant: Node) -> str:

@@ -260,7 +260,7 @@ def _function_source(node: Node) -> Source:
     alias = node.get("alias", {})
     declared = [unwrap(column)[1] for column in node.get("coldeflist") or node.get("columns", ())]
     names = words(alias.get("colnames")) or [
-        column.get("colname") or column.get("name") for column in declared
+        column.get("colname") or column.get("name", "") for column in declared
     ]
     if "aliasname" in alias:
         name = alias["aliasname"]

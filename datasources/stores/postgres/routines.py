@@ -37,7 +37,8 @@ SELECT oid, oprname AS name, oprcode::oid AS function, oid::regoperator::text AS
 FROM pg_operator WHERE oid >= {FIRST_USER_OID}
 """
 _CASTS = f"""
-SELECT castfunc AS function, format_type(castsource, NULL) || ' to ' || format_type(casttarget, NULL) AS types
+SELECT castfunc AS function, casttarget = 'json'::regtype AS to_json,
+       format_type(castsource, NULL) || ' to ' || format_type(casttarget, NULL) AS types
 FROM pg_cast WHERE oid >= {FIRST_USER_OID} AND castfunc <> 0
 """
 # A table's row type would give away its hidden columns, and a domain's check may call anything.
@@ -101,7 +102,8 @@ def read_routines(
             unsafe_attributes.add(row.name)
 
     operators = connection.execute(_OPERATORS).fetchall()
-    described = {row.function: f"the cast from {row.types}" for row in connection.execute(_CASTS)}
+    casts = connection.execute(_CASTS).fetchall()
+    described = {row.function: f"the cast from {row.types}" for row in casts}
     described |= {row.function: f"the operator {row.signature}" for row in operators}
     return Routines(
         functions={name: frozenset(found) for name, found in schemas.items() if found},
@@ -110,6 +112,7 @@ def read_routines(
         operators=frozenset(built_in.operators)
         | {row.name for row in operators if row.function not in suspects},
         types=frozenset(types),
+        has_untrusted_json_cast=any(row.to_json and row.function in suspects for row in casts),
         untrusted={function: text for function, text in described.items() if function in suspects},
         untrusted_operator_ids=frozenset(row.oid for row in operators if row.function in suspects),
     )

@@ -30,10 +30,10 @@ _LINKS = {"UNION", "INTERSECT", "EXCEPT", "JOIN", "BETWEEN"}
 _LEAVES = {"IDENT", "ICONST", "FCONST", "SCONST", DOT}
 _COMMENTS = {"SQL_COMMENT", "C_COMMENT"}
 _MASK_NON_ASCII = bytes(range(128)) + b"z" * 128
-_NON_ASCII_DOLLAR_TAG = re.compile(rb"\$\w*[\x80-\xff]")
+_NON_ASCII_DOLLAR_TAG = re.compile(rb"\$(?![\d$])\w*+[\x80-\xff][\w\x80-\xff]*+\$")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Token:
     name: str
     #: Offsets into the UTF-8 text, like the tree's locations.
@@ -76,12 +76,12 @@ def parse(sql: str) -> list[Node]:
 
 
 def _scan(text: bytes) -> list[Token]:
+    # Masking could make two different tags alike.
+    if _NON_ASCII_DOLLAR_TAG.search(text):
+        raise Refused("The tag of a dollar-quoted string must be ASCII. Use '...' or $$...$$.")
     # pglast converts byte offsets to characters in quadratic time. Masked, the two are the same.
     masked = text.translate(_MASK_NON_ASCII).decode()
-    tokens = [Token(token.name, token.start, token.end + 1) for token in parser.scan(masked)]
-    if not text.isascii() and any(_NON_ASCII_DOLLAR_TAG.match(text, token.start) for token in tokens):
-        raise Refused("The tag of a dollar-quoted string must be ASCII. Use '...' or $$...$$.")
-    return tokens
+    return [Token(token.name, token.start, token.end + 1) for token in parser.scan(masked)]
 
 
 @dataclass(slots=True)
@@ -138,17 +138,20 @@ def string_value(node: Node) -> str | None:
     return None if literal is None else literal.get("sval", "")
 
 
-def children(value: Any) -> Iterator[Node]:
+def children(value: Any) -> list[Node]:
     """The nearest nodes beneath a list or a node's contents."""
-    for item in value.values() if isinstance(value, dict) else value:
-        if isinstance(item, dict) and len(item) == 1 and next(iter(item))[0].isupper():
-            yield item
-        elif isinstance(item, dict | list):
-            yield from children(item)
+    found = []
+    for item in value.values() if type(value) is dict else value:
+        kind = type(item)
+        if kind is dict and len(item) == 1 and next(iter(item))[0].isupper():
+            found.append(item)
+        elif kind is dict or kind is list:
+            found += children(item)
+    return found
 
 
 def descendants(value: Any) -> Iterator[Node]:
-    pending = list(children(value))
+    pending = children(value)
     while pending:
         node = pending.pop()
         yield node

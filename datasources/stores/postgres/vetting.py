@@ -40,12 +40,13 @@ class Vetter:
         pending: list[Any] = [statement]
         while pending:
             item = pending.pop()
-            if isinstance(item, list):
+            if type(item) is list:
                 pending += item
-            elif isinstance(item, dict):
+            elif type(item) is dict:
                 for key, value in item.items():
-                    self._vet(key, value, item)
-                pending += item.values()
+                    if type(value) is dict or type(value) is list:
+                        self._vet(key, value, item)
+                        pending.append(value)
 
     def _vet(self, key: str, value: Any, holder: Node) -> None:
         if key in _REFUSED_CLAUSES:
