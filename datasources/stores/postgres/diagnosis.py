@@ -77,7 +77,7 @@ def _warnings(connection: Connection, catalog: Catalog) -> Iterator[str]:
     for described in sorted(catalog.routines.untrusted.values()):
         yield (
             f"The application defines {described}. Queries that use it are refused, unless `functions` lists "
-            "its function. Checking costs a round trip and a server log entry for each query."
+            "its function. Checking costs three round trips and a server log entry for each query."
         )
     by_name = {(relation.schema, relation.name): relation for relation in catalog.relations.values()}
     for label, relation in catalog.relations.items():

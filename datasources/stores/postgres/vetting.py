@@ -99,7 +99,7 @@ class Vetter:
         if qualifier:
             return
         # Where all the namesakes are allowed, such as max(citext), the server may choose among them.
-        if len(schemas) == 1 or name in self._routines.overloaded:
+        if len(schemas) == 1 or "pg_catalog" not in schemas or name in self._routines.overloaded:
             self._editor.qualify(call, "funcname", "pg_catalog" if "pg_catalog" in schemas else min(schemas))
 
     def _is_safe_form(self, name: str, call: Node) -> bool:

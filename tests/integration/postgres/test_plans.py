@@ -1,0 +1,51 @@
+"""Confining a query keeps its indexes in use."""
+
+import psycopg
+import pytest
+
+from datasources.stores.postgres.fetching import bounded
+from datasources.stores.protocol import Limits, Scope
+from tests.support.databases import scratch_database
+from tests.support.toy_postgres import execute
+
+SCHEMA = """
+CREATE TABLE leads AS SELECT i AS id, i % 2 AS tenant_id, i::text AS ref, 'User' || i AS email,
+  timestamptz '2025-01-01' + i * interval '1 hour' AS created_at FROM generate_series(1, 20000) i;
+CREATE TABLE tours AS SELECT i AS id, i AS lead_id, i AS minutes FROM generate_series(1, 20000) i;
+CREATE VIEW recent AS SELECT id, tenant_id, ref::int AS number FROM leads;
+CREATE UNIQUE INDEX ON leads (id); CREATE INDEX ON leads (created_at); CREATE INDEX ON leads (lower(email));
+CREATE INDEX ON tours (lead_id); ANALYZE;
+"""
+TABLES = {
+    "leads": {"tenant": "tenant_id"},
+    "recent": {"tenant": "tenant_id"},
+    "tours": {"via": {"column": "lead_id", "table": "leads", "key": "id"}},
+}
+
+
+@pytest.fixture(scope="module")
+def large_url(postgres_url):
+    with scratch_database(postgres_url) as url:
+        execute(url, SCHEMA)
+        yield url
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT ref::int FROM leads WHERE id = 5",
+        "SELECT * FROM leads WHERE id IN (5, 7) AND ref::int > 0",
+        "SELECT * FROM leads WHERE lower(email) = 'user5'",
+        "SELECT * FROM leads ORDER BY created_at DESC LIMIT 10",
+        "SELECT count(*) FROM leads WHERE created_at < date '2025-01-01' + 7 AND ref ~ '1'",
+        "SELECT sum(minutes * 60) FROM leads l JOIN tours t ON t.lead_id = l.id WHERE created_at < '2025-01-02'",
+        "SELECT * FROM leads l JOIN tours t ON t.lead_id = l.id WHERE l.id = 5 AND minutes / 60 < 9",
+        "SELECT (SELECT count(*) FROM tours t WHERE t.lead_id = l.id AND 9 / minutes > 0) FROM leads l WHERE id = 5",
+        "SELECT * FROM recent WHERE id = 5 AND number > 0",
+    ],
+)
+def test_no_table_is_scanned_whole(large_url, open_store, query):
+    sql = bounded(open_store(large_url, tables=TABLES).guard(query, Scope(1)), Limits())
+    with psycopg.connect(large_url) as connection:
+        plan = [line for (line,) in connection.execute(f"EXPLAIN ANALYZE {sql}")]
+    assert not [line for line in plan if "Seq Scan" in line and "never executed" not in line], "\n".join(plan)
