@@ -1,0 +1,170 @@
+"""The toy collections, and their oracle: copies that hold only one tenant's rows, without the hidden fields."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from datasources.stores.errors import StoreError
+from datasources.stores.milvus.driver import DataType, MilvusException
+from datasources.stores.milvus.source import MilvusStore
+from datasources.stores.policy import Policy
+from datasources.stores.protocol import Limits, Rows, Scope
+from workspace.stop import Stop
+
+GUARDS = Path(__file__).parents[1] / "data" / "guards"
+TENANTS = ("acme", "birch")
+
+TEXT = {"datatype": DataType.VARCHAR, "max_length": 65_535}
+WHOLE = {"datatype": DataType.INT64}
+TEXTS = TEXT | {"datatype": DataType.ARRAY, "element_type": DataType.VARCHAR, "max_capacity": 8}
+_FIELDS = {
+    "faqs": {
+        "tenant_id": TEXT,
+        "question": TEXT | {"description": "As a resident would ask it"},
+        "category": TEXT,
+        "hits": WHOLE,
+        "internal_note": TEXT,
+    },
+    "units": {
+        "tenant_id": TEXT | {"nullable": True},
+        "name": TEXT,
+        "rooms": WHOLE,
+        "rent": {"datatype": DataType.DOUBLE, "nullable": True},
+        "vacant": {"datatype": DataType.BOOL},
+        "tags": TEXTS,
+        "details": {"datatype": DataType.JSON},
+        "door_code": TEXT,
+    },
+    "answers": {"faq_id": WHOLE, "body": TEXT},
+    "campaigns": {"tenant_ids": TEXTS, "name": TEXT},
+    "countries": {"name": TEXT},
+}
+_MORE_RULES = {
+    "units": {"tenant": "tenant_id", "hidden": ["door_code", "alarm"]},
+    "answers": {"via": {"column": "faq_id", "table": "faqs", "key": "id"}},
+    "campaigns": {"tenant_list": "tenant_ids", "hidden": ["tenant_ids"]},
+    "countries": {"shared": True},
+}
+
+
+def toy_policy() -> Policy:
+    tables = yaml.safe_load((GUARDS / "descant.yaml").read_text())["sources"]["faq"]["tables"]
+    return Policy.model_validate({"tables": tables | _MORE_RULES})
+
+
+def toy_cases() -> list[dict[str, Any]]:
+    cases = map(json.loads, (GUARDS / "cases.jsonl").read_text().splitlines())
+    return [case for case in cases if case["store"] == "milvus"]
+
+
+def connect(url: str) -> Any:
+    from pymilvus import MilvusClient  # Only after the store's driver module has tamed the import.
+
+    return MilvusClient(url, dedicated=True)
+
+
+def create(client: Any, name: str, fields: dict[str, Any], rows: list[Any], dynamic: bool = False) -> None:
+    """A collection with `id`, these fields and `vec`."""
+    rows = [{"id": n, "vec": [1.0, n / 64, 0.0, 0.0]} | row for n, row in enumerate(rows, 1)]
+    schema = client.create_schema(enable_dynamic_field=dynamic)
+    schema.add_field("id", DataType.INT64, is_primary=True)
+    for field, options in fields.items():
+        schema.add_field(field, **options)
+    schema.add_field("vec", DataType.FLOAT_VECTOR, dim=len(rows[0]["vec"]))
+    index = client.prepare_index_params()
+    index.add_index("vec", index_type="FLAT", metric_type="L2")
+    client.create_collection(name, schema=schema, index_params=index)
+    client.insert(name, rows)
+
+
+def load_toy(client: Any) -> None:
+    """The shared collections, and each tenant's own as `tenant_collection`."""
+    rows = _rows()
+    hidden = {"internal_note", "door_code", "alarm", "tenant_ids"}
+    for name, fields in _FIELDS.items():
+        create(client, name, fields, rows[name], dynamic=name == "units")
+        for tenant in TENANTS:
+            faqs = [faq["id"] for faq in rows["faqs"] if faq["tenant_id"] == tenant]
+            own = [
+                {field: value for field, value in row.items() if field not in hidden}
+                for row in rows[name]
+                if name == "countries"
+                or tenant in (row.get("tenant_id"), *row.get("tenant_ids", ()))
+                or row.get("faq_id") in faqs
+            ]
+            visible = {field: options for field, options in fields.items() if field not in hidden}
+            create(client, f"{tenant}_{name}", visible, own, dynamic=name == "units")
+
+
+def _rows() -> dict[str, list[dict[str, Any]]]:
+    units: list[dict[str, Any]] = [
+        {
+            "tenant_id": TENANTS[n % 2],
+            "name": f"{'ZZB ' * (n % 2)}{['Loft', 'Flat', 'Attic'][n % 3]} {n}",
+            "rooms": n % 7 - 1,
+            "rent": None if n % 5 == 0 else 400.5 + 50 * n,
+            "vacant": n % 3 == 0,
+            "tags": ["pets", "lift", "garden"][n % 3 : n % 5],
+            "details": {"floor": n % 4, "view": {"side": ["north", "south", 7][n % 3]}, "sizes": [n % 3, 9]},
+            "door_code": f"ZZH-{n}",
+            "alarm": f"ZZH-{n}",
+            "colour": ["red", "blue", "green"][n % 3],
+        }
+        | ({"stars": n % 5} if n % 3 else {})
+        for n in range(24)
+    ]
+    # Values on which Milvus Lite's evaluation fails, in rows that belong to neither tenant.
+    units += [units[1] | {"tenant_id": owner, "name": "ZZN", "rooms": 2**60 + 1} for owner in (None, "ACME")]
+    units += [units[1] | {"tenant_id": None, "name": "ZZN", "colour": ["red"]}]
+    rows = {
+        "faqs": json.loads((GUARDS / "milvus.json").read_text())["rows"],
+        "units": units,
+        "answers": [{"faq_id": n % 14, "body": f"Answer {n}"} for n in range(20)],
+        "campaigns": [{"tenant_ids": ids, "name": "Fair"} for ids in (["acme"], ["birch"], [*TENANTS], [])],
+        "countries": [{"name": "Spain"}, {"name": "Ireland"}],
+    }
+    return {
+        name: [{"id": n, "vec": [1.0, n / 64, 0.0, 0.0]} | row for n, row in enumerate(found, 1)]
+        for name, found in rows.items()
+    }
+
+
+def ask(store: MilvusStore, query: Any, key: Any = "acme", limits: Limits | None = None) -> Rows:
+    return store.execute(store.guard(query, Scope(key)), limits or Limits(), Stop())
+
+
+def oracle_answer(client: Any, query: dict[str, Any], tenant: str) -> list[dict[str, Any]] | None:
+    """The query as written, on the tenant's own copy. None if Milvus rejects it."""
+    name, fields = f"{tenant}_{query['collection']}", query.get("fields", ["*"])
+    options = {"filter": query.get("filter", ""), "output_fields": fields}
+    try:
+        if "vector" in query:
+            [hits] = client.search(name, [query["vector"]], limit=query.get("limit", 10), **options)
+            rows = [{**hit["entity"], "id": hit.id, "distance": hit.distance} for hit in hits]
+        else:
+            rows = list(client.query(name, **options, **({} if "count(*)" in fields else {"limit": 1000})))
+    except MilvusException:
+        return None
+    shown = [{name: value for name, value in row.items() if name != "vec" or name in fields} for row in rows]
+    return [{name: value for name, value in row.items() if value is not None} for row in shown]
+
+
+def difference(store: MilvusStore, client: Any, query: dict[str, Any], tenant: str) -> str | None:
+    expected = oracle_answer(client, query, tenant)
+    try:
+        result = ask(store, query, tenant)
+    except StoreError as error:
+        return None if expected is None else f"got {error!r}, expected {len(expected)} rows"
+    if expected is None:
+        return "got rows, expected an error"
+    pairs = (zip(result.columns, row, strict=True) for row in result.rows)
+    actual = [{name: value for name, value in row if value is not None} for row in pairs]
+    if "vector" not in query:
+        actual, expected = (sorted(rows, key=lambda row: row.get("id", 0)) for rows in (actual, expected))
+    return (
+        None
+        if actual == expected
+        else f"got {len(actual)}: {actual[:3]}, expected {len(expected)}: {expected[:3]}"
+    )
