@@ -1,5 +1,6 @@
 """DESCANT_HOME, the folder that holds all local state."""
 
+import contextlib
 import os
 import secrets
 import tempfile
@@ -8,6 +9,11 @@ from pathlib import Path
 
 def descant_home() -> Path:
     return Path(os.environ.get("DESCANT_HOME") or "~/.descant").expanduser().resolve()
+
+
+def runtime_folder(home: Path) -> Path:
+    """Downloaded programs and models, which several homes can share."""
+    return Path(os.environ.get("DESCANT_RUNTIME") or home / "runtime").resolve()
 
 
 def private_folder(path: Path) -> Path:
@@ -24,8 +30,6 @@ def generated_secret(path: Path) -> str:
             draft.write(secrets.token_hex(32))
             draft.flush()
             os.fsync(draft.fileno())
-            try:
+            with contextlib.suppress(FileExistsError):
                 os.link(draft.name, path)
-            except FileExistsError:
-                pass
     return path.read_text().strip()

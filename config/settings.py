@@ -6,7 +6,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from config import addresses
-from config.home import descant_home, generated_secret
+from config.home import descant_home, generated_secret, runtime_folder
 
 env = environ.Env()
 
@@ -34,6 +34,7 @@ def json_object(name: str) -> dict[str, object]:
 
 
 DESCANT_HOME = descant_home()
+DESCANT_RUNTIME = runtime_folder(DESCANT_HOME)
 # Not through `env`, which would take a key that starts with `$` for the name of another variable.
 SECRET_KEY = env.ENVIRON.get("SECRET_KEY") or generated_secret(DESCANT_HOME / "secret_key")
 SECRET_KEY_FALLBACKS = [key for key in env.ENVIRON.get("SECRET_KEY_FALLBACKS", "").split(",") if key]
@@ -46,6 +47,7 @@ DESCANT_THINKING = env.bool("DESCANT_THINKING", True)
 DESCANT_MODEL_ATTEMPTS = count("DESCANT_MODEL_ATTEMPTS", 4)
 DESCANT_MODEL_PRICES = json_object("DESCANT_MODEL_PRICES")
 DESCANT_PROMPT_CACHING = env.bool("DESCANT_PROMPT_CACHING", True)
+DESCANT_PROVIDER_EMBEDDER = "agents.llm.embeddings.embed"
 
 # Limits of a turn
 DESCANT_CLONE_SECONDS = positive("DESCANT_CLONE_SECONDS", 45.0)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import socket
 from contextlib import contextmanager
 
 import pytest
@@ -57,3 +58,11 @@ def django_db_modify_db_settings(postgres_url):
     settings.DATABASES["default"].update(addresses.database(postgres_url, pool_size=30))
     # Its own name, in case DATABASE_URL's server is shared with another run.
     settings.DATABASES["default"]["TEST"]["NAME"] = f"descant_test_{secrets.token_hex(6)}"
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    """Ours, so that nothing else answers on it, and not listening."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]

@@ -81,7 +81,7 @@ class _CompactSchema(GenerateJsonSchema):
 
 
 @cache
-def _schema_of(arguments: type[Arguments]) -> dict[str, Any]:
+def _schema_of(arguments: Any) -> dict[str, Any]:
     """Without titles, which cost tokens, and without references, which some providers can't follow."""
     schema = arguments.model_json_schema(schema_generator=_CompactSchema)
     definitions = schema.pop("$defs", {})

@@ -14,9 +14,9 @@ from uuid import UUID
 from channels.layers import get_channel_layer
 from django.db import connection, transaction
 
-from agents.harness import background
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Run
+from workspace import background
 from workspace.database import release_connection
 
 logger = logging.getLogger(__name__)

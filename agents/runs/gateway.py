@@ -2,7 +2,7 @@ from functools import cache
 
 from django.conf import settings
 
-from agents.llm.gateway import Gateway
+from agents.llm.client import Gateway
 
 
 @cache

@@ -23,7 +23,7 @@ def start_next(change: Change) -> None:
     run.save(update_fields=["active"])
     _announce(change, run)
     step = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.READY, sent_at=change.now)
-    change.afterwards.append(lambda: dispatch.send(step) or _explain_delay(run))
+    change.afterwards.append(lambda: _send_or_explain(run, step))
 
 
 def deliver(change: Change, run: Run, answer: dict[str, Any], *, in_transcript: bool = True) -> None:
@@ -91,7 +91,9 @@ def _end(change: Change, run: Run, status: Run.Status) -> None:
     start_next(change)
 
 
-def _explain_delay(run: Run) -> None:
+def _send_or_explain(run: Run, step: Step) -> None:
+    if dispatch.send(step):
+        return
     with changing(run.conversation_id) as change:
         if Run.objects.filter(pk=run.pk, status=Run.Status.QUEUED).exists():
             message = f"{dispatch.redis_is_down()}. The message is saved, and will run when it returns."

@@ -14,6 +14,8 @@ from workspace.tenants.secrets import Undecryptable, unseal
 # By name, so that a driver is imported only where a source needs it.
 KINDS = {
     "postgres": "datasources.stores.postgres.source.PostgresStore",
+    "mongo": "datasources.stores.mongo.source.MongoStore",
+    "milvus": "datasources.stores.milvus.source.MilvusStore",
 }
 
 _lock = threading.Lock()

@@ -59,6 +59,13 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """A query for the fields of a table whose catalog declares no columns. See `shapes.shape_of`."""
+
+    table: str
+
+
+@dataclass(frozen=True)
 class Finding:
     """One line of `descant doctor`. It is for the operator, so it may name hidden things."""
 

@@ -1,4 +1,3 @@
-import socket
 import threading
 from pathlib import Path
 
@@ -46,14 +45,6 @@ def toy_url(postgres_url):
         with psycopg.connect(url) as database:
             database.execute((GUARDS / "postgres.sql").read_bytes())
         yield url
-
-
-@pytest.fixture(scope="session")
-def closed_port():
-    """Ours, so that nothing else answers on it, and not listening."""
-    with socket.socket() as holder:
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
 
 
 @pytest.fixture(scope="session")

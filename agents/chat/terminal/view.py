@@ -37,7 +37,7 @@ class _Line:
         mark, colour = _MARKS[self.status]
         grid = Table.grid(padding=(0, 1))
         grid.add_column(no_wrap=True)
-        text = Text(_one_line(self.text, 70 if depth else 200), "dim" if depth else "")
+        text = Text(_one_line(self.text, 56 if depth else 200), "dim" if depth else "")
         if self.outcome:
             text.append(f" → {_one_line(self.outcome, 200)}", "red" if self.status == "failed" else "dim")
         grid.add_row(Text("  " * depth + mark, colour), text)

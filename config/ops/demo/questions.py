@@ -37,8 +37,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
 
 
 def _week(weeks_ago: int) -> str:
-    start = f"date_trunc('week', now()) - interval '{weeks_ago} week'"
-    return f"created_at >= {start} AND created_at < {start} + interval '1 week'"
+    return f"date_trunc('week', created_at) = date_trunc('week', now() - interval '{7 * weeks_ago} days')"
 
 
 def _leads(last: Found, before: Found, channels: Found) -> str:

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from agents.llm.gateway import missing_key
 from django.conf import settings
 from django.utils import timezone
 
 from agents.evals.scripted import ScriptedServer
+from agents.llm.providers import missing_key
 from config.home import generated_secret
 from config.ops.demo import company, postgres
 from config.ops.demo.script import play

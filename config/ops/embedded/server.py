@@ -1,14 +1,13 @@
 """What every embedded server has: a folder, a password, and a record of where it runs."""
 
 import json
-import os
 import signal
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from config.home import generated_secret, private_folder
+from config.home import generated_secret, private_folder, runtime_folder
 from config.ops.processes import Identity, accepts_connections
 
 
@@ -34,7 +33,7 @@ class Server(ABC):
         #: Each command that needs the server holds this shared. The keeper stops it when nobody does.
         self.users_lock = self.folder / "users.lock"
         self.keeper_lock = self.folder / "keeper.lock"
-        self.prefix = Path(os.environ.get("DESCANT_RUNTIME") or home / "runtime").resolve() / self.name
+        self.prefix = runtime_folder(home) / self.name
 
     @property
     def password(self) -> str:

@@ -1,7 +1,9 @@
 import os
 import socket
+import warnings
 from typing import Any
 
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 
 from agents.runs.gateway import gateway
@@ -15,5 +17,6 @@ class Command(OpsCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         with long_running(*demo_stores()):
             gateway().warm([settings.DESCANT_BRAIN_MODEL, settings.DESCANT_CLONE_MODEL])
+            warnings.simplefilter("ignore", SecurityWarning)  # About root and pickle, which we don't accept.
             name = f"descant-{os.getpid()}@{socket.gethostname()}"
             app.start(["--quiet", "worker", "--hostname", name, "--without-gossip", "--without-mingle"])

@@ -1,0 +1,173 @@
+"""The one way to a model: LiteLLM's Messages route for every provider, with our own retries."""
+
+import asyncio
+import contextlib
+import copy
+import queue
+import random
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from agents.harness.model import Delta, ModelError, Reply, Request
+from agents.llm import marks
+from agents.llm.assembly import Assembly
+from agents.llm.faults import diagnose
+from agents.llm.library import facts_about, litellm
+from agents.llm.prices import Price, list_price, parse_prices
+from agents.llm.providers import missing_key
+from workspace import background
+from workspace.stop import Stop
+
+COALESCE_SECONDS = 0.025
+#: The longest silence in a stream before it counts as broken.
+STALL_SECONDS = 60
+FIRST_PAUSE_SECONDS = 0.5
+LONGEST_PAUSE_SECONDS = 20
+THINKING_BUDGET = 2048
+
+
+class _Failed(Exception):
+    """Carries the provider's error, to tell it from one that the caller's `on_delta` raised."""
+
+
+class Gateway:
+    def __init__(
+        self, attempts: int = 4, caching: bool = True, prices: Mapping[str, Any] | None = None
+    ) -> None:
+        self._attempts, self._caching, self._prices = attempts, caching, parse_prices(prices or {})
+
+    def __call__(
+        self, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None = None
+    ) -> Reply:
+        if variable := missing_key(request.model):
+            raise ModelError("model_auth", f"{request.model} needs a key. Set {variable} for the workers.")
+        attempt = 0
+        while True:
+            try:
+                return self._attempt(request, stop, on_delta)
+            except _Failed as failed:
+                fault = diagnose(failed.args[0], request.model)
+            attempt += 1
+            backoff = min(FIRST_PAUSE_SECONDS * 2 ** (attempt - 1), LONGEST_PAUSE_SECONDS)
+            pause = max(fault.retry_after, backoff * random.uniform(0.7, 1.3))
+            if not fault.retry or attempt >= self._attempts or pause >= stop.remaining:
+                raise fault.error
+            if on_delta:
+                on_delta(Delta("restart"))
+            stop.sleep(pause)
+
+    def price_of(self, model: str) -> Price | None:
+        return self._prices.get(model) or list_price(model)
+
+    def warm(self, models: Iterable[str]) -> None:
+        """Pay for the import and the first call's set-up now, against a server of our own."""
+        for model in set(models):
+            self.price_of(model)
+            with contextlib.suppress(Exception):  # Only the first turn's speed depends on it.
+                background.submit(self._rehearse(model)).result(30)
+
+    def _attempt(self, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None) -> Reply:
+        stop.check()
+        deltas: queue.SimpleQueue[Delta | None] = queue.SimpleQueue()
+        call = background.submit(self._stream(request, self._body(request), deltas.put if on_delta else None))
+        call.add_done_callback(lambda _: deltas.put(None))
+        try:
+            with stop.interrupting(call.cancel):
+                while True:
+                    batch = _next_batch(deltas, stop)
+                    if on_delta:
+                        for delta in _coalesced(batch):
+                            on_delta(delta)
+                    if None in batch:
+                        break
+                    with contextlib.suppress(TimeoutError, CancelledError):
+                        call.exception(COALESCE_SECONDS)  # Lets more gather, unless the reply ends first.
+            if call.cancelled():
+                stop.check()
+            if error := call.exception():
+                raise _Failed(error)
+            return call.result()
+        finally:
+            call.cancel()
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        facts = facts_about(request.model)
+        max_tokens = min(request.max_tokens, facts.get("max_output_tokens") or request.max_tokens)
+        body: dict[str, Any] = {"model": request.model, "max_tokens": max_tokens}
+        body["system"] = marks.marked_system(request.system) if self._caching else request.system
+        body["messages"] = (
+            marks.marked_messages(request.messages) if self._caching else list(request.messages)
+        )
+        if request.tools:
+            body["tools"] = list(request.tools)
+        if request.thinking and facts.get("supports_adaptive_thinking"):
+            body["thinking"] = {"type": "adaptive"}
+        elif request.thinking and facts.get("supports_reasoning") and max_tokens > THINKING_BUDGET:
+            body["thinking"] = {"type": "enabled", "budget_tokens": THINKING_BUDGET}
+        return copy.deepcopy(body)  # LiteLLM edits what it is given.
+
+    async def _stream(
+        self, request: Request, body: dict[str, Any], put: Callable[[Delta], None] | None
+    ) -> Reply:
+        assembly = Assembly()
+        async with asyncio.timeout(STALL_SECONDS) as silence:
+            stream = await litellm().anthropic.messages.acreate(**body, stream=True, max_retries=0)
+            async with contextlib.aclosing(stream):
+                async for chunk in stream:
+                    silence.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
+                    for delta in assembly.feed(chunk):
+                        if put:
+                            put(delta)
+        used = {block["id"] for message in request.messages for block in message["content"] if "id" in block}
+        usage, price = assembly.usage, self.price_of(request.model)
+        usage = replace(usage, cost_usd=price.of(usage) if price else None)
+        return Reply(assembly.content(used), assembly.stop_reason, request.model, usage)
+
+    async def _rehearse(self, model: str) -> None:
+        async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            await reader.readuntil(b"\r\n\r\n")
+            writer.write(_REHEARSAL)
+            writer.write_eof()
+            await reader.read()
+            writer.close()
+
+        if missing_key(model) or model.partition("/")[0] not in ("anthropic", "openai", "openrouter"):
+            return  # Others may not honour `api_base`.
+        async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+            request = Request(
+                model, "Hello", [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]
+            )
+            ours = {"api_base": f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "api_key": "none"}
+            await self._stream(request, self._body(request) | ours, None)
+
+
+_REHEARSAL = (
+    b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n"
+    b'event: message_start\ndata: {"type": "message_start", "message": {"usage": {"input_tokens": 1}}}\n\n'
+    b'event: message_delta\ndata: {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}\n\n'
+    b'event: message_stop\ndata: {"type": "message_stop"}\n\n'
+)
+
+
+def _next_batch(deltas: queue.SimpleQueue[Delta | None], stop: Stop) -> list[Delta | None]:
+    """All that has arrived, once something has. None marks the end of the call."""
+    while True:
+        try:
+            batch = [deltas.get(timeout=min(stop.remaining, STALL_SECONDS))]
+        except queue.Empty:
+            stop.check()
+            continue
+        while not deltas.empty():
+            batch.append(deltas.get())
+        if None not in batch:
+            stop.check()
+        return batch
+
+
+def _coalesced(batch: list[Delta | None]) -> Iterable[Delta]:
+    for kind, run in groupby(filter(None, batch), key=lambda delta: replace(delta, text="")):
+        if text := "".join(delta.text for delta in run):
+            yield replace(kind, text=text)

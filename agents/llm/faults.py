@@ -1,0 +1,68 @@
+"""Names the cause of a failed call, and says whether another try could help."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+
+from agents.harness.model import ModelError
+from agents.llm.assembly import BrokenStream
+from agents.llm.library import litellm
+from agents.llm.providers import endpoint_of, key_variable, without_keys
+from workspace.text import shorten, storable
+
+_NO_CONNECTION = re.compile(
+    "cannot connect|connect call failed|connection (error|refused)|all connection attempts", re.I
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    error: ModelError
+    retry: bool = False
+    #: How long the provider asked us to wait.
+    retry_after: float = 0
+
+
+def diagnose(error: Exception, model: str) -> Fault:
+    status = getattr(error, "status_code", None)
+    said = _providers_words(error)
+    if isinstance(error, litellm().ContextWindowExceededError):
+        return Fault(ModelError("context_window", f"The conversation is too long for {model}."))
+    if status in (401, 403):
+        return Fault(
+            ModelError(
+                "model_auth", f"The provider of {model} rejected the key. Check {key_variable(model)}."
+            )
+        )
+    if status == 404:
+        return Fault(ModelError("model_not_found", f"{endpoint_of(model)} has no model {model}: {said}"))
+    if status and 400 <= status < 500 and status not in (408, 409, 429):
+        return Fault(ModelError("model_rejected", f"{model} rejected the request: {said}"))
+    if isinstance(error, TimeoutError) or status == 408:
+        return Fault(
+            ModelError("model_unreachable", f"{model} at {endpoint_of(model)} stopped answering."), True
+        )
+    if isinstance(error, BrokenStream) or not status:
+        return Fault(ModelError("model_unreachable", f"The reply of {model} broke off: {said}"), True)
+    if _NO_CONNECTION.search(str(error)):
+        return Fault(
+            ModelError("model_unreachable", f"Can't connect to {model} at {endpoint_of(model)}."), True
+        )
+    why = "is over its rate limit" if status == 429 else "is overloaded or down"
+    return Fault(ModelError("model_overloaded", f"{model} {why}: {said}"), True, _retry_after(error))
+
+
+def _providers_words(error: Exception) -> str:
+    quoted = re.search(r'"message":\s*"((?:[^"\\]|\\.)*)', text := str(error))
+    return shorten(
+        storable(without_keys(quoted[1] if quoted else text.partition("\n")[0] or repr(error))), 300
+    )
+
+
+def _retry_after(error: Exception) -> float:
+    headers = getattr(error, "litellm_response_headers", None) or getattr(
+        getattr(error, "response", None), "headers", {}
+    )
+    with contextlib.suppress(TypeError, ValueError):
+        return float(headers.get("retry-after"))
+    return 0

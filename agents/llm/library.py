@@ -1,0 +1,37 @@
+"""LiteLLM, loaded on first use: importing it takes seconds and 245 MB."""
+
+import logging
+import os
+from functools import cache
+from typing import Any
+
+
+@cache
+def litellm() -> Any:
+    # Without these it fetches tables from the network and reads any .env file that it finds.
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
+    os.environ["LITELLM_MODE"] = "PRODUCTION"
+    import litellm as library
+
+    library.suppress_debug_info = True
+    library.drop_params = True
+    # Chat completions is the endpoint that OpenAI-compatible servers have.
+    library.use_chat_completions_url_for_anthropic_messages = True
+    for name in ("LiteLLM", "LiteLLM Proxy"):  # It logs a traceback for each fault that we retry.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    return library
+
+
+@cache
+def facts_about(model: str) -> dict[str, Any]:
+    """The model's entry in LiteLLM's table, empty if it has none."""
+    table = litellm().model_cost
+    provider, _, name = model.partition("/")
+    entry = table.get(model) or table.get(name, {})
+    if model not in table and not entry.get("litellm_provider", "").startswith(provider):
+        entry = {}  # Another provider's model of the same name has another price.
+    if (
+        provider == "openrouter" and "input_cost_per_token" not in entry
+    ):  # It passes on the maker's list price.
+        entry = {**(facts_about(name) or facts_about(name.replace(".", "-"))), **entry}
+    return dict(entry)

@@ -1,0 +1,69 @@
+"""Extended JSON in, plain JSON out.
+
+`bson.json_util` is given one wrapper at a time. On a whole query it drops operators that stand beside
+`$regex`, and builds objects that the guard would not look inside.
+"""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from bson import DBRef, Decimal128, MaxKey, MinKey, Regex, Timestamp, json_util
+from bson.datetime_ms import DatetimeMS
+from bson.errors import BSONError
+
+from datasources.stores.errors import Refused
+from datasources.stores.objects import quoted
+
+_WRAPPERS = {
+    "$oid": "24 hexadecimal digits",
+    "$date": 'ISO 8601, such as "2025-01-06T00:00:00Z"',
+    "$numberInt": "digits in a string",
+    "$numberLong": "digits in a string",
+    "$numberDouble": "a number in a string",
+    "$numberDecimal": "a number in a string",
+    "$regularExpression": '{"pattern": …, "options": …}',
+    "$binary": '{"base64": …, "subType": …}',
+    "$uuid": "a UUID with its hyphens",
+    "$timestamp": '{"t": …, "i": …}',
+    "$minKey": "1",
+    "$maxKey": "1",
+}
+
+
+def decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [decode(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if len(value) == 1 and (key := next(iter(value))) in _WRAPPERS:
+        return _unwrap(key, value[key])
+    return {key: decode(item) for key, item in value.items()}
+
+
+def _unwrap(key: str, content: Any) -> Any:
+    try:
+        if key == "$date" and isinstance(content, str):
+            moment = datetime.fromisoformat(content)
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if content is not None:  # ObjectId(None) would be a new id.
+            return json_util.loads(json.dumps({key: content}))
+    except (BSONError, ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
+        pass
+    raise Refused(f"{quoted(json.dumps(content))} is not a valid {key}: it takes {_WRAPPERS[key]}.")
+
+
+def plain(value: Any) -> Any:
+    """A document without the BSON types that `values.to_json` would print badly."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, Decimal128):
+        return value.to_decimal()
+    if isinstance(value, DBRef):
+        return plain(value.as_doc())
+    if isinstance(value, Regex | Timestamp | MinKey | MaxKey | DatetimeMS):
+        return json_util.default(value)
+    return value

@@ -1,0 +1,73 @@
+"""Text into vectors: on this machine through fastembed, or else by a provider through the gateway."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from workspace.text import shorten
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+#: The same weights in ONNX form.
+_DEFAULT_EXPORT = "Xenova/all-MiniLM-L6-v2"
+#: After a failed load, such as a download without a network, how long to fail at once instead of retrying.
+RETRY_SECONDS = 300
+BATCH = 32
+
+Vector = list[float]
+Embed = Callable[[str, Sequence[str]], list[Vector]]
+
+
+class EmbeddingError(Exception):
+    """The model can't be used. The text names the cause and holds no secret."""
+
+
+_lock = threading.Lock()
+_loaded: dict[str, Any] = {}
+_failed: dict[str, tuple[float, str]] = {}
+
+
+def embed(model: str, texts: Sequence[str]) -> list[Vector]:
+    """A name that fastembed knows runs locally. Any other, such as `openai/…`, goes to that provider."""
+    if not (local := _local(model)):
+        remote: Embed = import_string(settings.DESCANT_PROVIDER_EMBEDDER)
+        return remote(model, texts)
+    # Batches are padded to their longest text, so like lengths go together.
+    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+    vectors = dict(zip(order, local.embed([texts[index] for index in order], batch_size=BATCH), strict=True))
+    return [vectors[index].tolist() for index in range(len(texts))]
+
+
+def _local(model: str) -> Any:
+    with _lock:
+        if model not in _loaded:
+            when, why = _failed.get(model, (-RETRY_SECONDS, ""))
+            if time.monotonic() - when < RETRY_SECONDS:
+                raise EmbeddingError(why)
+            try:
+                _loaded[model] = _load(model)
+            except Exception as error:  # fastembed passes on whatever the hub or ONNX Runtime raised.
+                why = f"The embedding model {model} could not be loaded: {shorten(str(error), 200)}"
+                _failed[model] = time.monotonic(), why
+                raise EmbeddingError(why) from error
+        return _loaded[model]
+
+
+def _load(model: str) -> Any:
+    from fastembed import TextEmbedding  # Slow to import, and the web process seldom needs it.
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    known = {entry["model"].lower() for entry in TextEmbedding.list_supported_models()}
+    if model.lower() == DEFAULT_MODEL.lower():
+        model = _DEFAULT_EXPORT
+        if model.lower() not in known:
+            source = ModelSource(hf=model)
+            TextEmbedding.add_custom_model(
+                model, PoolingType.MEAN, True, source, 384, model_file="onnx/model.onnx"
+            )
+    elif model.lower() not in known:
+        return None
+    return TextEmbedding(model, cache_dir=str(settings.DESCANT_RUNTIME / "models"))
