@@ -49,11 +49,12 @@ class Assembly:
     @property
     def usage(self) -> Usage:
         names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-        return Usage(*(self._usage.get(name, 0) for name in names))
+        uncached, read, written, output = (self._usage.get(name, 0) for name in names)
+        return Usage(uncached, read, written, output)
 
     def content(self, taken_ids: set[str]) -> list[Block]:
         """Blocks that the provider will take back: no empty text, and each call with a fresh, valid id."""
-        content = []
+        content: list[Block] = []
         for index, block in self._blocks.items():
             if block["type"] == "text" and block["text"].strip():
                 content.append({"type": "text", "text": storable(block["text"])})

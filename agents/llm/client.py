@@ -3,8 +3,11 @@
 import asyncio
 import contextlib
 import copy
+import logging
+import math
 import queue
 import random
+import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import replace
@@ -12,7 +15,7 @@ from itertools import groupby
 from typing import Any
 
 from agents.harness.model import Delta, ModelError, Reply, Request
-from agents.llm import marks
+from agents.llm import marks, thinking
 from agents.llm.assembly import Assembly
 from agents.llm.faults import diagnose
 from agents.llm.library import facts_about, litellm
@@ -21,12 +24,17 @@ from agents.llm.providers import missing_key
 from workspace import background
 from workspace.stop import Stop
 
+logger = logging.getLogger(__name__)
+
 COALESCE_SECONDS = 0.025
 #: The longest silence in a stream before it counts as broken.
 STALL_SECONDS = 60
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 20
-THINKING_BUDGET = 2048
+#: With a fallback at hand, no retry starts later than this, so that the step has time left to use it.
+PATIENCE_SECONDS = 20
+#: How long calls go straight to the fallback after a model has failed.
+OUTAGE_SECONDS = 30
 
 
 class _Failed(Exception):
@@ -35,16 +43,64 @@ class _Failed(Exception):
 
 class Gateway:
     def __init__(
-        self, attempts: int = 4, caching: bool = True, prices: Mapping[str, Any] | None = None
+        self,
+        attempts: int = 4,
+        caching: bool = True,
+        prices: Mapping[str, Any] | None = None,
+        fallback: str = "",
     ) -> None:
-        self._attempts, self._caching, self._prices = attempts, caching, parse_prices(prices or {})
+        self._attempts, self._caching = attempts, caching
+        self._prices = parse_prices({} if prices is None else prices)
+        self._fallback = fallback
+        #: By model: until when calls skip it, and why.
+        self._outages: dict[str, tuple[float, ModelError]] = {}
 
     def __call__(
         self, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None = None
     ) -> Reply:
+        if self._fallback in ("", request.model):
+            return self._retrying(request, stop, on_delta)
+        until, outage = self._outages.get(request.model, (0, None))
+        if not outage or time.monotonic() >= until:
+            try:
+                return self._retrying(request, stop, on_delta, PATIENCE_SECONDS)
+            except ModelError as error:
+                if error.code not in ("model_unreachable", "model_overloaded"):
+                    raise
+                outage = ModelError(error.code, str(error))  # Without the traceback, which holds the request.
+            self._outages[request.model] = (time.monotonic() + OUTAGE_SECONDS, outage)
+            logger.warning("Using %s for %d s. %s", self._fallback, OUTAGE_SECONDS, outage)
+            if on_delta:
+                on_delta(Delta("restart"))
+        try:
+            reply = self._retrying(thinking.request_for(self._fallback, request), stop, on_delta)
+        except ModelError as error:
+            self._outages.pop(request.model, None)  # The first model is now the better bet.
+            raise ModelError(
+                outage.code, f"{str(outage).rstrip('.')}. The fallback failed too: {error}"
+            ) from None
+        return thinking.dropped_from(reply)
+
+    def price_of(self, model: str) -> Price | None:
+        return self._prices.get(model) or list_price(model)
+
+    def warm(self, models: Iterable[str]) -> None:
+        """Pay for the import and the first call's set-up now, against a server of our own."""
+        for model in {*models, self._fallback} - {""}:
+            self.price_of(model)
+            with contextlib.suppress(Exception):  # Only the first turn's speed depends on it.
+                background.submit(self._rehearse(model)).result(30)
+
+    def _retrying(
+        self,
+        request: Request,
+        stop: Stop,
+        on_delta: Callable[[Delta], None] | None,
+        patience: float = math.inf,
+    ) -> Reply:
         if variable := missing_key(request.model):
             raise ModelError("model_auth", f"{request.model} needs a key. Set {variable} for the workers.")
-        attempt = 0
+        attempt, last_start = 0, time.monotonic() + patience
         while True:
             try:
                 return self._attempt(request, stop, on_delta)
@@ -53,21 +109,12 @@ class Gateway:
             attempt += 1
             backoff = min(FIRST_PAUSE_SECONDS * 2 ** (attempt - 1), LONGEST_PAUSE_SECONDS)
             pause = max(fault.retry_after, backoff * random.uniform(0.7, 1.3))
-            if not fault.retry or attempt >= self._attempts or pause >= stop.remaining:
+            too_late = pause >= min(stop.remaining, last_start - time.monotonic())
+            if not fault.retry or attempt >= self._attempts or too_late:
                 raise fault.error
             if on_delta:
                 on_delta(Delta("restart"))
             stop.sleep(pause)
-
-    def price_of(self, model: str) -> Price | None:
-        return self._prices.get(model) or list_price(model)
-
-    def warm(self, models: Iterable[str]) -> None:
-        """Pay for the import and the first call's set-up now, against a server of our own."""
-        for model in set(models):
-            self.price_of(model)
-            with contextlib.suppress(Exception):  # Only the first turn's speed depends on it.
-                background.submit(self._rehearse(model)).result(30)
 
     def _attempt(self, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None) -> Reply:
         stop.check()
@@ -103,10 +150,8 @@ class Gateway:
         )
         if request.tools:
             body["tools"] = list(request.tools)
-        if request.thinking and facts.get("supports_adaptive_thinking"):
-            body["thinking"] = {"type": "adaptive"}
-        elif request.thinking and facts.get("supports_reasoning") and max_tokens > THINKING_BUDGET:
-            body["thinking"] = {"type": "enabled", "budget_tokens": THINKING_BUDGET}
+        if setting := thinking.setting(request, facts, max_tokens):
+            body["thinking"] = setting
         return copy.deepcopy(body)  # LiteLLM edits what it is given.
 
     async def _stream(

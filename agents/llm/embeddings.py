@@ -28,6 +28,8 @@ def embed(model: str, texts: Sequence[str]) -> list[Vector]:
                 litellm().aembedding(model=model, input=batch, timeout=SECONDS)
             ).result()
         except Exception as error:
-            raise EmbeddingError(str(diagnose(error, model).error)) from None
+            cause = diagnose(error, model).error
+            why = f"A text is too long for {model}." if cause.code == "context_window" else str(cause)
+            raise EmbeddingError(why) from None
         vectors += [item["embedding"] for item in sorted(reply.data, key=lambda item: item["index"])]
     return vectors

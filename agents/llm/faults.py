@@ -3,6 +3,7 @@
 import contextlib
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from agents.harness.model import ModelError
 from agents.llm.assembly import BrokenStream
@@ -60,7 +61,7 @@ def _providers_words(error: Exception) -> str:
 
 
 def _retry_after(error: Exception) -> float:
-    headers = getattr(error, "litellm_response_headers", None) or getattr(
+    headers: Any = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", {}
     )
     with contextlib.suppress(TypeError, ValueError):

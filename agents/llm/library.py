@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from functools import cache
 from typing import Any
 
@@ -11,6 +12,8 @@ def litellm() -> Any:
     # Without these it fetches tables from the network and reads any .env file that it finds.
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
     os.environ["LITELLM_MODE"] = "PRODUCTION"
+    # Its types make Pydantic print dozens of these on the first call.
+    warnings.filterwarnings("ignore", ".* using the `ReadOnly` qualifier", UserWarning)
     import litellm as library
 
     library.suppress_debug_info = True

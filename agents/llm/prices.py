@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agents.harness.model import Usage
 from agents.llm.library import facts_about
 
 MILLION = 1_000_000
+_EXAMPLE = '{"input": 3, "output": 15}'
 Dollars = Annotated[Decimal, Field(ge=0)]
 
 
@@ -32,7 +33,25 @@ class Price(BaseModel):
 
 
 def parse_prices(prices: Mapping[str, Any]) -> dict[str, Price]:
-    return TypeAdapter(dict[str, Price]).validate_python(prices)
+    """Raises ValueError, with one line that names the model and the key at fault."""
+    if not isinstance(prices, Mapping):
+        raise ValueError(f"Prices must map each model's name to an object such as {_EXAMPLE}.")
+    return {model: _parse_price(model, price) for model, price in prices.items()}
+
+
+def _parse_price(model: str, price: object) -> Price:
+    try:
+        return Price.model_validate(price)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling says more.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    if not fault["loc"]:
+        raise ValueError(f"The price of {model!r} must be an object such as {_EXAMPLE}.")
+    why = {
+        "missing": "is missing",
+        "extra_forbidden": f"is not one of {', '.join(Price.model_fields)}",
+    }.get(fault["type"], "must be a number of dollars per million tokens, 0 or more")
+    raise ValueError(f"In the price of {model!r}, {fault['loc'][0]!r} {why}.")
 
 
 def list_price(model: str) -> Price | None:

@@ -5,8 +5,9 @@ import json
 import logging
 import socket
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from http.client import responses
 from typing import NoReturn, Self
@@ -15,7 +16,8 @@ from aiohttp import web
 
 from agents.evals.scripted.answer import compose
 from agents.evals.scripted.anthropic_wire import AnthropicWire
-from agents.evals.scripted.meter import Bill, PromptCache
+from agents.evals.scripted.embeddings import answer_embeddings
+from agents.evals.scripted.meter import PromptCache
 from agents.evals.scripted.openai_wire import OpenAIWire
 from agents.evals.scripted.rules import Rejected
 from agents.evals.scripted.script import Fail, Prompt, Say, Script
@@ -37,6 +39,8 @@ class ScriptedServer:
         self.script = script
         #: The requests that reached the script, when `record` is on.
         self.requests: list[Prompt] = []
+        #: The bodies of the embedding requests that were answered, when `record` is on.
+        self.embedding_requests: list[Json] = []
         #: Why each of the others was refused, when `record` is on.
         self.rejections: list[str] = []
         #: Replies still being prepared or sent.
@@ -72,16 +76,20 @@ class ScriptedServer:
         for prefix in ("", "/v1", "/api/v1"):
             app.router.add_post(f"{prefix}/messages", partial(self._handle, AnthropicWire()))
             app.router.add_post(f"{prefix}/chat/completions", partial(self._handle, OpenAIWire()))
+            app.router.add_post(f"{prefix}/embeddings", partial(self._embed, OpenAIWire()))
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
         await runner.setup()
         await web.SockSite(runner, listener, backlog=1024).start()
         return runner
 
     async def _handle(self, wire: Wire, request: web.Request) -> web.StreamResponse:
-        if self._api_key is not None and wire.key(request.headers) != self._api_key:
-            return self._reject(wire, Fail(401, "Incorrect API key provided."))
+        if (refusal := self._check_key(wire, request)) is not None:
+            return refusal
         try:
-            prompt, bill = self._admit(wire, await request.read())
+            body = _parse(await request.read())
+            with _checking_fields():
+                prompt = wire.read(body)
+                bill = wire.admit(prompt, self._cache)
         except Rejected as error:
             return self._reject(wire, Fail(400, str(error)))
         self.open_streams += 1
@@ -100,20 +108,23 @@ class ScriptedServer:
         finally:
             self.open_streams -= 1
 
-    def _admit(self, wire: Wire, raw: bytes) -> tuple[Prompt, Bill]:
+    async def _embed(self, wire: Wire, request: web.Request) -> web.Response:
+        if (refusal := self._check_key(wire, request)) is not None:
+            return refusal
         try:
-            body = json.loads(raw, parse_constant=_refuse_constant)
-            # Python's parser lets lone surrogates through. The vendors' don't.
-            json.dumps(body, ensure_ascii=False).encode()
-        except (ValueError, RecursionError) as error:
-            raise Rejected(f"The request body is not valid JSON: {error}") from error
-        try:
-            prompt = wire.read(body)
-            return prompt, wire.admit(prompt, self._cache)
-        except KeyError as error:
-            raise Rejected(f"{error.args[0]}: Field required") from error
-        except (TypeError, AttributeError) as error:
-            raise Rejected(f"A field of the request has the wrong type: {error}") from error
+            body = _parse(await request.read())
+            with _checking_fields():
+                answer = await self._loop.run_in_executor(self._scripts, answer_embeddings, body)
+        except Rejected as error:
+            return self._reject(wire, Fail(400, str(error)))
+        if self._record:
+            self.embedding_requests.append(body)
+        return web.json_response(answer)
+
+    def _check_key(self, wire: Wire, request: web.Request) -> web.Response | None:
+        if self._api_key is None or wire.key(request.headers) == self._api_key:
+            return None
+        return self._reject(wire, Fail(401, "Incorrect API key provided."))
 
     def _reject(self, wire: Wire, failure: Fail) -> web.Response:
         if self._record:
@@ -130,6 +141,26 @@ class ScriptedServer:
         if isinstance(reply, Say | Fail):
             return reply
         return Fail(400, f"The script returned {reply!r}, not a Say or a Fail")
+
+
+def _parse(raw: bytes) -> Json:
+    try:
+        body: Json = json.loads(raw, parse_constant=_refuse_constant)
+        # Python's parser lets lone surrogates through. The vendors' don't.
+        json.dumps(body, ensure_ascii=False).encode()
+    except (ValueError, RecursionError) as error:
+        raise Rejected(f"The request body is not valid JSON: {error}") from error
+    return body
+
+
+@contextmanager
+def _checking_fields() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise Rejected(f"{error.args[0]}: Field required") from error
+    except (TypeError, AttributeError) as error:
+        raise Rejected(f"A field of the request has the wrong type: {error}") from error
 
 
 def _refuse_constant(name: str) -> NoReturn:
