@@ -20,7 +20,7 @@ from agents.llm.assembly import Assembly
 from agents.llm.faults import diagnose
 from agents.llm.library import facts_about, litellm
 from agents.llm.prices import Price, list_price, parse_prices
-from agents.llm.providers import missing_key
+from agents.llm.providers import missing_key, route_to
 from workspace import background
 from workspace.stop import Stop
 
@@ -141,10 +141,11 @@ class Gateway:
             call.cancel()
 
     def _body(self, request: Request) -> dict[str, Any]:
-        facts = facts_about(request.model)
+        request, facts = thinking.readable(request), facts_about(request.model)
         max_tokens = min(request.max_tokens, facts.get("max_output_tokens") or request.max_tokens)
-        body: dict[str, Any] = {"model": request.model, "max_tokens": max_tokens}
-        body["system"] = marks.marked_system(request.system) if self._caching else request.system
+        body: dict[str, Any] = {**route_to(request.model), "max_tokens": max_tokens}
+        if request.system.strip():  # Anthropic rejects an empty block.
+            body["system"] = marks.marked_system(request.system) if self._caching else request.system
         body["messages"] = (
             marks.marked_messages(request.messages) if self._caching else list(request.messages)
         )
@@ -186,7 +187,7 @@ class Gateway:
                 model, "Hello", [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]
             )
             ours = {"api_base": f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "api_key": "none"}
-            await self._stream(request, self._body(request) | ours, None)
+            await self._stream(request, self._body(request) | ours | {"extra_headers": {}}, None)
 
 
 _REHEARSAL = (

@@ -14,6 +14,9 @@ from workspace.text import shorten, storable
 _NO_CONNECTION = re.compile(
     "cannot connect|connect call failed|connection (error|refused)|all connection attempts", re.I
 )
+# LiteLLM knows each wording only for some providers.
+_TOO_LONG = re.compile("maximum context length|prompt is too long|exceeds the available context size", re.I)
+_WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+Error: |\w+Exception - )+")
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,17 @@ class Fault:
 def diagnose(error: Exception, model: str) -> Fault:
     status = getattr(error, "status_code", None)
     said = _providers_words(error)
-    if isinstance(error, litellm().ContextWindowExceededError):
+    if isinstance(error, litellm().ContextWindowExceededError) or (status == 400 and _TOO_LONG.search(said)):
         return Fault(ModelError("context_window", f"The conversation is too long for {model}."))
     if status in (401, 403):
         return Fault(
             ModelError(
                 "model_auth", f"The provider of {model} rejected the key. Check {key_variable(model)}."
             )
+        )
+    if "credentials encoded in URL" in said:  # LiteLLM reports this as the server's 500.
+        return Fault(
+            ModelError("model_auth", f"Remove the user and password from the URL of {endpoint_of(model)}.")
         )
     if status == 404:
         return Fault(ModelError("model_not_found", f"{endpoint_of(model)} has no model {model}: {said}"))
@@ -55,9 +62,8 @@ def diagnose(error: Exception, model: str) -> Fault:
 
 def _providers_words(error: Exception) -> str:
     quoted = re.search(r'"message":\s*"((?:[^"\\]|\\.)*)', text := str(error))
-    return shorten(
-        storable(without_keys(quoted[1] if quoted else text.partition("\n")[0] or repr(error))), 300
-    )
+    words = quoted[1] if quoted else _WRAPPING.sub("", text.partition("\n")[0]) or repr(error)
+    return shorten(storable(without_keys(words)), 300)
 
 
 def _retry_after(error: Exception) -> float:

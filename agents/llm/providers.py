@@ -1,6 +1,7 @@
 """Which variables each provider reads. Known here so that nothing has to load LiteLLM to ask."""
 
 import os
+from typing import Any
 
 from workspace.urls import host_of
 
@@ -9,6 +10,12 @@ _KEYS = {
     "openai": ("OPENAI_API_KEY",),
     "openrouter": ("OPENROUTER_API_KEY", "OR_API_KEY"),
 }
+# In LiteLLM's order of precedence.
+_BASES = {
+    "anthropic": ("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"),
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+}
+_ROUTED_CLAUDE = "openrouter/anthropic/"
 
 
 def provider_of(model: str) -> str:
@@ -29,10 +36,30 @@ def missing_key(model: str) -> str | None:
 
 def endpoint_of(model: str) -> str:
     provider = provider_of(model)
-    for variable in (f"{provider.upper()}_API_BASE", f"{provider.upper()}_BASE_URL"):
+    for variable in _BASES.get(provider, (f"{provider.upper()}_API_BASE",)):
         if url := os.environ.get(variable):
             return f"{host_of(url)} ({variable})"
     return f"{provider}'s API"
+
+
+def speaks_messages(model: str) -> bool:
+    """Whether requests go out in Anthropic's own format."""
+    return provider_of(model) == "anthropic" or model.startswith(_ROUTED_CLAUDE)
+
+
+def route_to(model: str) -> dict[str, Any]:
+    """LiteLLM's arguments for reaching the model."""
+    if not model.startswith(_ROUTED_CLAUDE):
+        return {"model": model}
+    # LiteLLM would use OpenRouter's chat completions, where it loses the signatures of thinking blocks.
+    key = next(filter(None, map(os.environ.get, _KEYS["openrouter"])), "none")
+    base = os.environ.get("OPENROUTER_API_BASE") or "https://openrouter.ai/api/v1"
+    return {
+        "model": f"anthropic/{model.removeprefix('openrouter/')}",
+        "api_base": base.rstrip("/").removesuffix("/v1"),
+        "api_key": key,  # Never empty, or LiteLLM would look for Anthropic's.
+        "extra_headers": {"authorization": f"Bearer {key}"},
+    }
 
 
 def without_keys(text: str) -> str:

@@ -1,5 +1,6 @@
 import os
 
+import httpx
 import pytest
 
 from agents.evals.scripted import Say, ScriptedServer
@@ -24,3 +25,9 @@ def provider(monkeypatch):
 @pytest.fixture(params=ROUTES, ids=lambda model: model.partition("/")[0])
 def model(request, provider):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def http():
+    with httpx.Client(headers={"Authorization": f"Bearer {KEY}"}, timeout=60) as client:
+        yield client

@@ -2,11 +2,9 @@ import base64
 import math
 import struct
 
-import httpx
 import pytest
 
 from agents.llm.embeddings import BATCH, embed
-from tests.integration.llm.calls import KEY
 from workspace.knowledge.embedding import EmbeddingError
 
 MODEL = "openai/text-embedding-3-small"
@@ -14,12 +12,6 @@ MODEL = "openai/text-embedding-3-small"
 
 def similarity(one, other):
     return sum(a * b for a, b in zip(one, other, strict=True))
-
-
-@pytest.fixture(scope="module")
-def http():
-    with httpx.Client(headers={"Authorization": f"Bearer {KEY}"}, timeout=60) as client:
-        yield client
 
 
 @pytest.fixture

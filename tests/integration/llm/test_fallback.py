@@ -106,7 +106,7 @@ def test_a_tool_loop_goes_to_the_fallback_and_back(provider, monkeypatch, first,
     sent = json.dumps(provider.requests[2].body)
     assert "thinking" not in sent and "reasoning" not in sent
     assert provider.requests[3].messages[1]["content"] == replies[0].content
-    assert provider.rejections == []
+    assert provider.rejections == []  # LiteLLM hides a refused signature by retrying without thinking.
 
 
 @pytest.mark.parametrize(("first", "thinks_in_the_loop"), [(SONNET, True), (HAIKU, False)])
