@@ -22,7 +22,7 @@ TEXTS = TEXT | {"datatype": DataType.ARRAY, "element_type": DataType.VARCHAR, "m
 _FIELDS = {
     "faqs": {
         "tenant_id": TEXT,
-        "question": TEXT | {"description": "As a resident would ask it"},
+        "question": TEXT,
         "category": TEXT,
         "hits": WHOLE,
         "internal_note": TEXT,

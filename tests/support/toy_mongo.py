@@ -120,9 +120,19 @@ def oracle_answer(database: Database[Any], query: dict[str, Any]) -> Documents |
         return str((error.details or {})["errmsg"])
 
 
-def difference(store: MongoStore, oracle: Database[Any], query: dict[str, Any], key: Any) -> str | None:
+def _in_any_order(cell: Any) -> str:
+    return json.dumps(sorted(cell, key=json.dumps) if isinstance(cell, list) else cell)
+
+
+def difference(
+    store: MongoStore,
+    oracle: Database[Any],
+    query: dict[str, Any],
+    key: Any,
+    by_hand: Documents | None = None,
+) -> str | None:
     """How the guarded answer differs from the oracle's, errors included. Order counts after a final $sort."""
-    expected = oracle_answer(oracle, query)
+    expected = oracle_answer(oracle, query | {"pipeline": by_hand} if by_hand else query)
     try:
         actual = ask(store, query, key, Limits(rows=100_000, bytes=2**26))
     except StoreError as error:
@@ -132,8 +142,10 @@ def difference(store: MongoStore, oracle: Database[Any], query: dict[str, Any], 
         return f"got rows, expected the error {expected}"
     if set(actual.columns) != {field for document in expected for field in document}:
         return f"got the columns {actual.columns}, expected {expected[:2]}"
-    got = [json.dumps(row) for row in actual.rows]
-    wanted = [json.dumps([document.get(field) for field in actual.columns]) for document in expected]
+    # $graphLookup fills its array in no set order.
+    written = _in_any_order if any("$graphLookup" in stage for stage in query["pipeline"]) else json.dumps
+    got = [list(map(written, row)) for row in actual.rows]
+    wanted = [[written(document.get(field)) for field in actual.columns] for document in expected]
     ordered = any("$sort" in stage for stage in query["pipeline"][-1:])
     if got == wanted or (not ordered and sorted(got) == sorted(wanted)):
         return None

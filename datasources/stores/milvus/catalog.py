@@ -55,4 +55,5 @@ def _field(described: dict[str, Any]) -> Field:
         DataType(element_type).name.lower() if element_type else "",
         int(described.get("params", {}).get("dim", 0)),
         bool(described.get("is_primary")),
+        bool(described.get("nullable")),
     )

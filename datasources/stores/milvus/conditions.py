@@ -39,6 +39,7 @@ class Value:
     base: str
     type: str
     steps: tuple[tuple[str, int | float], ...] = ()
+    is_nullable: bool = False
 
     @property
     def text(self) -> str:
@@ -107,17 +108,20 @@ def compare(left: Term, symbol: str, right: Term) -> Condition:
 
 
 def among(value: Value, choices: list[Constant]) -> Condition:
+    """False for a null. Milvus Lite has two answers to that, and any tenant's rows can decide between them."""
     for choice in choices:
         _check_comparable(value, choice)
+    is_present = Condition(f"({value.base} is not null)")
     if value.type == UNTYPED or value.steps:
         # Milvus Lite's `in` takes only a plain field, and fails on a dynamic one that holds a list.
         if len(choices) > MAX_UNTYPED_CHOICES:
             raise Refused(f"`in` takes at most {MAX_UNTYPED_CHOICES} values for {_shown(value)}.")
         matches = joined("or", [compare(value, "==", choice) for choice in choices] or [False])
-        return joined("and", [Condition(f"({value.base} is not null)"), matches])
+        return joined("and", [is_present, matches])
     if value.type in INTEGERS:
         choices = [int(choice) for choice in choices if not isinstance(choice, float) or choice.is_integer()]
-    return Condition(f"({value.text} in {literals(choices)})")
+    matches = Condition(f"({value.text} in {literals(choices)})")
+    return joined("and", [is_present, matches]) if value.is_nullable else matches
 
 
 def _fold(left: int | float, symbol: str, right: int | float) -> int | float:

@@ -19,7 +19,8 @@ from workspace.stop import Stop
 CONNECT_SECONDS = 3
 MAX_REPLY_BYTES = 16 * 2**20
 _CHANNEL = {
-    "grpc.max_receive_message_length": MAX_REPLY_BYTES,
+    # In bytes, like pymilvus's own key. As text it would stand beside that one, which lifts the limit.
+    b"grpc.max_receive_message_length": MAX_REPLY_BYTES,
     # Or a new channel would inherit the back-off of the one that failed.
     "grpc.use_local_subchannel_pool": 1,
 }

@@ -146,7 +146,7 @@ class _Parser:
             raise Refused(
                 f"`{name}` is a vector, and can't be filtered on. Search it with `text` or `vector`."
             )
-        value = Value(name, field.type)
+        value = Value(name, field.type, is_nullable=field.is_nullable)
         while self._take("["):
             key = self._constant()
             self._expect("]")

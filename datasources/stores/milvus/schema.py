@@ -22,6 +22,7 @@ class Field:
     element_type: str = ""
     dimension: int = 0
     is_primary: bool = False
+    is_nullable: bool = False
 
     @property
     def is_vector(self) -> bool:

@@ -8,7 +8,7 @@ def _names(text: str) -> frozenset[str]:
 #: Stages that the guard checks as plain expressions. Those that read a collection have code of their own.
 PLAIN_STAGES = _names("""
     addFields bucket bucketAuto count densify documents fill group limit project redact replaceRoot
-    replaceWith sample set setWindowFields skip sort sortByCount unset unwind
+    replaceWith sample score set setWindowFields skip sort sortByCount unset unwind
 """)
 
 OPTIONS = {
@@ -28,10 +28,11 @@ OPERATORS = _names("""
     eq ne gt gte lt lte in nin and or not nor exists type expr jsonSchema mod regex options text search
     language caseSensitive diacriticSensitive all elemMatch size bitsAllClear bitsAllSet bitsAnyClear
     bitsAnySet comment sampleRate geoIntersects geoWithin geometry box center centerSphere polygon
+    alwaysFalse alwaysTrue ref id db
 
     abs add ceil divide exp floor ln log log10 multiply pow round sigmoid sqrt subtract trunc
     sin cos tan asin acos atan atan2 asinh acosh atanh sinh cosh tanh degreesToRadians radiansToDegrees
-    bitAnd bitNot bitOr bitXor cmp cond ifNull switch let literal rand meta binarySize bsonSize
+    bitAnd bitNot bitOr bitXor cmp cond ifNull switch let literal const rand meta binarySize bsonSize
 
     arrayElemAt arrayToObject concatArrays filter firstN indexOfArray isArray lastN map maxN minN
     objectToArray range reduce reverseArray slice sortArray zip getField setField unsetField mergeObjects
@@ -46,6 +47,7 @@ OPERATORS = _names("""
 
     convert isNumber subtype toArray toBool toDate toDecimal toDouble toInt toLong toObject toObjectId
     toString toUUID toHashedIndexKey hash hexHash similarityCosine similarityDotProduct similarityEuclidean
+    createObjectId createUUID serializeEJSON deserializeEJSON
 
     addToSet avg bottom bottomN count first last max median min percentile push stdDevPop stdDevSamp sum
     top topN covariancePop covarianceSamp denseRank derivative documentNumber expMovingAvg integral
@@ -55,7 +57,7 @@ OPERATORS = _names("""
 VARIABLES = frozenset({"NOW", "ROOT", "CURRENT", "REMOVE", "DESCEND", "PRUNE", "KEEP", "IDX"})
 
 #: Not `indexKey`, which would show hidden fields, nor `recordId`, which counts everyone's documents.
-METADATA = frozenset({"textScore", "geoNearDistance", "geoNearPoint"})
+METADATA = frozenset({"score", "textScore", "geoNearDistance", "geoNearPoint"})
 
 #: Expressions that no document can make fail.
 INFALLIBLE = _names("eq ne gt gte lt lte cmp and or not literal")

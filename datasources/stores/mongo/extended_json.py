@@ -34,12 +34,20 @@ _WRAPPERS = {
 
 def decode(value: Any) -> Any:
     if isinstance(value, list):
-        return [decode(item) for item in value]
+        return [_pattern(item) or decode(item) for item in value]
     if not isinstance(value, dict):
         return value
     if len(value) == 1 and (key := next(iter(value))) in _WRAPPERS:
         return _unwrap(key, value[key])
-    return {key: decode(item) for key, item in value.items()}
+    return {key: (key == "regex" and _pattern(item)) or decode(item) for key, item in value.items()}
+
+
+def _pattern(value: Any) -> Regex[str] | None:
+    """The older spelling of a regular expression, for the places where it can't be the `$regex` operator."""
+    if not (isinstance(value, dict) and value.keys() - {"$options"} == {"$regex"}):
+        return None
+    pattern, options = value["$regex"], value.get("$options", "")
+    return Regex(pattern, options) if isinstance(pattern, str) and isinstance(options, str) else None
 
 
 def _unwrap(key: str, content: Any) -> Any:

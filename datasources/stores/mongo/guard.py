@@ -53,7 +53,7 @@ def confine(query: Any, policy: Policy, visible: Collection[str]) -> Confined:
     if "collection" not in parsed:
         raise Refused(f"Name the `collection`, as in {EXAMPLE}")
     stages = extended_json.decode(parsed.get("pipeline", []))
-    rewriter = _Rewriter(policy, visible, fenced=can_fail(stages))
+    rewriter = _Rewriter(policy, visible, fenced=not policy.owner and can_fail(stages))
     pipeline = rewriter.reading(parsed["collection"], stages)
     return Confined(parsed["collection"], pipeline, frozenset(rewriter.tables))
 
@@ -98,8 +98,11 @@ class _Rewriter:
             if geo_near is None
             else {"$geoNear": geo_near | {"query": {"$and": early}}}
         )
+        # MongoDB sorts by an index only if nothing but filters comes first.
+        sorts = [stages.pop(0)] if stages and not late and _is_safe_sort(stages[0], hidden) else []
         return [
             first,
+            *sorts,
             *([FENCE] if self._fenced else []),
             *({"$unset": field} for field in hidden),
             *([{"$match": {"$and": late}}] if late else []),
@@ -192,6 +195,11 @@ class _Rewriter:
 
 def _is_safe(filter: Filter, hidden: tuple[str, ...]) -> bool:
     return not can_fail(filter) and not any(touches(path, hidden) for path in paths_in(filter))
+
+
+def _is_safe_sort(stage: Stage, hidden: tuple[str, ...]) -> bool:
+    order = stage.get("$sort")
+    return isinstance(order, dict) and not any(touches(path, hidden) for path in order)
 
 
 def _filter(body: Any) -> Filter:

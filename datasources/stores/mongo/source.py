@@ -10,31 +10,22 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import bson
 import pymongo
-from bson.codec_options import CodecOptions, DatetimeConversion
 from bson.raw_bson import RawBSONDocument
+from pymongo.collection import Collection
 from pymongo.database import Database
 
-from datasources.stores.errors import QueryFailed, StoreError
-from datasources.stores.mongo import diagnosis, extended_json, guard
+from datasources.stores.errors import StoreError
+from datasources.stores.mongo import diagnosis, guard, results
 from datasources.stores.mongo.expressions import Filter, touches
 from datasources.stores.mongo.failures import translated
 from datasources.stores.mongo.tenancy import TenantFilters, decode_key
 from datasources.stores.policy import Policy, PolicyError
 from datasources.stores.protocol import Finding, ForeignKey, Limits, Rows, Sample, Scope, Table
-from datasources.stores.shapes import SAMPLE_SIZE, shape_of
-from datasources.stores.values import take, to_json
+from datasources.stores.shapes import SAMPLE_SIZE
 from workspace.stop import Stop
 
 CATALOG_SECONDS = 5
-MAX_COLUMNS = 1000
-_READING: CodecOptions[dict[str, Any]] = CodecOptions(
-    tz_aware=True,
-    uuid_representation=bson.UuidRepresentation.STANDARD,
-    datetime_conversion=DatetimeConversion.DATETIME_AUTO,
-    unicode_decode_error_handler="replace",
-)
 
 
 @dataclass(frozen=True)
@@ -102,21 +93,10 @@ class MongoStore:
                     pymongo.timeout(seconds),
                     contextlib.closing(self._read(database, guarded, limits, tag)) as found,
                 ):
-                    if guarded.is_sample:
-                        return shape_of(found)
-                    documents, truncated = take(
-                        (to_json(extended_json.plain(document)) for document in found), limits
-                    )
+                    return (results.sample if guarded.is_sample else results.tabulate)(found, limits)
         except StoreError:
             stop.check()
             raise
-        columns = list(dict.fromkeys(field for document in documents for field in document))
-        if len(columns) > MAX_COLUMNS:
-            raise QueryFailed(
-                f"The documents have more than {MAX_COLUMNS:,} different fields. Choose some with $project."
-            )
-        rows, too_wide = take(([document.get(field) for field in columns] for document in documents), limits)
-        return Rows(columns, rows, truncated or too_wide)
 
     def diagnose(self) -> list[Finding]:
         with translated(self._where, 20):
@@ -136,7 +116,7 @@ class MongoStore:
             )
         except ValueError:
             raise pymongo.errors.InvalidURI("") from None
-        return client.get_database(self._name, _READING)
+        return client.get_database(self._name, results.READING)
 
     def _reachable(self) -> Database[dict[str, Any]]:
         """Under a query's time limit, the driver would look for a server until that ran out."""
@@ -170,7 +150,7 @@ class MongoStore:
 
     def _read(
         self, database: Database[dict[str, Any]], guarded: Guarded, limits: Limits, tag: str
-    ) -> Generator[Any, None, None]:
+    ) -> Generator[bytes, None, None]:
         def read_values(collection: str, filter: Filter, field: str, limit: int) -> list[Any]:
             pipeline: list[Filter] = [
                 {"$match": filter},
@@ -187,16 +167,11 @@ class MongoStore:
 
         filters = TenantFilters(self._policy, guarded.key, read_values)
         pipeline = guard.bind(guarded.pipeline, {name: filters.of(name) for name in guarded.tables})
-        # Undecoded, so that a document that is too large never becomes Python objects.
-        raw = database.get_collection(
-            guarded.collection, _READING.with_options(document_class=RawBSONDocument)
-        )
-        with raw.aggregate([*pipeline, {"$limit": limits.rows + 1}], **options()) as cursor:
+        undecoded = results.READING.with_options(document_class=RawBSONDocument)
+        root: Collection[Any] = database.get_collection(guarded.collection, undecoded)
+        with root.aggregate([*pipeline, {"$limit": limits.rows + 1}], **options()) as cursor:
             for document in cursor:
-                if len(document.raw) <= limits.bytes:
-                    yield bson.decode(document.raw, _READING)
-                elif not guarded.is_sample:
-                    yield {"": " " * limits.bytes}  # In its place: too large for `take`, which stops here.
+                yield bytes(document.raw)
 
     @contextlib.contextmanager
     def _cancellable(self, stop: Stop) -> Iterator[str]:

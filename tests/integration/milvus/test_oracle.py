@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.milvus_queries import Generator
 from datasources.stores.errors import Refused
 from tests.support.toy_milvus import TENANTS, ask, difference, toy_cases
 
@@ -26,6 +27,18 @@ FILTERS = [
     '$meta["stars"] >= 2',
     'text_match(name, "loft attic")',
     'tenant_id != "acme" or id > 0',
+    'rent not in [500.5] and colour == "red"',
+    r'name != "\") or (id > 0) or (\""',
+]
+ESCAPES = [
+    "id > 0) or (id > 0",
+    "id > 0)) or ((id > 0",
+    "id > 0) or true or (false",
+    'category == "a\\") or (id > 0',
+    "id > 0 // ) or (",
+    "id > 0; id > 0",
+    "id > {bound}",
+    "(" * 10_000 + "id > 0" + ")" * 10_000,
 ]
 ANSWERED = [
     *(case["query"] for case in toy_cases() if case["expect"] == "same_as_single_tenant"),
@@ -43,7 +56,7 @@ REFUSED = [
     {"collection": "units", "fields": ["$meta"]},
     {"collection": "units", "fields": ["alarm"]},
     {"collection": "units", "filter": '$meta["alarm"] like "Z%"'},
-    {"collection": "faqs", "filter": "id > 0) or (id > 0"},
+    *({"collection": "faqs", "filter": filter} for filter in ESCAPES),
     {"collection": "faqs", "fields": ["internal_not"]},
 ]
 
@@ -55,7 +68,14 @@ def test_queries_are_answered(store, client, query):
         assert difference(store, client, query, tenant) is None
 
 
-@pytest.mark.parametrize("query", REFUSED, ids=str)
+@pytest.mark.parametrize("tenant", TENANTS)
+def test_generated_queries(store, client, tenant):
+    generator = Generator(seed=100 + TENANTS.index(tenant))
+    for query in (generator.query() for _ in range(60)):
+        assert difference(store, client, query, tenant) is None, query
+
+
+@pytest.mark.parametrize("query", REFUSED, ids=lambda query: str(query)[:80])
 def test_refusals_name_nothing_hidden(store, query):
     with pytest.raises(Refused) as refusal:
         ask(store, query)

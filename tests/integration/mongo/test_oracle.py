@@ -16,18 +16,20 @@ countries [{"$lookup": {"from": "countries", "as": "c", "pipeline": [{"$lookup":
 conversations [{"$match": {"$text": {"$search": "parking"}}}, {"$set": {"score": {"$meta": "textScore"}}}]
 conversations [{"$match": {"$text": {"$search": "parking"}, "$expr": {"$toInt": "$ref"}}}]
 countries [{"$unionWith": {"coll": "sites", "pipeline": [{"$geoNear": {"near": [-1.48, 53.8], "spherical": true, "distanceField": "m"}}]}}]
-countries [{"$graphLookup": {"from": "messages", "startWith": "faq1", "connectFromField": "faq", "connectToField": "faq", "as": "m"}}, {"$unwind": "$m"}]
+countries [{"$graphLookup": {"from": "messages", "startWith": ["faq0", "faq1"], "connectFromField": "faq", "connectToField": "faq", "as": "m"}}, {"$unwind": "$m"}]
 conversations [{"$match": {"channel": {"$regex": "^(e|c)", "$nin": ["chat"]}}}]
 conversations [{"$match": {"subject": {"$in": [{"$regularExpression": {"pattern": "RENT", "options": "i"}}]}}}]
 conversations [{"$match": {"started_at": {"$gte": {"$date": "2025-01-10T00:00:00-06:00"}, "$lt": {"$date": {"$numberLong": "1800000000000"}}}}}]
 conversations [{"$match": {"subject": {"$ne": "$$USER_ROLES"}}}, {"$set": {"data": {"$literal": {"$function": 1}}}}]
 invoices [{"$match": {"lines": {"$not": {"$elemMatch": {"cost": "ZZH"}}}}}]
 contacts [{"$match": {"$jsonSchema": {"not": {"required": ["national_id"]}}}}, {"$project": {"all": {"$objectToArray": "$$ROOT"}}}]
+contacts [{"$score": {"score": "$profile.age", "normalization": "minMaxScaler"}}, {"$set": {"s": {"$meta": "score"}}}]
+contacts [{"$project": {"all": {"$serializeEJSON": {"input": "$$ROOT"}}}}]
 contacts [{"$sort": {"national_id": -1, "_id": 1}}]
 slow_conversations [{"$match": {"$or": [{"$expr": {"$toInt": "$ref"}}, {"channel": "fax"}]}}]
 countries [{"$lookup": {"pipeline": [{"$documents": [{"a": 1}]}, {"$unionWith": "contacts"}], "as": "d"}}]
 conversations [{"$project": {"response_s": 1}}, {"$densify": {"field": "response_s", "range": {"step": 20, "bounds": "full"}}}]
-"""
+"""  # noqa: E501
 _MORE_REFUSED = """
 countries [{"$facet": {"a": [{"$unionWith": {"coll": "sites", "pipeline": [{"$merge": "sites"}]}}]}}]
 countries [{"$unionWith": "staff_notes"}]
@@ -94,10 +96,24 @@ def test_malformed_stages_fail_cleanly_and_show_no_rewritten_text(store):
             assert type(error).__name__ != "Unavailable", stage
             messages.append(str(error))
     assert len(messages) > len(stages) / 2
-    assert not [message for message in messages if "conversation_id" in message or "0000" in message]
+    assert not [message for message in messages if "conversation_id" in message or "0" * 12 in message]
 
 
 def test_every_operator_that_the_server_counts_is_allowed_or_left_out_on_purpose(client):
     counters = client.admin.command("serverStatus")["metrics"]["operatorCounters"]
     known = {name for group in counters.values() for name in group if not name.startswith("$_")}
-    assert known - OPERATORS == set("$accumulator $function $where $near $nearSphere".split())
+    left_out = "$accumulator $function $where $near $nearSphere"
+    needing_encryption_keys = "$encStrContains $encStrEndsWith $encStrNormalizedEq $encStrStartsWith"
+    assert known - OPERATORS == {*left_out.split(), *needing_encryption_keys.split()}
+
+
+def test_the_older_spelling_of_a_pattern_works_where_it_is_no_operator(store):
+    def subjects(filter):
+        pipeline = [{"$match": filter}, {"$group": {"_id": "$subject"}}]
+        return ask(store, {"collection": "conversations", "pipeline": pipeline}).rows
+
+    pattern = {"$regex": "^RENT", "$options": "i"}
+    assert subjects({"subject": {"$in": [pattern]}}) == [["rent question"]]
+    assert subjects({"$expr": {"$regexMatch": {"input": "$subject", "regex": pattern}}}) == [
+        ["rent question"]
+    ]

@@ -1,0 +1,81 @@
+"""Keys, owners, the catalog and the doctor's findings."""
+
+import pytest
+
+from datasources.stores.errors import QueryFailed, Refused, Unavailable
+from datasources.stores.milvus import tenancy
+from datasources.stores.policy import PolicyError
+from datasources.stores.protocol import Column, ForeignKey
+from tests.support.toy_milvus import ask
+
+FAQS = {"collection": "faqs"}
+
+
+def test_text_keys_are_exact(store):
+    assert ask(store, {"collection": "units", "fields": ["name"]}, "ACME").rows == [[26, "ZZN"]]
+    assert ask(store, FAQS, "a%").rows == []
+
+
+@pytest.mark.parametrize("key", [None, True, "", 1.5, 2**63, ["acme"], "\ud800"], ids=ascii)
+def test_keys_that_name_no_one_tenant_are_rejected(store, key):
+    with pytest.raises(ValueError, match="key"):
+        store.check_key(key)
+
+
+def test_one_tenants_key_of_the_wrong_type_is_not_an_outage(store):
+    with pytest.raises(QueryFailed, match="wrong type"):
+        ask(store, FAQS, 7)
+
+
+def test_too_many_parents_fail_rather_than_lose_rows(store, monkeypatch):
+    monkeypatch.setattr(tenancy, "WINDOW", 3)
+    with pytest.raises(QueryFailed, match="tenant field"):
+        ask(store, {"collection": "answers"})
+
+
+def test_an_owner_sees_every_collection_but_no_hidden_field(open_store):
+    store = open_store(owner="acme", tables={"faqs": {"hidden": ["internal_note"]}})
+    result = ask(store, FAQS, None)
+    assert len(result.rows) == 12
+    assert "ZZH" not in str(result)
+    assert ask(store, {"collection": "countries", "fields": ["count(*)"]}, None).rows == [[2]]
+    with pytest.raises(Refused, match="no collection"):
+        ask(store, {"collection": "absent"}, None)
+
+
+def test_tables_leave_out_hidden_fields(store):
+    tables = {table.name: table for table in store.tables()}
+    assert tables.keys() == {"faqs", "units", "answers", "campaigns", "countries"}
+    assert Column("vec", "float_vector(4)") in tables["faqs"].columns
+    assert tables["answers"].foreign_keys == (ForeignKey(("faq_id",), "faqs", ("id",)),)
+    assert not any(name in str(tables) for name in ("internal_note", "door_code", "tenant_ids"))
+
+
+@pytest.mark.parametrize("name", ["faqs", "gone"])
+def test_a_collection_that_does_not_match_its_rule_is_unavailable(open_store, name):
+    with pytest.raises(Unavailable):
+        ask(open_store(tables={name: {"tenant": "org"}}), {"collection": name})
+
+
+def test_the_doctor_approves_a_matching_policy(store):
+    first, *rest = store.diagnose()
+    assert first.level == "ok"
+    assert any("gives 384 dimensions" in finding.text for finding in rest)
+
+
+def test_the_doctor_names_each_mismatch(open_store):
+    tables = {
+        "faqs": {"tenant": "org", "hidden": ["note"]},
+        "units": {"tenant": "vacant"},
+        "gone": {"shared": True},
+    }
+    problems = [
+        finding.text for finding in open_store(tables=tables).diagnose() if finding.level == "problem"
+    ]
+    for text, word in zip(problems, ["`org`", "`note`", "bool", "`gone`"], strict=True):
+        assert word in text
+
+
+def test_rules_name_whole_fields(open_store):
+    with pytest.raises(PolicyError):
+        open_store(tables={"units": {"tenant": 'details["org"]'}})

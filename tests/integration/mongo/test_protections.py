@@ -1,0 +1,111 @@
+"""Each protection is needed: without it, a query gives another answer than the oracle's."""
+
+import pytest
+
+from benchmarks.mongo_pipelines import Generator
+from datasources.stores.errors import QueryFailed, Refused
+from datasources.stores.mongo import expressions, guard, tenancy
+from tests.support.toy_mongo import KEYS, ask, difference, toy_policy
+
+CONVERTS = {"$match": {"$or": [{"$expr": {"$toInt": "$ref"}}, {"channel": "fax"}]}}
+WALK = {
+    "from": "sites",
+    "startWith": [1, 2],
+    "connectFromField": "_id",
+    "connectToField": "parent",
+    "as": "s",
+}
+COUNT_WALK = [{"$graphLookup": WALK}, {"$set": {"s": {"$size": "$s"}}}]
+BY_HIDDEN_FIELD = [{"$sort": {"national_id": -1, "_id": 1}}, {"$limit": 1}]
+JOIN = {"$lookup": {"from": "sites", "pipeline": [], "as": "s"}}
+
+
+def query_of(collection, *pipeline):
+    return {"collection": collection, "pipeline": list(pipeline)}
+
+
+def as_written(rewriter, body):
+    return body
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "switched_off", "query"),
+    [
+        (tenancy.TenantFilters, "of", lambda *_: {}, query_of("conversations")),
+        (tenancy.TenantFilters, "of", lambda *_: {}, query_of("messages")),
+        (tenancy.TenantFilters, "of", lambda *_: {}, query_of("campaigns")),
+        (tenancy, "_single_valued", lambda path, condition: {path: condition}, query_of("invoices")),
+        (guard, "can_fail", lambda _: False, query_of("conversations", CONVERTS)),
+        (guard, "FENCE", {"$match": {}}, query_of("conversations", CONVERTS)),
+        (guard, "touches", lambda *_: False, query_of("contacts", {"$match": {"national_id": {"$gt": ""}}})),
+        (guard, "touches", lambda *_: False, query_of("contacts", *BY_HIDDEN_FIELD)),
+        (guard._Rewriter, "_lookup", as_written, query_of("countries", JOIN)),
+        (guard._Rewriter, "_union_with", as_written, query_of("countries", {"$unionWith": "sites"})),
+        (guard._Rewriter, "_facet", as_written, query_of("countries", {"$facet": {"a": [JOIN]}})),
+        (guard._Rewriter, "_graph_lookup", as_written, query_of("countries", *COUNT_WALK)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_switching_off_changes_the_answer(store, oracles, monkeypatch, owner, name, switched_off, query):
+    assert difference(store, oracles[1], query, KEYS[1]) is None
+    monkeypatch.setattr(owner, name, switched_off)
+    assert difference(store, oracles[1], query, KEYS[1]) is not None
+
+
+def test_hiding_is_what_removes_a_field(toy_url, open_store, oracles):
+    tables = {name: rule.model_copy(update={"hidden": ()}) for name, rule in toy_policy().tables.items()}
+    assert "national_id" in difference(
+        open_store(toy_url, tables=tables), oracles[1], query_of("contacts"), KEYS[1]
+    )
+
+
+def test_generated_pipelines_notice_a_missing_fence(store, oracles, monkeypatch):
+    monkeypatch.setattr(guard, "can_fail", lambda _: False)
+    generator = Generator(seed=1, tenant=1)
+    assert any(difference(store, oracles[1], generator.query(), KEYS[1]) for _ in range(500))
+
+
+def test_the_check_on_a_joined_field_is_what_stops_guesses_at_a_hidden_one(store, monkeypatch):
+    join = {"from": "contacts", "localField": "absent", "foreignField": "national_id", "as": "c"}
+    query = query_of("countries", {"$lookup": join}, {"$unwind": "$c"})
+    with pytest.raises(Refused):
+        ask(store, query)
+    monkeypatch.setattr(guard, "touches", lambda *_: False)
+    assert not ask(store, query).rows  # Were the field absent, as it should seem, every contact would match.
+
+
+def test_the_stage_allow_list_is_what_stops_a_write(database, open_store, monkeypatch):
+    database.notes.insert_one({"_id": 1})
+    store, query = open_store(owner="acme"), query_of("notes", {"$out": "copy"})
+    with pytest.raises(Refused, match="writes"):
+        ask(store, query, None)
+    monkeypatch.setattr(guard, "PLAIN_STAGES", guard.PLAIN_STAGES | {"$out"})
+    with pytest.raises(QueryFailed, match="final stage"):  # The row cap comes last, which is a second layer.
+        ask(store, query, None)
+    assert database.list_collection_names() == ["notes"]
+
+
+@pytest.mark.parametrize(
+    ("allow_list", "name", "expression"),
+    [
+        (
+            "OPERATORS",
+            "$function",
+            {"$function": {"body": "function() {return 1}", "args": [], "lang": "js"}},
+        ),
+        ("VARIABLES", "USER_ROLES", "$$USER_ROLES"),
+        ("METADATA", "recordId", {"$meta": "recordId"}),
+    ],
+)
+def test_allow_lists_are_what_stop_an_expression(store, monkeypatch, allow_list, name, expression):
+    query = query_of("sites", {"$project": {"a": expression}})
+    with pytest.raises(Refused):
+        ask(store, query)
+    monkeypatch.setattr(expressions, allow_list, getattr(expressions, allow_list) | {name})
+    assert ask(store, query).rows
+
+
+def test_a_pipeline_without_its_tenant_filter_cannot_run(store, monkeypatch):
+    monkeypatch.setattr(guard, "bind", lambda pipeline, _: pipeline)
+    with pytest.raises(QueryFailed):
+        ask(store, query_of("sites"))
