@@ -1,11 +1,14 @@
 """Text that every store, wire format and terminal can carry."""
 
+import hashlib
+import json
 import re
 from typing import Any
 
 # PostgreSQL refuses U+0000, and UTF-8 has no encoding for a lone surrogate.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
 def storable(text: str) -> str:
@@ -35,3 +38,12 @@ def printable(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def words_of(text: str) -> list[str]:
+    """In small letters, with `snake_case` and `camelCase` taken apart."""
+    return re.findall(r"[^\W_]+", _WORD_BREAK.sub(" ", text).lower())
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from datasources.stores.errors import StoreError, Unavailable
-from workspace.errors import Problem
+from workspace.errors import Forbidden, Problem
 from workspace.tenants.actions import authenticate
 from workspace.tenants.models import Member
 
@@ -55,6 +55,16 @@ class MemberView(APIView):
     def member(self) -> Member:
         assert isinstance(self.request.user, Member)
         return self.request.user
+
+    def require_admin(self, to: str) -> None:
+        if not self.member.is_admin:
+            raise Forbidden(f"Only a tenant's admins may {to}.")
+
+    def number(self, name: str, default: int, most: int = 2**62) -> int:
+        text = self.request.query_params.get(name) or ""
+        if text and not (text.isascii() and text.isdigit() and len(text) < 20 and 0 < int(text) <= most):
+            raise Problem(f"`{name}` must be a whole number from 1 to {most:,}.")
+        return int(text or default)
 
     def body(self, *allowed: str) -> dict[str, Any]:
         try:

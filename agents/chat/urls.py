@@ -10,4 +10,5 @@ urlpatterns = [
     path("runs/<uuid:id>", views.RunDetail.as_view()),
     path("runs/<uuid:id>/cancel", views.RunCancel.as_view()),
     path("sources/<str:name>/query", views.SourceQuery.as_view()),
+    path("audit", views.Audit.as_view()),
 ]

@@ -12,7 +12,8 @@ from agents.chat.api import MemberView
 from agents.runs.results import describe_result, load_result
 from datasources.stores.executor import access_to, run_query
 from workspace.database import release_connection
-from workspace.errors import Forbidden, NotFound, Problem
+from workspace.errors import NotFound, Problem
+from workspace.tenants.actions import audit_log
 
 
 class Conversations(MemberView):
@@ -68,8 +69,14 @@ class RunCancel(MemberView):
 class SourceQuery(MemberView):
     def post(self, request: Request, name: str) -> Response:
         access_to(self.member.tenant, name)
-        if not self.member.is_admin:
-            raise Forbidden("Only a tenant's admins may run queries.")
+        self.require_admin("run queries")
         if "query" not in (body := self.body("query")):
             raise Problem("The body needs a `query`.")
         return Response(vars(run_query(self.member, name, body["query"])))
+
+
+class Audit(MemberView):
+    def get(self, request: Request) -> Response:
+        self.require_admin("read the audit log")
+        limit, before = self.number("limit", 100, most=500), self.number("before", 0)
+        return Response({"results": audit_log(self.member.tenant, limit, before)})

@@ -65,9 +65,10 @@ class Supervisor:
                 self._start(command)
 
     def _start(self, command: tuple[str, ...]) -> None:
-        # Standard output is kept for answers.
+        # Standard output is kept for answers. A worker logs to standard error, and only says goodbye there.
+        stdout = subprocess.DEVNULL if command[0] == "worker" else sys.stderr.fileno()
         self._children[command] = start_module(
-            "config.cli", *command, env=self._env, stdin=subprocess.PIPE, stdout=sys.stderr
+            "config.cli", *command, env=self._env, stdin=subprocess.PIPE, stdout=stdout
         )
 
 

@@ -17,6 +17,12 @@ KINDS = {
     "mongo": "datasources.stores.mongo.source.MongoStore",
     "milvus": "datasources.stores.milvus.source.MilvusStore",
 }
+#: The kind that `descant connect` takes a URL for.
+SCHEMES = {
+    **dict.fromkeys(("postgresql", "postgres"), "postgres"),
+    **dict.fromkeys(("mongodb", "mongodb+srv"), "mongo"),
+    **dict.fromkeys(("http", "https"), "milvus"),
+}
 
 _lock = threading.Lock()
 _open: dict[str, tuple[UUID, Store]] = {}

@@ -14,7 +14,7 @@ from tests.support.client import Client
 from tests.support.scripts import brain, query, report_cells
 
 #: Routes that name nobody's object, so that there is nothing to reach across to.
-OWN_ROUTES = {"conversations"}
+OWN_ROUTES = {"conversations", "audit"}
 
 
 def every_route(run):
@@ -95,7 +95,7 @@ def test_an_idempotency_key_makes_one_run(stack, acme):
         [run_id] = {reply.json()["run_id"] for reply in pool.map(send, ["Hi"] * 8)}
     assert send("Something else").status_code == 409
     assert acme.finished(run_id)["status"] == "done"
-    assert len(stack.model.requests) == 1
+    assert len(stack.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -151,4 +151,4 @@ def test_an_unreachable_store_is_named_without_its_password(stack):
 
     stack.script = brain(query("SELECT 1", source="down"), lambda prompt: Say("It is down."))
     assert cedar.ask("Anything?")["status"] == "done"
-    assert "`down` is unavailable" in stack.model.requests[-1].tool_results[0]
+    assert "`down` is unavailable" in stack.requests[-1].tool_results[0]

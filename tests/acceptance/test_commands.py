@@ -119,11 +119,11 @@ def test_chat_reconnects_by_itself(stack, acme, gate):
     ) as chat:
         chat.stdin.write("one\ntwo\n")
         chat.stdin.flush()
-        eventually(lambda: stack.model.requests)
+        eventually(lambda: stack.requests)
         stack.kill("web")
         gate.set()
         stack.start("web")
         out, errors = chat.communicate(timeout=60)
     assert out == "The first answer.\nThe second.\n"
     assert "Reconnecting" in errors
-    assert len(stack.model.requests) == 2
+    assert len(stack.requests) == 2

@@ -64,7 +64,7 @@ def test_a_worker_killed_in_mid_chord_leads_to_one_answer(stack, acme, gate):
         stack.start("worker")
         events += socket.until("done")
     assert_one_whole_answer(events)
-    calls = Counter(prompt.question for prompt in stack.model.requests)
+    calls = Counter(prompt.question for prompt in stack.requests)
     assert (calls[LEADS], calls["Both"]) == (2, 2)  # Nothing that had finished ran again.
 
 
@@ -90,7 +90,7 @@ def test_a_frozen_worker_that_wakes_writes_nothing(stack, acme, gate):
 
 def test_a_call_that_outlasts_the_lease_runs_once(stack, acme):
     stack.script = brain(Say("Worth the wait.", delay=7))
-    assert acme.ask("Slowly")["usage"]["calls"] == len(stack.model.requests) == 1
+    assert acme.ask("Slowly")["usage"]["calls"] == len(stack.requests) == 1
 
 
 def test_losing_all_of_redis_in_mid_chord_loses_nothing(stack, acme, gate):
@@ -115,12 +115,14 @@ def test_losing_all_of_redis_in_mid_chord_loses_nothing(stack, acme, gate):
         assert_one_whole_answer(events + socket.until("done"))
 
 
-class TestLimits:
-    @pytest.fixture(scope="class", autouse=True)
-    def short_limits(self, own_stack):
-        own_stack.kill("worker")
-        own_stack.start("worker", DESCANT_CLONE_SECONDS=3, DESCANT_STEP_SECONDS=4, DESCANT_TURN_SECONDS=8)
+@pytest.fixture(scope="class")
+def short_limits(own_stack):
+    own_stack.kill("worker")
+    own_stack.start("worker", DESCANT_CLONE_SECONDS=3, DESCANT_STEP_SECONDS=4, DESCANT_TURN_SECONDS=8)
 
+
+@pytest.mark.usefixtures("short_limits")
+class TestLimits:
     def test_a_late_clone(self, stack, acme):
         def clone(prompt):
             return SILENCE if prompt.question == "Count the viewings" else obedient_clone(prompt)

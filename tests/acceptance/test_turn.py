@@ -49,7 +49,7 @@ def test_the_chord_carries_a_turn_without_the_sweeper(stack, acme):
 def test_models_see_visible_columns_and_nothing_else(stack, acme):
     stack.script = brain(delegate("SELECT * FROM leads", "SELECT * FROM properties"), finalize("Done."))
     acme.ask("Show me the leads and properties")
-    for prompt in stack.model.requests:
+    for prompt in stack.requests:
         sent = json.dumps(prompt.body)
         assert "budget" in sent
         assert "Asia/Tokyo" in sent
@@ -61,11 +61,11 @@ def test_a_follow_up_extends_the_same_history(stack, acme):
     conversation = acme.conversation()
     stack.script = brain(query(LEADS, thinking="Count them."), report_cells)
     acme.ask("How many leads?", conversation)
-    before = stack.model.requests[-1]
+    before = stack.requests[-1]
     stack.script = brain(Say("Still 30 [r1]."))
     run = acme.ask("Are you sure?", conversation)
 
-    after = stack.model.requests[-1]
+    after = stack.requests[-1]
     assert run["citations"][0]["rows"] == [[30]]
     assert after.messages[: len(before.messages)] == before.messages
     assert (after.system, after.body["tools"]) == (before.system, before.body["tools"])
@@ -76,7 +76,7 @@ def test_a_message_sent_during_a_run_waits_for_it(stack, acme, gate):
     stack.script = lambda prompt: gate.wait() and Say(f"You said: {prompt.question}")
     conversation = acme.conversation()
     runs = [acme.send(conversation, text) for text in ("first", "second", "third")]
-    eventually(lambda: stack.model.requests)
+    eventually(lambda: stack.requests)
     assert [acme.run(run)["status"] for run in runs] == ["running", "queued", "queued"]
     gate.set()
 
@@ -86,7 +86,7 @@ def test_a_message_sent_during_a_run_waits_for_it(stack, acme, gate):
     ]
     order = [runs.index(event["run_id"]) for event in events]
     assert order == sorted(order)
-    assert "You said: second" in json.dumps(stack.model.requests[-1].messages)
+    assert "You said: second" in json.dumps(stack.requests[-1].messages)
 
 
 def test_eight_clones_run_at_once_and_the_rest_wait(stack, acme, gate):
@@ -120,7 +120,7 @@ def test_a_failed_clone_leaves_the_others_and_is_named(stack, acme):
     assert [cited["rows"] for cited in run["citations"]] == [[[30]], [[12]]]
     assert "Missing from this answer:**\n\n- Count the viewings (pms)" in run["answer"]
     assert (run["status"], run["partial"]) == ("done", True)
-    assert "FAILED" in stack.model.requests[-1].tool_results[0]
+    assert "FAILED" in stack.requests[-1].tool_results[0]
 
 
 def test_a_part_that_the_brain_makes_up_for_is_not_called_missing(stack, acme):
@@ -142,7 +142,7 @@ def test_mistakes_go_back_to_the_model_to_mend(stack, acme):
     stack.script = brain(Say("Let me look.", calls=mistakes), query(LEADS), report_cells)
     conversation = acme.conversation()
     assert acme.ask("Leads?", conversation)["answer"] == "Found: 30 [r1]."
-    replies = "\n".join(stack.model.requests[1].tool_results)
+    replies = "\n".join(stack.requests[1].tool_results)
     for expected in (
         "Refused",
         "no source `down`. Sources: pms.",
@@ -160,7 +160,7 @@ def test_a_clone_is_held_to_its_source(stack, acme):
 
     stack.script = brain(delegate("Wander"), finalize("Nothing."), clone=clone)
     acme.ask("Go")
-    assert "You can query only `pms`" in stack.model.requests[-1].tool_results[0]
+    assert "You can query only `pms`" in stack.requests[-1].tool_results[0]
 
 
 def test_cancelling_stops_the_clones_and_the_next_turn_works(stack, acme):
@@ -195,7 +195,7 @@ def test_cancelling_a_queued_run_leaves_the_active_one(stack, acme, gate):
         assert acme.http.post(f"runs/{queued}/cancel").json()["status"] == "cancelled"
     gate.set()
     assert acme.finished(active)["answer"] == "Hello."
-    assert [prompt.question for prompt in stack.model.requests] == ["one"]
+    assert [prompt.question for prompt in stack.requests] == ["one"]
 
 
 def test_a_broken_stream_resets_the_draft(stack, acme):
@@ -221,7 +221,7 @@ def test_awkward_characters_and_numbers_survive(stack, acme):
 def test_a_cut_result_says_so(stack, acme):
     stack.script = brain(query("SELECT g FROM generate_series(1, 1234) g"), finalize("Some of them [r1]."))
     run = acme.ask("List all leads")
-    assert "CUT" in stack.model.requests[-1].tool_results[0]
+    assert "CUT" in stack.requests[-1].tool_results[0]
     assert (run["citations"][0]["truncated"], run["citations"][0]["row_count"]) == (True, 1000)
     assert len(acme.http.get(f"conversations/{run['conversation_id']}/results/r1").json()["rows"]) == 1000
 
@@ -229,8 +229,8 @@ def test_a_cut_result_says_so(stack, acme):
 def test_a_citation_of_nothing_goes_back_once_and_is_then_dropped(stack, acme):
     stack.script = lambda prompt: finalize("Plenty [r7].")
     run = acme.ask("How many?")
-    assert "There is no result r7" in stack.model.requests[1].tool_results[0]
-    assert (run["answer"], run["citations"], len(stack.model.requests)) == ("Plenty.", [], 2)
+    assert "There is no result r7" in stack.requests[1].tool_results[0]
+    assert (run["answer"], run["citations"], len(stack.requests)) == ("Plenty.", [], 2)
 
 
 def test_a_clone_that_never_stops_is_stopped(stack, acme):
@@ -239,4 +239,4 @@ def test_a_clone_that_never_stops_is_stopped(stack, acme):
 
     stack.script = brain(delegate("Loop"), finalize("Sorry."), clone=clone)
     assert "the limit of 8 model calls" in acme.ask("Go")["answer"]
-    assert sum(map(is_clone, stack.model.requests)) == 8
+    assert sum(map(is_clone, stack.requests)) == 8

@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 
 import psycopg
 from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
 
 from agents.evals.scripted import Fail, ScriptedServer
 from config.ops.processes import accepts_connections, free_port
@@ -62,6 +64,11 @@ class Stack:
             **{"DESCANT_LEASE_SECONDS": 4, **settings},
         )
 
+    @property
+    def requests(self):
+        """What brains and clones have sent to the model."""
+        return [prompt for prompt in self.model.requests if prompt.tool_names]
+
     def descant(self, *arguments, env=None, **options):
         return descant(*arguments, env=self.env | (env or {}), **options)
 
@@ -110,9 +117,11 @@ class Stack:
         with Celery(
             broker=self.env["REDIS_URL"], broker_transport_options=options, set_as_current=False
         ) as app:
-            return any(
-                f"-{process.pid}@" in worker for reply in app.control.ping(timeout=0.3) for worker in reply
-            )
+            try:
+                replies = app.control.ping(timeout=0.3)
+            except (RedisError, KombuError):  # A pooled connection from before Redis was restarted.
+                return False
+            return any(f"-{process.pid}@" in worker for reply in replies for worker in reply)
 
 
 @contextmanager

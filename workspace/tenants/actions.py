@@ -107,6 +107,23 @@ def audit(
     )
 
 
+def audit_log(tenant: Tenant, limit: int, before: int | None = None) -> list[dict[str, Any]]:
+    entries = tenant.audit.filter(**({"id__lt": before} if before else {})).order_by("-id")[:limit]
+    return [
+        {
+            "id": entry.pk,
+            "at": entry.at.isoformat(),
+            "actor": entry.actor,
+            "action": entry.action,
+            "target": entry.target,
+            "run_id": entry.run_id and str(entry.run_id),
+            "outcome": entry.outcome,
+            **entry.detail,
+        }
+        for entry in entries
+    ]
+
+
 def _digest(token: str) -> str:
     # A slow hash would add nothing: the token is 192 random bits beyond its label.
     return hashlib.sha256(storable(token).encode()).hexdigest()

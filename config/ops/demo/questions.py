@@ -73,6 +73,36 @@ def _repairs(found: Found) -> str:
     )
 
 
+def _faqs(fired: Found, faqs: Found) -> str:
+    questions = {row[0]: row[1] for row in faqs.rows}
+    rows = [(questions[id], times) for id, times in fired.rows]
+    return (
+        f"**{rows[0][0]}** {faqs} fires most: {rows[0][1]} times over the past year {fired}.\n\n"
+        f"{table(['FAQ', 'Times fired'], rows)}"
+    )
+
+
+def _response_times(waits: Found, properties: Found) -> str:
+    names = {row[0]: row[1] for row in properties.rows}
+    rows = [(names[id], minutes, chats) for id, chats, minutes in waits.rows]
+    return (
+        f"**{rows[0][0]}** replies fastest, in {rows[0][1]} minutes on average, and **{rows[-1][0]}** slowest, "
+        f"in {rows[-1][1]} {waits}{properties}.\n\n{table(['Property', 'Minutes to first reply', 'Chats'], rows)}"
+    )
+
+
+_FIRED = [
+    {"$match": {"faq_id": {"$exists": True}}},
+    {"$group": {"_id": "$faq_id", "fired": {"$sum": 1}}},
+    {"$sort": {"fired": -1, "_id": 1}},
+    {"$limit": 5},
+]
+_WAITS = [
+    {"$group": {"_id": "$property_id", "chats": {"$sum": 1}, "minutes": {"$avg": "$first_response_minutes"}}},
+    {"$set": {"minutes": {"$round": ["$minutes", 1]}}},
+    {"$sort": {"minutes": 1}},
+]
+
 QUESTIONS = (
     Question(
         "How many leads did we get last week?",
@@ -92,6 +122,26 @@ QUESTIONS = (
             ),
         ),
         _leads,
+    ),
+    Question(
+        "Which FAQ fires most?",
+        (
+            Part("crm", "Count the bot's answers by FAQ", {"collection": "messages", "pipeline": _FIRED}),
+            Part("faq", "List the FAQs", {"collection": "faqs", "fields": ["question"]}),
+        ),
+        _faqs,
+    ),
+    Question(
+        "Compare response times across properties",
+        (
+            Part(
+                "crm",
+                "Average the first reply's delay by property",
+                {"collection": "conversations", "pipeline": _WAITS},
+            ),
+            Part("lettings", "List the properties", "SELECT id, name FROM properties"),
+        ),
+        _response_times,
     ),
     Question(
         "Which property has the most vacant flats?",

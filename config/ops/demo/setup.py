@@ -15,13 +15,13 @@ from django.utils import timezone
 from agents.evals.scripted import ScriptedServer
 from agents.llm.providers import missing_key
 from config.home import generated_secret
-from config.ops.demo import company, postgres
+from config.ops.demo import company, enquiries, milvus, mongo, postgres
 from config.ops.demo.script import play
 from config.ops.embedded.locks import locked
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
 
-STORES: tuple[str, ...] = ()
+STORES = ("mongo", "milvus")
 
 
 def load(urls: dict[str, str]) -> None:
@@ -29,7 +29,10 @@ def load(urls: dict[str, str]) -> None:
     print("Generating the demo company …", file=sys.stderr)
     password = generated_secret(settings.DESCANT_HOME / "demo_password")
     with locked(settings.DESCANT_HOME / "demo.lock"):
-        tables = company.generate(timezone.now())
+        tables = company.generate(now := timezone.now())
+        documents = enquiries.documents(tables["leads"], now)
+        os.environ["DESCANT_DEMO_MONGO_URL"] = mongo.load(urls["mongo"], documents, password)
+        os.environ["DESCANT_DEMO_MILVUS_URL"] = milvus.load(urls["milvus"], enquiries.faqs())
         os.environ["DESCANT_DEMO_POSTGRES_URL"] = postgres.load(urls["postgres"], tables, password)
         apply(Document("the demo's descant.yaml", (files(__package__) / "descant.yaml").read_bytes()))
 

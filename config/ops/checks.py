@@ -1,0 +1,69 @@
+"""What `descant doctor` looks at. Each check yields findings, and raises what stops it."""
+
+from collections.abc import Iterator
+
+from django.conf import settings
+
+from agents.harness.model import ModelError, Request
+from agents.harness.transcript import from_user
+from agents.llm.client import Gateway
+from agents.llm.providers import missing_key
+from config.ops.services import check_redis, services
+from config.ops.serving import a_worker_answers
+from datasources.stores.kinds import store_of
+from datasources.stores.models import Source
+from datasources.stores.protocol import Finding
+from workspace.stop import Stop, Stopped
+from workspace.urls import host_of
+
+MODEL_SECONDS = 20
+
+
+def database() -> Iterator[Finding]:
+    yield Finding("ok", f"Reachable at {host_of(settings.DATABASE_URL)}, and migrated.")
+    if not Source.objects.exists():
+        yield Finding(
+            "warning", "No source is declared. Draft one with `descant connect URL`, then apply it."
+        )
+
+
+def redis() -> Iterator[Finding]:
+    with services("redis"):
+        check_redis()
+        yield Finding("ok", f"Reachable at {host_of(settings.REDIS_URL)}.")
+        if a_worker_answers(timeout=1):
+            yield Finding("ok", "A worker answers.")
+        else:
+            yield Finding("warning", "No worker is running. Start `descant up` or `descant worker`.")
+
+
+def source(source: Source) -> Iterator[Finding]:
+    store = store_of(source)
+    store.tables()
+    findings = store.diagnose()
+    yield Finding("ok", "Reachable.")
+    yield from findings
+    if not source.accesses.exists():
+        yield Finding("warning", "No tenant has a key for it.")
+    for circuit in source.circuits.exclude(retry_at=None):
+        yield Finding(
+            "warning", f"`{circuit.table or source.name}` is paused after failures: {circuit.cause}"
+        )
+
+
+def model(name: str) -> Iterator[Finding]:
+    """Costs one call of a few tokens."""
+    if variable := missing_key(name):
+        yield Finding("warning", f"{variable} is not set here. Workers can't answer without it.")
+        return
+    gateway = Gateway(attempts=1, caching=False, prices=settings.DESCANT_MODEL_PRICES)
+    request = Request(name, "This is a connection test.", [from_user("Reply with OK.")], max_tokens=16)
+    try:
+        gateway(request, Stop(MODEL_SECONDS, f"It did not answer in {MODEL_SECONDS} s."))
+        yield Finding("ok", "It answers.")
+    except (ModelError, Stopped) as error:
+        yield Finding("problem", str(error))
+    if not gateway.price_of(name):
+        yield Finding(
+            "warning", "Its price is unknown. Set DESCANT_MODEL_PRICES to see costs and use budgets."
+        )
