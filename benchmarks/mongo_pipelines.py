@@ -106,7 +106,7 @@ class Generator:
         form = self._pick([fields, fields | {"pipeline": inner}, correlated, {"pipeline": inner}])
         lookup = {"$lookup": {"from": other, "as": "joined"} | form}
         if self._chance(0.3):  # MongoDB folds these into the lookup.
-            unwound = [{"$unwind": "$joined"}, {"$match": self._plain(SHAPES[other], "joined.")}]
+            unwound: list[Stage] = [{"$unwind": "$joined"}, {"$match": self._plain(SHAPES[other], "joined.")}]
             return [lookup, *unwound, {"$group": {"_id": "$_id", "joined": {"$sum": 1}}}]
         return [lookup, {"$set": {"joined": {"$sortArray": {"input": "$joined", "sortBy": 1}}}}]
 

@@ -27,12 +27,13 @@ POLICY = Policy.model_validate({
         "properties": {"tenant": "tenant_id"},
         "leads": {"tenant": "tenant_id", "hidden": ["national_id"]},
         "units": {"via": {"column": "property_id", "table": "properties", "key": "_id"}},
+        "leases": {"via": {"column": "unit_id", "table": "units", "key": "_id"}},
     }
 })  # fmt: skip
 WEEK = {"created_at": {"$gte": {"$date": "2025-03-03T00:00:00Z"}, "$lt": {"$date": "2025-03-10T00:00:00Z"}}}
 DAY = {"created_at": {"$gte": {"$date": "2025-03-03T00:00:00Z"}, "$lt": {"$date": "2025-03-04T00:00:00Z"}}}
 CONVERTS = {"$expr": {"$gt": [{"$toInt": "$ref"}, 9]}}
-LATEST = [{"$sort": {"created_at": -1}}, {"$limit": 10}, {"$project": {"email": 1}}]
+LATEST: list[Stage] = [{"$sort": {"created_at": -1}}, {"$limit": 10}, {"$project": {"email": 1}}]
 COUNT = {"$count": "n"}
 
 
@@ -73,6 +74,7 @@ def shapes(own: Stage) -> dict[str, tuple[str, list[Stage]]]:
             "properties",
             [one_property, *join("units", "_id", "property_id"), total("$name", "$j.rent")],
         ),
+        "Look-up via 25,000 parents": ("leases", [{"$match": {"_id": 4001}}]),
         "Count of all": ("leads", [match({}), COUNT]),
         "Latest ten, with a conversion": ("leads", [match(CONVERTS), *LATEST]),
     }
@@ -98,6 +100,7 @@ def load(database: Database[Any]) -> None:
 
     fill("properties", 2, {"tenant_id": modulo(4), "name": numbered("Property ")})
     fill("units", 100, {"property_id": modulo(2000), "rent": modulo(997)})
+    fill("leases", 100, {"unit_id": "$_id"})
     lead = {
         "tenant_id": modulo(4),
         "property_id": modulo(2000),

@@ -96,7 +96,10 @@ def paths_in(filter: Any) -> Iterator[str]:
 
 
 def _paths_in_expression(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
+    # `$getField` and an accumulator's `sortBy` name fields without a `$`.
+    if isinstance(value, dict) and ("$getField" in value or "sortBy" in value):
+        yield WHOLE_DOCUMENT
+    elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _paths_in_expression(item)
     elif isinstance(value, str) and value.startswith(("$$ROOT", "$$CURRENT")):

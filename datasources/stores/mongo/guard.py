@@ -100,6 +100,9 @@ class _Rewriter:
         )
         # MongoDB sorts by an index only if nothing but filters comes first.
         sorts = [stages.pop(0)] if stages and not late and _is_safe_sort(stages[0], hidden) else []
+        # Removing a field copies each document, which is wasted on a summary that never reads it.
+        if stages and not late and _is_safe_summary(stages[0], hidden):
+            hidden = ()
         return [
             first,
             *sorts,
@@ -200,6 +203,12 @@ def _is_safe(filter: Filter, hidden: tuple[str, ...]) -> bool:
 def _is_safe_sort(stage: Stage, hidden: tuple[str, ...]) -> bool:
     order = stage.get("$sort")
     return isinstance(order, dict) and not any(touches(path, hidden) for path in order)
+
+
+def _is_safe_summary(stage: Stage, hidden: tuple[str, ...]) -> bool:
+    [(name, body)] = stage.items()
+    paths = paths_in({"$expr": body})
+    return name in ("$group", "$count", "$sortByCount") and not any(touches(path, hidden) for path in paths)
 
 
 def _filter(body: Any) -> Filter:

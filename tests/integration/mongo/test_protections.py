@@ -39,6 +39,7 @@ def as_written(rewriter, body):
         (guard, "FENCE", {"$match": {}}, query_of("conversations", CONVERTS)),
         (guard, "touches", lambda *_: False, query_of("contacts", {"$match": {"national_id": {"$gt": ""}}})),
         (guard, "touches", lambda *_: False, query_of("contacts", *BY_HIDDEN_FIELD)),
+        (guard, "touches", lambda *_: False, query_of("contacts", {"$sortByCount": "$national_id"})),
         (guard._Rewriter, "_lookup", as_written, query_of("countries", JOIN)),
         (guard._Rewriter, "_union_with", as_written, query_of("countries", {"$unionWith": "sites"})),
         (guard._Rewriter, "_facet", as_written, query_of("countries", {"$facet": {"a": [JOIN]}})),
