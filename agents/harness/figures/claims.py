@@ -1,0 +1,150 @@
+"""What an answer claims: its figures, and the values that each could honestly stand for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from agents.harness.figures.citations import Layout, Place
+from agents.harness.figures.numbers import Number
+from agents.harness.figures.quantities import before_plural, like_a_year, quantities_in
+
+_ABOUT = re.compile(
+    r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|circa|ca\.|c\.|near|estimated|rund|etwa"
+    r"|knapp|environ|près de|unos|unas|cerca de|aproximadamente)|[~≈约]) ?$",
+    re.I,
+)
+_ABOVE = re.compile(
+    r"(?:\b(?:over|above|(?:more|greater|higher|longer|older) than|at least|exceed\w*|upwards of|north of|past|über"
+    r"|mehr als|plus de|más de)|(?<=[^\n])>=?|≥) ?$",
+    re.I,
+)
+_BELOW = re.compile(
+    r"(?:\b(?:under|below|(?:less|fewer|lower) than|up to|at most|within|shy of)|<=?|≤) ?$", re.I
+)
+_OR_MORE = re.compile(r"\+(?!\d)| or (?:more|above|higher)")
+_FALLS = re.compile(
+    r"\b(?:f[ae]ll|drop|declin|decreas|down|los[ste]|lower|less|fewer|shr[aiu]nk|contract(?:ed|ion)|reduc|negative|minus"
+    r"|deficit|short|below|under|behind|dip|slip|slid|refund|credit|ow[ei]|overdra|churn|cut|miss|gap|differen|outflow"
+    r"|spen[dt]|cost|discount|writ|worse|faster|earl|sav|sank|rückgang|verlust|baiss|perte|ca[yí]|pérdida)|[▼↓]|下降",
+    re.I,
+)
+_RISES = re.compile(r"\b(?:up|rose|grew|increased?|gain(?:ed)?|growth|climbed|profit)(?: by| of)? $", re.I)
+_NUMBERING = re.compile(
+    r"#|no\.?|rank|position|step|(?:\w+[ _])?id|year|week|day|hour|month|quarter|version", re.I
+)
+_STATES = re.compile(
+    r"\b(?:have|has|had|are|were|was|is|only|just|found|got|closed|won|lost|exactly)\b:? $", re.I
+)
+_POINTS_BACK = re.compile(r"\b(?:the|these|those|other|your|next|remaining|or|in|of|all|every|day) $", re.I)
+_TALK = re.compile(
+    r"-| (?:\w+ )?(?:thing|way|option|reason|caveat|note|point|step|takeaway|question|source|quer|result|pattern|observ"
+    r"|finding|suggest|third|quarter|fifth|of\b|or\b|largest|biggest|best|most)",
+    re.I,
+)
+_SAYS_IT_IS_CUT = re.compile(
+    r"\b(?:first|show\w*|shown|list(?:ed|ing)|here are|cut(?: off)? at|capped at|limit\w*|stop\w* at|truncated \w+|cap of"
+    r"|returned|these|sample of)(?: (?:of|to|at|is|only|the))* $",
+    re.I,
+)
+_ROWS_SHOWN = re.compile(
+    r"[- ]rows? (?:limit|cap)|(?: \w+)? (?:are |were )?(?:shown|returned|listed)\b| (?:is|isn't) not"
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    number: Number
+    place: Place
+    #: about, above, below or nothing.
+    hedge: str
+    signs: tuple[int, ...]
+    #: It is worded as the rows that came back, not as a total.
+    admits_cut: bool
+    #: It is a year, if the results cover that year.
+    maybe_year: bool
+    #: It may be a threshold of the query or the end of a bucket, rather than a finding.
+    maybe_bound: bool
+
+    def intervals(self) -> Iterator[tuple[Decimal, Decimal]]:
+        """The values that this figure is an honest way to write."""
+        for value in self.number.readings:
+            step = Decimal(1).scaleb(int(value.as_tuple().exponent))
+            round_step = max(step, Decimal(1).scaleb(int(value.normalize().as_tuple().exponent)))
+            below = above = step / 2
+            if self.number.scaled:
+                # "1 million" is no way to write 1,400,000.
+                below = above = min(below, value / 8)
+            if self.hedge == "about":
+                fives = 5 if (value / round_step) % 10 == 5 and round_step > 1 else 1
+                below = above = max(below, min(round_step * fives / 2, value / 10))
+            elif self.hedge:
+                reach = max(step, min(round_step, value / 4))
+                below, above = (Decimal(0), reach) if self.hedge == "above" else (reach, Decimal(0))
+            elif value <= 1 and step == 1 and not self.number.percent:
+                below = above = Decimal(0)
+            for power in {0, self.number.percent}:
+                low, high = (value - below).scaleb(power), (value + above).scaleb(power)
+                for sign in self.signs if value else (1,):
+                    yield (low, high) if sign > 0 else (-high, -low)
+
+
+def claims_in(text: str) -> Iterator[Claim]:
+    layout = Layout(text)
+    for number in quantities_in(text):
+        place = layout.place(number.start)
+        before, after = text[max(0, number.start - 40) : number.start], text[number.end : number.end + 40]
+        if _is_label(text, number, place) or (number.spelled and not _is_count(text, number, place, before)):
+            continue
+        hedge = ""
+        if _ABOUT.search(before) or after.startswith((" or so", "-ish")):
+            hedge = "about"
+        elif _ABOVE.search(before) or _OR_MORE.match(after):
+            hedge = "above"
+        elif _BELOW.search(before):
+            hedge = "below"
+        stated = _STATES.search(before) or before.endswith((": ", "= ", " to ", " at "))
+        counts = stated or before_plural(text, number) or place.column > 0
+        yield Claim(
+            number,
+            place,
+            hedge,
+            _signs(number, place, before, after),
+            admits_cut=hedge == "above" or bool(_SAYS_IT_IS_CUT.search(before) or _ROWS_SHOWN.match(after)),
+            maybe_year=like_a_year(text, number)
+            and (not counts or before.lower().endswith(("your ", "the ", "our "))),
+            maybe_bound=number.in_range or hedge in ("above", "below"),
+        )
+
+
+def _signs(number: Number, place: Place, before: str, after: str) -> tuple[int, ...]:
+    if number.sign:
+        return (-1,) if number.sign == "-" else (1,)
+    if before.lower().endswith(("minus ", "negative ")):
+        return (-1,)
+    if _RISES.search(before):
+        return (1,)
+    # Accountants write a negative amount in brackets.
+    bracketed = before.endswith("(") and after.startswith(")")
+    near = place.sentence if len(place.sentence) < 400 else before + after
+    return (1, -1) if bracketed or _FALLS.search(f"{near} {place.line.header[:400]}") else (1,)
+
+
+def _is_label(text: str, number: Number, place: Place) -> bool:
+    written, line = text[number.start : number.end], place.line
+    if not written.isdecimal() or before_plural(text, number):
+        return False
+    if place.column >= 0 and not line.is_header and _NUMBERING.fullmatch(place.title):
+        return place.column == 0 or place.title.lower().endswith(("year", "id", "rank"))
+    leads = not line.text[: number.start - line.start].strip(" -•#|")
+    return like_a_year(text, number) and (line.is_header or (leads and text.startswith(":", number.end)))
+
+
+def _is_count(text: str, number: Number, place: Place, before: str) -> bool:
+    """Small numbers in words are mostly prose: "one of", "two things", "the three largest"."""
+    if number.readings[0] > 10 or number.percent:
+        return True
+    if number.readings[0] == 1 or _TALK.match(text, number.end) or _POINTS_BACK.search(before):
+        return False
+    alone = "[r" in place.sentence and not re.search(r"(?<![\dr])\d", place.sentence)
+    return alone or bool(place.ids and _STATES.search(before))

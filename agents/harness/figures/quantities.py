@@ -1,0 +1,119 @@
+"""Tells quantities from the digits of dates, names, ids and numbering, in answers and in cells alike."""
+
+import re
+
+from agents.harness.figures.numbers import CURRENCY, WORD, Number, numbers_in, spelled_in
+
+BLANK = "\x01"
+_MONTH = (
+    r"(?:jan(?:uary|uar|vier)?|feb(?:ruary|ruar|rero)?|march|apr(?:il)?|(?-i:May|Mar)|jun[ei]?|jul[yi]?|aug(?:ust)?"
+    r"|sept?(?:ember|embre|iembre)?|o[ck]t(?:ober|obre|ubre)?|nov(?:ember|embre|iembre)?|de[cz](?:ember)?|märz|mai"
+    r"|février|mars|avril|juin|juillet|août|décembre|enero|marzo|abril|mayo|junio|julio|agosto|diciembre)\b"
+)
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?(?!\w|[.,]\d| ?%)"
+_YEAR = r"(?:19|20)\d\d(?!\w|[.,]\d)"
+PLURAL = (
+    r"(?: (?:new|open|active|more|unique|total|paying|qualified))? (?!(?:\w*(?:ss|us|is)|was|has|as|vs|its|does|shows"
+    r"|leads (?:with|the|at)|stands|remains|looks|holds|needs|says|covers|comes|ranks|includes|costs|starts|ends|sits"
+    r"|accounts for|follows|beats|brings|gives|takes|requires|states|allows|lists)\b)(?-i:[a-z]{2,30}s|people)\b"
+)
+#: In "in March 25 leads came", the number belongs to the noun.
+_COUNTS_NOTHING = rf"(?!{PLURAL})"
+_PERIOD = r"(?:(?:business|working|calendar|full|complete) )?(?:minute|hour|day|week|month|quarter|year)"
+_SOME = rf"(?:\d{{1,3}}|{WORD}(?:-{WORD})?)"
+_NOT_QUANTITIES = re.compile(
+    "|".join(
+        [
+            r"(?<![\w.,])(?:"
+            + "|".join(
+                [
+                    r"(?:https?://|www\.)[^\s<>)\]|]+",
+                    r"[\w+-][\w.+-]{0,63}@[\w.-]+",
+                    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+                    r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?(?!\d)",
+                    r"\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d\b|\d\d?/\d\d?/\d\d\b|(?:0[1-9]|1[0-2])/20\d\d\b",
+                    r"(?<=\bon )\d\d?/\d\d?\b|24/7|\d{1,4} ?[年月日]",
+                    rf"(?:19|20)\d\d[-/–](?:[QHW]\d\d?|(?:20)?\d\d)\b{_COUNTS_NOTHING}",
+                    r"[012]?\d:[0-5]\d(?::[0-5]\d)?(?:[+-]\d\d:\d\d)?|1?\d ?[ap]\.?m\b|(?:UTC|GMT) ?[+−-]\d\d?(?::\d\d)?",
+                    r"1?\d(?: ?[-–] ?| and | to )1?\d ?[ap]\.?m\b|\d\d? (?:o'clock|Uhr)",
+                    rf"{_DAY}(?:(?: ?[-–] ?| and ){_DAY})?\.?[ -](?:of |de )?{_MONTH}(?:[ ,-]{{1,2}}(?:de )?{_YEAR})?",
+                    rf"(?<=\bon ){_MONTH}\.? {_DAY}(?:,? {_YEAR})?",
+                    rf"{_MONTH}\.? {_DAY}(?:(?: ?[-–] ?| (?:to|and) ){_DAY})?(?:,? {_YEAR}|{_COUNTS_NOTHING})",
+                    rf"(?:{_MONTH}\.?|[QH][1-4]|FY)[ -](?:of |de )?(?:{_YEAR}|['’]\d\d\b)",
+                    r"\d+(?:st|nd|rd|th|er|e|º|ª)\b|(?:19|20)\d0s\b",
+                    rf"(?:last|past|next|previous|prior|trailing|rolling|coming|preceding|first|following|same|letzten"
+                    rf"|últimos|these|those) {_SOME}(?: ?[-–] ?\d+)? (?:{_PERIOD}s?|tagen?|monaten?|días|meses)\b",
+                    rf"{_SOME}(?:-{_PERIOD}\b| derniers)",
+                    rf"(?:top|bottom|first|last|latest)[ -]{_SOME}(?![\w%]|[.,]\d)",
+                    r"per (?:1,?000|100|10,?000|100,?000)\b",
+                    r"\+\d{1,3}(?:[ -]\(?\d{2,4}\)?){3,4}\b|\(\d{3}\) \d{3}-\d{4}|\d{3}-\d{3}-\d{4}|\d+(?:\.\d{1,2}){2,}\b",
+                    r"(?<!this )(?<!last )(?<!per )(?<!\ba )(?<!average )"
+                    r"(?:order|invoice|ticket|id|sku|step|tier|level|phase|version|week|day|page|section|chapter|clause"
+                    r"|article|room|suite|floor|no\.|rank|row|option|part|item|sprint|zip|hour|quarter|iso|soc|http|error"
+                    r"|status|code|python|postgres(?:ql)?|ios|android|windows|iphone|fortune|s&p)"
+                    rf" \d+(?:\.\d+)*(?![\w%]|[.,]\d){_COUNTS_NOTHING}",
+                    r"(?:microsoft|office|dynamics) 365\b",
+                    rf"#\d+(?![\w%]|[.,]\d){_COUNTS_NOTHING}",
+                    # A name: letters joined to digits.
+                    rf"(?!{CURRENCY}\d|x\d+\b)(?:[a-z][a-z_]{{0,40}}|(?-i:[A-Z][A-Za-z]{{0,20}})-|[a-z]{{1,20}}-(?=\d+(?![\d.,]* ?%)))"
+                    r"\d[a-z\d_]*(?:[-./][a-z_]*\d[a-z\d_]*)*",
+                    r"(?!\d+e\d\d?\b|\d+[hm]\d+[ms]?\b|\d+k-)\d+[a-z]{1,9}\d[a-z\d]*|\d(?:fa|d(?<=3d)|g)\b|0\d{2,}\b",
+                ]
+            )
+            + ")",
+            r"\]\([^\s)]{1,2000}\)|\[\^\w{1,9}\]|&#\d+;|\d{4}年(?:\d\d?月)?(?:\d\d?日)?|\d\d?月(?:\d\d?日)?",
+            r"^[ \t>#]{0,12}\(?\d\d?[.)](?= +\S)|(?<=[:;,] )\(\d\)(?= [a-z])|^#{1,6} \d\.\d(?= (?-i:[A-Z]))",
+        ]
+    ),
+    re.I | re.M,
+)
+_MARKUP = re.compile(r"[*`\\]|(?<![^\W_])_+|(?<!_)_+(?![^\W_])")
+_YEAR_AFTER = re.compile(
+    r"(?<!brought )(?<!resulted )(?<!pulled )(?<!took )\b(?:in|since|during|until|through|throughout|year|fiscal|calendar"
+    r"|early|late|mid|spring|summer|autumn|fall|winter|before|after|jahr|en|em|seit)[ -]$",
+    re.I,
+)
+_LIKELY_YEAR_AFTER = re.compile(
+    r"(?<!total )(?<!count )\b(?:of|for|from|vs\.?|versus|than|between|over|on|de) $", re.I
+)
+_MOVED_TO = re.compile(r"\b(?:rose|grew|fell|dropped|up|down|increased|decreased|went|out) \w+ $", re.I)
+_YEARS = re.compile(rf"{_YEAR}(?:,| and| to| or| vs\.?| versus| ?[-–]) ?$")
+_YEAR_BEFORE = re.compile(
+    r"['’]s\b| (?:revenue|budget|target|cohort|plan|forecast|total(?! \w+s\b)|pipeline|data|report|policy|summary|review"
+    r"|overview|handbook|campaign|season|so far|to date|ytd|was|saw|is|had|closed (?:at|with)|ended|figures|numbers)\b",
+    re.I,
+)
+_PLURAL = re.compile(PLURAL)
+
+
+def unmarked(text: str) -> tuple[str, list[int]]:
+    """Without emphasis and code marks, so that they hide nothing; and where each character was."""
+    gone = {at for match in _MARKUP.finditer(text) for at in range(*match.span())}
+    kept = [at for at in range(len(text)) if at not in gone]
+    return "".join(text[at] for at in kept), kept
+
+
+def quantities_in(text: str) -> list[Number]:
+    rest = _NOT_QUANTITIES.sub(lambda match: BLANK * len(match[0]), text)
+    found = sorted([*numbers_in(rest), *spelled_in(rest)], key=lambda number: number.start)
+    return [number for number in found if not (like_a_year(text, number) and _is_year(text, number))]
+
+
+def like_a_year(text: str, number: Number) -> bool:
+    written = text[number.start : number.end]
+    return len(written) == 4 and written.isdecimal() and 1950 <= int(written) < 2100
+
+
+def before_plural(text: str, number: Number) -> bool:
+    return bool(_PLURAL.match(text, number.end))
+
+
+def _is_year(text: str, number: Number) -> bool:
+    before = text[max(0, number.start - 30) : number.start]
+    if _YEAR_AFTER.search(before) or _YEAR_BEFORE.match(text, number.end):
+        return True
+    if before_plural(text, number):
+        return False
+    if earlier := _YEARS.search(before):
+        return abs(int(earlier[0][:4]) - number.readings[0]) <= 10
+    return bool(_LIKELY_YEAR_AFTER.search(before)) and not _MOVED_TO.search(before)

@@ -1,0 +1,91 @@
+"""The operators and functions of `compute`, over exact decimals, dates and columns of them."""
+
+import calendar
+import operator
+import re
+import statistics
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
+
+from workspace.errors import Problem
+from workspace.text import shorten
+
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DAY = timedelta(days=1)
+_MICROSECOND = timedelta(microseconds=1)
+_OPERATORS = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+}
+
+
+def parse(cell: Any) -> Decimal | date | None:
+    if cell is None or isinstance(cell, Decimal | date):
+        return cell
+    text = str(int(cell) if isinstance(cell, bool) else cell).strip()
+    if _NUMBER.fullmatch(text):
+        return Decimal(text)
+    if _DATE.fullmatch(text):
+        return date.fromisoformat(text)
+    if _DATE.match(text):
+        return _moment(datetime.fromisoformat(text))
+    raise Problem(f"`{shorten(text, 40)}` is neither a finite number nor an ISO date.")
+
+
+def operate(sign: str, left: Any, right: Any) -> Any:
+    left, right = parse(left), parse(right)
+    if left is None or right is None:
+        return None
+    if isinstance(left, Decimal) and isinstance(right, Decimal):
+        if sign in ("/", "//", "%") and not right:
+            raise Problem("It divides by zero.")
+        return _OPERATORS[sign](left, right)
+    if isinstance(left, date) and isinstance(right, date) and sign == "-":
+        return Decimal((_moment(left) - _moment(right)) // _MICROSECOND) / (_DAY // _MICROSECOND)
+    if isinstance(left, Decimal) and sign == "+":
+        left, right = right, left
+    if isinstance(left, date) and isinstance(right, Decimal) and sign in ("+", "-"):
+        span = int((right * (_DAY // _MICROSECOND)).to_integral_value()) * _MICROSECOND
+        return _OPERATORS[sign](_moment(left) if span % _DAY else left, span)
+    raise Problem("Dates allow only date - date, and date + or - a number of days.")
+
+
+def _moment(day: date) -> datetime:
+    if not isinstance(day, datetime):
+        return datetime(day.year, day.month, day.day, tzinfo=UTC)
+    return day if day.tzinfo else day.replace(tzinfo=UTC)
+
+
+def _round(value: Decimal, places: Decimal = Decimal(0)) -> Decimal:
+    return value.quantize(Decimal(1).scaleb(-int(places)), ROUND_HALF_UP)
+
+
+def _add_months(day: date, months: Decimal) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + int(months), 12)
+    return day.replace(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
+
+
+SCALARS: dict[str, Callable[..., Any]] = {
+    "abs": abs,
+    "round": _round,
+    "sqrt": lambda value: value.sqrt(),
+    "date": lambda value: date(value.year, value.month, value.day),
+    "add_months": _add_months,
+    "today": lambda: datetime.now(UTC).date(),
+}
+AGGREGATES: dict[str, Callable[[list[Any]], Any]] = {
+    "sum": lambda values: sum(values, Decimal(0)),
+    "avg": lambda values: sum(values, Decimal(0)) / len(values),
+    "median": statistics.median,
+    "min": min,
+    "max": max,
+    "count": lambda values: Decimal(len(values)),
+}

@@ -1,0 +1,28 @@
+from pydantic import Field
+
+from agents.harness.results import Found, Results
+from agents.harness.tools import Arguments, Tool, ToolCall
+from workspace.stop import Stop
+
+
+class CombineArguments(Arguments):
+    sql: str = Field(min_length=1, max_length=20_000)
+
+
+class Combine(Tool[CombineArguments]):
+    name = "combine"
+    description = (
+        "Join, group or filter stored results, across sources, with one DuckDB SELECT over tables r1, r2… "
+        "Nested cells are JSON. Gives a citable result. Totals over a CUT result don't count."
+    )
+    arguments = CombineArguments
+    only_reads = True
+
+    def __init__(self, results: Results, stop: Stop, max_rows: int) -> None:
+        self._results, self._stop, self._max_rows = results, stop, max_rows
+
+    def run(self, arguments: CombineArguments, call: ToolCall) -> Found:
+        # Most runs never need DuckDB, which is slow to load.
+        from agents.tools.calculation.database import select
+
+        return select(arguments.sql, self._results, self._stop, self._max_rows)

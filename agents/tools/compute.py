@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from agents.harness.results import Found, Results
+from agents.harness.tools import Arguments, Tool, ToolCall
+from agents.tools.calculation.sheet import calculate
+
+
+class ComputeArguments(Arguments):
+    expressions: dict[str, str] = Field(min_length=1, max_length=30)
+
+
+class Compute(Tool[ComputeArguments]):
+    name = "compute"
+    description = (
+        'Exact arithmetic, citable. Name expressions: {"share": "r1.won[0] / sum(r1.won) * 100"}. '
+        'Refer to cells (r1.col[0], r1["a b"][-1]) or earlier names; never retype them. '
+        "Has + - * / % **, sum avg median min max count abs round sqrt, date('2026-01-31') ± days, "
+        "date - date, add_months, today()."
+    )
+    arguments = ComputeArguments
+    only_reads = True
+
+    def __init__(self, results: Results, given: Sequence[str]) -> None:
+        self._results, self._given = results, given
+
+    def run(self, arguments: ComputeArguments, call: ToolCall) -> Found:
+        return calculate(arguments.expressions, self._results, self._given)
