@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Context, Decimal
+from itertools import pairwise
 
 #: Sums and products of what is read here lose no digit.
 EXACT = Context(prec=250)
@@ -72,7 +73,7 @@ def numbers_in(text: str) -> list[Number]:
     """Everything written in digits, whether or not it is a quantity."""
     matches = list(_NUMBER.finditer(text))
     comma, point = bool(_ONLY_COMMA.search(text)), bool(_ONLY_POINT.search(text))
-    joined = [_are_range(text, left, right) for left, right in zip(matches, matches[1:], strict=False)]
+    joined = [_are_range(text, left, right) for left, right in pairwise(matches)]
     found = []
     for at, match in enumerate(matches):
         opens, closes = at < len(joined) and joined[at], at > 0 and joined[at - 1]
@@ -87,7 +88,7 @@ def numbers_in(text: str) -> list[Number]:
         values = [value.scaleb(power, EXACT) for value in readings]
         percent = match["percent"]
         if opens:
-            # In "1.2–1.5k" and "10–15%", the unit is written once for both ends.
+            # In "1.2-1.5k" and "10-15%", the unit is written once for both ends.
             percent = percent or matches[at + 1]["percent"]
             if not power and (shared := _power(matches[at + 1])):
                 values += [value.scaleb(shared, EXACT) for value in readings]

@@ -55,12 +55,16 @@ _NOT_QUANTITIES = re.compile(
                     r"(?:microsoft|office|dynamics) 365\b",
                     rf"#\d+(?![\w%]|[.,]\d){_COUNTS_NOTHING}",
                     # A name: letters joined to digits.
-                    rf"(?!{CURRENCY}\d|x\d+\b)(?:[a-z][a-z_]{{0,40}}|(?-i:[A-Z][A-Za-z]{{0,20}})-|[a-z]{{1,20}}-(?=\d+(?![\d.,]* ?%)))"
+                    rf"(?!{CURRENCY}\d|x\d+\b)(?:[a-z][a-z_]{{0,40}}"
+                    rf"|(?-i:[A-Z][A-Za-z]{{0,20}})-|[a-z]{{1,20}}-(?=\d+(?![\d.,]* ?%)))"
                     r"\d[a-z\d_]*(?:[-./][a-z_]*\d[a-z\d_]*)*",
-                    r"(?!\d+e\d\d?\b|\d+[hm]\d+[ms]?\b|\d+k-)\d+[a-z]{1,9}\d[a-z\d]*|\d(?:fa|d(?<=3d)|g)\b|0\d{2,}\b",
+                    r"(?!\d+e\d\d?\b|\d+[hm]\d+[ms]?\b|\d+k-)\d+[a-z]{1,9}\d[a-z\d]*|2fa\b|3d\b|[45](?-i:G)\b",
+                    r"(?<!\d[ \xa0\u202f\u2009'’])0\d{2,}\b",
                 ]
             )
             + ")",
+            # The scale of a rating.
+            r"(?:(?<=\d[.,]\d)|(?<=\d[.,]\d\d))(?: out of | ?/ ?)(?:5|10|100)(?![\w%]|[.,]\d)",
             r"\]\([^\s)]{1,2000}\)|\[\^\w{1,9}\]|&#\d+;|\d{4}年(?:\d\d?月)?(?:\d\d?日)?|\d\d?月(?:\d\d?日)?",
             r"^[ \t>#]{0,12}\(?\d\d?[.)](?= +\S)|(?<=[:;,] )\(\d\)(?= [a-z])|^#{1,6} \d\.\d(?= (?-i:[A-Z]))",
         ]

@@ -106,6 +106,7 @@ def _inputs(tree: dict[str, Any], results: Results) -> dict[str, Result]:
     ctes = {
         item["key"].lower() for node in nodes(tree) if "cte_map" in node for item in node["cte_map"]["map"]
     }
+    in_from = {id(node["function"]) for node in nodes(tree) if node.get("type") == "TABLE_FUNCTION"}
     inputs: dict[str, Result] = {}
     for node in nodes(tree):
         kind = node.get("type")
@@ -117,6 +118,8 @@ def _inputs(tree: dict[str, Any], results: Results) -> dict[str, Result]:
             )
         if kind == "FUNCTION" and _REFUSED.fullmatch(node["function_name"].lower()):
             raise Problem(f"`{node['function_name']}` is not available.")
+        if node.get("function_name") in ("range", "generate_series") and id(node) not in in_from:
+            raise Problem(f"Use `{node['function_name']}` in FROM, where it need not fit in memory.")
         if kind == "BASE_TABLE" and (name := node["table_name"].lower()) not in inputs:
             if node["schema_name"] or node["catalog_name"]:
                 raise Problem(f"Only stored results can be read. {_ONE_SELECT}")

@@ -1,6 +1,7 @@
 """Follows each column of a SELECT back to data or to literals, over PostgreSQL's parse tree as JSON."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -79,7 +80,8 @@ def sql_provenance(sql: str, width: int) -> Provenance:
     from pglast.parser import ParseError, parse_sql_json
 
     try:
-        tree = json.loads(parse_sql_json(sql))
+        # Without their places in the text, equal expressions compare equal.
+        tree = json.loads(re.sub(r'"location":\d+', '"location":0', parse_sql_json(sql)))
     except ParseError as error:
         raise ValueError(str(error)) from error
     return trace(tree["stmts"][0]["stmt"]["SelectStmt"], width, {})
@@ -177,8 +179,7 @@ def _value(item: Any, scope: _Scope) -> Origin:
     kind, node = next(iter(item.items()))
     match kind if len(item) == 1 else "":
         case "A_Const":
-            values = [node[key].get(key, 0) for key in ("ival", "fval", "sval") if key in node]
-            return either(map(constant, values))
+            return either(constant(node[key].get(key, 0)) for key in ("ival", "fval", "sval") if key in node)
         case "ColumnRef":
             path = _names(node["fields"])
             return scope.column(path[:-1] or path if path[-1] == ANY else path)
@@ -207,7 +208,7 @@ def _value(item: Any, scope: _Scope) -> Origin:
             sides = [_value(left, scope), _value(right, scope)]
             if sign == "||":
                 return either(sides) if any(side.data for side in sides) else derived(sides)
-            return arithmetic(sign, sides[0], sides[1], _bare(left) == _bare(right))
+            return arithmetic(sign, sides[0], sides[1], left == right)
         case "FuncCall":
             return _call(node, scope)
     return _value(list(node.values() if len(item) == 1 and isinstance(node, dict) else item.values()), scope)
@@ -220,12 +221,10 @@ def _call(node: Node, scope: _Scope) -> Origin:
         return aggregated("count", DATA, rows)
     if node.get("agg_within_group"):
         return aggregated(name, _value(node["agg_order"], scope), rows)
-    if not arguments:
-        return DATA
+    if not arguments or name in _PASS_FIRST:
+        return arguments[0] if arguments else DATA
     if name in _AGGREGATES:
         return aggregated(name, arguments[0], rows)
-    if name in _PASS_FIRST:
-        return arguments[0]
     value = choice(arguments) if name in _PASS_ALL and either(arguments).data else derived(arguments)
     return aggregated(name, value, rows) if node.get("is_aggregate") else value
 
@@ -239,12 +238,6 @@ def _title(item: Node) -> str:
 
 def _names(items: list[Node] | None) -> list[str]:
     return [item["String"]["sval"] if "String" in item else ANY for item in items or []]
-
-
-def _bare(node: Any) -> Any:
-    if isinstance(node, dict):
-        return {key: _bare(item) for key, item in node.items() if key != "location"}
-    return [_bare(item) for item in node] if isinstance(node, list) else node
 
 
 def _selects(node: Any) -> Iterator[Node]:

@@ -84,6 +84,7 @@ def test_provenance_carries_through(sql, figure, verified):
         "SELECT * FROM r1; DROP TABLE r1",
         "SELECT current_setting('home_directory') FROM r1",
         "SELECT repeat('x', 100) FROM r1",
+        "SELECT range(100) FROM r1",
         "SELECT 900",
     ],
 )

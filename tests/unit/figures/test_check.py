@@ -1,0 +1,78 @@
+import random
+
+import pytest
+
+from agents.harness.figures import Figure, check
+from tests.unit.figures.support import result
+
+RESULTS = {
+    "r1": result(["n"], [[1000]]),
+    "r2": result(["n"], [[77]], "r2"),
+    "r3": result(["id"], [[at] for at in range(1, 501)], "r3", truncated=True),
+}
+
+
+def test_a_dangling_citation_is_removed_and_its_figure_fails():
+    checked = check("You have 900 leads [r9].", RESULTS, [])
+    assert (checked.text, checked.marked) == ("You have 900 leads.", "You have 900 (unverified) leads.")
+    assert checked.cited == [] and "no result r9" in checked.faults[0]
+
+
+def test_citations_are_normalized():
+    checked = check("77 of 1,000 [r2, r9; R1].", RESULTS, [])
+    assert checked.text == "77 of 1,000 [r2][r1]."
+    assert [one.id for one in checked.cited] == ["r2", "r1"]
+    assert checked.figures == [Figure("77", True, "r2"), Figure("1,000", True, "r1")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "fault"),
+    [
+        ("900 leads [r1].", "nearest cell is 1000"),
+        ("77 leads [r1]. More in [r2].", "r2 has it"),
+        ("77 leads.", "cites no stored result"),
+        ("500 leads [r3].", "cut result"),
+    ],
+)
+def test_faults_say_how_to_mend(answer, fault):
+    assert fault in check(answer, RESULTS, []).faults[0]
+
+
+def test_faults_are_few():
+    assert len(check(" and ".join(f"${at}" for at in range(40)), RESULTS, []).faults) == 10
+
+
+def test_marks_leave_markdown_whole():
+    marked = check("| a | **$9.5k** | `12` | **13 leads** | 4h | [r1]", RESULTS, []).marked
+    assert marked == (
+        "| a | **$9.5k** (unverified) | `12` (unverified) | **13 (unverified) leads** | 4h (unverified) | [r1]"
+    )
+
+
+def test_the_users_numbers_are_not_claims():
+    assert check("77 have a budget of $5,000 [r2].", RESULTS, ["Who has a 5k budget?"]).faults == []
+
+
+def test_honest_rounding_passes_and_a_changed_value_does_not():
+    chance = random.Random(5)
+    forms = ["{:,.2f}", "${:,.0f}", "**{:.1f}**", "€{:,.2f}", "`{:.2f}`"]
+    for _ in range(300):
+        value, form = chance.uniform(3000, 10 ** chance.randint(4, 9)), chance.choice(forms)
+        results = {"r1": result(["n"], [[chance.choice([value, repr(value), {"a": [f"It is {value}."]}])]])}
+        for shift, verified in ((0, True), (chance.choice([-2, 2, value]), False)):
+            [figure] = check(f"We made {form.format(value + shift)} [r1].", results, []).figures
+            assert figure.verified == verified
+
+
+def test_any_text_is_checked_and_only_gains_marks():
+    chance = random.Random(7)
+    pieces = [*"0019,.-–%$*_`|\n #ke:/(٣²İ\x00", "[r1]", "[r9]", " million", "two ", "May ", "about ", "2025"]
+    for _ in range(1500):
+        checked = check("".join(chance.choices(pieces, k=25)), RESULTS, [])
+        assert checked.marked.replace(" (unverified)", "") == checked.text
+
+
+@pytest.mark.parametrize("piece", ["1", "1,", "1 ", "a", "a-", "*", "_", "[r1]", "| 1 ", "one ", "1.", " "])
+def test_long_repetitive_text_is_checked(piece):
+    text = piece * (6000 // len(piece))
+    check(text + " [r1]", {"r1": result(["text"], [[text]])}, [text])
