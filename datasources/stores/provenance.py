@@ -142,7 +142,8 @@ def _value(node: Any, documents: _Documents, variables: dict[str, Origin]) -> Or
         return either(map(of, node))
     if not isinstance(node, dict):
         return constant(node)
-    name, body = next(iter(node.items()), ("", None))
+    name: str = next(iter(node), "")
+    body: Any = node.get(name)
     if not name.startswith("$"):
         return either(map(of, node.values()))
     items = body if isinstance(body, list) else list(body.values()) if _is_options(body) else [body]

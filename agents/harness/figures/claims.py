@@ -36,6 +36,7 @@ _NUMBERING = re.compile(
 _STATES = re.compile(
     r"\b(?:have|has|had|are|were|was|is|only|just|found|got|closed|won|lost|exactly)\b:? $", re.I
 )
+_NOUN = re.compile(r" (?!(?:and|or|with|at|in|to|vs|had|has|was|is)\b)(?:[\w-]+ ){0,2}(?:\w\w+s|people)\b")
 _POINTS_BACK = re.compile(r"\b(?:the|these|those|other|your|next|remaining|or|in|of|all|every|day) $", re.I)
 _TALK = re.compile(
     r"-| (?:\w+ )?(?:thing|way|option|reason|caveat|note|point|step|takeaway|question|source|quer|result|pattern|observ"
@@ -48,7 +49,8 @@ _SAYS_IT_IS_CUT = re.compile(
     re.I,
 )
 _ROWS_SHOWN = re.compile(
-    r"[- ]rows? (?:limit|cap)|(?: \w+)? (?:are |were )?(?:shown|returned|listed)\b| (?:is|isn't) not"
+    r"[- ]rows? (?:limit|cap)|(?: of(?: the)? [\d,.]+)?(?: \w+)? (?:are |were )?(?:shown|returned|listed)\b"
+    r"| (?:is|isn't) not"
 )
 
 
@@ -104,7 +106,9 @@ def claims_in(text: str) -> Iterator[Claim]:
         elif _BELOW.search(before):
             hedge = "below"
         stated = _STATES.search(before) or before.endswith((": ", "= ", " to ", " at "))
-        counts = stated or before_plural(text, number) or place.column > 0
+        # Only a first column with others beside it labels its rows.
+        in_cell = place.column > 0 or (place.column == 0 and "|" not in place.line.header.strip("| "))
+        counts = stated or in_cell or _NOUN.match(after)
         yield Claim(
             number,
             place,

@@ -74,7 +74,7 @@ def numbers_in(text: str) -> list[Number]:
     matches = list(_NUMBER.finditer(text))
     comma, point = bool(_ONLY_COMMA.search(text)), bool(_ONLY_POINT.search(text))
     joined = [_are_range(text, left, right) for left, right in pairwise(matches)]
-    found = []
+    found: list[Number] = []
     for at, match in enumerate(matches):
         opens, closes = at < len(joined) and joined[at], at > 0 and joined[at - 1]
         readings = _readings(match["digits"], comma, point)

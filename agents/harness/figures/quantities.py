@@ -13,9 +13,10 @@ _MONTH = (
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?(?!\w|[.,]\d| ?%)"
 _YEAR = r"(?:19|20)\d\d(?!\w|[.,]\d)"
 PLURAL = (
-    r"(?: (?:new|open|active|more|unique|total|paying|qualified))? (?!(?:\w*(?:ss|us|is)|was|has|as|vs|its|does|shows"
+    r"(?: (?:new|open|active|more|unique|total|[a-z]{1,12}-[a-z]{1,12}|paying|qualified))?"
+    r" (?!(?:\w*(?:ss|us|is)|was|has|as|vs|its|does|shows"
     r"|leads (?:with|the|at)|stands|remains|looks|holds|needs|says|covers|comes|ranks|includes|costs|starts|ends|sits"
-    r"|accounts for|follows|beats|brings|gives|takes|requires|states|allows|lists)\b)(?-i:[a-z]{2,30}s|people)\b"
+    r"|accounts for|follows|beats|brings|gives|takes|requires|states|allows|lists)\b)(?-i:[a-z]{2,30}s|[A-Z]{2,5}s|people)\b"
 )
 #: In "in March 25 leads came", the number belongs to the noun.
 _COUNTS_NOTHING = rf"(?!{PLURAL})"
@@ -43,8 +44,13 @@ _NOT_QUANTITIES = re.compile(
                     r"\d+(?:st|nd|rd|th|er|e|º|ª)\b|(?:19|20)\d0s\b",
                     rf"(?:last|past|next|previous|prior|trailing|rolling|coming|preceding|first|following|same|letzten"
                     rf"|últimos|these|those) {_SOME}(?: ?[-–] ?\d+)? (?:{_PERIOD}s?|tagen?|monaten?|días|meses)\b",
+                    rf"(?<=\bthe ){_SOME} {_PERIOD}s (?=to|ending|ended|before|after|since|from|through|up to)",
                     rf"{_SOME}(?:-{_PERIOD}\b| derniers)",
-                    rf"(?:top|bottom|first|last|latest)[ -]{_SOME}(?![\w%]|[.,]\d)",
+                    rf"(?:top|bottom)[ -]{_SOME}(?!\w|[.,]\d)|(?:last|past|next|prior) \d{{1,3}} ?(?:[hdw]|mo)\b",
+                    rf"(?:first|last|latest) (?!\d{{3}}){_SOME}(?![\w%]|[.,]\d)",
+                    r"\d (?:things|ways|options|reasons|caveats|takeaways|ideas|suggestions|queries)\b",
+                    r"page \d+ of \d+\b|(?<=\bat )\d\d?h\d\d\b",
+                    rf"(?:from|to|since|until|by|due|week of) (?:1[0-2]|0?[1-9])/{_DAY}{_COUNTS_NOTHING}",
                     r"per (?:1,?000|100|10,?000|100,?000)\b",
                     r"\+\d{1,3}(?:[ -]\(?\d{2,4}\)?){3,4}\b|\(\d{3}\) \d{3}-\d{4}|\d{3}-\d{3}-\d{4}|\d+(?:\.\d{1,2}){2,}\b",
                     r"(?<!this )(?<!last )(?<!per )(?<!\ba )(?<!average )"
@@ -52,7 +58,7 @@ _NOT_QUANTITIES = re.compile(
                     r"|article|room|suite|floor|no\.|rank|row|option|part|item|sprint|zip|hour|quarter|iso|soc|http|error"
                     r"|status|code|python|postgres(?:ql)?|ios|android|windows|iphone|fortune|s&p)"
                     rf" \d+(?:\.\d+)*(?![\w%]|[.,]\d){_COUNTS_NOTHING}",
-                    r"(?:microsoft|office|dynamics) 365\b",
+                    r"(?:microsoft|office|dynamics) 365\b|id: \d+\b|(?<=# )20\d\d results\b",
                     rf"#\d+(?![\w%]|[.,]\d){_COUNTS_NOTHING}",
                     # A name: letters joined to digits.
                     rf"(?!{CURRENCY}\d|x\d+\b)(?:[a-z][a-z_]{{0,40}}"
@@ -84,7 +90,9 @@ _MOVED_TO = re.compile(r"\b(?:rose|grew|fell|dropped|up|down|increased|decreased
 _YEARS = re.compile(rf"{_YEAR}(?:,| and| to| or| vs\.?| versus| ?[-–]) ?$")
 _YEAR_BEFORE = re.compile(
     r"['’]s\b| (?:revenue|budget|target|cohort|plan|forecast|total(?! \w+s\b)|pipeline|data|report|policy|summary|review"
-    r"|overview|handbook|campaign|season|so far|to date|ytd|was|saw|is|had|closed (?:at|with)|ended|figures|numbers)\b",
+    r"|overview|handbook|campaign|season|so far|to date|ytd|highlights|trends|totals|goals|targets|metrics"
+    r"|[a-z]{2,30}s (?:were|totall?ed|came to|reached|rose|grew|fell|hit)(?: to| by)? [$€£]?\d\w*"
+    r"|was|saw|is|had|closed (?:at|with)|ended|figures|numbers)\b",
     re.I,
 )
 _PLURAL = re.compile(PLURAL)

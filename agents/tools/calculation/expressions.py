@@ -72,7 +72,7 @@ class Evaluator:
         match node:
             case ast.Constant(value=str(text)):
                 content = parse(text)
-                return self._literal(content) if isinstance(content, Decimal) else Value(content, given=True)
+                return self._literal(content) if isinstance(content, Decimal) else self._date(content)
             case ast.Constant(value=int() | float()) if not isinstance(node.value, bool):
                 return self._literal(Decimal(ast.get_source_segment(self._text, node) or ""))
             case ast.Name(id=name):
@@ -95,6 +95,10 @@ class Evaluator:
             number % 1 != 0 and bool({number * 100, abs(number - 1) * 100} & self._given)
         )
         return Value(number, given=given, chosen=not given and number != 0 and number not in UNITS)
+
+    def _date(self, day: Any) -> Value:
+        """Like a unit, a date may be set against data; two that the user never gave prove nothing."""
+        return Value(day, given=bool({day.year, day.day} & self._given))
 
     def _named(self, name: str) -> Value:
         if name in self.names:
@@ -165,7 +169,7 @@ class Evaluator:
             if side.cells or side.given or not (other.cells or other.given):
                 continue
             # A unit may scale a figure. Added to one, only the 1 of a growth rate and the 100 of a share pass.
-            if sign in ("+", "-") and side.content not in (0, 1, 100):
+            if sign in ("+", "-") and isinstance(side.content, Decimal) and side.content not in (0, 1, 100):
                 value = replace(value, chosen=True)
         return value
 

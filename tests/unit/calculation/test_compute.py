@@ -60,6 +60,7 @@ def test_exact_values_are_evidence(text, value):
         "r1.n[0] * 90",
         "max(r1.n[0], 1000)",
         "r3.n[0]",
+        "date('2026-01-01') - date('2023-07-16')",
         "sum(r2.n)",
         "count(r2)",
     ],

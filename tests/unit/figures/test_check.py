@@ -38,6 +38,35 @@ def test_faults_say_how_to_mend(answer, fault):
     assert fault in check(answer, RESULTS, []).faults[0]
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "**2025** leads",
+        "2025 high-value leads",
+        "2025 MQLs",
+        "Leads: 2025",
+        "| Leads |\n|-|\n| 2025 |",
+        "The last 900 leads",
+    ],
+)
+def test_a_count_cannot_pass_for_a_year_or_a_selection(answer):
+    assert check(f"{answer} [r1]", {"r1": result(["day"], [["2025-03-17"]])}, []).faults
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "2025 sales were 1,000",
+        "From 3/1 to 3/17",
+        "In the last 24h",
+        "Here are 3 things to try",
+        "The top 10% of leads",
+    ],
+)
+def test_what_is_no_claim(answer):
+    assert check(f"{answer} [r1]", RESULTS, []).faults == []
+
+
 def test_faults_are_few():
     assert len(check(" and ".join(f"${at}" for at in range(40)), RESULTS, []).faults) == 10
 
