@@ -142,7 +142,7 @@ def _value(node: Any, documents: _Documents, variables: dict[str, Origin]) -> Or
         return either(map(of, node))
     if not isinstance(node, dict):
         return constant(node)
-    name: str = next(iter(node), "")
+    name = next(iter(node), "")
     body: Any = node.get(name)
     if not name.startswith("$"):
         return either(map(of, node.values()))
