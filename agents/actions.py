@@ -1,15 +1,19 @@
 """Everything that a member can do to a conversation. REST, WebSocket and the command line all come here."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 
 from agents.models import Conversation, Run
-from agents.runs import lifecycle
+from agents.runs import lifecycle, transcripts
 from agents.runs.accounting import usage_of
 from agents.runs.changes import changing
 from workspace.errors import Conflict, NotFound, Problem
+from workspace.files import actions as files
+from workspace.files.reading import Files
+from workspace.knowledge import recall
 from workspace.tenants.models import Member
 from workspace.text import storable
 
@@ -71,13 +75,22 @@ def cancel(conversation_id: UUID, run_id: UUID | None = None) -> None:
             lifecycle.cancel(change, run)
 
 
+def delete_conversation(conversation: Conversation) -> None:
+    """With its results, scratch files and passages for recall. A run in progress loses its lease, and stops."""
+    with suppress(Conversation.DoesNotExist), changing(conversation.pk):
+        recall.of_conversation(conversation.member, conversation.pk).delete()
+        files.erase_scratch(Files(conversation.member, conversation.pk))
+        Conversation.objects.filter(pk=conversation.pk).delete()
+    transcripts.forget(conversation.pk)
+
+
 def describe_run(run: Run) -> dict[str, Any]:
     return {
         "id": str(run.id),
         "conversation_id": str(run.conversation_id),
         "status": run.status,
         "question": run.question,
-        **(run.answer or {"answer": None, "citations": [], "figures": [], "partial": False}),
+        **(run.answer or {"answer": None, "citations": [], "figures": [], "options": None, "partial": False}),
         "usage": usage_of(run),
         "error": run.error,
     }

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from celery import Task, shared_task
 from django.db import InterfaceError, OperationalError
 
-from agents.models import Step
-from agents.runs import dispatch
+from agents.models import Conversation, Step
+from agents.runs import cache, dispatch
 from agents.runs.brain import run_brain
 from agents.runs.clone import run_clone
 from agents.runs.leases import LeaseLost
 from agents.runs.recovery import sweep
+from agents.wiki import upkeep
 from workspace.database import release_connection
 
 logger = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 def _left_to_the_sweeper() -> Iterator[None]:
     try:
         yield
-    except LeaseLost:
+    except (LeaseLost, Conversation.DoesNotExist):
         pass
     except (OperationalError, InterfaceError) as error:
         logger.warning("PostgreSQL is unreachable; the step will be tried again: %s", error)
@@ -50,3 +51,17 @@ def clone(task: Task, step_id: int) -> None:
 def tick() -> None:
     with _left_to_the_sweeper():
         sweep()
+
+
+@shared_task(name="descant.embed")
+def embed() -> None:
+    with _left_to_the_sweeper(), cache.alone("embed", seconds=60) as alone:
+        if alone:
+            upkeep.embed_some()
+
+
+@shared_task(name="descant.refresh")
+def refresh() -> None:
+    with _left_to_the_sweeper(), cache.alone("refresh", seconds=600) as alone:
+        if alone:
+            upkeep.refresh()

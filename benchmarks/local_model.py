@@ -17,8 +17,11 @@ from typing import Literal
 import httpx
 
 from agents.harness import loop
+from agents.harness.middleware.base import Context
+from agents.harness.middleware.stack import wrapped
 from agents.harness.model import Delta, Message, ModelError, Reply, Request
 from agents.harness.outcomes import Finished
+from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, Toolbox, ToolCall, ToolReply
 from agents.harness.transcript import from_user, result_of
 from agents.llm.client import Gateway
@@ -61,7 +64,8 @@ class PrintedJournal:
         self.received.append(reply)
         self.replies += 1
 
-    def record_result(self, call: ToolCall, reply: ToolReply) -> None:
+    def record_result(self, call: ToolCall, outcome: ToolReply | Found) -> None:
+        reply = outcome if isinstance(outcome, ToolReply) else ToolReply(str(outcome.rows))
         print(f"tool: {call.name} {call.arguments} -> {reply.text}")
         self.messages.append(result_of(call, reply))
         self.tools_run += not reply.is_error
@@ -71,6 +75,9 @@ class PrintedJournal:
 
     def review(self, answer: str, call: ToolCall | None) -> bool:
         return True
+
+    def compact(self) -> bool:
+        return False
 
 
 @contextmanager
@@ -101,9 +108,14 @@ def _is_ready(url: str) -> bool:
 def run_turn() -> dict[str, bool]:
     gateway, tools, journal = Gateway(), Toolbox([CountEmptyFlats()]), PrintedJournal()
     gateway.warm([MODEL])
-    agent = loop.Agent(gateway, Request(MODEL, SYSTEM, [], tools.specs, max_tokens=256), tools, max_replies=4)
+    stop, request = Stop(TURN_SECONDS), Request(MODEL, SYSTEM, [], tools.specs, max_tokens=256)
+    context = Context(
+        tools, stop, lambda: journal.messages, frozenset(), lambda _: None, max_context_tokens=4096
+    )
+    run_tool, call_model = wrapped(context, lambda request: gateway(request, stop, journal.stream))
+    agent = loop.Agent(request, tools, run_tool, call_model, max_replies=4)
     started = time.monotonic()
-    outcome = loop.run(agent, journal, Stop(TURN_SECONDS))
+    outcome = loop.run(agent, journal)
     print(f"{outcome} after {journal.replies} model calls in {time.monotonic() - started:.1f} s")
     answer = outcome.answer if isinstance(outcome, Finished) else ""
     usages = [reply.usage for reply in journal.received]

@@ -1,7 +1,8 @@
 from celery import Celery
 from django.conf import settings
 
-TICK_SECONDS = 1
+#: Tasks, with the seconds between their runs.
+PERIODIC = {"tick": 1, "embed": 3, "refresh": 600}
 
 
 def _configuration() -> dict[str, object]:
@@ -29,14 +30,11 @@ def _configuration() -> dict[str, object]:
         "worker_hijack_root_logger": False,
         "worker_redirect_stdouts": False,
         "imports": ["agents.tasks"],
-        # The one entry keeps no state, so beat needs no file and any number of beats is safe.
+        # The entries keep no state, so beat needs no file and any number of beats is safe.
         "beat_scheduler": "celery.beat:Scheduler",
         "beat_schedule": {
-            "tick": {
-                "task": "descant.tick",
-                "schedule": TICK_SECONDS,
-                "options": {"expires": 5 * TICK_SECONDS},
-            }
+            name: {"task": f"descant.{name}", "schedule": seconds, "options": {"expires": max(seconds, 5)}}
+            for name, seconds in PERIODIC.items()
         },
     }
 

@@ -26,6 +26,11 @@ def count(name: str, default: int) -> int:
     return int(positive(name, default))
 
 
+def optional(name: str, default: float = 0) -> float:
+    """Zero turns it off."""
+    return positive(name, 0.0) if (text := env.str(name, "")).strip("0.") else 0 if text else default
+
+
 def json_object(name: str) -> dict[str, object]:
     try:
         return dict(env.json(name, {}))
@@ -43,6 +48,9 @@ ALLOWED_HOSTS = env.list("DESCANT_ALLOWED_HOSTS", default=["127.0.0.1", "localho
 # Models
 DESCANT_BRAIN_MODEL = env.str("DESCANT_BRAIN_MODEL", "") or "anthropic/claude-sonnet-4-6"
 DESCANT_CLONE_MODEL = env.str("DESCANT_CLONE_MODEL", "") or "anthropic/claude-haiku-4-5"
+DESCANT_SELECTION_MODEL = env.str("DESCANT_SELECTION_MODEL", "") or DESCANT_CLONE_MODEL
+DESCANT_FALLBACK_MODEL = env.str("DESCANT_FALLBACK_MODEL", "")
+DESCANT_EMBEDDING_MODEL = env.str("DESCANT_EMBEDDING_MODEL", "") or "sentence-transformers/all-MiniLM-L6-v2"
 DESCANT_THINKING = env.bool("DESCANT_THINKING", True)
 DESCANT_MODEL_ATTEMPTS = count("DESCANT_MODEL_ATTEMPTS", 4)
 DESCANT_MODEL_PRICES = json_object("DESCANT_MODEL_PRICES")
@@ -56,6 +64,10 @@ DESCANT_TURN_SECONDS = positive("DESCANT_TURN_SECONDS", 240.0)
 DESCANT_CLONES_AT_ONCE = count("DESCANT_CLONES_AT_ONCE", 8)
 DESCANT_BRAIN_CALLS = count("DESCANT_BRAIN_CALLS", 25)
 DESCANT_CLONE_CALLS = count("DESCANT_CLONE_CALLS", 8)
+DESCANT_SELECTION_SECONDS = positive("DESCANT_SELECTION_SECONDS", 2.0)
+DESCANT_CONTEXT_TOKENS = count("DESCANT_CONTEXT_TOKENS", 60_000)
+DESCANT_RUN_BUDGET_USD = optional("DESCANT_RUN_BUDGET_USD")
+DESCANT_MONTH_BUDGET_USD = optional("DESCANT_MONTH_BUDGET_USD")
 DESCANT_MESSAGE_CHARS = count("DESCANT_MESSAGE_CHARS", 16_000)
 DESCANT_QUEUED_MESSAGES = count("DESCANT_QUEUED_MESSAGES", 20)
 
@@ -64,6 +76,7 @@ DESCANT_QUERY_SECONDS = positive("DESCANT_QUERY_SECONDS", 30.0)
 DESCANT_QUERY_BYTES = count("DESCANT_QUERY_BYTES", 8 * 2**20)
 DESCANT_QUERY_ROWS = count("DESCANT_QUERY_ROWS", 10_000)
 DESCANT_RESULT_ROWS = count("DESCANT_RESULT_ROWS", 1_000)
+DESCANT_RESULT_CACHE_SECONDS = optional("DESCANT_RESULT_CACHE_SECONDS", 15)
 DESCANT_BREAKER_FAILURES = count("DESCANT_BREAKER_FAILURES", 3)
 DESCANT_BREAKER_SECONDS = positive("DESCANT_BREAKER_SECONDS", 15.0)
 
@@ -73,6 +86,7 @@ DESCANT_STEP_ATTEMPTS = count("DESCANT_STEP_ATTEMPTS", 6)
 DESCANT_WORKER_THREADS = count("DESCANT_WORKER_THREADS", 64)
 DESCANT_DATABASE_POOL = count("DESCANT_DATABASE_POOL", 10)
 DESCANT_NAMESPACE = env.str("DESCANT_NAMESPACE", "") or "descant"
+DESCANT_TRANSCRIPT_CACHE_SECONDS = optional("DESCANT_TRANSCRIPT_CACHE_SECONDS", 1800)
 
 DATABASE_URL = env.str("DATABASE_URL", "")
 DATABASES = {"default": addresses.database(DATABASE_URL, DESCANT_DATABASE_POOL)}
@@ -81,6 +95,8 @@ CHANNEL_LAYERS = addresses.channel_layers(REDIS_URL, DESCANT_NAMESPACE)
 
 INSTALLED_APPS = [
     "workspace.tenants",
+    "workspace.files",
+    "workspace.knowledge",
     "datasources.stores",
     "agents",
     "config.ops",

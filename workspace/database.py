@@ -5,6 +5,8 @@ from typing import Any
 
 from django.db import connection, models
 
+from workspace.text import digest
+
 
 class OrderedJSONField(models.Field):
     """JSON kept as text.
@@ -27,3 +29,9 @@ def release_connection() -> None:
     """Hand this thread's connection back to the pool. Call it before waiting on anything else."""
     if not connection.in_atomic_block:
         connection.close()
+
+
+def lock(*name: object) -> None:
+    """Held until the transaction ends, for what has no row to lock."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int(digest("descant", *name)[:15], 16)])

@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
 from rest_framework import exceptions
@@ -13,7 +14,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from datasources.stores.errors import StoreError, Unavailable
-from workspace.errors import Forbidden, Problem
+from workspace.errors import Forbidden, NotFound, Problem
 from workspace.tenants.actions import authenticate
 from workspace.tenants.models import Member
 
@@ -60,10 +61,10 @@ class MemberView(APIView):
         if not self.member.is_admin:
             raise Forbidden(f"Only a tenant's admins may {to}.")
 
-    def number(self, name: str, default: int, most: int = 2**62) -> int:
+    def number(self, name: str, default: int, least: int = 1, most: int = 2**62) -> int:
         text = self.request.query_params.get(name) or ""
-        if text and not (text.isascii() and text.isdigit() and len(text) < 20 and 0 < int(text) <= most):
-            raise Problem(f"`{name}` must be a whole number from 1 to {most:,}.")
+        if text and not (text.isascii() and text.isdigit() and len(text) < 20 and least <= int(text) <= most):
+            raise Problem(f"`{name}` must be a whole number from {least} to {most:,}.")
         return int(text or default)
 
     def body(self, *allowed: str) -> dict[str, Any]:
@@ -85,6 +86,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     match error:
         case Problem():
             status, code, message = error.status, error.code, str(error)
+        case ObjectDoesNotExist():  # Deleted while this request was under way.
+            status, code, message = 404, NotFound.code, "It has just been deleted."
         case StoreError():
             status, code, message = 422, error.code, str(error)
             extra = {"retryable": isinstance(error, Unavailable)}

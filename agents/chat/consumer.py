@@ -12,7 +12,7 @@ from agents import actions
 from agents.chat import feed
 from agents.chat.api import BAD_TOKEN, DATABASE_DOWN, bearer_token
 from agents.models import Conversation
-from workspace.errors import Problem
+from workspace.errors import NotFound, Problem
 from workspace.tenants.actions import authenticate
 
 AUTH_SECONDS = 5
@@ -118,6 +118,8 @@ class NoSuchSocket(AsyncWebsocketConsumer):
 async def _using_database(function: Any, *arguments: Any) -> Any:
     try:
         return await feed.in_thread(function, *arguments)
+    except Conversation.DoesNotExist:
+        raise NotFound("The conversation has been deleted.") from None
     except (OperationalError, InterfaceError):
         raise Problem(DATABASE_DOWN, code="database_unreachable", status=503) from None
 

@@ -1,14 +1,22 @@
 from django.urls import path
 
-from agents.chat import views
+from agents.chat.views import accounts, conversations, files, memory, sources, wiki
 
 urlpatterns = [
-    path("conversations", views.Conversations.as_view()),
-    path("conversations/<uuid:id>/messages", views.Messages.as_view()),
-    path("conversations/<uuid:id>/events", views.Events.as_view()),
-    path("conversations/<uuid:id>/results/<str:result_id>", views.ResultDetail.as_view()),
-    path("runs/<uuid:id>", views.RunDetail.as_view()),
-    path("runs/<uuid:id>/cancel", views.RunCancel.as_view()),
-    path("sources/<str:name>/query", views.SourceQuery.as_view()),
-    path("audit", views.Audit.as_view()),
+    path("conversations", conversations.Conversations.as_view()),
+    path("conversations/<uuid:id>", conversations.ConversationDetail.as_view()),
+    path("conversations/<uuid:id>/messages", conversations.Messages.as_view()),
+    path("conversations/<uuid:id>/events", conversations.Events.as_view()),
+    path("conversations/<uuid:id>/results/<str:result_id>", conversations.ResultDetail.as_view()),
+    path("runs/<uuid:id>", conversations.RunDetail.as_view()),
+    path("runs/<uuid:id>/cancel", conversations.RunCancel.as_view()),
+    path("sources/<str:name>/query", sources.SourceQuery.as_view()),
+    path("wiki/search", wiki.Search.as_view()),
+    path("wiki/pages/<path:path>", wiki.PageDetail.as_view()),
+    path("files", files.FileList.as_view()),
+    path("files/<path:path>", files.FileDetail.as_view()),
+    path("memory", memory.Memory.as_view()),
+    path("memory/<int:id>", memory.Passage.as_view()),
+    path("audit", accounts.Audit.as_view()),
+    path("usage", accounts.Usage.as_view()),
 ]

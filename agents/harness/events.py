@@ -13,6 +13,8 @@ class EventType(StrEnum):
     CLONE = "clone"
     TOOL_CALL = "tool_call"
     TOOL_RESULT = "tool_result"
+    RESEARCH = "research"
+    WARNING = "warning"
     BACKPRESSURE = "backpressure"
     USAGE = "usage"
     FINALIZE = "finalize"

@@ -4,17 +4,22 @@ What happens next depends only on the saved messages, so a step that is retried 
 the last attempt stopped.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from agents.harness.model import Delta, Message, Model, Reply, Request
+from agents.harness.middleware.base import CallModel, RunTool
+from agents.harness.model import Message, ModelError, Reply, Request
 from agents.harness.outcomes import CutShort, Delegate, Finished, Outcome, Task
-from agents.harness.tools import ToolCall, ToolOutcome, ToolReply
-from agents.harness.transcript import for_the_wire, from_user, open_calls, text_of
-from workspace.stop import Stop, Stopped
+from agents.harness.results import Found
+from agents.harness.tools import Toolbox, ToolCall, ToolOutcome, ToolReply
+from agents.harness.transcript import from_user, open_calls, text_of
+from workspace.stop import Stopped
 
+READS_AT_ONCE = 8
 EMPTY_REPLY = "Your reply was empty. Carry on with the task, or give your answer."
+TOO_LONG = "Your reply hit the length limit and was dropped. Write a shorter one."
 TOO_EARLY = "Not delivered: read the reports of the clones that you started, then answer."
 
 
@@ -25,59 +30,63 @@ class Journal(Protocol):
     #: The model's replies so far in this turn.
     replies: int
 
-    def stream(self, delta: Delta) -> None: ...
-
     def record_reply(self, reply: Reply) -> None: ...
 
-    def record_result(self, call: ToolCall, reply: ToolReply) -> None: ...
+    def record_result(self, call: ToolCall, outcome: ToolReply | Found) -> None: ...
 
     def record_note(self, note: Message) -> None: ...
 
     def review(self, answer: str, call: ToolCall | None) -> bool:
         """Whether the answer may go out. If not, the journal has recorded why for the model."""
 
+    def compact(self) -> bool:
+        """Makes the messages shorter, unless they can't be."""
+
 
 @dataclass(frozen=True)
 class Agent:
-    model: Model
     #: Everything but the messages.
     request: Request
-    run_tool: Callable[[ToolCall], ToolOutcome]
+    toolbox: Toolbox
+    run_tool: RunTool
+    call_model: CallModel
     max_replies: int
 
 
-def run(agent: Agent, journal: Journal, stop: Stop) -> Outcome:
+def run(agent: Agent, journal: Journal) -> Outcome:
     try:
         while True:
-            if outcome := _advance(agent, journal, stop):
+            if outcome := _advance(agent, journal):
                 return outcome
     except Stopped as stopped:
         return CutShort(str(stopped))
 
 
-def _advance(agent: Agent, journal: Journal, stop: Stop) -> Outcome | None:
+def _advance(agent: Agent, journal: Journal) -> Outcome | None:
     if calls := open_calls(journal.messages):
         return _run_calls(agent, calls, journal)
     if (last := journal.messages[-1])["role"] == "user":
-        return _call_model(agent, journal, stop)
+        return _call_model(agent, journal)
     if not (answer := text_of(last).strip()):
         journal.record_note(from_user(EMPTY_REPLY))
         return None
     return Finished(answer) if journal.review(answer, None) else None
 
 
-def _call_model(agent: Agent, journal: Journal, stop: Stop) -> CutShort | None:
-    stop.check()
+def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
     if journal.replies >= agent.max_replies:
         return CutShort(f"the limit of {agent.max_replies} model calls was reached")
-    reply = agent.model(replace(agent.request, messages=for_the_wire(journal.messages)), stop, journal.stream)
+    try:
+        reply = agent.call_model(replace(agent.request, messages=journal.messages))
+    except ModelError as error:
+        if error.code == "context_window" and journal.compact():
+            return None
+        raise
     if reply.stop_reason in ("max_tokens", "refusal"):
-        journal.record_reply(replace(reply, content=[]))  # Billed, but half a reply is no use to anyone.
+        journal.record_reply(replace(reply, content=[]))  # Half a reply is no use to anyone.
         if reply.stop_reason == "refusal":
             return CutShort("the model declined to continue")
-        journal.record_note(
-            from_user("Your reply hit the length limit and was dropped. Write a shorter one.")
-        )
+        journal.record_note(from_user(TOO_LONG))
     else:
         journal.record_reply(reply)
     return None
@@ -86,9 +95,9 @@ def _call_model(agent: Agent, journal: Journal, stop: Stop) -> CutShort | None:
 def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome | None:
     tasks: list[Task] = []
     answers: list[tuple[ToolCall, Finished]] = []
-    for call in calls:
-        match outcome := agent.run_tool(call):
-            case ToolReply():
+    for call, outcome in _outcomes(agent, calls):
+        match outcome:
+            case ToolReply() | Found():
                 journal.record_result(call, outcome)
             case Delegate():
                 tasks += outcome.tasks
@@ -101,3 +110,33 @@ def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome
     if answers and journal.review(answers[-1][1].answer, answers[-1][0]):
         return answers[-1][1]
     return None
+
+
+def _outcomes(agent: Agent, calls: list[ToolCall]) -> Iterator[tuple[ToolCall, ToolOutcome]]:
+    """In the order of the calls, so that result ids are too. Reads that stand together run together."""
+    groups: list[list[ToolCall]] = []
+    for call in calls:
+        tool = agent.toolbox.get(call.name)
+        if (
+            tool
+            and tool.only_reads
+            and not tool.waits_for_earlier
+            and groups
+            and agent.toolbox.only_reads(groups[-1][0])
+        ):
+            groups[-1].append(call)
+        else:
+            groups.append([call])
+    for group in groups:
+        if len(group) == 1:
+            yield group[0], agent.run_tool(group[0])
+            continue
+        with ThreadPoolExecutor(READS_AT_ONCE, thread_name_prefix="descant-read") as pool:
+            stopped = None
+            for call, work in [(call, pool.submit(agent.run_tool, call)) for call in group]:
+                try:
+                    yield call, work.result()
+                except Stopped as error:  # Those that did finish still count.
+                    stopped = error
+            if stopped:
+                raise stopped

@@ -1,5 +1,6 @@
 """What the loop needs from a model. Messages have the shape of Anthropic's Messages API for every provider."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -31,6 +32,11 @@ class Request:
     max_tokens: int = 4096
     #: Ask for extended thinking, where the model has it.
     thinking: bool = False
+
+    @property
+    def size(self) -> int:
+        """Of all its input, in bytes."""
+        return len(json.dumps([self.system, self.tools, self.messages], ensure_ascii=False).encode())
 
 
 @dataclass(frozen=True)
@@ -80,5 +86,7 @@ class ModelError(Exception):
 
 
 class Model(Protocol):
-    def __call__(self, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None = None) -> Reply:
+    def __call__(
+        self, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None = None
+    ) -> Reply:
         """Blocks until the reply is whole, calling `on_delta` on this thread. Raises ModelError or Stopped."""

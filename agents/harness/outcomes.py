@@ -6,6 +6,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Finished:
     answer: str
+    #: Set when the answer is a question for the user: the replies to offer, if any.
+    options: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

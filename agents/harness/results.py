@@ -1,10 +1,11 @@
 """A result: rows kept under a short id, which answers cite."""
 
 import json
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Protocol
 
+from workspace.provenance import Provenance
 from workspace.text import counted, shorten
 
 PREVIEW_ROWS = 20
@@ -12,29 +13,41 @@ PREVIEW_CHARS = 4000
 CELL_CHARS = 300
 
 
-@dataclass(frozen=True)
-class Result:
-    id: str
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    """What a tool returns to have rows stored as a result."""
+
+    #: A source's name, or what else made the rows: `compute`, `combine`, `wiki`.
     source: str
     query: Any
     columns: list[str]
     rows: list[list[Any]]
-    truncated: bool
-    queried_at: datetime
+    truncated: bool = False
+    queried_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    provenance: Provenance = field(default_factory=Provenance)
+    #: What the model reads under the heading, in place of the first rows.
+    shown: str | None = None
+    #: Equal for reads that must give the same rows; empty if there is no telling.
+    fingerprint: str = ""
+    #: See `ToolReply.holds`.
+    holds: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Found):
+    id: str
 
 
 class Results(Protocol):
     """The results of one conversation."""
-
-    def save(
-        self, source: str, query: Any, columns: list[str], rows: list[list[Any]], truncated: bool
-    ) -> Result: ...
 
     def get(self, result_id: str) -> Result | None: ...
 
 
 def preview(result: Result) -> str:
     """What a model sees of a result. Rows are JSON, so that no cell can pass for anything but data."""
+    if result.shown is not None:
+        return f"Result {result.id} from {result.source}:\n{result.shown}"
     lines = [shorten(_line(result.columns), PREVIEW_CHARS // 2)]
     room = PREVIEW_CHARS - len(lines[0])
     for row in result.rows[:PREVIEW_ROWS]:

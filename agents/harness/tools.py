@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, Generic, TypeVar
@@ -11,6 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from agents.harness.model import ToolSpec
 from agents.harness.outcomes import Delegate, Finished
+from agents.harness.results import Found
 from workspace.errors import Problem
 
 
@@ -28,9 +30,11 @@ class ToolReply:
     is_error: bool = False
     #: What the `tool_result` event adds for people watching.
     data: dict[str, Any] = field(default_factory=dict)
+    #: The skills and passages in the text, each with a digest, so that no later turn appends them again.
+    holds: dict[str, str] = field(default_factory=dict)
 
 
-ToolOutcome = ToolReply | Finished | Delegate
+ToolOutcome = ToolReply | Found | Finished | Delegate
 
 
 class Arguments(BaseModel):
@@ -44,19 +48,45 @@ class Tool(ABC, Generic[A]):
     name: ClassVar[str]
     description: ClassVar[str]
     arguments: type[A]
+    #: It changes nothing, so it may run beside others, and an identical call need not run again.
+    only_reads: ClassVar[bool] = False
+    #: It reads results, which calls before it in the same reply may be making.
+    waits_for_earlier: ClassVar[bool] = False
+    ends_turn: ClassVar[bool] = False
+    #: What the tenant must have connected, as in "this customer has no …".
+    needs: ClassVar[str] = ""
 
     @abstractmethod
     def run(self, arguments: A, call: ToolCall) -> ToolOutcome:
         """A Problem raised here goes back to the model as an error that it can act on."""
+
+    def fingerprint(self, arguments: A) -> str:
+        """See `Found.fingerprint`."""
+        return ""
 
 
 class Toolbox:
     def __init__(self, tools: Sequence[Tool[Any]]) -> None:
         self._tools = {tool.name: tool for tool in tools}
         self.specs = [
-            ToolSpec(name=tool.name, description=tool.description, input_schema=_schema_of(tool.arguments))
+            ToolSpec(name=tool.name, description=tool.description, input_schema=schema_of(tool.arguments))
             for tool in tools
         ]
+
+    def get(self, name: str) -> Tool[Any] | None:
+        return self._tools.get(name)
+
+    def schema(self, name: str) -> dict[str, Any]:
+        return schema_of(self._tools[name].arguments) if name in self._tools else {}
+
+    def only_reads(self, call: ToolCall) -> bool:
+        return call.name in self._tools and self._tools[call.name].only_reads
+
+    def fingerprint(self, call: ToolCall) -> str:
+        if tool := self._tools.get(call.name):
+            with suppress(ValidationError, Problem):  # Running it will say what is wrong.
+                return tool.fingerprint(tool.arguments.model_validate(call.arguments))
+        return ""
 
     def __call__(self, call: ToolCall) -> ToolOutcome:
         if not (tool := self._tools.get(call.name)):
@@ -80,8 +110,12 @@ class _CompactSchema(GenerateJsonSchema):
         return False
 
 
+def schema_of(arguments: Any) -> dict[str, Any]:
+    return _compact_schema(arguments)
+
+
 @cache
-def _schema_of(arguments: Any) -> dict[str, Any]:
+def _compact_schema(arguments: Any) -> dict[str, Any]:
     """Without titles, which cost tokens, and without references, which some providers can't follow."""
     schema = arguments.model_json_schema(schema_generator=_CompactSchema)
     definitions = schema.pop("$defs", {})

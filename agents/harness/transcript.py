@@ -41,25 +41,8 @@ def open_calls(messages: Sequence[Message]) -> list[ToolCall]:
     return []
 
 
-def for_the_wire(messages: Sequence[Message]) -> list[Message]:
-    """Results are saved one by one, but providers want those of one reply in one message."""
-    joined: list[Message] = []
-    for message in messages:
-        if not message["content"]:
-            continue
-        if joined and _is_results(joined[-1]) and _is_results(message):
-            joined[-1] = {"role": "user", "content": [*joined[-1]["content"], *message["content"]]}
-        else:
-            joined.append(message)
-    return joined
-
-
 def without_thinking(message: Message) -> Message:
     content = [
         block for block in message["content"] if block["type"] not in ("thinking", "redacted_thinking")
     ]
     return {"role": message["role"], "content": content}
-
-
-def _is_results(message: Message) -> bool:
-    return message["content"][0]["type"] == "tool_result"

@@ -26,8 +26,10 @@ class Message(models.Model):
     content = OrderedJSONField()
     #: A digest of the model, system prompt and tools. Thinking blocks are valid only under their own.
     prefix = models.CharField(max_length=16, blank=True)
-    #: Digests of the context that this message carries, so that no later one repeats it.
-    holds = OrderedJSONField(default=list)
+    #: The context that this message carries, by name, with digests, so that no later one repeats it.
+    holds = OrderedJSONField(default=dict)
+    #: It sums up all before it, which the model is no longer sent.
+    starts_over = models.BooleanField(default=False)
 
 
 class Event(models.Model):
@@ -55,9 +57,14 @@ class StoredResult(models.Model):
     columns = OrderedJSONField()
     rows = OrderedJSONField()
     truncated = models.BooleanField()
+    provenance = OrderedJSONField(default=dict)
+    fingerprint = models.CharField(max_length=32, blank=True)
+    #: Earlier than `saved_at` when the rows came from the cache.
     queried_at = models.DateTimeField()
+    saved_at = models.DateTimeField()
 
     class Meta:
+        indexes = [models.Index(fields=["fingerprint", "queried_at"], name="results_by_query")]
         constraints = [
             models.UniqueConstraint(fields=["conversation", "number"], name="one_result_per_number")
         ]

@@ -2,7 +2,6 @@ import uuid
 
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
 
 from agents.models.conversation import Conversation
 from workspace.database import OrderedJSONField
@@ -23,6 +22,8 @@ class Run(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
     member = models.ForeignKey(Member, models.CASCADE, related_name="runs")
     question = models.TextField()
+    #: Not a turn: its clones each describe a table for the wiki.
+    describes = models.BooleanField(default=False)
     idempotency_key = models.CharField(max_length=255, blank=True)
     status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED)
     #: It is this run's turn in its conversation, whether or not a worker has picked it up.
@@ -86,16 +87,3 @@ class Step(models.Model):
         indexes = [
             models.Index(fields=["status"], condition=Q(status__in=["ready", "running"]), name="live_steps")
         ]
-
-
-class ModelCall(models.Model):
-    run = models.ForeignKey(Run, models.CASCADE, related_name="calls")
-    purpose = models.CharField(max_length=16)
-    model = models.CharField(max_length=255)
-    input_tokens = models.PositiveIntegerField()
-    cache_read_tokens = models.PositiveIntegerField()
-    cache_write_tokens = models.PositiveIntegerField()
-    output_tokens = models.PositiveIntegerField()
-    #: Null when the model's price is unknown.
-    cost_usd = models.DecimalField(max_digits=16, decimal_places=10, null=True)
-    at = models.DateTimeField(db_default=Now())

@@ -1,31 +1,91 @@
-"""What model calls have cost."""
+"""What model calls have cost, and how tools have fared: by call, run, member and tenant."""
 
 from dataclasses import asdict
+from datetime import date, datetime, time, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db import connection, transaction
+from django.db.models import Avg, Count, Max, Q, QuerySet, Sum
+from django.utils import timezone
 
 from agents.harness.model import Reply
-from agents.models import ModelCall, Run
+from agents.models import ModelCall, Run, Spend
+from workspace.tenants.models import Member, Tenant
 
 _TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
+_SUMMED = (*_TOKENS, "calls", "unpriced_calls", "cost_usd")
+_ADD = f"""
+    INSERT INTO {Spend._meta.db_table} AS spend (member_id, month, model, {", ".join(_SUMMED)})
+    VALUES ({", ".join(["%s"] * (3 + len(_SUMMED)))}) ON CONFLICT (member_id, month, model)
+    DO UPDATE SET {", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMMED)}
+"""
 
 
-def record_call(run: Run, purpose: str, reply: Reply) -> None:
-    ModelCall.objects.create(run=run, purpose=purpose, model=reply.model, **asdict(reply.usage))
+def this_month(tenant: Tenant) -> date:
+    return timezone.now().astimezone(ZoneInfo(tenant.timezone)).date().replace(day=1)
+
+
+@transaction.atomic(savepoint=False)
+def record_call(run: Run, purpose: str, reply: Reply, ms: int) -> None:
+    usage = asdict(reply.usage)
+    ModelCall.objects.create(run=run, purpose=purpose, model=reply.model, ms=ms, **usage)
+    amounts = [*(usage[name] for name in _TOKENS), 1, int(usage["cost_usd"] is None), usage["cost_usd"] or 0]
+    with connection.cursor() as cursor:
+        cursor.execute(_ADD, [run.member_id, this_month(run.member.tenant), reply.model, *amounts])
 
 
 def usage_of(run: Run) -> dict[str, Any]:
-    return total(run.calls.all())
+    calls = list(run.calls.order_by("id").values("purpose", "model", *_TOKENS, "cost_usd", "ms"))
+    costs = [call["cost_usd"] for call in calls]
+    return {
+        "calls": len(calls),
+        **{name: sum(call[name] for call in calls) for name in _TOKENS},
+        # One call at an unknown price makes the total unknown; it must never pass for free.
+        "cost_usd": None if None in costs else float(sum(costs)),
+        "by_call": [
+            call | {"cost_usd": None if cost is None else float(cost)}
+            for call, cost in zip(calls, costs, strict=True)
+        ],
+    }
 
 
-def total(calls: QuerySet[ModelCall]) -> dict[str, Any]:
-    sums = calls.aggregate(
-        calls=Count("id"),
-        unpriced=Count("id", filter=Q(cost_usd=None)),
-        cost=Sum("cost_usd", default=0),
-        **{f"all_{name}": Sum(name, default=0) for name in _TOKENS},
-    )
-    tokens = {name: sums[f"all_{name}"] for name in _TOKENS}
-    # One call at an unknown price makes the total unknown; it must never pass for free.
-    return {"calls": sums["calls"], **tokens, "cost_usd": None if sums["unpriced"] else float(sums["cost"])}
+def months_so_far(member: Member) -> dict[str, Any]:
+    """Only an admin is told what the whole tenant has spent."""
+    spend = spend_of(member.tenant, this_month(member.tenant))
+    return {
+        "member_month": total(spend.filter(member=member)),
+        "tenant_month": total(spend) if member.is_admin else None,
+    }
+
+
+def spend_of(tenant: Tenant, month: date) -> QuerySet[Spend]:
+    return Spend.objects.filter(member__tenant=tenant, month=month)
+
+
+def total(spend: QuerySet[Spend]) -> dict[str, Any]:
+    return _shown(spend.aggregate(**_sums()))
+
+
+def totals_by(spend: QuerySet[Spend], field: str) -> dict[str, dict[str, Any]]:
+    return {row[field]: _shown(row) for row in spend.values(field).annotate(**_sums()).order_by(field)}
+
+
+def tool_figures(tenant: Tenant, month: date) -> dict[str, dict[str, Any]]:
+    start = datetime.combine(month, time(), ZoneInfo(tenant.timezone))
+    uses = tenant.tool_uses.filter(at__gte=start, at__lt=(start + timedelta(days=32)).replace(day=1))
+    figures = uses.values_list("tool").annotate(Count("pk"), failures=Count("pk", filter=Q(failed=True)))
+    return {
+        tool: {"calls": calls, "failures": failures, "success_rate": round(1 - failures / calls, 4),
+               "mean_ms": round(mean), "max_ms": longest}
+        for tool, calls, failures, mean, longest in figures.annotate(Avg("ms"), Max("ms")).order_by("tool")
+    }  # fmt: skip
+
+
+def _sums() -> dict[str, Sum]:
+    return {f"all_{name}": Sum(name, default=0) for name in _SUMMED}
+
+
+def _shown(sums: dict[str, Any]) -> dict[str, Any]:
+    counts = {name: int(sums[f"all_{name}"]) for name in ("calls", *_TOKENS)}
+    return counts | {"cost_usd": None if sums["all_unpriced_calls"] else float(sums["all_cost_usd"])}

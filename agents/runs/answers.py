@@ -1,35 +1,37 @@
-"""Checks an answer against the stored results, and gives it its citations."""
+"""Checks an answer against the stored results, and gives it its citations and figures."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import asdict
 from typing import Any
 
+from agents.harness import figures
 from agents.harness.results import Results
+from agents.models import Run
 from agents.runs.results import describe_result
+from workspace.files.reading import Files
 
 CITED_ROWS = 100
-_CITATION = re.compile(r"( ?)\[(r\d+(?:\s*[,;]\s*r\d+)*)\]")
+RECENT_QUESTIONS = 20
 
 
-@dataclass(frozen=True)
-class Checked:
-    #: The data of the `finalize` event.
-    answer: dict[str, Any]
-    #: What the brain should mend.
-    faults: list[str]
+def users_words(run: Run) -> list[str]:
+    """Numbers in these are the user's own. What the agent wrote down counts only as the user first said it."""
+    asked = Run.objects.filter(conversation_id=run.conversation_id, created_at__lte=run.created_at)
+    words = list(asked.order_by("-created_at").values_list("question", flat=True)[:RECENT_QUESTIONS])
+    lasting = Files(run.member).lasting()
+    words += [file.content or "" for file in lasting.filter(run_id=None, size__lte=20_000)[:50]]
+    filed = run.member.runs.filter(pk__in=lasting.values("versions__run_id"))
+    return [*words, *filed.order_by("-created_at").values_list("question", flat=True)[:50]]
 
 
-def check(text: str, results: Results) -> Checked:
-    ids = dict.fromkeys(id for _, group in _CITATION.findall(text) for id in re.findall(r"r\d+", group))
-    cited = {id: result for id in ids if (result := results.get(id))}
+def checked(run: Run, text: str, results: Results) -> figures.Checked:
+    """With the question alone if that is enough, since a figure that a result backs is better cited than excused."""
+    first = figures.check(text, results, [run.question])
+    return figures.check(text, results, users_words(run)) if first.faults else first
 
-    def keep_the_real(citation: re.Match[str]) -> str:
-        real = "".join(f"[{id}]" for id in re.findall(r"r\d+", citation[2]) if id in cited)
-        return citation[1] + real if real else ""
 
-    answer = {
-        "answer": _CITATION.sub(keep_the_real, text),
-        "citations": [describe_result(result, CITED_ROWS) for result in cited.values()],
-        "figures": [],
+def as_event(answer: figures.Checked) -> dict[str, Any]:
+    return {
+        "answer": answer.marked,
+        "citations": [describe_result(result, CITED_ROWS) for result in answer.cited],
+        "figures": [asdict(figure) for figure in answer.figures],
     }
-    return Checked(answer, [f"There is no result {id}." for id in ids if id not in cited])

@@ -1,30 +1,32 @@
 """One step of the brain. It never waits for clones: it saves, exits, and is sent again."""
 
 import logging
+from functools import partial
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
-from agents.harness import loop
 from agents.harness.events import EventType
 from agents.harness.model import ModelError, Request
 from agents.harness.outcomes import CutShort, Delegate, Finished, Outcome
-from agents.harness.tools import Toolbox
-from agents.harness.transcript import from_user, open_calls
-from agents.runs import answers, context, fan_out, leases, lifecycle
+from agents.harness.transcript import open_calls
+from agents.runs import answers, fan_out, leases, lifecycle
 from agents.runs.brain_journal import BrainJournal
+from agents.runs.briefing.basics import prompt
+from agents.runs.briefing.brain import brief
 from agents.runs.changes import changing
-from agents.runs.gateway import gateway
 from agents.runs.leases import Lease, LeaseLost
 from agents.runs.partial import missing_parts, partial_answer
 from agents.runs.results import StepResults
-from agents.tools.delegate import DelegateTool
-from agents.tools.finalize import Finalize
-from agents.tools.plan import Plan
-from agents.tools.query import Query
+from agents.runs.stepping import work
+from agents.runs.toolboxes import BRAIN_TOOLS, brain_tools
+from agents.tools.query import SOURCE
 from datasources.stores.executor import accesses_of
-from workspace.database import release_connection
 from workspace.errors import Forbidden, Problem
+from workspace.files.reading import Files
+from workspace.knowledge import recall
+from workspace.knowledge.skills.library import skills_of
+from workspace.text import digest
 
 logger = logging.getLogger(__name__)
 
@@ -60,23 +62,17 @@ def _think(lease: Lease, results: StepResults) -> Outcome:
     run, member = lease.run, lease.run.member
     if not member.active:
         raise Forbidden("The member who asked has since been removed.")
-    tools = Toolbox(
-        [
-            Query(member, run.id, results, lease.stop, settings.DESCANT_RESULT_ROWS),
-            DelegateTool(member.tenant),
-            Plan(lambda plan: journal.show_plan(plan)),
-            Finalize(),
-        ]
-    )
+    if run.describes:
+        return Finished("Described.")
+    accesses = accesses_of(member.tenant)
+    has = {*(access.source.kind for access in accesses), *(tool.name for tool in BRAIN_TOOLS)}
+    skills = [skill for skill in skills_of(member.tenant_id).values() if skill.needs <= has]
+    tools = brain_tools(lease, results, accesses, skills, lambda plan: journal.show_plan(plan))
     request = Request(
-        settings.DESCANT_BRAIN_MODEL,
-        context.prompt("brain"),
-        [],
-        tools.specs,
-        MAX_TOKENS,
-        settings.DESCANT_THINKING,
+        settings.DESCANT_BRAIN_MODEL, prompt("brain"), [], tools.specs, MAX_TOKENS, settings.DESCANT_THINKING
     )
-    journal = BrainJournal(lease, context.digest(request.model, request.system, request.tools), results)
+    prefix = digest(request.model, request.system, request.tools)[:16]
+    journal = BrainJournal(lease, results, prefix, partial(brief, lease, accesses, skills))
     if journal.opened:
         reports = fan_out.reports_for(lease.step)
         for call in open_calls(journal.messages):
@@ -85,35 +81,33 @@ def _think(lease: Lease, results: StepResults) -> Outcome:
     elif reason := lease.stop.reason:
         return CutShort(reason)
     else:
-        _open_turn(journal)
-    release_connection()
-    return loop.run(loop.Agent(gateway(), request, tools, settings.DESCANT_BRAIN_CALLS), journal, lease.stop)
-
-
-def _open_turn(journal: BrainJournal) -> None:
-    run = journal.lease.run
-    sources = [access.source for access in accesses_of(run.member.tenant)]
-    release_connection()
-    notes = [context.about_kind(kind) for kind in sorted({source.kind for source in sources})]
-    notes += [*map(context.about_source, sources), context.about_member(run.member)]
-    new = {digest: note for note in notes if (digest := context.digest(note)) not in journal.holds}
-    preamble = "\n".join([*new.values(), context.about_today(run.member, run.created_at)])
-    journal.open_turn(from_user(preamble, run.question), list(new))
+        journal.open_turn()
+    return work(journal, request, tools, [SOURCE] if accesses else [], settings.DESCANT_BRAIN_CALLS)
 
 
 def _conclude(lease: Lease, outcome: Outcome, results: StepResults) -> None:
+    run = lease.run
     if isinstance(outcome, Delegate):
         with lease.changing() as change:
-            fan_out.start_clones(change, lease, outcome.tasks)
+            lease.finish(change)
+            fan_out.start_clones(change, run, outcome.tasks)
         return
     whole = isinstance(outcome, Finished)
-    text = outcome.answer if isinstance(outcome, Finished) else partial_answer(lease.run, outcome.reason)
-    answer = answers.check(text, results).answer
-    missing = missing_parts(lease.run)
+    if isinstance(outcome, Finished):
+        answer = answers.as_event(answers.checked(run, outcome.answer, results))
+        answer["options"] = None if outcome.options is None else list(outcome.options)
+    else:
+        answer = partial_answer(run, outcome.reason, results)
+    missing = missing_parts(run)
     answer |= {"answer": answer["answer"] + missing, "partial": bool(missing) or not whole}
     with lease.changing() as change:
         lease.finish(change)
-        lifecycle.deliver(change, lease.run, answer, in_transcript=whole)
+        if not run.describes:
+            filed = Files(run.member).all(deleted_too=True).filter(run_id=run.id).exists()
+            recall.remember(
+                run.member, run.conversation_id, run.id, run.question, answer["answer"], filed=filed
+            )
+        lifecycle.deliver(change, run, answer, in_transcript=whole)
 
 
 def _fail(lease: Lease, code: str, message: str) -> None:

@@ -1,47 +1,86 @@
 """The brain's journal: saves every message, streams the draft, and holds answers to their results."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from agents.harness.events import EventType
-from agents.harness.model import Delta
+from agents.harness.model import Delta, Reply
 from agents.harness.model import Message as WireMessage
-from agents.harness.results import Results
 from agents.harness.tools import ToolCall, ToolReply
 from agents.harness.transcript import calls_in, from_user, result_of, without_thinking
 from agents.models import Message, Run
-from agents.runs import answers
+from agents.runs import answers, compaction, transcripts
+from agents.runs.briefing.brain import Briefing
 from agents.runs.changes import Change
 from agents.runs.draft import Draft, NewEvent
 from agents.runs.journal import StepJournal
 from agents.runs.leases import Lease
+from agents.runs.results import StepResults
 from agents.tools.finalize import Finalize
 
 REPAIRS = 1
+#: Each is half the size of the last.
+COMPACTIONS_IN_A_ROW = 3
+
+#: Given what the conversation holds, and the share of the usual room to take.
+Brief = Callable[[Mapping[str, str], float], Briefing]
 
 
 class BrainJournal(StepJournal):
-    def __init__(self, lease: Lease, prefix: str, results: Results) -> None:
-        saved = list(Message.objects.filter(conversation_id=lease.run.conversation_id).order_by("id"))
-        of_this_run = [row for row in saved if row.run_id == lease.run.id]
-        replies = sum(row.role == "assistant" for row in of_this_run)
-        super().__init__(lease, [_restore(row, prefix) for row in saved], replies)
-        self.opened = bool(of_this_run)
-        self.holds = {digest for row in saved for digest in row.holds}
-        self._prefix = prefix
-        self._results = results
+    def __init__(self, lease: Lease, results: StepResults, prefix: str, brief: Brief) -> None:
+        run = lease.run
+        saved = transcripts.load(run.conversation_id)
+        earlier = sum(row["run"] != str(run.id) for row in saved)
+        self.opened = earlier < len(saved)
+        replies = run.messages.filter(role="assistant").count() if self.opened else 0
+        super().__init__(lease, results, [_restore(row, prefix) for row in saved], replies)
+        self._holds = {name: digest for row in saved for name, digest in row["holds"].items()}
+        self._turn_start, self._prefix, self._brief = earlier, prefix, brief
         self._draft = Draft()
+        self._compactions = 0
 
-    def open_turn(self, message: WireMessage, holds: list[str]) -> None:
+    def open_turn(self) -> None:
+        self._open(self._brief(self._holds, 1), None)
+
+    def compact(self) -> bool:
+        if self._compactions == COMPACTIONS_IN_A_ROW:
+            return False
+        share = 1 / 2**self._compactions
+        self._compactions += 1
+        self._open(self._brief({}, share), compaction.summary(self.lease.run, share))
+        return True
+
+    def _open(self, briefing: Briefing, summary: str | None) -> None:
+        run = self.lease.run
         with self.lease.changing() as change:
-            self.append(change, message, holds)
+            blocks = [*filter(None, [summary]), *briefing.blocks]
+            if briefing.passages:
+                blocks.append(f"<wiki>\n{self.store(change, briefing.passages).text}\n</wiki>")
+            if briefing.pages or briefing.skills:
+                shown = {"clone": None, "pages": briefing.pages, "skills": briefing.skills}
+                change.emit(run, EventType.RESEARCH, shown)
+            if summary is not None:
+                self.messages, self._holds, self._turn_start = [], {}, 0
+            message = from_user("\n".join([*blocks, briefing.now]), run.question)
+            self.append(change, message, briefing.holds, starts_over=summary is not None)
 
-    def append(self, change: Change, message: WireMessage, holds: Iterable[str] = ()) -> None:
+    def record_reply(self, reply: Reply) -> None:
+        self._compactions = 0
+        super().record_reply(reply)
+
+    def append(
+        self,
+        change: Change,
+        message: WireMessage,
+        holds: Mapping[str, str] | None = None,
+        starts_over: bool = False,
+    ) -> None:
         Message.objects.create(
             conversation_id=change.conversation_id,
             run=self.lease.run,
             prefix=self._prefix,
-            holds=list(holds),
+            holds=dict(holds or {}),
+            starts_over=starts_over,
             **message,
         )
         super().append(change, message)
@@ -62,7 +101,7 @@ class BrainJournal(StepJournal):
         run = self.lease.run
         if run.repairs >= REPAIRS or self.lease.stop.reason:
             return True
-        if not (faults := answers.check(answer, self._results).faults):
+        if not (faults := answers.checked(run, answer, self.results).faults):
             return True
         objection = "\n".join(["Not delivered. Mend these, then give the whole answer again:", *faults])
         with self.lease.changing() as change:
@@ -76,6 +115,6 @@ class BrainJournal(StepJournal):
             change.emit(self.lease.run, type, data)
 
 
-def _restore(row: Message, prefix: str) -> WireMessage:
-    message = WireMessage(role="user" if row.role == "user" else "assistant", content=row.content)
-    return message if row.prefix == prefix else without_thinking(message)
+def _restore(row: transcripts.Saved, prefix: str) -> WireMessage:
+    message = WireMessage(role="user" if row["role"] == "user" else "assistant", content=row["content"])
+    return message if row["prefix"] == prefix else without_thinking(message)

@@ -6,30 +6,32 @@ from typing import Any
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
-from agents.harness import loop
 from agents.harness.events import EventType
 from agents.harness.model import ModelError, Request
-from agents.harness.outcomes import CutShort, Finished
+from agents.harness.outcomes import CutShort, Finished, Outcome
 from agents.harness.results import preview
-from agents.harness.tools import Toolbox
-from agents.harness.transcript import from_user
 from agents.models import Step
-from agents.runs import context, leases
+from agents.runs import describing, leases
+from agents.runs.briefing.basics import prompt
+from agents.runs.briefing.clone import opening
 from agents.runs.changes import changing
 from agents.runs.fan_out import finish_clone
-from agents.runs.gateway import gateway
 from agents.runs.journal import StepJournal
 from agents.runs.leases import Lease, LeaseLost
 from agents.runs.results import StepResults
-from agents.tools.query import Query
+from agents.runs.stepping import work
+from agents.runs.toolboxes import clone_tools
+from agents.tools.query import SOURCE
+from agents.tools.wiki import WIKI
+from agents.wiki.building import reader_of
 from datasources.stores.executor import access_to
-from workspace.database import release_connection
 from workspace.errors import Problem
 from workspace.text import shorten
 
 logger = logging.getLogger(__name__)
 
 REPORT_CHARS = 2000
+PREVIEWS = 4
 MAX_TOKENS = 2048
 
 
@@ -44,6 +46,8 @@ def run_clone(step_id: int) -> Step | None:
     with leases.heartbeat.keeping(lease):
         report = _report(lease)
         with lease.changing() as change:
+            if lease.run.describes and report["text"]:
+                describing.save(lease.step, report["text"])
             return finish_clone(change, lease, report)
 
 
@@ -63,21 +67,20 @@ def _report(lease: Lease) -> dict[str, Any]:
     except Exception:
         logger.exception("A clone of run %s failed", lease.run.id)
         error = "an internal error, which the worker's log describes"
-    return {"text": text, "error": error, "previews": [preview(result) for result in results.saved]}
+    previews = [preview(result) for result in results.saved if result.source != WIKI]
+    # Only the last few in full: a clone's early queries are mostly it finding its way.
+    previews = [text.partition("\n")[0] for text in previews[:-PREVIEWS]] + previews[-PREVIEWS:]
+    return {"text": text, "error": error, "previews": previews}
 
 
-def _work(lease: Lease, results: StepResults) -> loop.Outcome:
+def _work(lease: Lease, results: StepResults) -> Outcome:
     if reason := lease.stop.reason:
         return CutShort(reason)
-    member, task = lease.run.member, lease.step.task
-    source = access_to(member.tenant, task["source"]).source
-    release_connection()
-    # The same for every clone on this source, so that they share a cached prefix.
-    shared = "\n".join([context.about_kind(source.kind), context.about_source(source)])
-    opening = from_user(shared, context.about_today(member, lease.run.created_at), task["goal"])
-    tools = Toolbox(
-        [Query(member, lease.run.id, results, lease.stop, settings.DESCANT_RESULT_ROWS, source.name)]
-    )
-    request = Request(settings.DESCANT_CLONE_MODEL, context.prompt("clone"), [], tools.specs, MAX_TOKENS)
-    agent = loop.Agent(gateway(), request, tools, settings.DESCANT_CLONE_CALLS)
-    return loop.run(agent, StepJournal(lease, [opening]), lease.stop)
+    run = lease.run
+    access = access_to(run.member.tenant, lease.step.task["source"])
+    reader = reader_of(access.tenant_id, [access])
+    tools = clone_tools(lease, access.source.name, reader)
+    system = prompt("describer" if run.describes else "clone")
+    request = Request(settings.DESCANT_CLONE_MODEL, system, [], tools.specs, MAX_TOKENS)
+    journal = StepJournal(lease, results, [opening(lease, access, reader)])
+    return work(journal, request, tools, [SOURCE], settings.DESCANT_CLONE_CALLS)

@@ -8,14 +8,14 @@ from django.conf import settings
 from agents.harness.events import EventType
 from agents.harness.outcomes import Task
 from agents.harness.tools import ToolReply
-from agents.models import Step
+from agents.models import Run, Step
 from agents.runs import dispatch
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
 
 
-def start_clones(change: Change, lease: Lease, tasks: Sequence[Task]) -> None:
-    run, places = lease.run, settings.DESCANT_CLONES_AT_ONCE
+def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
+    places = settings.DESCANT_CLONES_AT_ONCE
     brain = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.WAITING, sent_at=change.now)
     clones = Step.objects.bulk_create(
         Step(
@@ -32,7 +32,6 @@ def start_clones(change: Change, lease: Lease, tasks: Sequence[Task]) -> None:
         {"clone": clone.pk, "source": clone.task["source"], "goal": clone.task["goal"]} for clone in clones
     ]
     change.emit(run, EventType.DELEGATE, {"tasks": shown})
-    lease.finish(change)
     change.afterwards.append(lambda: dispatch.fan_out(clones[:places], brain))
 
 

@@ -1,51 +1,72 @@
 """What the journals of brain and clone share: each entry commits with its events, under the lease."""
 
-import time
+from collections.abc import Mapping
 from typing import Any
 
 from agents.harness.events import EventType
-from agents.harness.model import Delta, Message, Reply
+from agents.harness.model import Block, Delta, Message, Reply
+from agents.harness.results import Found, preview
 from agents.harness.tools import ToolCall, ToolReply
 from agents.harness.transcript import calls_in, result_of
-from agents.runs.accounting import record_call
+from agents.models import ToolUse
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
+from agents.runs.results import StepResults
+from agents.tools.ask_user import AskUser
 from agents.tools.delegate import DelegateTool
 from agents.tools.finalize import Finalize
 from agents.tools.plan import Plan
+from agents.tools.wiki import WIKI
 from workspace.text import shorten
 
-_HAVE_THEIR_OWN_EVENTS = (Finalize.name, DelegateTool.name, Plan.name)
+_HAVE_THEIR_OWN_EVENTS = (Finalize.name, AskUser.name, DelegateTool.name, Plan.name)
+KEPT_CHARS = 300
 
 
 class StepJournal:
     """Keeps messages in memory. That is enough for a clone, which only reads and can start again."""
 
-    def __init__(self, lease: Lease, messages: list[Message], replies: int = 0) -> None:
-        self.lease = lease
-        self.messages = messages
-        self.replies = replies
+    def __init__(self, lease: Lease, results: StepResults, messages: list[Message], replies: int = 0) -> None:
+        self.lease, self.results, self.messages, self.replies = lease, results, messages, replies
+        #: Milliseconds by call id, for the calls that ran.
+        self.timings: dict[str, int] = {}
+        self._turn_start = 0
         self._clone = lease.step.pk if lease.step.reports_to_id else None
-        self._replied_at = time.monotonic()
+
+    def turn(self) -> list[Message]:
+        return self.messages[self._turn_start :]
 
     def stream(self, delta: Delta) -> None:
         """A clone's words are for the brain, so nobody watches them."""
 
     def record_reply(self, reply: Reply) -> None:
         with self.lease.changing() as change:
-            record_call(self.lease.run, self.lease.step.kind, reply)
             self.append(change, {"role": "assistant", "content": reply.content})
             for call in calls_in(reply.content):
                 self._show(change, EventType.TOOL_CALL, call, {"arguments": call.arguments})
         self.replies += 1
-        self._replied_at = time.monotonic()
 
-    def record_result(self, call: ToolCall, reply: ToolReply) -> None:
-        data = {"error": shorten(reply.text, 1000) if reply.is_error else None, **reply.data}
-        data["ms"] = round((time.monotonic() - self._replied_at) * 1000)
+    def record_result(self, call: ToolCall, outcome: ToolReply | Found) -> None:
         with self.lease.changing() as change:
-            self.append(change, result_of(call, reply))
-            self._show(change, EventType.TOOL_RESULT, call, data)
+            reply = outcome if isinstance(outcome, ToolReply) else self.store(change, outcome)
+            self.append(change, result_of(call, reply), reply.holds)
+            error, ms = shorten(reply.text, 1000) if reply.is_error else None, self.timings.get(call.id, 0)
+            self._show(change, EventType.TOOL_RESULT, call, {"error": error, "ms": ms, **reply.data})
+            if call.name not in _HAVE_THEIR_OWN_EVENTS:
+                tool = shorten(reply.data.get("tool", call.name), 255)
+                ToolUse.objects.create(
+                    tenant=self.lease.run.member.tenant, tool=tool, failed=reply.is_error, ms=ms
+                )
+
+    def store(self, change: Change, found: Found) -> ToolReply:
+        result = self.results.save(change, found)
+        if found.source == WIKI:
+            paths = list(dict.fromkeys(row[0] for row in found.rows))
+            change.emit(
+                self.lease.run, EventType.RESEARCH, {"clone": self._clone, "pages": paths, "skills": []}
+            )
+        data = {"result": result.id, "row_count": len(result.rows), "truncated": result.truncated}
+        return ToolReply(preview(result), data=data, holds=found.holds)
 
     def record_note(self, note: Message) -> None:
         with self.lease.changing() as change:
@@ -54,7 +75,23 @@ class StepJournal:
     def review(self, answer: str, call: ToolCall | None) -> bool:
         return True
 
-    def append(self, change: Change, message: Message) -> None:
+    def compact(self) -> bool:
+        """Keeps only the start of each tool's reply, which has its result's id."""
+
+        def cut(block: Block) -> Block:
+            return (
+                block | {"content": shorten(block["content"], KEPT_CHARS)}
+                if block["type"] == "tool_result"
+                else block
+            )
+
+        before = self.messages
+        self.messages = [
+            {"role": each["role"], "content": list(map(cut, each["content"]))} for each in before
+        ]
+        return self.messages != before
+
+    def append(self, change: Change, message: Message, holds: Mapping[str, str] | None = None) -> None:
         self.messages.append(message)
 
     def _show(self, change: Change, type: EventType, call: ToolCall, data: dict[str, Any]) -> None:

@@ -92,7 +92,7 @@ def claim(change: Change, step: Step) -> Lease | None:
     if deadline is None:
         deadline = change.now + timedelta(seconds=settings.DESCANT_TURN_SECONDS)
         Run.objects.filter(pk=run.pk).update(deadline=deadline, status=Run.Status.RUNNING)
-    elif (unattended := change.now - last_seen) > lease_time():
+    elif last_seen and (unattended := change.now - last_seen) > lease_time():
         # The turn's clock stops while no worker has it: during an outage, or while a person decides.
         deadline += unattended
         Run.objects.filter(pk=run.pk).update(deadline=deadline)

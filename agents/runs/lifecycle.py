@@ -8,7 +8,7 @@ from agents.harness.tools import ToolReply
 from agents.harness.transcript import open_calls, result_of, text_block
 from agents.models import Message, Run, Step
 from agents.runs import dispatch
-from agents.runs.accounting import usage_of
+from agents.runs.accounting import months_so_far, usage_of
 from agents.runs.changes import Change, changing
 from agents.runs.draft import draft_of
 
@@ -86,7 +86,7 @@ def _end(change: Change, run: Run, status: Run.Status) -> None:
     run.steps.filter(status__in=Step.UNFINISHED).update(status=Step.Status.DROPPED, owner=None)
     run.status, run.active, run.finished_at = status, False, change.now
     run.save(update_fields=["status", "active", "finished_at", "answer", "error"])
-    change.emit(run, EventType.USAGE, usage_of(run))
+    change.emit(run, EventType.USAGE, usage_of(run) | months_so_far(run.member))
     change.emit(run, EventType.DONE, {"status": status.value})
     start_next(change)
 

@@ -4,9 +4,11 @@ import json
 import re
 from typing import Any
 
-from agents.harness.results import Result
+from agents.harness.results import Result, Results
 from agents.models import Run, Step
+from agents.runs import answers
 from agents.runs.results import as_result
+from agents.tools.wiki import WIKI
 from workspace.text import shorten
 
 SHOWN_RESULTS = 8
@@ -14,16 +16,14 @@ SHOWN_ROWS = 10
 SHOWN_COLUMNS = 8
 
 
-def partial_answer(run: Run, reason: str) -> str:
-    results = [as_result(row) for row in run.results.order_by("number")[:SHOWN_RESULTS]]
-    parts = [f"This answer is partial: {reason} before I could finish."]
-    if results:
-        parts += ["What I had found:", *map(_table, results)]
-    else:
-        parts.append(
-            "I had no results yet, so the whole answer is missing. Try again, or ask for less at once."
-        )
-    return "\n\n".join(parts)
+def partial_answer(run: Run, reason: str, stored: Results) -> dict[str, Any]:
+    """The data of a `finalize` event. The reason's numbers are ours, so only the tables are checked."""
+    results = [as_result(row) for row in run.results.exclude(source=WIKI).order_by("number")[:SHOWN_RESULTS]]
+    found = "\n\n".join(["What I had found:", *map(_table, results)])
+    nothing = "I had no results yet, so the whole answer is missing."
+    answer = answers.as_event(answers.checked(run, found if results else nothing, stored))
+    opening = f"This answer is partial: {reason} before I could finish."
+    return answer | {"answer": f"{opening}\n\n{answer['answer']}", "options": None}
 
 
 def missing_parts(run: Run) -> str:
@@ -38,7 +38,7 @@ def missing_parts(run: Run) -> str:
         ends = [
             other.seen_at for other in clones if other.reports_to_id == clone.reports_to_id and other.seen_at
         ]
-        if not (ends and run.results.filter(source=source, queried_at__gt=max(ends)).exists()):
+        if not (ends and run.results.filter(source=source, saved_at__gt=max(ends)).exists()):
             lines.append(f"- {_plain(goal, 200)} ({_plain(source, 64)}): {_plain(failure, 400)}")
     return "\n\n**Missing from this answer:**\n\n" + "\n".join(lines) if lines else ""
 

@@ -1,12 +1,25 @@
 """A conversation's results, in PostgreSQL."""
 
+import json
 import re
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from agents.harness.results import Result
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.harness.results import Found, Result
 from agents.models import StoredResult
+from agents.runs.changes import Change
 from agents.runs.leases import Lease
+from workspace.provenance import Provenance
+from workspace.tenants.actions import audit
+from workspace.text import digest
+
+_STORED = ("source", "query", "columns", "rows", "truncated", "queried_at", "fingerprint")
 
 
 def load_result(conversation_id: UUID, result_id: str) -> Result | None:
@@ -17,9 +30,8 @@ def load_result(conversation_id: UUID, result_id: str) -> Result | None:
 
 
 def as_result(row: StoredResult) -> Result:
-    return Result(
-        f"r{row.number}", row.source, row.query, row.columns, row.rows, row.truncated, row.queried_at
-    )
+    stored = {name: getattr(row, name) for name in _STORED}
+    return Result(id=f"r{row.number}", provenance=Provenance.model_validate(row.provenance), **stored)
 
 
 def describe_result(result: Result, max_rows: int | None = None) -> dict[str, Any]:
@@ -36,30 +48,46 @@ def describe_result(result: Result, max_rows: int | None = None) -> dict[str, An
 
 
 class StepResults:
-    """The `Results` that a step's tools get. Saving needs the step's lease."""
+    """The results that a step reads and makes."""
 
     def __init__(self, lease: Lease) -> None:
-        self._lease = lease
+        self._run = lease.run
+        self._loaded: dict[str, Result] = {}
         self.saved: list[Result] = []
 
-    def save(
-        self, source: str, query: Any, columns: list[str], rows: list[list[Any]], truncated: bool
-    ) -> Result:
-        with self._lease.changing() as change:
+    def save(self, change: Change, found: Found) -> Result:
+        """What this run has stored already keeps its id."""
+        fingerprint = found.fingerprint or digest(found.source, found.query, found.rows)
+        if not (row := self._run.results.filter(fingerprint=fingerprint).first()):
             change.last_result += 1
             row = StoredResult.objects.create(
                 conversation_id=change.conversation_id,
                 number=change.last_result,
-                run=self._lease.run,
-                source=source,
-                query=query,
-                columns=columns,
-                rows=rows,
-                truncated=truncated,
-                queried_at=change.now,
+                run=self._run,
+                provenance=found.provenance.model_dump(mode="json", exclude_defaults=True),
+                saved_at=change.now,
+                **{name: getattr(found, name) for name in _STORED} | {"fingerprint": fingerprint},
             )
-        self.saved.append(result := as_result(row))
-        return result
+        result = self._loaded[f"r{row.number}"] = as_result(row)
+        if result not in self.saved:
+            self.saved.append(result)
+        return replace(result, shown=found.shown, holds=found.holds)
 
     def get(self, result_id: str) -> Result | None:
-        return load_result(self._lease.run.conversation_id, result_id)
+        if result_id not in self._loaded and (result := load_result(self._run.conversation_id, result_id)):
+            self._loaded[result_id] = result
+        return self._loaded.get(result_id)
+
+    def recent(self, fingerprint: str) -> Found | None:
+        """A fingerprint names the tenant and the policy, so any row that has it is this run's to read."""
+        since = timezone.now() - timedelta(seconds=settings.DESCANT_RESULT_CACHE_SECONDS)
+        rows = StoredResult.objects.filter(
+            Q(run=self._run) | Q(queried_at__gt=since), fingerprint=fingerprint
+        )
+        if not (row := rows.order_by("-queried_at").first()):
+            return None
+        if row.run_id != self._run.id:
+            text = row.query if isinstance(row.query, str) else json.dumps(row.query)
+            detail = {"query": text, "rows": len(row.rows), "truncated": row.truncated, "ms": 0}
+            audit(self._run.member, "query", row.source, run_id=self._run.id, outcome="cached", detail=detail)
+        return as_result(row)

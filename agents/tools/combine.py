@@ -16,7 +16,7 @@ class Combine(Tool[CombineArguments]):
         "Nested cells are JSON. Gives a citable result. Totals over a CUT result don't count."
     )
     arguments = CombineArguments
-    only_reads = True
+    only_reads = waits_for_earlier = True
 
     def __init__(self, results: Results, stop: Stop, max_rows: int) -> None:
         self._results, self._stop, self._max_rows = results, stop, max_rows

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pydantic import Field
 
@@ -17,13 +17,14 @@ class Compute(Tool[ComputeArguments]):
         'Exact arithmetic, citable. Name expressions: {"share": "r1.won[0] / sum(r1.won) * 100"}. '
         'Refer to cells (r1.col[0], r1["a b"][-1]) or earlier names; never retype them. '
         "Has + - * / % **, sum avg median min max count abs round sqrt, date('2026-01-31') ± days, "
-        "date - date, add_months, today()."
+        "date - date, add_months."
     )
     arguments = ComputeArguments
-    only_reads = True
+    only_reads = waits_for_earlier = True
 
-    def __init__(self, results: Results, given: Sequence[str]) -> None:
+    def __init__(self, results: Results, given: Callable[[], Sequence[str]]) -> None:
+        """`given` reads the user's own words."""
         self._results, self._given = results, given
 
     def run(self, arguments: ComputeArguments, call: ToolCall) -> Found:
-        return calculate(arguments.expressions, self._results, self._given)
+        return calculate(arguments.expressions, self._results, self._given())

@@ -2,6 +2,7 @@ from pydantic import Field
 
 from agents.harness.outcomes import Delegate, Task
 from agents.harness.tools import Arguments, Tool, ToolCall
+from agents.tools.query import SOURCE
 from datasources.stores.executor import access_to
 from workspace.tenants.models import Tenant
 
@@ -29,6 +30,7 @@ class DelegateTool(Tool[DelegateArguments]):
         "results, which you can cite. Use it for parts that need several queries or some exploring."
     )
     arguments = DelegateArguments
+    needs = SOURCE
 
     def __init__(self, tenant: Tenant) -> None:
         self._tenant = tenant

@@ -16,6 +16,7 @@ class Finalize(Tool[FinalizeArguments]):
         "Give the user your answer and end the turn. Call it once you have read every result you need."
     )
     arguments = FinalizeArguments
+    ends_turn = True
 
     def run(self, arguments: FinalizeArguments, call: ToolCall) -> Finished:
         return Finished(arguments.answer)

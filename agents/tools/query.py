@@ -3,13 +3,16 @@ from uuid import UUID
 
 from pydantic import Field
 
-from agents.harness.results import Results, preview
+from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
 from datasources.stores.errors import Refused, StoreError, Unavailable
-from datasources.stores.executor import run_query
+from datasources.stores.executor import access_to, fingerprint, run_query
+from datasources.stores.provenance import provenance_of
 from workspace.errors import Forbidden
 from workspace.stop import Stop
 from workspace.tenants.models import Member
+
+SOURCE = "database connected"
 
 
 class QueryArguments(Arguments):
@@ -27,20 +30,21 @@ class Query(Tool[QueryArguments]):
         "Count, sum, round and rank in the query."
     )
     arguments = QueryArguments
+    only_reads = True
+    needs = SOURCE
 
     def __init__(
-        self, member: Member, run_id: UUID, results: Results, stop: Stop, max_rows: int, only_source: str = ""
+        self, member: Member, run_id: UUID, stop: Stop, max_rows: int, only_source: str = ""
     ) -> None:
-        self._member, self._run_id, self._results, self._stop = member, run_id, results, stop
+        self._member, self._run_id, self._stop = member, run_id, stop
         self._max_rows, self._only_source = max_rows, only_source
 
-    def run(self, arguments: QueryArguments, call: ToolCall) -> ToolReply:
-        source, query = arguments.source, arguments.query
-        if self._only_source and source != self._only_source:
-            raise Forbidden(
-                f"You can query only `{self._only_source}`. Say in your report what else is needed."
-            )
-        self._stop.check()
+    def fingerprint(self, arguments: QueryArguments) -> str:
+        return fingerprint(self._member, self._allowed(arguments.source), arguments.query, self._max_rows)
+
+    def run(self, arguments: QueryArguments, call: ToolCall) -> Found | ToolReply:
+        source, query = self._allowed(arguments.source), arguments.query
+        kind = access_to(self._member.tenant, source).source.kind
         try:
             rows = run_query(
                 self._member, source, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id
@@ -53,6 +57,13 @@ class Query(Tool[QueryArguments]):
             return ToolReply(
                 f"{'Refused' if isinstance(error, Refused) else 'The query failed'}: {error}", True
             )
-        result = self._results.save(source, query, rows.columns, rows.rows, rows.truncated)
-        data = {"result": result.id, "row_count": len(rows.rows), "truncated": rows.truncated}
-        return ToolReply(preview(result), data=data)
+        return Found(
+            source=source, query=query, provenance=provenance_of(kind, query, rows.columns), **vars(rows)
+        )
+
+    def _allowed(self, source: str) -> str:
+        if self._only_source and source != self._only_source:
+            raise Forbidden(
+                f"You can query only `{self._only_source}`. Say in your report what else is needed."
+            )
+        return source

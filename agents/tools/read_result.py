@@ -24,7 +24,7 @@ class ReadResult(Tool[ReadResultArguments]):
     name = "read_result"
     description = "Read a page of a stored result, such as r1, skipping `offset` rows. `columns` narrows it."
     arguments = ReadResultArguments
-    only_reads = True
+    only_reads = waits_for_earlier = True
 
     def __init__(self, results: Results) -> None:
         self._results = results

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import contextmanager
 from typing import Any
 
 from agents import actions
@@ -21,20 +21,26 @@ from workspace.tenants.models import Member
 POLL_SECONDS = 0.05
 
 
+@contextmanager
+def a_worker(env: Mapping[str, str] | None = None) -> Iterator[Supervisor | None]:
+    """The running workers, or else one of our own for as long as the block takes."""
+    check_redis()
+    if a_worker_answers(timeout=1):
+        yield None
+        return
+    with Supervisor([["worker"]], env) as supervisor:
+        supervisor.wait_until(a_worker_answers)
+        yield supervisor
+
+
 def ask(
     member: Member, text: str, *, as_json: bool = False, worker_env: Mapping[str, str] | None = None
 ) -> None:
-    """Uses the running workers, or else one of its own for as long as the turn takes."""
     actions.checked_question(text)
-    check_redis()
-    with ExitStack() as stack:
-        supervisor = None
-        if not a_worker_answers(timeout=1):
-            supervisor = stack.enter_context(Supervisor([["worker"]], worker_env))
-            supervisor.wait_until(a_worker_answers)
+    with a_worker(worker_env) as supervisor:
         run = actions.send_message(actions.start_conversation(member), text)
         try:
-            show_turn(_events_of(run, supervisor), quiet=as_json)
+            show_turn(events_of(run, supervisor), quiet=as_json)
         except KeyboardInterrupt:
             actions.cancel(run.conversation_id)
             raise
@@ -45,7 +51,7 @@ def ask(
         raise SetupError(run.error["message"] if run.error else "The run was cancelled.")
 
 
-def _events_of(run: Run, supervisor: Supervisor | None) -> Iterator[dict[str, Any]]:
+def events_of(run: Run, supervisor: Supervisor | None) -> Iterator[dict[str, Any]]:
     after, swept = 0, time.monotonic()
     while True:
         for event in read_events(run.conversation_id, after):

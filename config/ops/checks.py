@@ -8,15 +8,19 @@ from agents.harness.model import ModelError, Request
 from agents.harness.transcript import from_user
 from agents.llm.client import Gateway
 from agents.llm.providers import missing_key
+from agents.runs.gateway import gateway
 from config.ops.services import check_redis, services
 from config.ops.serving import a_worker_answers
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
 from datasources.stores.protocol import Finding
+from workspace.knowledge import vectors
+from workspace.knowledge.search import Question
 from workspace.stop import Stop, Stopped
 from workspace.urls import host_of
 
 MODEL_SECONDS = 20
+EMBEDDING_SECONDS = 60
 
 
 def database() -> Iterator[Finding]:
@@ -51,19 +55,31 @@ def source(source: Source) -> Iterator[Finding]:
         )
 
 
+def knowledge() -> Iterator[Finding]:
+    if notice := Question.embedded("A test", EMBEDDING_SECONDS).notice:
+        yield Finding("warning", notice)
+    elif waiting := vectors.pending().count():
+        yield Finding(
+            "warning", f"{waiting:,} passages are not embedded yet. A worker or `descant wiki build` does it."
+        )
+    else:
+        yield Finding("ok", f"Every passage is embedded with {vectors.model_name()}.")
+
+
 def model(name: str) -> Iterator[Finding]:
     """Costs one call of a few tokens."""
     if variable := missing_key(name):
         yield Finding("warning", f"{variable} is not set here. Workers can't answer without it.")
         return
-    gateway = Gateway(attempts=1, caching=False, prices=settings.DESCANT_MODEL_PRICES)
     request = Request(name, "This is a connection test.", [from_user("Reply with OK.")], max_tokens=16)
     try:
-        gateway(request, Stop(MODEL_SECONDS, f"It did not answer in {MODEL_SECONDS} s."))
+        Gateway(attempts=1, caching=False)(
+            request, Stop(MODEL_SECONDS, f"It did not answer in {MODEL_SECONDS} s.")
+        )
         yield Finding("ok", "It answers.")
     except (ModelError, Stopped) as error:
         yield Finding("problem", str(error))
-    if not gateway.price_of(name):
+    if not gateway().price_of(name):
         yield Finding(
             "warning", "Its price is unknown. Set DESCANT_MODEL_PRICES to see costs and use budgets."
         )

@@ -17,6 +17,12 @@ def save_source(name: str, kind: str, url: str, description: str, policy: Policy
     with contextlib.suppress(Undecryptable):
         stored_url = unseal(source.sealed_url)
     changed = (source.kind, stored_url, source.policy) != (kind, url, rules)
+    if stored_url and changed:
+        moved = (source.kind, _without_credentials(stored_url)) != (kind, _without_credentials(url))
+        if moved or not policy.shows_all_of(Policy.model_validate(source.policy)):
+            source.epoch = uuid.uuid4()
+    elif changed:
+        source.epoch = uuid.uuid4()
     if changed:
         source.kind, source.sealed_url, source.policy, source.version = kind, seal(url), rules, uuid.uuid4()
     source.description = description
@@ -31,6 +37,10 @@ def save_source(name: str, kind: str, url: str, description: str, policy: Policy
         )
         stale.delete()
     return source
+
+
+def _without_credentials(url: str) -> str:
+    return url.rpartition("@")[2]
 
 
 def remove_source(source: Source) -> None:

@@ -11,13 +11,13 @@ from datasources.stores.breaker import WHOLE_SOURCE, Breaker
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Access
-from datasources.stores.protocol import Limits, Rows, Scope
+from datasources.stores.protocol import Limits, Rows, Sample, Scope
 from workspace.database import release_connection
 from workspace.errors import NotFound
 from workspace.stop import Stop, Stopped
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member, Tenant
-from workspace.text import shorten, storable
+from workspace.text import digest, shorten, storable
 
 AUDITED_CHARS = 100_000
 
@@ -82,6 +82,12 @@ def run_query(
         entry.save(update_fields=["outcome", "detail"])
 
 
+def fingerprint(member: Member, source: str, query: Any, max_rows: int) -> str:
+    """Equal only for the same query by the same tenant under the same policy."""
+    access = access_to(member.tenant, source)
+    return digest(access.stamp, access.source.version, member.tenant.timezone, query, max_rows)
+
+
 def _guard_and_execute(access: Access, scope: Scope, query: Any, limits: Limits, stop: Stop) -> Rows:
     breaker = Breaker(access.source)
     with breaker.around([WHOLE_SOURCE]):
@@ -94,6 +100,8 @@ def _guard_and_execute(access: Access, scope: Scope, query: Any, limits: Limits,
 
 
 def _text_of(query: Any) -> str:
+    if isinstance(query, Sample):
+        return f"(a sample of the fields of {query.table})"
     try:
         return shorten(storable(query if isinstance(query, str) else json.dumps(query)), AUDITED_CHARS)
     except RecursionError:

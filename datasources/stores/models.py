@@ -4,6 +4,7 @@ from django.db import models
 
 from workspace.database import OrderedJSONField
 from workspace.tenants.models import Tenant
+from workspace.text import digest
 
 
 class Source(models.Model):
@@ -14,6 +15,8 @@ class Source(models.Model):
     policy = OrderedJSONField()
     #: New whenever the kind, URL or policy changes, so that everything cached under the old one is dropped.
     version = models.UUIDField(default=uuid.uuid4)
+    #: New only when tenants may see less than before, so that what was learnt under the old one is withdrawn.
+    epoch = models.UUIDField(default=uuid.uuid4)
 
     def __str__(self) -> str:
         return self.name
@@ -29,6 +32,11 @@ class Access(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "source"], name="one_key_per_source")]
+
+    @property
+    def stamp(self) -> str:
+        """Names these rows as this tenant may see them."""
+        return digest(self.source.epoch, self.tenant_id, self.key)
 
 
 class Circuit(models.Model):

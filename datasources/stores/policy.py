@@ -56,6 +56,18 @@ class Policy(Strict):
             return TableRule(shared=True, hidden=listed.hidden if listed else ())
         return listed
 
+    def shows_all_of(self, old: "Policy") -> bool:
+        """Whether every tenant still sees all that it saw under the old policy."""
+
+        def still_shown(table: str) -> bool:
+            if not (before := old.rule(table)):
+                return True
+            now = self.rule(table)
+            same_rows = now and now.model_copy(update={"hidden": before.hidden}) == before
+            return bool(now and same_rows and set(now.hidden) <= set(before.hidden))
+
+        return self.owner == old.owner and all(map(still_shown, {*old.tables, *self.tables}))
+
     @model_validator(mode="after")
     def _check_rules(self) -> Self:
         if not self.owner and not self.tables:

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Literal, Protocol
 from datasources.stores.policy import Policy
 from workspace.stop import Stop
 
+JSON_TYPES = ("json", "jsonb")
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -57,10 +59,15 @@ class Table:
     foreign_keys: tuple[ForeignKey, ...] = ()
     comment: str = ""
 
+    @property
+    def is_open(self) -> bool:
+        """Whether its rows have fields that the catalog doesn't declare."""
+        return not self.columns or any(column.type in JSON_TYPES for column in self.columns)
+
 
 @dataclass(frozen=True)
 class Sample:
-    """A query for the fields of a table whose catalog declares no columns. See `shapes.shape_of`."""
+    """A query for the fields that only a table's rows reveal: see `Table.is_open` and `shapes.shape_of`."""
 
     table: str
 

@@ -14,24 +14,30 @@ from tests.support.client import Client
 from tests.support.scripts import brain, query, report_cells
 
 #: Routes that name nobody's object, so that there is nothing to reach across to.
-OWN_ROUTES = {"conversations", "audit"}
+OWN_ROUTES = {"conversations", "audit", "usage", "files", "memory", "wiki/search"}
+WRITES_OWN = {("files", "put"), ("files", "patch")}
 
 
 def every_route(run):
     """Each method of each route, aimed at this run's objects. A new kind of route fails until it is added."""
-    ids = {"conversations": run["conversation_id"], "runs": run["id"], "sources": "pms"}
+    ids = {"conversations": run["conversation_id"], "runs": run["id"], "sources": "pms", **run["others"]}
     for route in urlpatterns:
         if (pattern := str(route.pattern)) not in OWN_ROUTES:
             path = re.sub("<.*?>", ids[pattern.split("/")[0]], pattern.replace("<str:result_id>", "r1"))
             for method in ("get", "post", "put", "patch", "delete"):
-                if hasattr(route.callback.view_class, method):
+                # Writing to a path makes one's own file there.
+                if hasattr(route.callback.view_class, method) and (path[:5], method) not in WRITES_OWN:
                     yield method, path
 
 
 @pytest.fixture
 def run(stack, acme):
     stack.script = brain(query("SELECT count(*) FROM leads"), report_cells)
-    return acme.ask("Leads?")
+    run = acme.ask("Leads?")
+    acme.http.put("files/private.md", json={"content": "Mine."}).raise_for_status()
+    passage = acme.http.get("memory").json()["passages"][0]["id"]
+    yield run | {"others": {"files": "private.md", "memory": str(passage), "wiki": "tables/pms/leads.md"}}
+    acme.http.delete("files/private.md")
 
 
 def test_another_tenant_gets_404_on_every_route(stack, run):
@@ -43,7 +49,7 @@ def test_another_tenant_gets_404_on_every_route(stack, run):
 def test_so_does_another_member(stack, run):
     for method, path in every_route(run):
         reply = stack.client("acme", "member@acme.example").http.request(method, path, json={})
-        assert reply.status_code == (403 if path.startswith("sources") else 404), path
+        assert reply.status_code == {"sources": 403, "wiki": 200}.get(path.split("/")[0], 404), path
 
 
 @pytest.mark.parametrize(

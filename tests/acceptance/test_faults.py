@@ -90,7 +90,8 @@ def test_a_frozen_worker_that_wakes_writes_nothing(stack, acme, gate):
 
 def test_a_call_that_outlasts_the_lease_runs_once(stack, acme):
     stack.script = brain(Say("Worth the wait.", delay=7))
-    assert acme.ask("Slowly")["usage"]["calls"] == len(stack.requests) == 1
+    assert [call["purpose"] for call in acme.ask("Slowly")["usage"]["by_call"]] == ["selection", "brain"]
+    assert len(stack.requests) == 1
 
 
 def test_losing_all_of_redis_in_mid_chord_loses_nothing(stack, acme, gate):
@@ -146,7 +147,9 @@ class TestLimits:
         assert acme.ask("Still there?", conversation)["answer"] == "Yes."
 
     def test_a_late_turn(self, stack, acme):
-        stack.script = lambda prompt: SILENCE if is_clone(prompt) else delegate("Count the viewings")
+        stack.script = lambda prompt: (
+            SILENCE if is_clone(prompt) else delegate(f"Count the viewings, try {prompt.calls_so_far}")
+        )
         answer = acme.ask("Keep trying")["answer"]
         assert "8 s per turn" in answer
         assert "Count the viewings" in answer

@@ -33,7 +33,7 @@ def test_each_tenant_gets_its_own_figures_through_a_chord(stack):
         assert "".join(piece["text"] for piece in of_type(events, "thinking")) == "Two parts."
         run = client.run(events[0]["run_id"])
         assert (run["status"], run["answer"], run["partial"]) == ("done", final["answer"], False)
-        assert run["usage"]["calls"] == 6
+        assert run["usage"]["calls"] == 7
         assert run["usage"]["cost_usd"] > 0
 
 

@@ -25,7 +25,8 @@ def is_clone(prompt):
 
 
 def obedient_clone(prompt):
-    return Say("Found it.") if prompt.calls_so_far else query(prompt.question)
+    source = re.search(r'<source name="(.*?)"', prompt.turn_text)[1]
+    return Say("Found it.") if prompt.calls_so_far else query(prompt.question, source)
 
 
 def first_cells(prompt):
@@ -48,3 +49,12 @@ def brain(*replies, clone=obedient_clone):
         return reply(prompt) if callable(reply) else reply
 
     return script
+
+
+def call(tool, /, **arguments):
+    return Say(calls=[Call(tool, arguments)])
+
+
+def sent(prompt):
+    """All that a model was sent."""
+    return json.dumps(prompt.body, ensure_ascii=False)

@@ -1,5 +1,6 @@
 """The product as an operator runs it: real processes on real servers, with a scripted model."""
 
+import hashlib
 import os
 import secrets
 import signal
@@ -12,7 +13,7 @@ from celery import Celery
 from kombu.exceptions import KombuError
 from redis import RedisError
 
-from agents.evals.scripted import Fail, ScriptedServer
+from agents.evals.scripted import Fail, Say, ScriptedServer
 from config.ops.processes import accepts_connections, free_port
 from tests.support.client import Client
 from tests.support.databases import scratch_database
@@ -20,6 +21,11 @@ from tests.support.waiting import eventually
 
 DESCANT = [sys.executable, "-m", "config.cli"]
 API_KEY = "sk-test-do-not-show"
+_ISSUE = """
+    INSERT INTO tenants_apitoken (label, digest, member_id) SELECT %s, %s, member.id
+    FROM tenants_member member JOIN tenants_tenant tenant ON tenant.id = tenant_id WHERE slug = %s AND email = %s
+    RETURNING id
+"""
 
 
 def clean_environment(**extra):
@@ -38,9 +44,9 @@ def clean_environment(**extra):
     return {**kept, "DESCANT_RUNTIME": os.environ["DESCANT_RUNTIME"], **{k: str(v) for k, v in extra.items()}}
 
 
-def descant(*arguments, env, check=True, **options):
+def descant(*arguments, env, check=True, timeout=240, **options):
     done = subprocess.run(
-        [*DESCANT, *map(str, arguments)], env=env, capture_output=True, text=True, timeout=240, **options
+        [*DESCANT, *map(str, arguments)], env=env, capture_output=True, text=True, timeout=timeout, **options
     )
     assert done.returncode == 0 or not check, done.stderr
     return done
@@ -52,7 +58,8 @@ class Stack:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = {}
-        self.script = None
+        #: For brains and clones, and for the model that picks skills.
+        self.script = self.selector = None
         self._clients = {}
         self.env = clean_environment(
             DESCANT_HOME=home,
@@ -61,7 +68,7 @@ class Stack:
             DESCANT_NAMESPACE=f"descant-test-{secrets.token_hex(4)}",
             ANTHROPIC_API_BASE=model.url,
             ANTHROPIC_API_KEY=API_KEY,
-            **{"DESCANT_LEASE_SECONDS": 4, **settings},
+            **{"DESCANT_LEASE_SECONDS": 4, "DESCANT_SELECTION_SECONDS": 30, **settings},
         )
 
     @property
@@ -77,9 +84,11 @@ class Stack:
         return self.descant("apply", path)
 
     def client(self, tenant, member=None):
+        """With a token put straight into the database, which spares the start of a process."""
         member = member or f"admin@{tenant}.example"
         if member not in self._clients:
-            token = self.descant("token", "--tenant", tenant, "--member", member).stdout.strip()
+            token = f"dsc_{secrets.token_hex(29)}"
+            [_] = self.sql(_ISSUE, token[:14], hashlib.sha256(token.encode()).hexdigest(), tenant, member)
             self._clients[member] = Client(self.url, token)
         return self._clients[member]
 
@@ -127,6 +136,8 @@ class Stack:
 @contextmanager
 def running_stack(home, postgres_url, redis_url, processes=("worker", "web", "beat"), **settings):
     def play(prompt):
+        if not prompt.tool_names:
+            return stack.selector(prompt) if stack.selector else Say('{"chosen": []}')
         return stack.script(prompt) if stack.script else Fail(400, "This test gave the model no script.")
 
     with ExitStack() as cleanup:

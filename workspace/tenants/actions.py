@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
@@ -37,8 +38,8 @@ def operator_of(tenant: Tenant) -> Member:
     return tenant.members.get_or_create(email=Member.OPERATOR, defaults={"role": Member.Role.ADMIN})[0]
 
 
-def save_tenant(slug: str, name: str, zone: str) -> Tenant:
-    return Tenant.objects.update_or_create(slug=slug, defaults={"name": name, "timezone": zone})[0]
+def save_tenant(slug: str, name: str, zone: str, **budgets: Decimal | None) -> Tenant:
+    return Tenant.objects.update_or_create(slug=slug, defaults={"name": name, "timezone": zone, **budgets})[0]
 
 
 def remove_tenant(tenant: Tenant) -> None:

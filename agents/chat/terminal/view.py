@@ -51,6 +51,7 @@ class Turn:
         self.plan: list[_Line] = []
         self.work: list[_Line] = []
         self.thinking = self.draft = self.notice = self.error = self.status = ""
+        self.warnings: list[str] = []
         self.answer: dict[str, Any] = {}
         self.usage: dict[str, Any] = {}
         self._lines: dict[object, _Line] = {}
@@ -85,6 +86,8 @@ class Turn:
                     "failed" if data["error"] else "done",
                     data["error"] or _result_text(data),
                 )
+            case EventType.WARNING:
+                self.warnings.append(data["message"])
             case EventType.BACKPRESSURE:
                 self.notice = data["message"]
             case EventType.FINALIZE:
@@ -107,6 +110,7 @@ class Turn:
 
     def ending(self) -> list[Text]:
         lines = [Text(printable(self.error), "red")] if self.error else []
+        lines += [Text(printable(warning), "yellow") for warning in self.warnings]
         if self.status == "cancelled":
             lines.append(Text("Cancelled.", "yellow"))
         if citations := self.answer.get("citations"):
@@ -117,11 +121,15 @@ class Turn:
         return lines
 
     def cost(self) -> Text:
-        usage = self.usage
+        usage, figures = self.usage, self.answer.get("figures", [])
+        checked = (
+            f"{sum(figure['verified'] for figure in figures)} of {counted(len(figures), 'figure')} verified; "
+        )
         price = "cost unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"
         read = sum(usage[name] for name in ("input_tokens", "cache_read_tokens", "cache_write_tokens"))
         return Text(
-            f"{counted(usage['calls'], 'model call')}, {read:,} tokens in, {usage['output_tokens']:,} out, {price}",
+            (checked if figures else "")
+            + f"{counted(usage['calls'], 'model call')}, {read:,} tokens in, {usage['output_tokens']:,} out, {price}",
             "dim",
         )
 
@@ -191,4 +199,6 @@ def _rows_text(result: dict[str, Any]) -> str:
 
 
 def _result_text(result: dict[str, Any]) -> str:
+    if "file" in result:
+        return f"{result['file']}, version {result['version']}"
     return f"{result['result']}, {_rows_text(result)}" if "row_count" in result else ""

@@ -79,7 +79,6 @@ SCALARS: dict[str, Callable[..., Any]] = {
     "sqrt": lambda value: value.sqrt(),
     "date": lambda value: date(value.year, value.month, value.day),
     "add_months": _add_months,
-    "today": lambda: datetime.now(UTC).date(),
 }
 AGGREGATES: dict[str, Callable[[list[Any]], Any]] = {
     "sum": lambda values: sum(values, Decimal(0)),

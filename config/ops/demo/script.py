@@ -15,6 +15,8 @@ _PARTS = {part.goal: part for question in QUESTIONS for part in question.parts}
 
 
 def play(prompt: Prompt) -> Say:
+    if not prompt.tool_names:  # It is asked which skills the message needs.
+        return Say(json.dumps({"chosen": ["skill:periods"] if "last week" in prompt.question else []}))
     if "finalize" not in prompt.tool_names:
         return _as_clone(prompt)
     asked = _words(prompt.question)

@@ -15,11 +15,13 @@ from django.utils import timezone
 from agents.evals.scripted import ScriptedServer
 from agents.llm.providers import missing_key
 from config.home import generated_secret
+from config.ops import indexing
 from config.ops.demo import company, enquiries, milvus, mongo, postgres
 from config.ops.demo.script import play
 from config.ops.embedded.locks import locked
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
+from datasources.stores.models import Source
 
 STORES = ("mongo", "milvus")
 
@@ -34,7 +36,12 @@ def load(urls: dict[str, str]) -> None:
         os.environ["DESCANT_DEMO_MONGO_URL"] = mongo.load(urls["mongo"], documents, password)
         os.environ["DESCANT_DEMO_MILVUS_URL"] = milvus.load(urls["milvus"], enquiries.faqs())
         os.environ["DESCANT_DEMO_POSTGRES_URL"] = postgres.load(urls["postgres"], tables, password)
-        apply(Document("the demo's descant.yaml", (files(__package__) / "descant.yaml").read_bytes()))
+        report = apply(
+            Document("the demo's descant.yaml", (files(__package__) / "descant.yaml").read_bytes())
+        )
+        for failure in indexing.build(Source.objects.filter(name__in=report.sources), sample_again=False)[1]:
+            print(failure, file=sys.stderr)
+        indexing.embed()
 
 
 @contextmanager
@@ -52,6 +59,7 @@ def model() -> Iterator[dict[str, str]]:
             "ANTHROPIC_API_KEY": "scripted",
             "DESCANT_BRAIN_MODEL": "",  # The defaults, whose prices make the cost shown a fair estimate.
             "DESCANT_CLONE_MODEL": "",
+            "DESCANT_SELECTION_MODEL": "",
         }
 
 

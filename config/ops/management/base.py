@@ -27,6 +27,13 @@ class OpsCommand(BaseCommand):
         parser.error = lambda message: parser.exit(2, f"descant: {message}. {hint}\n")  # type: ignore[method-assign]
         return parser
 
+    def add_verbs(self, parser: ArgumentParser, **helps: str) -> dict[str, ArgumentParser]:
+        verbs = parser.add_subparsers(dest="verb", required=True)
+        parsers = {verb: verbs.add_parser(verb, help=help, description=help) for verb, help in helps.items()}
+        for each in parsers.values():
+            each.error = parser.error  # type: ignore[method-assign]
+        return parsers
+
 
 def add_member_arguments(parser: ArgumentParser, *, required: bool = True) -> None:
     parser.add_argument("--tenant", required=required)

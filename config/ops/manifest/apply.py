@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.schema import Manifest, SourceEntry, TenantEntry, parse
@@ -16,6 +16,7 @@ from datasources.stores import actions as stores
 from datasources.stores.kinds import store_class, store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
+from workspace.database import lock
 from workspace.tenants import actions as tenants
 from workspace.tenants.models import Member, Tenant
 from workspace.text import counted
@@ -24,6 +25,8 @@ from workspace.text import counted
 @dataclass
 class Report:
     summary: str
+    #: Those that the file declares or gives a tenant.
+    sources: set[str]
     warnings: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
 
@@ -31,10 +34,9 @@ class Report:
 @transaction.atomic
 def apply(document: Document, *, prune: bool = False) -> Report:
     manifest = parse(document)
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('descant.apply'))")
+    lock("apply")
     saved = {
-        slug: tenants.save_tenant(slug, entry.name, entry.timezone)
+        slug: tenants.save_tenant(slug, entry.name, entry.timezone, **entry.budget.model_dump())
         for slug, entry in manifest.tenants.items()
     }
     for name, source in manifest.sources.items():
@@ -50,7 +52,7 @@ def apply(document: Document, *, prune: bool = False) -> Report:
         counted(len(saved), "tenant"),
         counted(members, "member"),
     )
-    report = Report("Applied {}, {} and {}.".format(*counts))
+    report = Report("Applied {}, {} and {}.".format(*counts), _sources_named(manifest))
     for what, remove in _unnamed(manifest):
         if prune:
             remove()
@@ -101,6 +103,10 @@ def _grant(document: Document, tenant: Tenant, name: str, key: Any) -> None:
     stores.grant(tenant, source, key)
 
 
+def _sources_named(manifest: Manifest) -> set[str]:
+    return {*manifest.sources, *(name for entry in manifest.tenants.values() for name in entry.sources)}
+
+
 def _unnamed(manifest: Manifest) -> list[tuple[str, Callable[[], None]]]:
     """What the database has and the file doesn't, each with the way to remove it."""
     found: list[tuple[str, Callable[[], None]]] = []
@@ -118,10 +124,9 @@ def _unnamed(manifest: Manifest) -> list[tuple[str, Callable[[], None]]]:
             found.append(
                 (f"the access of `{access.tenant}` to `{access.source}`", partial(stores.withdraw, access))
             )
-    # A file names a source by granting it too, and a tenant by giving it a source.
-    sources = {*manifest.sources, *(name for entry in manifest.tenants.values() for name in entry.sources)}
-    for source in Source.objects.exclude(name__in=sources).order_by("name"):
+    for source in Source.objects.exclude(name__in=_sources_named(manifest)).order_by("name"):
         found.append((f"source `{source}`", partial(stores.remove_source, source)))
+    # A file names a tenant by giving it a source too.
     slugs = {*manifest.tenants, *(entry.owner for entry in manifest.sources.values() if entry.owner)}
     for tenant in Tenant.objects.exclude(slug__in=slugs).order_by("slug"):
         found.append((f"tenant `{tenant}` (with its conversations)", partial(tenants.remove_tenant, tenant)))

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
@@ -84,10 +85,16 @@ class SourceEntry(Section, Policy):
         return Policy(**{name: getattr(self, name) for name in Policy.model_fields})
 
 
+class Budget(Section):
+    run_usd: Decimal | None = Field(None, ge=0, max_digits=12, decimal_places=4)
+    month_usd: Decimal | None = Field(None, ge=0, max_digits=12, decimal_places=4)
+
+
 class TenantEntry(Section):
     name: str = Field(min_length=1, max_length=200)
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     sources: dict[Slug, Any] = {}
+    budget: Budget = Budget()
     members: dict[Annotated[str, AfterValidator(_email)], Role] = {}
 
 
@@ -130,6 +137,7 @@ def _explain(document: Document, fault: ErrorDetails) -> SetupError:
 def _model_at(keys: tuple[str | int, ...]) -> type[BaseModel]:
     by_depth: dict[int, type[BaseModel]] = {
         3: SourceEntry if keys[0] == "sources" else TenantEntry,
+        4: Budget,
         5: TableRule,
         6: Via,
     }

@@ -23,6 +23,8 @@ class GuardedSql:
     constants: tuple[str, ...]
     relations: tuple[Relation, ...] = field(repr=False)
     catalog: Catalog = field(repr=False)
+    #: Its rows are wanted only for their fields' names and types.
+    is_sample: bool = False
 
     @property
     def tables(self) -> frozenset[str]:

@@ -5,11 +5,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import psycopg
 
-from datasources.stores.errors import Unavailable
+from datasources.stores.errors import Refused, Unavailable
 from datasources.stores.policy import Policy, PolicyError
 from datasources.stores.postgres import diagnosis, failures, wire
 from datasources.stores.postgres.catalog import Catalog, Relation
@@ -20,7 +21,8 @@ from datasources.stores.postgres.introspection import read_catalog
 from datasources.stores.postgres.overloads import avoid_overloads
 from datasources.stores.postgres.resolver import UnknownColumn, UnknownTable
 from datasources.stores.postgres.syntax import quote_name
-from datasources.stores.protocol import Column, Finding, Limits, Rows, Scope, Table
+from datasources.stores.protocol import JSON_TYPES, Column, Finding, Limits, Rows, Sample, Scope, Table
+from datasources.stores.shapes import SAMPLE_SIZE, shape_of
 from workspace.stop import Stop
 from workspace.text import storable
 
@@ -60,6 +62,8 @@ class PostgresStore:
         return [_table(each, relations) for _, each in sorted(relations.items()) if not each.partition]
 
     def guard(self, query: Any, scope: Scope) -> GuardedSql:
+        if isinstance(query, Sample):
+            return replace(self.guard(self._sampling(query.table), scope), is_sample=True)
         if not self._policy.owner:
             try:
                 self.check_key(scope.key)
@@ -75,6 +79,9 @@ class PostgresStore:
         return guard(query, scope, self._catalog(max_age=0))
 
     def execute(self, guarded: GuardedSql, limits: Limits, stop: Stop) -> Rows:
+        if guarded.is_sample:
+            found = self.execute(replace(guarded, is_sample=False), limits, stop)
+            return shape_of(dict(zip(found.columns, row, strict=True)) for row in found.rows)
         may_retry = True
         while True:
             stop.check()
@@ -100,6 +107,17 @@ class PostgresStore:
 
     def close(self) -> None:
         self._connections.close()
+
+    def _sampling(self, table: str) -> str:
+        relation = self._catalog().relations.get(table)
+        columns = (
+            [quote_name(each.name) for each in relation.visible if each.type in JSON_TYPES]
+            if relation
+            else []
+        )
+        if not (relation and columns):
+            raise Refused("Only a table with a JSON column can be sampled.")
+        return f"SELECT {', '.join(columns)} FROM {quote_name(relation.schema, relation.name)} LIMIT {SAMPLE_SIZE}"
 
     def _run(self, guarded: GuardedSql, limits: Limits, seconds: float, stop: Stop) -> Rows:
         settings = {

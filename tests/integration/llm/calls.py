@@ -4,7 +4,7 @@ import pytest
 
 from agents.harness.model import ModelError, Request
 from agents.harness.tools import ToolReply
-from agents.harness.transcript import calls_in, for_the_wire, from_user, result_of
+from agents.harness.transcript import calls_in, from_user, result_of
 from agents.llm.client import Gateway
 from workspace.stop import Stop
 
@@ -37,7 +37,8 @@ def failure(*arguments, **options):
 def answered(messages, reply, result="42"):
     """The history after the reply and a result for each of its calls."""
     results = [result_of(call, ToolReply(result)) for call in calls_in(reply.content)]
-    return for_the_wire([*messages, {"role": "assistant", "content": reply.content}, *results])
+    together = {"role": "user", "content": [block for result in results for block in result["content"]]}
+    return [*messages, {"role": "assistant", "content": reply.content}, together]
 
 
 def in_turn(*replies):

@@ -17,7 +17,7 @@ RESULTS = {
 
 
 def compute(given=(), **expressions):
-    return Toolbox([Compute(RESULTS, given)])(ToolCall("1", "compute", {"expressions": expressions}))
+    return Toolbox([Compute(RESULTS, lambda: given)])(ToolCall("1", "compute", {"expressions": expressions}))
 
 
 @pytest.mark.parametrize(

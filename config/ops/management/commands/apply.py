@@ -3,10 +3,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from config.ops.management.base import OpsCommand
+from config.ops import indexing
+from config.ops.management.base import OpsCommand, demo_stores
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
 from config.ops.services import services
+from datasources.stores.models import Source
 
 
 class Command(OpsCommand):
@@ -18,8 +20,12 @@ class Command(OpsCommand):
 
     def handle(self, *args: Any, file: Path, prune: bool, **options: Any) -> None:
         document = Document.read(file)
-        with services("postgres"):
+        with services("postgres", *demo_stores()):
             report = apply(document, prune=prune)
+            report.warnings += indexing.build(
+                Source.objects.filter(name__in=report.sources), sample_again=False
+            )[1]
+            indexing.embed()
         for warning in report.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
         print("\n".join([*report.removed, report.summary]))

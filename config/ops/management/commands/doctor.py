@@ -16,6 +16,7 @@ from datasources.stores.models import Source
 from datasources.stores.protocol import Finding
 from workspace.text import counted, printable
 
+_USES = ("BRAIN", "CLONE", "SELECTION", "FALLBACK")
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
@@ -33,8 +34,9 @@ class Command(OpsCommand):
                 self._report("PostgreSQL", checks.database())
                 for source in Source.objects.order_by("name"):
                     self._report(f"Source {source.name} ({source.kind})", checks.source(source))
+                self._report("Wiki", checks.knowledge())
             self._report("Redis", checks.redis())
-        for name in dict.fromkeys(filter(None, (settings.DESCANT_BRAIN_MODEL, settings.DESCANT_CLONE_MODEL))):
+        for name in dict.fromkeys(filter(None, (getattr(settings, f"DESCANT_{use}_MODEL") for use in _USES))):
             self._report(f"Model {name}", checks.model(name))
         if self._problems:
             raise SetupError(f"{counted(self._problems, 'problem')} to mend.")

@@ -4,9 +4,8 @@ import warnings
 from typing import Any
 
 from celery.exceptions import SecurityWarning
-from django.conf import settings
 
-from agents.runs.gateway import gateway
+from agents.runs.warming import warm
 from config.celery import app
 from config.ops.management.base import OpsCommand, demo_stores, long_running
 
@@ -16,7 +15,7 @@ class Command(OpsCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         with long_running(*demo_stores()):
-            gateway().warm([settings.DESCANT_BRAIN_MODEL, settings.DESCANT_CLONE_MODEL])
+            warm()
             warnings.simplefilter("ignore", SecurityWarning)  # About root and pickle, which we don't accept.
             name = f"descant-{os.getpid()}@{socket.gethostname()}"
             app.start(["--quiet", "worker", "--hostname", name, "--without-gossip", "--without-mingle"])

@@ -2,6 +2,8 @@ import json
 from collections.abc import AsyncIterator
 from uuid import UUID
 
+from django.db.models import OuterRef, Subquery
+from django.db.models.functions import Left
 from django.http import StreamingHttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,17 +11,28 @@ from rest_framework.response import Response
 from agents import actions
 from agents.chat import feed
 from agents.chat.api import MemberView
+from agents.models import Run
 from agents.runs.results import describe_result, load_result
-from datasources.stores.executor import access_to, run_query
 from workspace.database import release_connection
-from workspace.errors import NotFound, Problem
-from workspace.tenants.actions import audit_log
+from workspace.errors import NotFound
 
 
 class Conversations(MemberView):
+    def get(self, request: Request) -> Response:
+        limit, offset = self.number("limit", 50, most=200), self.number("offset", 0, least=0)
+        first = Run.objects.filter(conversation=OuterRef("pk")).order_by("created_at").values("question")[:1]
+        found = self.member.conversations.annotate(title=Left(Subquery(first), 120)).order_by("-created_at")
+        return Response({"results": list(found.values("id", "title", "created_at")[offset : offset + limit])})
+
     def post(self, request: Request) -> Response:
         self.body()
         return Response({"id": actions.start_conversation(self.member).pk}, 201)
+
+
+class ConversationDetail(MemberView):
+    def delete(self, request: Request, id: UUID) -> Response:
+        actions.delete_conversation(actions.get_conversation(self.member, id))
+        return Response(status=204)
 
 
 class Messages(MemberView):
@@ -64,19 +77,3 @@ class RunCancel(MemberView):
     def post(self, request: Request, id: UUID) -> Response:
         actions.cancel(actions.get_run(self.member, id).conversation_id, id)
         return Response(actions.describe_run(actions.get_run(self.member, id)))
-
-
-class SourceQuery(MemberView):
-    def post(self, request: Request, name: str) -> Response:
-        access_to(self.member.tenant, name)
-        self.require_admin("run queries")
-        if "query" not in (body := self.body("query")):
-            raise Problem("The body needs a `query`.")
-        return Response(vars(run_query(self.member, name, body["query"])))
-
-
-class Audit(MemberView):
-    def get(self, request: Request) -> Response:
-        self.require_admin("read the audit log")
-        limit, before = self.number("limit", 100, most=500), self.number("before", 0)
-        return Response({"results": audit_log(self.member.tenant, limit, before)})

@@ -1,0 +1,1 @@
+"""What a model is told besides the question. It goes in the turn's message, so the prefix never changes."""

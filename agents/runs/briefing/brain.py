@@ -1,0 +1,115 @@
+"""The brain's briefing for one turn: only what the conversation doesn't hold yet."""
+
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from agents.harness.results import Found
+from agents.models import Run
+from agents.runs.briefing import basics, memory, selection
+from agents.runs.leases import Lease
+from agents.tools.skills import held_skill, skill_block
+from agents.tools.wiki import as_found
+from agents.wiki.building import reader_of
+from agents.wiki.excerpts import all_tables_if_small, excerpts
+from datasources.stores.models import Access
+from workspace.knowledge import ranking
+from workspace.knowledge.reading import Reader
+from workspace.knowledge.search import Question
+from workspace.knowledge.skills.parsing import Skill
+from workspace.text import digest, shorten
+
+EMBEDDING_SECONDS = 2
+SMALL_SCHEMA_CHARS = 10_000
+#: For tables in a conversation's first turn, and in each later one.
+FIRST_TABLES_CHARS, LATER_TABLES_CHARS = 10_000, 4000
+PASSAGES_CHARS = 2000
+SKILLS_CHARS = 24_000
+CATALOG_CHARS = 2000
+HITS = 10
+
+
+@dataclass
+class Briefing:
+    now: str
+    held: Mapping[str, str]
+    blocks: list[str] = field(default_factory=list)
+    #: From the operator's pages. They are stored as a result, so that the answer can cite them.
+    passages: Found | None = None
+    holds: dict[str, str] = field(default_factory=dict)
+    pages: list[str] = field(default_factory=list)
+    skills: list[str] = field(default_factory=list)
+
+    def add(self, blocks: Mapping[str, str]) -> None:
+        """By name. A block goes in unless the last one of its name was the same."""
+        for name, text in blocks.items():
+            if self.held.get(name) != (mark := digest(text)[:12]):
+                self.blocks.append(text)
+                self.holds[name] = mark
+
+
+def brief(
+    lease: Lease, accesses: Sequence[Access], skills: Collection[Skill], held: Mapping[str, str], share: float
+) -> Briefing:
+    run = lease.run
+    briefing = Briefing(basics.about_now(run.member, run.created_at), held)
+    new = [skill for skill in skills if not held_skill(skill).items() <= held.items()]
+    options = {f"skill:{skill.name}": skill.description for skill in new if not skill.always}
+    with ThreadPoolExecutor(1, thread_name_prefix="descant-selection") as pool:
+        choosing = (
+            pool.submit(selection.select, lease, options, _previous(run) if held else "") if options else None
+        )
+        briefing.add(
+            {f"kind:{access.source.kind}": basics.about_kind(access.source.kind) for access in accesses}
+        )
+        sources = basics.about_sources(accesses, lease.stop)
+        briefing.add({f"source:{name}": text for name, text in sources.items()})
+        question = Question.embedded(run.question, EMBEDDING_SECONDS)
+        _add_pages(briefing, reader_of(run.member.tenant_id, accesses), question, share)
+        briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
+        briefing.add(memory.recalled(run, question))
+        chosen = choosing.result() if choosing else []
+    _add_skills(briefing, [skill for skill in new if skill.always or f"skill:{skill.name}" in chosen], share)
+    if others := [skill.name for skill in skills if not skill.always]:
+        briefing.add(
+            {"skills": f"<skills>For load_skill: {shorten(', '.join(others), CATALOG_CHARS)}</skills>"}
+        )
+    return briefing
+
+
+def _previous(run: Run) -> str:
+    earlier = Run.objects.filter(conversation_id=run.conversation_id, created_at__lt=run.created_at)
+    return earlier.order_by("-created_at").values_list("question", flat=True).first() or ""
+
+
+def _add_pages(briefing: Briefing, reader: Reader, question: Question, share: float) -> None:
+    held, everything = briefing.held, all_tables_if_small(reader, SMALL_SCHEMA_CHARS * share)
+    needs_search = everything is None or reader.pages.filter(table="").exists()
+    hits = ranking.search(reader, question, HITS + 5) if needs_search else []
+    relevant = [hit for hit in hits if any(match.is_relevant for match in hit.passages)]
+    if everything is not None:
+        tables = excerpts(reader, everything, SMALL_SCHEMA_CHARS, held, whole=True)
+    else:
+        # "And last month?" needs no new table, though some table is always nearest.
+        wanted = (
+            [hit for hit in hits if hit.table][:HITS]
+            if not held or any(hit.table for hit in relevant)
+            else []
+        )
+        tables = excerpts(reader, wanted, share * (LATER_TABLES_CHARS if held else FIRST_TABLES_CHARS), held)
+    briefing.blocks += map(str, tables)
+    briefing.pages = [table.path for table in tables]
+    documents = excerpts(reader, [hit for hit in relevant if not hit.table], share * PASSAGES_CHARS, held)
+    briefing.passages = as_found(question, documents) if documents else None
+    for excerpt in (*tables, *documents):
+        briefing.holds |= excerpt.holds
+
+
+def _add_skills(briefing: Briefing, skills: list[Skill], share: float) -> None:
+    room = SKILLS_CHARS * share
+    for skill in skills:
+        if len(skill.body) <= room:
+            room -= len(skill.body)
+            briefing.blocks.append(skill_block(skill))
+            briefing.holds |= held_skill(skill)
+            briefing.skills.append(skill.name)

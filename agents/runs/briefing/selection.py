@@ -1,0 +1,128 @@
+"""Picks what a message needs from things that have a name and a description: by a fast model, else by similarity."""
+
+import logging
+import math
+from collections.abc import Mapping
+
+from django.conf import settings
+from pydantic import BaseModel, ValidationError
+
+from agents.harness.blocks import block
+from agents.harness.model import Message, ModelError, Request
+from agents.harness.tools import describe
+from agents.harness.transcript import from_user, text_block
+from agents.runs.briefing.basics import prompt
+from agents.runs.calling import call_model
+from agents.runs.leases import Lease
+from workspace.database import release_connection
+from workspace.errors import Problem
+from workspace.knowledge import vectors
+from workspace.knowledge.embedding import EmbeddingError, Vector
+from workspace.stop import Stop, Stopped
+from workspace.text import shorten, words_of
+
+logger = logging.getLogger(__name__)
+
+MAX_CHOSEN = 4
+MAX_OFFERED = 60
+DESCRIPTION_CHARS = 300
+MESSAGE_CHARS = 1500
+SIMILAR = 0.3
+EMBEDDING_SECONDS = 2
+_MOST_KEPT = 20_000
+_embedded: dict[str, Vector] = {}
+
+
+class Choice(BaseModel):
+    chosen: list[str]
+
+
+def select(lease: Lease, options: Mapping[str, str], previous: str) -> list[str]:
+    """`options` are descriptions by name. `previous` is the message before this one, which it may lean on."""
+    message = shorten(lease.run.question, MESSAGE_CHARS)
+    try:
+        if len(options) > MAX_OFFERED:
+            scores = _similarities(message, options)
+            options = {
+                name: options[name] for name in sorted(options, key=lambda name: -scores[name])[:MAX_OFFERED]
+            }
+        if (chosen := _by_model(lease, options, previous, message)) is None:
+            scores = _similarities(message, options)
+            chosen = sorted(
+                (name for name in options if scores[name] >= SIMILAR), key=lambda name: -scores[name]
+            )
+        return chosen[:MAX_CHOSEN]
+    finally:
+        release_connection()
+
+
+def _by_model(lease: Lease, options: Mapping[str, str], previous: str, message: str) -> list[str] | None:
+    listed = "\n".join(f"{name}: {shorten(text, DESCRIPTION_CHARS)}" for name, text in options.items())
+    before = [block("previous_message", shorten(previous, 300))] if previous else []
+    messages: list[Message] = [
+        from_user("\n".join([block("options", listed), *before, block("message", message)]))
+    ]
+    stop = Stop(min(settings.DESCANT_SELECTION_SECONDS, lease.stop.remaining))
+    try:
+        for _ in range(2):
+            request = Request(settings.DESCANT_SELECTION_MODEL, prompt("selection"), messages, max_tokens=150)
+            text = call_model(lease, "selection", request, stop).text
+            try:
+                names = Choice.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).chosen
+                return [name for name in dict.fromkeys(names) if name in options]
+            except ValidationError as error:
+                again = from_user(
+                    f'That was not usable ({describe(error)}). Reply only with {{"chosen": […]}}.'
+                )
+                messages = [
+                    *messages,
+                    {"role": "assistant", "content": [text_block(text.strip() or "…")]},
+                    again,
+                ]
+    except (ModelError, Problem, Stopped) as error:
+        logger.info("Similarity will choose, because the selection model could not: %s", error)
+    return None
+
+
+def _similarities(message: str, options: Mapping[str, str]) -> dict[str, float]:
+    """By meaning or by shared words, whichever is stronger; an option's name in the message settles it."""
+    texts = {name: f"{' '.join(words_of(name.rpartition(':')[2]))}: {text}" for name, text in options.items()}
+    stems = _stems(message)
+    scores = {
+        name: 1
+        if (own := _stems(name.rpartition(":")[2])) and own <= stems
+        else len(stems & _stems(text)) * 0.16
+        for name, text in texts.items()
+    }
+    try:
+        asked, *described = embed_descriptions([*texts.values()], message)
+    except EmbeddingError:
+        return scores
+    return {
+        name: max(scores[name], _cosine(asked, vector)) for name, vector in zip(texts, described, strict=True)
+    }
+
+
+def embed_descriptions(texts: list[str], message: str) -> list[Vector]:
+    """The message's vector, then each text's. Those of the texts are kept."""
+    known = {text: vector for text in texts if (vector := _embedded.get(text))}
+    new = [text for text in texts if text not in known]
+    asked, *fresh = vectors.embed_within(EMBEDDING_SECONDS, [message, *new])
+    known |= zip(new, fresh, strict=True)
+    if len(_embedded) > _MOST_KEPT:
+        _embedded.clear()
+    _embedded.update(known)
+    return [asked, *(known[text] for text in texts)]
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s")[:6] for word in words_of(text) if len(word) > 2} - _COMMON
+
+
+def _cosine(a: Vector, b: Vector) -> float:
+    return sum(x * y for x, y in zip(a, b, strict=True)) / (math.hypot(*a) * math.hypot(*b) or 1)
+
+
+_COMMON = set(
+    "the and for that thi with what when how are was you our their about from user want ask use any all".split()
+)

@@ -1,0 +1,28 @@
+"""A step's model calls: within budget, in turn for a cold cache, and on the books."""
+
+import time
+from collections.abc import Callable
+
+from agents.harness.model import Delta, Reply, Request
+from agents.runs import budgets, shared_prefix
+from agents.runs.accounting import record_call
+from agents.runs.gateway import gateway
+from agents.runs.leases import Lease
+from workspace.database import release_connection
+from workspace.stop import Stop
+
+
+def call_model(
+    lease: Lease, purpose: str, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None = None
+) -> Reply:
+    try:
+        with budgets.affordable(lease, request, stop) as affordable:
+            release_connection()
+            with shared_prefix.in_turn(lease, affordable, stop, on_delta) as listener:
+                started = time.monotonic()
+                reply = gateway()(affordable, stop, listener)
+            # Not under the lease: the call is billed even if the run has just been cancelled.
+            record_call(lease.run, purpose, reply, round((time.monotonic() - started) * 1000))
+        return reply
+    finally:
+        release_connection()

@@ -1,0 +1,65 @@
+"""The tools of brain and clones. The lists never vary, so every conversation shares one cached prefix."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+
+from agents.harness.tools import Tool, Toolbox
+from agents.runs.answers import users_words
+from agents.runs.leases import Lease
+from agents.runs.results import StepResults
+from agents.tools.ask_user import AskUser
+from agents.tools.combine import Combine
+from agents.tools.compute import Compute
+from agents.tools.delegate import DelegateTool
+from agents.tools.files import FILE_TOOLS
+from agents.tools.finalize import Finalize
+from agents.tools.plan import Plan
+from agents.tools.query import Query
+from agents.tools.read_result import ReadResult
+from agents.tools.skills import LoadSkill
+from agents.tools.wiki import Research, WikiGrep, WikiRead
+from agents.wiki.building import reader_of
+from datasources.stores.models import Access
+from workspace.files.reading import Files
+from workspace.knowledge.reading import Reader
+from workspace.knowledge.skills.parsing import Skill
+
+WIKI_TOOLS = (Research, WikiGrep, WikiRead)
+BRAIN_TOOLS: tuple[type[Tool[Any]], ...] = (
+    *(Query, DelegateTool, Compute, Combine, ReadResult, *WIKI_TOOLS, LoadSkill, *FILE_TOOLS),
+    *(Plan, AskUser, Finalize),
+)
+
+
+def brain_tools(
+    lease: Lease,
+    results: StepResults,
+    accesses: Sequence[Access],
+    skills: Collection[Skill],
+    show_plan: Callable[[dict[str, Any]], None],
+) -> Toolbox:
+    run, member, rows = lease.run, lease.run.member, settings.DESCANT_RESULT_ROWS
+    reader, files = reader_of(member.tenant_id, accesses), Files(member, run.conversation_id)
+    return Toolbox(
+        [
+            Query(member, run.id, lease.stop, rows),
+            DelegateTool(member.tenant),
+            Compute(results, partial(users_words, run)),
+            Combine(results, lease.stop, rows),
+            ReadResult(results),
+            *(tool(reader) for tool in WIKI_TOOLS),
+            LoadSkill(skills),
+            *(tool(files, run.id, lease.changing) for tool in FILE_TOOLS),
+            Plan(show_plan),
+            AskUser(),
+            Finalize(),
+        ]
+    )
+
+
+def clone_tools(lease: Lease, source: str, reader: Reader) -> Toolbox:
+    query = Query(lease.run.member, lease.run.id, lease.stop, settings.DESCANT_RESULT_ROWS, source)
+    return Toolbox([query, *(tool(reader) for tool in WIKI_TOOLS)])

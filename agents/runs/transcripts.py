@@ -1,0 +1,54 @@
+"""Reads the brain's transcript since its last compaction, through a cache.
+
+Messages are only ever added, so a cached copy is at worst short, and PostgreSQL supplies the rest.
+"""
+
+import json
+from contextlib import suppress
+from typing import Any, TypedDict
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Max, TextField
+from django.db.models.functions import Cast
+
+from agents.models import Message
+from agents.runs import cache
+from workspace.tenants.secrets import Undecryptable, seal, unseal
+
+
+class Saved(TypedDict):
+    id: int
+    run: str
+    role: str
+    content: list[dict[str, Any]]
+    prefix: str
+    holds: dict[str, str]
+    starts_over: bool
+
+
+def load(conversation_id: UUID) -> list[Saved]:
+    key, seconds = cache.key("transcript", conversation_id), int(settings.DESCANT_TRANSCRIPT_CACHE_SECONDS)
+    saved: list[Saved] = []
+    if seconds and (sealed := cache.attempt(lambda redis: redis.getex(key, ex=seconds))):
+        with suppress(Undecryptable, UnicodeDecodeError):
+            saved = json.loads(unseal(sealed.decode()))
+    rows = Message.objects.filter(conversation_id=conversation_id)
+    first = (
+        saved[-1]["id"] + 1
+        if saved
+        else rows.filter(starts_over=True).aggregate(last=Max("id", default=0))["last"]
+    )
+    fields = list(Saved.__annotations__)
+    columns = [Cast("run_id", TextField()) if name == "run" else name for name in fields]
+    newer = rows.filter(id__gte=first).order_by("id").values_list(*columns)
+    for row in newer:
+        message: Saved = dict(zip(fields, row, strict=True))  # type: ignore[assignment]
+        saved = [message] if message["starts_over"] else [*saved, message]
+    if seconds and newer:
+        cache.attempt(lambda redis: redis.set(key, seal(json.dumps(saved)), ex=seconds))
+    return saved
+
+
+def forget(conversation_id: UUID) -> None:
+    cache.attempt(lambda redis: redis.delete(cache.key("transcript", conversation_id)))

@@ -1,0 +1,81 @@
+"""Pays at a worker's start for what its first turn would otherwise wait for."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+
+from celery import current_app
+from channels.layers import get_channel_layer
+from django.conf import settings
+
+from agents.harness.tools import schema_of
+from agents.runs import cache
+from agents.runs.gateway import gateway
+from agents.runs.toolboxes import BRAIN_TOOLS
+from datasources.stores.kinds import store_of
+from datasources.stores.models import Source
+from workspace import background
+from workspace.database import release_connection
+from workspace.knowledge import ranking
+from workspace.knowledge.reading import Reader
+from workspace.knowledge.search import Question
+from workspace.knowledge.skills.library import skills_of
+from workspace.tenants.models import Tenant
+from workspace.tenants.secrets import seal
+
+logger = logging.getLogger(__name__)
+
+#: A slow source or a download goes on in the background after this, and the worker starts.
+PATIENCE_SECONDS = 8
+MOST_SOURCES = 20
+MOST_TENANTS = 200
+
+
+def warm() -> None:
+    sources = Source.objects.order_by("-pk")[:MOST_SOURCES]
+    jobs = [_search, _skills, _redis, *(partial(_source, source) for source in sources)]
+    threads = [threading.Thread(target=_try, args=[job], daemon=True, name="descant-warming") for job in jobs]
+    release_connection()
+    gateway().warm(
+        [settings.DESCANT_BRAIN_MODEL, settings.DESCANT_CLONE_MODEL, settings.DESCANT_SELECTION_MODEL]
+    )
+    for thread in threads:
+        thread.start()
+    for tool in BRAIN_TOOLS:
+        schema_of(tool.arguments)
+    seal("")
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
+
+
+def _try(job: Callable[[], object]) -> None:
+    try:
+        job()
+    except Exception as error:  # Only speed depends on it, and a turn will report what is wrong.
+        logger.info("Warming up failed: %s", error)
+    finally:
+        release_connection()
+
+
+def _source(source: Source) -> None:
+    store_of(source).tables()
+
+
+def _search() -> None:
+    ranking.search(Reader(0, ()), Question.embedded("How many were there last week?", 600), 1)
+
+
+def _skills() -> None:
+    for tenant_id in [None, *Tenant.objects.exclude(skills=None).values_list("pk", flat=True)[:MOST_TENANTS]]:
+        skills_of(tenant_id)
+
+
+def _redis() -> None:
+    cache.attempt(lambda redis: redis.ping())
+    background.submit(get_channel_layer().group_send("warming", {})).result(5)
+    current_app.backend.client.ping()
+    with current_app.producer_or_acquire() as producer:
+        producer.connection.ensure_connection(max_retries=0)

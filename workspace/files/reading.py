@@ -1,0 +1,52 @@
+"""The files that one member sees: the tenant's under shared/, a conversation's under scratch/, and their own."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from workspace.errors import NotFound, Problem
+from workspace.files.models import File
+from workspace.paths import normalized
+from workspace.tenants.models import Member
+
+SHARED, SCRATCH, MEMORY = "shared", "scratch", "memory"
+
+
+@dataclass(frozen=True)
+class Files:
+    member: Member
+    #: One of the member's own.
+    conversation_id: UUID | None = None
+
+    @staticmethod
+    def spell(path: str) -> str:
+        folder, slash, rest = normalized(path).partition("/")
+        if folder.lower() in (SHARED, SCRATCH, MEMORY):
+            if not rest:
+                raise Problem(f"`{folder}` is a folder. Name a file in it.")
+            folder = folder.lower()
+        return folder + slash + rest
+
+    def owner_of(self, path: str) -> str:
+        folder = path.partition("/")[0]
+        if folder == SCRATCH and not self.conversation_id:
+            raise Problem("Scratch files belong to a conversation. Name it with ?conversation=ID.")
+        return {SHARED: SHARED, SCRATCH: f"conversation {self.conversation_id}"}.get(
+            folder, f"member {self.member.pk}"
+        )
+
+    def lasting(self) -> QuerySet[File]:
+        owners = [SHARED, self.owner_of(MEMORY)]
+        return File.objects.filter(tenant=self.member.tenant_id, owner__in=owners).exclude(content=None)
+
+    def all(self, *, deleted_too: bool = False) -> QuerySet[File]:
+        owners = map(self.owner_of, [SHARED, MEMORY, *([SCRATCH] if self.conversation_id else [])])
+        found = File.objects.filter(tenant=self.member.tenant_id, owner__in=list(owners)).order_by("path")
+        return found if deleted_too else found.exclude(content=None)
+
+    def get(self, path: str, *, deleted_too: bool = False) -> File:
+        self.owner_of(path := self.spell(path))
+        if file := self.all(deleted_too=deleted_too).filter(path=path).first():
+            return file
+        raise NotFound(f"There is no file `{path}`.")

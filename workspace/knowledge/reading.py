@@ -1,0 +1,44 @@
+"""Which pages a reader may see, and their text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from django.db.models import F, Q, QuerySet
+
+from workspace.errors import NotFound
+from workspace.knowledge.models import Page
+from workspace.text import shorten, storable
+
+
+@dataclass(frozen=True)
+class Reader:
+    tenant_id: int
+    #: Of the sources that it may query now. A page that was made under a wider policy has another stamp.
+    stamps: tuple[str, ...]
+
+    @property
+    def pages(self) -> QuerySet[Page]:
+        return Page.objects.filter(
+            Q(tenant=None) | Q(tenant=self.tenant_id), stamp__in=["", *self.stamps], member=None
+        )
+
+    def texts(self, pages: QuerySet[Page] | None = None) -> Iterator[tuple[str, str]]:
+        """Each path with its layers joined."""
+        layers = (self.pages if pages is None else pages).order_by(
+            "path", "layer", F("tenant").asc(nulls_first=True)
+        )
+        for path, group in groupby(layers.values_list("path", "text"), key=lambda layer: layer[0]):
+            yield path, "\n".join(text for _, text in group)
+
+    def read(self, path: str) -> tuple[str, str]:
+        """By its path, or by a table's name where only one table has it."""
+        path = storable(path).strip("/")
+        for match in (Q(path=path) | Q(path=f"{path}.md"), Q(table=path) & ~Q(table="")):
+            if len(found := list(self.texts(self.pages.filter(match)))) == 1:
+                return found[0]
+        like = self.pages.filter(path__icontains=path.rpartition("/")[2].removesuffix(".md")[:80])
+        paths = ", ".join(like.order_by("path").values_list("path", flat=True).distinct()[:5])
+        raise NotFound(
+            f"There is no page `{shorten(path, 80)}`. " + (f"Similar: {paths}" if paths else "Search for it.")
+        )

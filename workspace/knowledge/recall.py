@@ -1,0 +1,70 @@
+"""What a member said and was told in earlier conversations. Nobody else can find it."""
+
+import re
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from workspace.errors import NotFound
+from workspace.knowledge.actions import save_page
+from workspace.knowledge.models import Page
+from workspace.knowledge.passages import Passage
+from workspace.knowledge.search import Question, matches
+from workspace.tenants.models import Member
+from workspace.text import shorten
+
+QUESTION_CHARS = 500
+ANSWER_CHARS = 300
+RELEVANT = 2
+STANDING = "standing"
+MAX_STANDING = 3
+#: A wish for later answers, which no later question need resemble.
+_STANDING = re.compile(
+    r"\b(always|from now on|in (the )?future|going forward|(i|we)('d| would)? prefer|preference"
+    r"|remember|call me|never (use|show|give))\b",
+    re.IGNORECASE,
+)
+
+
+def remember(
+    member: Member, conversation_id: UUID, run_id: UUID, question: str, answer: str, *, filed: bool
+) -> None:
+    """`filed`: the turn wrote a lasting file, which carries any wish better than this can."""
+    # Citations mean something else in another conversation.
+    said = shorten(" ".join(re.sub(r" ?\[r\d+\]", "", answer).split()), ANSWER_CHARS)
+    text = f"User: {shorten(question, QUESTION_CHARS)}\nYou: {said}"
+    basis = STANDING if not filed and _STANDING.search(question) else ""
+    passage = Passage("", text, f"{shorten(question, QUESTION_CHARS)} {said}")
+    path = f"{conversation_id}/{run_id}"
+    save_page(member.tenant_id, path, Page.Layer.RECALL, text, [passage], member=member, basis=basis)
+
+
+def recalled(member: Member, conversation_id: UUID, question: Question) -> list[Page]:
+    earlier = member.recalled.exclude(path__startswith=f"{conversation_id}/")
+    if not earlier.exists():
+        return []
+    relevant = [match for match in matches(earlier, question) if match.is_relevant]
+    relevant.sort(key=lambda match: (match.similarity + match.coverage / 3, match.chunk_id), reverse=True)
+    best = list({match.text: match.page["path"] for match in relevant}.values())[:RELEVANT]
+    standing = earlier.filter(basis=STANDING).order_by("-pk")[:MAX_STANDING]
+    return list((earlier.filter(path__in=best) | earlier.filter(pk__in=standing)).order_by("pk"))
+
+
+def of_conversation(member: Member, conversation_id: UUID) -> QuerySet[Page]:
+    return member.recalled.filter(path__startswith=f"{conversation_id}/")
+
+
+def passage(member: Member, page_id: int) -> Page:
+    if page := member.recalled.filter(pk=page_id).first():
+        return page
+    raise NotFound("There is no such passage.")
+
+
+def forget(page: Page) -> None:
+    page.delete()
+
+
+def correct(page: Page, text: str) -> None:
+    save_page(
+        page.tenant_id, page.path, Page.Layer.RECALL, text, [Passage("", text, text)], member=page.member
+    )

@@ -1,0 +1,37 @@
+"""The skills of a tenant, parsed once and held in memory. Its own replace the operator's, and those the built-in."""
+
+import logging
+from functools import cache, lru_cache
+from importlib.resources import files
+
+from django.db.models import F, Q
+
+from workspace.errors import Problem
+from workspace.knowledge.models import StoredSkill
+from workspace.knowledge.skills.parsing import Skill, parse_skill
+
+logger = logging.getLogger(__name__)
+
+
+def skills_of(tenant_id: int | None) -> dict[str, Skill]:
+    """Reads only digests, so a change is seen at once and an unchanged skill is never read again."""
+    stored = StoredSkill.objects.filter(Q(tenant=None) | Q(tenant=tenant_id))
+    digests = stored.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest")
+    added = filter(None, (_load(*each) for each in digests))
+    return {skill.name: skill for skill in (*built_in(), *added)}
+
+
+@cache
+def built_in() -> tuple[Skill, ...]:
+    folder = sorted((files(__package__) / "built_in").iterdir(), key=lambda file: file.name)
+    return tuple(parse_skill(file.read_text(encoding="utf-8"), file.name) for file in folder)
+
+
+@lru_cache(4096)
+def _load(pk: int, digest: str) -> Skill | None:
+    for row in StoredSkill.objects.filter(pk=pk):
+        try:
+            return parse_skill(row.text, row.name)
+        except Problem as problem:
+            logger.warning("The skill `%s` is broken, and is left out: %s.", row.name, problem)
+    return None
