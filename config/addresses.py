@@ -5,6 +5,7 @@ from typing import Any
 
 import environ
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 
 
 def database(url: str, pool_size: int) -> dict[str, Any]:
@@ -19,6 +20,12 @@ def channel_layers(url: str, namespace: str) -> dict[str, Any]:
     host = {"address": url, "socket_connect_timeout": 2}
     backend = "channels_redis.pubsub.RedisPubSubChannelLayer"
     return {"default": {"BACKEND": backend, "CONFIG": {"hosts": [host], "prefix": namespace}}}
+
+
+def email(url: str) -> dict[str, Any]:
+    if url and url.partition(":")[0] not in environ.Env.EMAIL_SCHEMES:
+        raise ImproperlyConfigured("EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:587.")
+    return {**(environ.Env.email_url_config(url) if url else {}), "EMAIL_TIMEOUT": 20}
 
 
 def use_database(url: str) -> None:

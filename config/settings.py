@@ -88,6 +88,18 @@ DESCANT_DATABASE_POOL = count("DESCANT_DATABASE_POOL", 10)
 DESCANT_NAMESPACE = env.str("DESCANT_NAMESPACE", "") or "descant"
 DESCANT_TRANSCRIPT_CACHE_SECONDS = optional("DESCANT_TRANSCRIPT_CACHE_SECONDS", 1800)
 
+# Integrations
+DESCANT_PUBLIC_URL = env.str("DESCANT_PUBLIC_URL", "").rstrip("/")
+DESCANT_PRIVATE_HOSTS = env.list("DESCANT_PRIVATE_HOSTS", default=[])
+DESCANT_INTEGRATION_SECONDS = positive("DESCANT_INTEGRATION_SECONDS", 30.0)
+DESCANT_MCP_ATTEMPTS = count("DESCANT_MCP_ATTEMPTS", 3)
+DESCANT_MCP_BACKOFF_SECONDS = positive("DESCANT_MCP_BACKOFF_SECONDS", 0.25)
+DESCANT_MCP_TOOLS_SECONDS = positive("DESCANT_MCP_TOOLS_SECONDS", 300.0)
+DESCANT_APPROVAL_DAYS = positive("DESCANT_APPROVAL_DAYS", 7.0)
+EMAIL_URL = env.str("EMAIL_URL", "")
+vars().update(addresses.email(EMAIL_URL))
+DEFAULT_FROM_EMAIL = env.str("DESCANT_EMAIL_FROM", "") or "descant@localhost"
+
 DATABASE_URL = env.str("DATABASE_URL", "")
 DATABASES = {"default": addresses.database(DATABASE_URL, DESCANT_DATABASE_POOL)}
 REDIS_URL = env.str("REDIS_URL", "")
@@ -98,6 +110,7 @@ INSTALLED_APPS = [
     "workspace.files",
     "workspace.knowledge",
     "datasources.stores",
+    "datasources.integrations",
     "agents",
     "config.ops",
 ]

@@ -1,5 +1,6 @@
 """Pays at a worker's start for what its first turn would otherwise wait for."""
 
+import gc
 import logging
 import threading
 import time
@@ -9,6 +10,7 @@ from functools import partial
 from celery import current_app
 from channels.layers import get_channel_layer
 from django.conf import settings
+from django.db import connection
 
 from agents.harness.tools import schema_of
 from agents.runs import cache
@@ -29,12 +31,16 @@ logger = logging.getLogger(__name__)
 
 #: A slow source or a download goes on in the background after this, and the worker starts.
 PATIENCE_SECONDS = 8
+OPEN_CONNECTIONS = 4
 MOST_SOURCES = 20
 MOST_TENANTS = 200
 
 
 def warm() -> None:
     sources = Source.objects.order_by("-pk")[:MOST_SOURCES]
+    connection.pool.resize(
+        min(OPEN_CONNECTIONS, settings.DESCANT_DATABASE_POOL), settings.DESCANT_DATABASE_POOL
+    )  # type: ignore[attr-defined]
     jobs = [_search, _skills, _redis, *(partial(_source, source) for source in sources)]
     threads = [threading.Thread(target=_try, args=[job], daemon=True, name="descant-warming") for job in jobs]
     release_connection()
@@ -49,6 +55,8 @@ def warm() -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
+    # Or the first full collection would walk every imported object, in the middle of a turn.
+    gc.freeze()
 
 
 def _try(job: Callable[[], object]) -> None:

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from agents.evals.scripted import Say
+from agents.evals.scripted import Fail, Say
 from tests.support.scripts import brain, delegate, finalize, report_cells
-from tests.support.stack import DESCANT
+from tests.support.stack import API_KEY, DESCANT
 from tests.support.waiting import eventually
 
 LEADS = "SELECT count(*) AS n FROM leads"
@@ -85,21 +85,19 @@ def test_a_bad_setting_is_named(stack, closed_port, name, value, cause):
     assert "hunter2" not in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "cause"),
-    [
-        ("ANTHROPIC_API_KEY", "sk-wrong", "ANTHROPIC_API_KEY"),
-        ("ANTHROPIC_API_BASE", "http://127.0.0.1:{port}", "127.0.0.1"),
-    ],
-)
-def test_a_model_that_cannot_be_used_is_named(stack, closed_port, name, value, cause):
-    # No worker listens in this namespace, so `ask` starts its own with these settings. Beat would hand
-    # a waiting step to the stack's worker, but the message reaches the new one first.
-    env = {name: value.format(port=closed_port), "DESCANT_MODEL_ATTEMPTS": "2"}
-    env["DESCANT_NAMESPACE"] = stack.env["DESCANT_NAMESPACE"] + "-alone"
+def test_a_wrong_key_is_named(stack):
+    stack.script = lambda prompt: Fail(401, f"invalid x-api-key {API_KEY}")
+    done = stack.descant("ask", "--tenant", "acme", "Hi", check=False)
+    assert "Check ANTHROPIC_API_KEY" in failure(done)
+    assert API_KEY not in done.stderr
+
+
+def test_an_unreachable_model_is_named(stack, closed_port):
+    # No worker listens in this namespace, so `ask` starts its own with these settings.
+    env = {"ANTHROPIC_API_BASE": f"http://127.0.0.1:{closed_port}", "DESCANT_MODEL_ATTEMPTS": "1"}
+    env |= {"DESCANT_NAMESPACE": stack.env["DESCANT_NAMESPACE"] + "-alone", "DESCANT_EMBEDDING_MODEL": "none"}
     done = stack.descant("ask", "--tenant", "acme", "Hi", env=env, check=False)
-    assert cause in failure(done)
-    assert "sk-wrong" not in done.stderr
+    assert f"127.0.0.1:{closed_port} (ANTHROPIC_API_BASE)" in failure(done)
 
 
 def test_chat_reconnects_by_itself(stack, acme, gate):

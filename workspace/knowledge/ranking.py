@@ -11,7 +11,7 @@ from workspace.knowledge.models import Page
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Match, Question, matches
 
-WORDS = 0.4
+WORDS = 0.25
 NEIGHBOURS = 0.3
 SCHEMA = 1.0
 #: Only the best tables lend their neighbours anything.

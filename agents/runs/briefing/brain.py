@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from agents.harness.blocks import block
 from agents.harness.results import Found
 from agents.models import Run
 from agents.runs.briefing import basics, memory, selection
@@ -71,10 +72,14 @@ def brief(
         chosen = choosing.result() if choosing else []
     _add_skills(briefing, [skill for skill in new if skill.always or f"skill:{skill.name}" in chosen], share)
     if others := [skill.name for skill in skills if not skill.always]:
-        briefing.add(
-            {"skills": f"<skills>For load_skill: {shorten(', '.join(others), CATALOG_CHARS)}</skills>"}
-        )
+        briefing.add({"skills": block("skills", _catalog(others))})
     return briefing
+
+
+def _catalog(skills: list[Skill]) -> str:
+    described = "\n".join(f"{skill.name}: {shorten(skill.description, 100)}" for skill in skills)
+    names = shorten(", ".join(skill.name for skill in skills), CATALOG_CHARS)
+    return described if len(described) <= CATALOG_CHARS else names
 
 
 def _previous(run: Run) -> str:
