@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import transaction
 
+from config.ops.manifest import integrations
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.schema import Manifest, SourceEntry, TenantEntry, parse
 from datasources.stores import actions as stores
@@ -45,6 +46,7 @@ def apply(document: Document, *, prune: bool = False) -> Report:
         _save_members(document, saved[slug], entry)
         for name, key in entry.sources.items():
             _grant(document, saved[slug], name, key)
+    integrations.save(document, manifest, saved)
 
     members = sum(len(entry.members) for entry in manifest.tenants.values())
     counts = (
@@ -126,6 +128,7 @@ def _unnamed(manifest: Manifest) -> list[tuple[str, Callable[[], None]]]:
             )
     for source in Source.objects.exclude(name__in=_sources_named(manifest)).order_by("name"):
         found.append((f"source `{source}`", partial(stores.remove_source, source)))
+    found += integrations.unnamed(manifest)
     # A file names a tenant by giving it a source too.
     slugs = {*manifest.tenants, *(entry.owner for entry in manifest.sources.values() if entry.owner)}
     for tenant in Tenant.objects.exclude(slug__in=slugs).order_by("slug"):

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -10,10 +11,10 @@ from zoneinfo import available_timezones
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import validate_email
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
 
 from config.ops.errors import SetupError
-from config.ops.manifest.document import Document
+from config.ops.manifest.document import Document, Keys
+from datasources.integrations.entries import Name
 from datasources.stores.kinds import KINDS
 from datasources.stores.policy import Policy, PolicyError, Strict, TableRule, Via
 
@@ -96,32 +97,36 @@ class TenantEntry(Section):
     sources: dict[Slug, Any] = {}
     budget: Budget = Budget()
     members: dict[Annotated[str, AfterValidator(_email)], Role] = {}
+    integrations: dict[Name, Any] = {}
 
 
 class Manifest(Section):
     sources: dict[Slug, SourceEntry] = {}
     tenants: dict[Slug, TenantEntry] = {}
+    #: What an entry may say depends on its name, so integrations.py reads them.
+    integrations: dict[Name, Any] = {}
 
 
 def parse(document: Document) -> Manifest:
     try:
         return Manifest.model_validate(document.data)
     except ValidationError as error:
-        # A misspelt key is also a missing one, and the spelling is what to point at.
-        raise _explain(
-            document, min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        ) from None
+        raise explain(document, error, lambda keys: list(_model_at(keys).model_fields)) from None
 
 
-def _explain(document: Document, fault: ErrorDetails) -> SetupError:
-    keys = tuple(key for key in fault["loc"] if key != "[key]")
+def explain(
+    document: Document, invalid: ValidationError, keys_at: Callable[[Keys], list[str]], under: Keys = ()
+) -> SetupError:
+    # A misspelt key is also a missing one, and the spelling is what to point at.
+    fault = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    keys = (*under, *(key for key in fault["loc"] if key != "[key]"))
     match fault["type"], fault.get("ctx", {}).get("error"):
         case _, PolicyError() as error:
             return document.mistake((*keys, *error.path), str(error))
         case _, ValueError() as error:
             message = str(error)
         case "extra_forbidden", _:
-            known = list(_model_at(keys).model_fields)
+            known = keys_at(keys[len(under) :])
             message = f"unknown key.{_suggestion(str(keys[-1]), known)} Keys here: {', '.join(known)}."
         case "missing", _:
             message = "this key is required"

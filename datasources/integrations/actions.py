@@ -1,0 +1,185 @@
+"""Every change to integrations and to who has connected them."""
+
+import json
+import uuid
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.db import transaction
+from pydantic import ValidationError
+
+from datasources.integrations import entries
+from datasources.integrations.addresses import permitted_addresses
+from datasources.integrations.attempts import Attempt, in_thread
+from datasources.integrations.errors import NotSent
+from datasources.integrations.kinds import BUILT_IN, settings_of
+from datasources.integrations.models import Connection, Integration
+from workspace.database import lock
+from workspace.errors import Forbidden, NotFound, Problem
+from workspace.stop import Stop
+from workspace.tenants.actions import audit
+from workspace.tenants.models import Member, Tenant
+from workspace.tenants.secrets import seal
+from workspace.text import shorten, storable
+
+MAX_OWN_SERVERS = 50
+_UNSEALED = ("description", "risks", "trust_read_only_hints", "self_service")
+
+
+def declare(name: str, entry: entries.Server | entries.BuiltIn) -> None:
+    row = Integration.objects.filter(name=name).first() or Integration(name=name)
+    settings, before = entry.as_json(), _stored(row)
+    for field in _UNSEALED:
+        setattr(row, field, settings.pop(field, getattr(Integration(), field)))
+    row.sealed_settings, row.oauth = seal(json.dumps(settings)), "oauth" in settings
+    row.save()
+    if before is not None and before != settings:
+        row.connections.update(version=uuid.uuid4(), tools=None, tools_at=None)
+        if row.oauth and (before.get("url"), "oauth" in before) != (settings["url"], True):
+            for connection in row.connections.all():  # Tokens are for one URL.
+                _save(connection, _stored(connection) or {})
+
+
+def remove_integration(integration: Integration) -> None:
+    for connection in integration.connections.all():
+        withdraw(connection)
+    integration.delete()
+
+
+def grant(tenant: Tenant, name: str, entry: entries.Entry) -> None:
+    """Connect a tenant, as descant.yaml says."""
+    row = tenant.connections.filter(name=name).first() or Connection(tenant=tenant, name=name)
+    server = None if name in BUILT_IN else Integration.objects.get(name=name)
+    settings, same_server = entry.as_json(), row.pk and row.server == server
+    # `crm: {}` leaves the credentials to the tenant.
+    kept = same_server and row.by_tenant and not settings and _stored(row) is not None
+    unchanged = same_server and not row.by_tenant and _stored(row) == settings
+    row.declared, row.server = True, server
+    if kept or unchanged:
+        row.ready = row.ready or (not kept and not (server and server.oauth))
+        row.save(update_fields=["declared", "ready"])
+        return
+    row.by_tenant = False
+    _save(row, settings)
+    _audit_operator(row, "integration.connect")
+
+
+def withdraw(connection: Connection) -> None:
+    _audit_operator(connection, "integration.disconnect")
+    connection.delete()
+
+
+def connect(member: Member, name: str, data: dict[str, Any]) -> Connection:
+    """Connect the member's tenant, or replace its settings."""
+    _check_rights(member, name)
+    try:
+        entries.checked_name(name)
+    except ValueError as error:
+        raise Problem(f"The name is not valid: {error}.") from None
+    rows = member.tenant.connections
+    own = rows.filter(name=name, server=None).exists()
+    server = None if own or name in BUILT_IN else Integration.objects.filter(name=name).first()
+    if server and not server.self_service and not rows.filter(name=name, declared=True).exists():
+        raise Forbidden(f"`{name}` is a server of the operator's, who has not given it to this tenant.")
+    model = entries.CONNECTED.get(name) or (entries.Credentials if server else entries.OwnServer)
+    settings = _parsed(model, data)
+    urls = (settings.get("url"), settings.get("webhook_url"), settings.get("oauth", {}).get("issuer"))
+    hosts = [_checked_host(url) for url in urls if url]
+    with transaction.atomic():
+        lock("connections", member.tenant_id)
+        row = rows.filter(name=name).first() or Connection(tenant=member.tenant, name=name)
+        others = rows.filter(server=None).exclude(name__in=[*BUILT_IN, name])
+        if model is entries.OwnServer and others.count() >= MAX_OWN_SERVERS:
+            raise Problem(f"A tenant may have {MAX_OWN_SERVERS} servers of its own. Remove one first.")
+        row.server, row.by_tenant, row.declared = server, True, row.declared and bool(server)
+        row.description = settings.pop("description", "")
+        _save(row, settings)
+        audit(member, "integration.connect", name, detail={"host": hosts[0]} if hosts else None)
+    return row
+
+
+def disconnect(member: Member, name: str) -> None:
+    row = connection_for(member, name)
+    if row.oauth_records.exists():
+        with suppress(NotSent):  # The tokens are forgotten here whether or not their issuer hears of it.
+            import_module("datasources.integrations.mcp.sign_in").revoke(row)
+    with transaction.atomic():
+        if row.declared and row.server:  # The operator's permission stays, so that it can be connected again.
+            row.by_tenant = True
+            _save(row, {}, ready=False)
+        else:
+            row.delete()
+        audit(member, "integration.disconnect", name)
+
+
+def connection_for(member: Member, name: str) -> Connection:
+    """One that the member may change."""
+    _check_rights(member, name)
+    if row := member.tenant.connections.filter(name=storable(name)).select_related("server").first():
+        return row
+    raise NotFound(f"`{shorten(storable(name), 80)}` is not connected.")
+
+
+@transaction.atomic
+def signed_in(member: Member, connection: Connection) -> None:
+    Connection.objects.filter(pk=connection.pk).update(
+        ready=True, version=uuid.uuid4(), tools=None, tools_at=None
+    )
+    audit(member, "integration.sign_in", connection.name)
+
+
+def uses_oauth(row: Connection) -> bool:
+    settings = _stored(row) or {}
+    return "token" not in settings and (row.server.oauth if row.server else "oauth" in settings)
+
+
+def _check_rights(member: Member, name: str) -> None:
+    if not member.is_admin:
+        raise Forbidden("Only a tenant's admins may change its integrations.")
+    if name == "email":
+        raise Forbidden("Only the operator sets up email, in descant.yaml.")
+
+
+def _save(row: Connection, settings: dict[str, Any], *, ready: bool = True) -> None:
+    row.sealed_settings = seal(json.dumps(settings))
+    row.ready = ready and not uses_oauth(row)
+    row.version, row.tools, row.tools_at = uuid.uuid4(), None, None
+    row.save()
+    row.oauth_records.all().delete()
+    row.sign_ins.all().delete()
+
+
+def _stored(row: Connection | Integration) -> dict[str, Any] | None:
+    try:
+        return settings_of(row)
+    except NotSent:
+        return None
+
+
+def _parsed(model: type[entries.Entry], data: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return model.model_validate(data).as_json()
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    where = shorten(storable(".".join(map(str, fault["loc"]))), 80)
+    if fault["type"] == "extra_forbidden":
+        known = (entries.OAuth if len(fault["loc"]) > 1 else model).known_keys()
+        raise Problem(f"Unknown key `{where}`. Keys here: {', '.join(known)}.")
+    raise Problem(f"{f'`{where}`' if where else 'The body'}: {fault['msg'].removeprefix('Value error, ')}.")
+
+
+def _checked_host(url: str) -> str:
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    try:
+        Attempt(f"`{host}`").wait(lambda: in_thread(lambda: permitted_addresses(parts.scheme, host)), Stop())
+    except NotSent as error:
+        raise Problem(str(error)) from None
+    return host
+
+
+def _audit_operator(row: Connection, action: str) -> None:
+    # An unsaved member, so that applying a file adds nobody to the tenant.
+    audit(Member(tenant_id=row.tenant_id, email=Member.OPERATOR), action, row.name)

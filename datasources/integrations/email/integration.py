@@ -1,0 +1,51 @@
+from typing import Any
+
+from datasources.integrations.email.sending import send_email
+from datasources.integrations.protocol import Link, RemoteTool, Reply
+from workspace.stop import Stop
+
+_ATOM = r"[A-Za-z0-9#$&'*+/=^_`{|}~-]+"
+_LABEL = r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
+_ADDRESS = {
+    "description": "A bare address, such as ana@example.com.",
+    "maxLength": 254,
+    "pattern": rf"^{_ATOM}(\.{_ATOM})*@({_LABEL}\.)+{_LABEL}$",
+}
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "to": {
+            **_ADDRESS,
+            "description": "A bare address, such as ana@example.com, or a list of them.",
+            "type": ["string", "array"],
+            "items": {"type": "string", **_ADDRESS},
+            "minItems": 1,
+            "maxItems": 50,
+            "uniqueItems": True,
+        },
+        "subject": {
+            "type": "string",
+            "description": "One line.",
+            "minLength": 1,
+            "maxLength": 250,
+            "pattern": "^[^\\x00-\\x1f\\x7f-\\x9f\u2028\u2029]*$",
+        },
+        "body": {"type": "string", "description": "Plain text.", "minLength": 1, "maxLength": 100_000},
+    },
+    "required": ["to", "subject", "body"],
+    "additionalProperties": False,
+}
+
+
+def tools(link: Link, stop: Stop) -> list[RemoteTool]:
+    return [RemoteTool("email.send", f"Send a plain-text email from {link.own['from']}.", SCHEMA, "medium")]
+
+
+def call(link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) -> Reply:
+    to = [arguments["to"]] if isinstance(arguments["to"], str) else arguments["to"]
+    refused = send_email(link.own["from"], to, arguments["subject"], arguments["body"], stop=stop)
+    accepted = [address for address in to if address not in refused]
+    text = f"The mail server accepted the email for {', '.join(accepted)}."
+    if refused:
+        text += f" It refused {', '.join(refused)}."
+    return Reply(text, {"accepted": accepted, "refused": refused})

@@ -1,0 +1,91 @@
+"""Mail through Django's backend, telling "not sent" from "may have been sent"."""
+
+import smtplib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from email.utils import make_msgid, parseaddr
+from typing import Any
+
+from django.conf import settings
+from django.core.mail import EmailMultiAlternatives, get_connection
+from django.core.mail.backends.smtp import EmailBackend as SmtpBackend
+from django.core.mail.message import sanitize_address
+
+from datasources.integrations.attempts import Attempt, in_thread, retrying
+from datasources.integrations.errors import NotSent, Rejected
+from workspace.stop import Stop
+from workspace.text import storable
+
+
+def send_email(
+    sender: str,
+    to: str | Sequence[str],
+    subject: str,
+    body: str,
+    attachments: Iterable[tuple[str, bytes | str, str]] = (),
+    html: str | None = None,
+    *,
+    stop: Stop | None = None,
+) -> list[str]:
+    """Returns the recipients that the server refused, if it took others. Raises NotSent or OutcomeUnknown.
+
+    An attachment is (file name, content, media type).
+    """
+    recipients = [to] if isinstance(to, str) else list(to)
+    try:
+        domain = parseaddr(sanitize_address(sender, "utf-8"))[1].rpartition("@")[2]
+        headers = {"Message-ID": make_msgid(domain=domain)}
+        message = EmailMultiAlternatives(
+            storable(subject), storable(body), sender, recipients, headers=headers
+        )
+        for attachment in attachments:
+            message.attach(*attachment)
+        if html is not None:
+            message.attach_alternative(storable(html), "text/html")
+        content = message.message().as_bytes(linesep="\r\n")
+        envelope = [sanitize_address(address, "utf-8") for address in (sender, *recipients)]
+    except Exception:  # The standard library's header parser raises many types.
+        raise NotSent("The email has an address or a subject that is not valid.") from None
+    if not message.recipients():
+        raise NotSent("The email has no recipient.")
+    stop = stop or Stop()
+
+    def once() -> list[str]:
+        attempt = Attempt("the mail server")
+        return attempt.wait(lambda: in_thread(lambda: _deliver(message, envelope, content, attempt)), stop)
+
+    return retrying(once, stop)
+
+
+def _deliver(
+    message: EmailMultiAlternatives, envelope: list[str], content: bytes, attempt: Attempt
+) -> list[str]:
+    backend: Any = get_connection()
+    if isinstance(backend, SmtpBackend) and not settings.EMAIL_URL:
+        raise NotSent("No mail server is set up. The operator must set EMAIL_URL.")
+    try:
+        backend.open()
+        attempt.sending()
+        if isinstance(backend, SmtpBackend) and backend.connection:
+            # Django's own sending would not tell us of recipients that were refused.
+            return list(backend.connection.sendmail(envelope[0], envelope[1:], content))
+        backend.send_messages([message])
+        return []
+    except smtplib.SMTPAuthenticationError:
+        raise NotSent("The mail server refused our password. The operator must mend EMAIL_URL.") from None
+    except smtplib.SMTPRecipientsRefused as error:
+        raise Rejected(f"The mail server refused {', '.join(error.recipients)}. Nothing was sent.") from None
+    except (smtplib.SMTPSenderRefused, smtplib.SMTPDataError) as error:
+        if error.smtp_code < 400:
+            raise attempt.failure("its answer made no sense") from None
+        raise Rejected(f"The mail server refused the email (code {error.smtp_code}).") from None
+    except OSError:
+        raise attempt.failure("the connection was cut" if attempt.sent else "it is unreachable") from None
+    finally:
+        # The outcome is settled, and a slow goodbye must not change it.
+        in_thread(lambda: _close(backend))
+
+
+def _close(backend: Any) -> None:
+    with suppress(OSError):
+        backend.close()

@@ -1,0 +1,92 @@
+"""The only way to an integration's tools. Synchronous, and safe to use from any thread."""
+
+import difflib
+import json
+import time
+from dataclasses import replace
+from typing import Any
+
+from datasources.integrations import catalogue, usage
+from datasources.integrations.errors import IntegrationError, NotSent, Rejected
+from datasources.integrations.kinds import description_of, kind_of, link_to, settings_of
+from datasources.integrations.models import Connection
+from datasources.integrations.protocol import RemoteTool, Reply
+from datasources.integrations.validation import validate
+from workspace.errors import NotFound
+from workspace.stop import Stop
+from workspace.tenants.models import Tenant
+from workspace.text import shorten, storable, storable_json
+
+__all__ = ["call", "connected", "find_tool", "sender_of", "tools_of", "validate"]
+
+REPLY_CHARS = 20_000
+STRUCTURED_CHARS = 200_000
+
+
+def connected(tenant: Tenant) -> dict[str, str]:
+    rows = tenant.connections.filter(ready=True).select_related("server").defer("tools").order_by("name")
+    return {row.name: description_of(row) for row in rows}
+
+
+def sender_of(tenant: Tenant) -> str | None:
+    row = tenant.connections.filter(name="email", ready=True).first()
+    return settings_of(row)["from"] if row else None
+
+
+def tools_of(tenant: Tenant, name: str, stop: Stop) -> list[RemoteTool]:
+    """Raises NotSent."""
+    return catalogue.tools_of(_connection(tenant, name), stop)
+
+
+def find_tool(tenant: Tenant, full_name: str, stop: Stop) -> RemoteTool:
+    """Raises NotFound or NotSent."""
+    full_name = shorten(storable(full_name), 200)
+    name = full_name.partition(".")[0]
+    if not tenant.connections.filter(name=name).exists():
+        choice = _nearest(name, list(connected(tenant)))
+        hint = f"A name starts with its integration: {choice}." if choice else "No integration is connected."
+        raise NotFound(f"There is no tool `{full_name}`. {hint}")
+    tools = {tool.name: tool for tool in tools_of(tenant, name, stop)}
+    if full_name not in tools:
+        choice = _nearest(full_name, list(tools))
+        raise NotFound(f"There is no tool `{full_name}`. Nearest: {choice or 'none'}.")
+    return tools[full_name]
+
+
+def call(tenant: Tenant, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) -> Reply:
+    """Run a tool whose arguments have passed `validate`. Raises NotSent or OutcomeUnknown."""
+    link = link_to(_connection(tenant, tool.integration))
+    started = time.monotonic()
+    try:
+        reply = kind_of(link.name).call(link, tool, storable_json(arguments), stop)
+    except Rejected as error:
+        reply = Reply(str(error), failed=True)
+    except IntegrationError as error:
+        usage.record(tenant, tool.name, error.code, time.monotonic() - started)
+        raise
+    usage.record(tenant, tool.name, "failed" if reply.failed else "ok", time.monotonic() - started)
+    return _bounded(reply)
+
+
+def _connection(tenant: Tenant, name: str) -> Connection:
+    name = shorten(storable(name), 80)
+    row = tenant.connections.filter(name=name).select_related("server").first()
+    if not row or not row.ready:
+        raise NotSent(f"`{name}` is not connected.{' An admin must connect it or sign in.' if row else ''}")
+    return row
+
+
+def _nearest(word: str, names: list[str]) -> str:
+    return ", ".join(difflib.get_close_matches(word, names, n=5, cutoff=0))
+
+
+def _bounded(reply: Reply) -> Reply:
+    text = storable(reply.text[:REPLY_CHARS])
+    if len(reply.text) > REPLY_CHARS:
+        note = f"\n(Cut short: the reply had {len(reply.text):,} characters.)"
+        text = text[: -len(note)] + note
+    try:
+        fits = len(json.dumps(reply.structured, allow_nan=False)) <= STRUCTURED_CHARS
+        return replace(reply, text=text, structured=storable_json(reply.structured) if fits else None)
+    except (ValueError, RecursionError):
+        return replace(reply, text=text, structured=None)

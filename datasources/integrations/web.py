@@ -1,0 +1,103 @@
+"""One HTTP request that takes effect at most once, under the address rule."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Awaitable, Callable
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import httpx
+
+from datasources.integrations.addresses import permitted_addresses
+from datasources.integrations.attempts import Attempt, in_thread, retrying
+from datasources.integrations.errors import IntegrationError, NotSent
+from workspace import background
+from workspace.stop import Stop
+
+T = TypeVar("T")
+
+RESPONSE_BYTES = 2**20
+
+# At INFO they log each URL, and a webhook's URL is its secret.
+for _name in ("httpx", "httpx2"):
+    logging.getLogger(_name).setLevel(logging.WARNING)
+
+
+@cache
+def tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def post(url: str, *, trusted: bool, stop: Stop, **options: Any) -> httpx.Response:
+    """The response, whatever its status, cut to RESPONSE_BYTES. Raises NotSent or OutcomeUnknown."""
+    try:
+        host = httpx.URL(url).host
+    except (httpx.InvalidURL, UnicodeError):
+        raise NotSent("The URL is not valid.") from None
+
+    def once() -> httpx.Response:
+        attempt = Attempt(f"`{host}`")
+        return attempt.wait(lambda: background.submit(_post(url, trusted, attempt, options)), stop)
+
+    return retrying(once, stop)
+
+
+async def pinned(request: Any, send: Callable[[Any], Awaitable[T]], refused: type[Exception]) -> T:
+    """Send an httpx or httpx2 request to an address that has been checked. TLS still checks the name."""
+    url = request.url
+    host = url.raw_host.decode()
+    *others, last = await asyncio.wrap_future(in_thread(partial(permitted_addresses, url.scheme, host)))
+    request.extensions["sni_hostname"] = host
+    try:
+        for address in others:
+            request.url = url.copy_with(host=address)
+            try:
+                return await send(request)
+            except refused:
+                continue
+        request.url = url.copy_with(host=last)
+        return await send(request)
+    finally:
+        request.url = url
+
+
+def tracer(attempt: Attempt) -> Callable[[str, Any], Awaitable[None]]:
+    async def trace(event: str, details: Any) -> None:
+        if event.endswith("send_request_headers.started"):
+            attempt.sending()
+
+    return trace
+
+
+async def _post(url: str, trusted: bool, attempt: Attempt, options: dict[str, Any]) -> httpx.Response:
+    options = dict(options)
+    auth = options.pop("auth", None)
+    try:
+        # A proxy would connect on our behalf, where the address can't be checked.
+        async with httpx.AsyncClient(verify=tls(), trust_env=trusted, timeout=None, auth=auth) as client:
+            request = client.build_request("POST", url, **options, extensions={"trace": tracer(attempt)})
+            request.headers["Accept-Encoding"] = "identity"
+            send = partial(client.send, stream=True)
+            response = await (send(request) if trusted else pinned(request, send, httpx.ConnectError))
+            body = bytearray()
+            async for chunk in response.aiter_raw():
+                body += chunk
+                if len(body) >= RESPONSE_BYTES:
+                    break
+            await response.aclose()
+    except IntegrationError:
+        raise
+    except (httpx.HTTPError, OSError):  # Their text can quote the URL.
+        raise attempt.failure("the connection was cut" if attempt.sent else "it is unreachable") from None
+    response.headers.pop("Content-Encoding", None)
+    content = bytes(body[:RESPONSE_BYTES])
+    return httpx.Response(response.status_code, headers=response.headers, content=content, request=request)
+
+
+def doubt_gateway(response: httpx.Response, who: str) -> None:
+    """A gateway's error says nothing of what the service behind it did."""
+    if response.status_code in (502, 504):
+        attempt = Attempt(who)
+        attempt.sending()
+        raise attempt.failure(f"a gateway answered in its place (HTTP {response.status_code})")

@@ -1,0 +1,68 @@
+"""A real SMTP server on a free loopback port."""
+
+import asyncio
+import threading
+from contextlib import contextmanager
+from email import message_from_bytes, policy
+
+from aiosmtpd.smtp import SMTP
+
+from config import addresses
+from workspace import background
+
+
+class Mailbox:
+    def __init__(self):
+        self.url = ""
+        #: `email.message.EmailMessage`s, and the recipients that each was really delivered to.
+        self.messages, self.recipients = [], []
+        self.refused = set()
+        #: Hang up after taking a message, without confirming it.
+        self.cut = False
+        self._held = None
+
+    @property
+    def settings(self):
+        """For `override_settings`. Another process needs only EMAIL_URL."""
+        return {"EMAIL_URL": self.url, **addresses.email(self.url)}
+
+    @contextmanager
+    def holding(self):
+        """Messages are taken, but not confirmed until the block ends. Yields an event: one has come."""
+        self._held = arrived = threading.Event()
+        try:
+            yield arrived
+        finally:
+            self._held = None
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.refused:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.recipients.append(envelope.rcpt_tos)
+        self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
+        while held := self._held:
+            held.set()
+            await asyncio.sleep(0.01)
+        if self.cut:
+            server.transport.abort()
+        return "250 OK"
+
+
+@contextmanager
+def smtp_server():
+    mailbox = Mailbox()
+
+    async def start():
+        loop = asyncio.get_running_loop()
+        return await loop.create_server(lambda: SMTP(mailbox, hostname="mail.test"), "127.0.0.1", 0)
+
+    server = background.submit(start()).result()
+    mailbox.url = f"smtp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    try:
+        yield mailbox
+    finally:
+        server.get_loop().call_soon_threadsafe(server.close)
