@@ -1,15 +1,22 @@
 """Everything that a member can do to a conversation. REST, WebSocket and the command line all come here."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.dispatch import receiver
+from django.utils import timezone
 
-from agents.models import Conversation, Run
-from agents.runs import lifecycle, transcripts
+from agents.harness.events import EventType
+from agents.models import Conversation, Event, Run
+from agents.runs import admission, lifecycle, pausing, transcripts
 from agents.runs.accounting import usage_of
-from agents.runs.changes import changing
+from agents.runs.changes import Change, changing
+from approvals import actions as approvals
+from approvals.models import Approval
 from workspace.errors import Conflict, NotFound, Problem
 from workspace.files import actions as files
 from workspace.files.reading import Files
@@ -49,11 +56,57 @@ def send_message(conversation: Conversation, text: object, key: object = "") -> 
         if conversation.runs.filter(finished_at=None).count() > settings.DESCANT_QUEUED_MESSAGES:
             message = f"{settings.DESCANT_QUEUED_MESSAGES} messages are already waiting in this conversation."
             raise Problem(message, code="queue_full", status=429)
-        run = conversation.runs.create(
-            member_id=conversation.member_id, question=question, idempotency_key=key, created_at=change.now
-        )
-        lifecycle.start_next(change)
+        run = _add_run(change, conversation, question, idempotency_key=key)
+        # Waiting behind an approval could take days, and the message may well be about it.
+        if paused := conversation.runs.filter(status=Run.Status.AWAITING_APPROVAL).first():
+            lifecycle.cancel(change, paused, "the user sent a new message instead of deciding")
+        else:
+            lifecycle.start_next(change)
+        admission.refuse_if_full(run)
     return run
+
+
+def relay(conversation: Conversation, run_id: UUID, title: str) -> None:
+    """Repeats another run's answer here, once, when the conversation is free."""
+    with changing(conversation.pk) as change:
+        if not conversation.runs.filter(relays=run_id).exists():
+            _add_run(change, conversation, title, relays=run_id, scheduled=True)
+            lifecycle.start_next(change)
+
+
+def start_scheduled(wanted: Sequence[tuple[Member, str, datetime | None]]) -> list[Run]:
+    """A run in a new conversation for each member, question and time to approve by. The next tick admits them."""
+    conversations = Conversation.objects.bulk_create(
+        Conversation(member=member, last_seq=1) for member, *_ in wanted
+    )
+    runs = Run.objects.bulk_create(
+        Run(conversation=conversation, member=member, tenant_id=member.tenant_id, question=question, scheduled=True,
+            active=True, approve_by=approve_by, created_at=timezone.now())
+        for conversation, (member, question, approve_by) in zip(conversations, wanted, strict=True)
+    )  # fmt: skip
+    Event.objects.bulk_create(
+        Event(
+            conversation=run.conversation,
+            seq=1,
+            run=run,
+            type=EventType.MESSAGE,
+            data={"text": run.question, "key": ""},
+        )
+        for run in runs
+    )
+    return runs
+
+
+def _add_run(change: Change, conversation: Conversation, question: str, **fields: Any) -> Run:
+    member = conversation.member
+    return conversation.runs.create(
+        member=member, tenant_id=member.tenant_id, question=question, created_at=change.now, **fields
+    )
+
+
+@receiver(approvals.decided)
+def _resume(approval: Approval, **_: Any) -> None:
+    pausing.take_decisions(approval.conversation_id, approval.run_id)
 
 
 def checked_question(text: object) -> str:
@@ -77,10 +130,14 @@ def cancel(conversation_id: UUID, run_id: UUID | None = None) -> None:
 
 def delete_conversation(conversation: Conversation) -> None:
     """With its results, scratch files and passages for recall. A run in progress loses its lease, and stops."""
-    with suppress(Conversation.DoesNotExist), changing(conversation.pk):
+    with suppress(Conversation.DoesNotExist), changing(conversation.pk) as change:
+        for run_id in conversation.runs.filter(finished_at=None).values_list("pk", flat=True):
+            approvals.withdraw(run_id, "Withdrawn, because the conversation was deleted.")
+        conversation.runs.update(active=False)  # Keeps admission from adding a step meanwhile.
         recall.of_conversation(conversation.member, conversation.pk).delete()
         files.erase_scratch(Files(conversation.member, conversation.pk))
         Conversation.objects.filter(pk=conversation.pk).delete()
+        admission.admit(change)
     transcripts.forget(conversation.pk)
 
 
@@ -91,6 +148,10 @@ def describe_run(run: Run) -> dict[str, Any]:
         "status": run.status,
         "question": run.question,
         **(run.answer or {"answer": None, "citations": [], "figures": [], "options": None, "partial": False}),
+        "approvals": [
+            approvals.describe(each)
+            for each in approvals.visible_to(run.member).filter(run_id=run.id).order_by("created_at")
+        ],
         "usage": usage_of(run),
         "error": run.error,
     }

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from celery import Task, shared_task
+from celery.signals import worker_shutting_down
+from django.conf import settings
 from django.db import InterfaceError, OperationalError
+from django.utils.module_loading import import_string
 
 from agents.models import Conversation, Step
 from agents.runs import cache, dispatch
 from agents.runs.brain import run_brain
 from agents.runs.clone import run_clone
-from agents.runs.leases import LeaseLost
-from agents.runs.recovery import sweep
+from agents.runs.leases import LeaseLost, heartbeat
 from agents.wiki import upkeep
 from workspace.database import release_connection
 
@@ -20,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def _left_to_the_sweeper() -> Iterator[None]:
+def left_to_the_sweeper() -> Iterator[None]:
     try:
         yield
     except (LeaseLost, Conversation.DoesNotExist):
@@ -33,13 +35,13 @@ def _left_to_the_sweeper() -> Iterator[None]:
 
 @shared_task(name="descant.brain")
 def brain(step_id: int) -> None:
-    with _left_to_the_sweeper():
+    with left_to_the_sweeper():
         run_brain(step_id)
 
 
 @shared_task(name="descant.clone", bind=True, ignore_result=False)
 def clone(task: Task, step_id: int) -> None:
-    with _left_to_the_sweeper():
+    with left_to_the_sweeper():
         following = run_clone(step_id)
         while following and following.kind == Step.Kind.CLONE:  # It waited for this one's place.
             following = run_clone(following.pk)
@@ -49,19 +51,30 @@ def clone(task: Task, step_id: int) -> None:
 
 @shared_task(name="descant.tick")
 def tick() -> None:
-    with _left_to_the_sweeper():
-        sweep()
+    with left_to_the_sweeper():
+        for path in settings.DESCANT_EACH_TICK:
+            try:
+                import_string(path)()
+            except (OperationalError, InterfaceError):
+                raise
+            except Exception:  # One job's fault must not stop the others.
+                logger.exception("%s failed", path)
+
+
+@worker_shutting_down.connect
+def _drain(**_: object) -> None:
+    heartbeat.drain()
 
 
 @shared_task(name="descant.embed")
 def embed() -> None:
-    with _left_to_the_sweeper(), cache.alone("embed", seconds=60) as alone:
+    with left_to_the_sweeper(), cache.alone("embed", seconds=60) as alone:
         if alone:
             upkeep.embed_some()
 
 
 @shared_task(name="descant.refresh")
 def refresh() -> None:
-    with _left_to_the_sweeper(), cache.alone("refresh", seconds=600) as alone:
+    with left_to_the_sweeper(), cache.alone("refresh", seconds=600) as alone:
         if alone:
             upkeep.refresh()

@@ -10,9 +10,12 @@ from django.urls import path, re_path  # noqa: E402
 
 from agents.chat.consumer import ConversationConsumer, NoSuchSocket  # noqa: E402
 from config.ops.body_limit import BodyLimit  # noqa: E402
+from config.ops.static_files import with_static_files  # noqa: E402
 
 sockets = [
     path("ws/v1/conversations/<uuid:id>", ConversationConsumer.as_asgi()),
     re_path("", NoSuchSocket.as_asgi()),
 ]
-application = ProtocolTypeRouter({"http": BodyLimit(http), "websocket": URLRouter(sockets)})
+application = ProtocolTypeRouter(
+    {"http": with_static_files(BodyLimit(http)), "websocket": URLRouter(sockets)}
+)

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from importlib import import_module
 from importlib.metadata import version
 
-PACKAGES = ("agents", "datasources", "workspace")
+PACKAGES = ("agents", "approvals", "datasources", "scheduler", "workspace")
 #: Django's own commands that touch no server.
 OFFLINE = {"check", "diffsettings", "collectstatic", "sendtestemail"}
 

@@ -87,6 +87,23 @@ DESCANT_WORKER_THREADS = count("DESCANT_WORKER_THREADS", 64)
 DESCANT_DATABASE_POOL = count("DESCANT_DATABASE_POOL", 10)
 DESCANT_NAMESPACE = env.str("DESCANT_NAMESPACE", "") or "descant"
 DESCANT_TRANSCRIPT_CACHE_SECONDS = optional("DESCANT_TRANSCRIPT_CACHE_SECONDS", 1800)
+DESCANT_DRAIN_SECONDS = positive("DESCANT_DRAIN_SECONDS", 20.0)
+
+# Admission
+DESCANT_RUNS = count("DESCANT_RUNS", 200)
+DESCANT_RUNS_PER_TENANT = count("DESCANT_RUNS_PER_TENANT", 25)
+DESCANT_QUEUE = count("DESCANT_QUEUE", 2000)
+DESCANT_QUEUE_PER_TENANT = count("DESCANT_QUEUE_PER_TENANT", 200)
+
+# Schedules
+DESCANT_SCHEDULED_RUNS = count("DESCANT_SCHEDULED_RUNS", 8)
+DESCANT_SCHEDULED_RUNS_PER_TENANT = count("DESCANT_SCHEDULED_RUNS_PER_TENANT", 4)
+DESCANT_SCHEDULES_PER_TENANT = count("DESCANT_SCHEDULES_PER_TENANT", 200)
+DESCANT_SCHEDULE_MIN_MINUTES = count("DESCANT_SCHEDULE_MIN_MINUTES", 1)
+DESCANT_SCHEDULE_LATENESS_SECONDS = positive("DESCANT_SCHEDULE_LATENESS_SECONDS", 6 * 3600.0)
+DESCANT_SCHEDULE_SECONDS = positive("DESCANT_SCHEDULE_SECONDS", 600.0)
+DESCANT_SCHEDULE_CONTINUATIONS = int(optional("DESCANT_SCHEDULE_CONTINUATIONS", 2))
+DESCANT_SCHEDULE_FAILURES = count("DESCANT_SCHEDULE_FAILURES", 3)
 
 # Integrations
 DESCANT_PUBLIC_URL = env.str("DESCANT_PUBLIC_URL", "").rstrip("/")
@@ -111,10 +128,42 @@ INSTALLED_APPS = [
     "workspace.knowledge",
     "datasources.stores",
     "datasources.integrations",
+    "approvals",
     "agents",
+    "scheduler",
     "config.ops",
+    *(f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")),
 ]
-MIDDLEWARE = ["django.middleware.security.SecurityMiddleware", "django.middleware.common.CommonMiddleware"]
+DESCANT_TOOLS_FROM = ["scheduler.tools.tools"]
+DESCANT_EACH_TICK = ["scheduler.tasks.tick", "agents.runs.recovery.sweep"]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+_PROCESSORS = [
+    "django.template.context_processors.request",
+    *(f"django.contrib.{app}.context_processors.{app}" for app in ("auth", "messages")),
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {"context_processors": _PROCESSORS},
+    }
+]
+STATIC_URL = "/static/"
+LOGIN_URL = "admin:login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+CSRF_TRUSTED_ORIGINS = [DESCANT_PUBLIC_URL] if DESCANT_PUBLIC_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = DESCANT_PUBLIC_URL.startswith("https:")
 APPEND_SLASH = False
 ROOT_URLCONF = "config.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -1,9 +1,35 @@
+from django.contrib import admin
+from django.contrib.auth import views as auth
 from django.urls import include, path
+from django.views.generic import RedirectView
 
 from config.ops.views import healthz
 
+admin.site.site_header = admin.site.site_title = "Descant"
+admin.site.index_title, admin.site.site_url = "Overview", None
+_BRANDED = {"extra_context": {"site_header": "Descant", "site_title": "Descant"}}
+
 urlpatterns = [
     path("api/v1/", include("agents.chat.urls")),
+    path("api/v1/", include("scheduler.views")),
+    path("admin", RedirectView.as_view(url="/admin/")),
+    path("admin/password_reset/", auth.PasswordResetView.as_view(**_BRANDED), name="admin_password_reset"),
+    path(
+        "admin/password_reset/done/",
+        auth.PasswordResetDoneView.as_view(**_BRANDED),
+        name="password_reset_done",
+    ),
+    path(
+        "admin/reset/<uidb64>/<token>/",
+        auth.PasswordResetConfirmView.as_view(**_BRANDED),
+        name="password_reset_confirm",
+    ),
+    path(
+        "admin/reset/done/",
+        auth.PasswordResetCompleteView.as_view(**_BRANDED),
+        name="password_reset_complete",
+    ),
+    path("admin/", admin.site.urls),
     path("healthz", healthz),
 ]
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import InterfaceError, OperationalError
+from django.db.models import QuerySet
 from django.http import HttpRequest, JsonResponse
 from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication
@@ -66,6 +67,10 @@ class MemberView(APIView):
         if text and not (text.isascii() and text.isdigit() and len(text) < 20 and least <= int(text) <= most):
             raise Problem(f"`{name}` must be a whole number from {least} to {most:,}.")
         return int(text or default)
+
+    def page(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        offset = self.number("offset", 0, least=0, most=10**9)
+        return rows[offset : offset + self.number("limit", 100, most=500)]
 
     def body(self, *allowed: str) -> dict[str, Any]:
         try:

@@ -4,6 +4,7 @@ import asyncio
 import json
 from typing import Any
 from urllib.parse import parse_qs
+from uuid import UUID
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import InterfaceError, OperationalError
@@ -12,6 +13,7 @@ from agents import actions
 from agents.chat import feed
 from agents.chat.api import BAD_TOKEN, DATABASE_DOWN, bearer_token
 from agents.models import Conversation
+from approvals import actions as approvals
 from workspace.errors import NotFound, Problem
 from workspace.tenants.actions import authenticate
 
@@ -44,8 +46,9 @@ class ConversationConsumer(AsyncWebsocketConsumer):
             else:
                 await self._start(str(frame.get("token", "")))
         except Problem as problem:
+            gone = problem.status == 404 and frame.get("type") != "decision"
             await self._complain(
-                problem, frame.get("key"), close=not self.token or problem.status in (401, 404)
+                problem, frame.get("key"), close=not self.token or problem.status == 401 or gone
             )
 
     async def disconnect(self, code: int) -> None:
@@ -74,10 +77,15 @@ class ConversationConsumer(AsyncWebsocketConsumer):
                 actions.send_message(conversation, frame.get("text"), frame.get("key", ""))
             case "cancel":
                 actions.cancel(conversation.pk)
+            case "decision":
+                approval_id = _uuid(frame.get("approval_id"))
+                approvals.decide(
+                    conversation.member, approval_id, *map(frame.get, ("decision", "arguments", "reason"))
+                )
             case "auth":
                 pass
             case _:
-                raise Problem("A frame's `type` must be `message` or `cancel`.")
+                raise Problem("A frame's `type` must be `message`, `cancel` or `decision`.")
 
     async def _relay(self, conversation: Conversation, after: int, token: str) -> None:
         try:
@@ -132,6 +140,13 @@ def _parse(text: str | None) -> dict[str, Any]:
     if not isinstance(frame, dict):
         raise Problem("A frame must be a JSON object, sent as text.")
     return frame
+
+
+def _uuid(text: object) -> UUID:
+    try:
+        return UUID(str(text))
+    except ValueError:
+        raise NotFound("There is no such approval.") from None
 
 
 def _unauthenticated(message: str) -> Problem:

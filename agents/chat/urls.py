@@ -1,6 +1,16 @@
 from django.urls import path
 
-from agents.chat.views import accounts, conversations, files, memory, sources, wiki
+from agents.chat.views import (
+    accounts,
+    approvals,
+    conversations,
+    files,
+    integrations,
+    members,
+    memory,
+    sources,
+    wiki,
+)
 
 urlpatterns = [
     path("conversations", conversations.Conversations.as_view()),
@@ -17,6 +27,11 @@ urlpatterns = [
     path("files/<path:path>", files.FileDetail.as_view()),
     path("memory", memory.Memory.as_view()),
     path("memory/<int:id>", memory.Passage.as_view()),
+    path("approvals", approvals.Approvals.as_view()),
+    path("approvals/<uuid:id>", approvals.ApprovalDetail.as_view()),
+    path("approvals/<uuid:id>/decision", approvals.Decision.as_view()),
+    *integrations.urlpatterns,
+    path("invitations", members.Invitations.as_view()),
     path("audit", accounts.Audit.as_view()),
     path("usage", accounts.Usage.as_view()),
 ]

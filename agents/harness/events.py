@@ -14,6 +14,8 @@ class EventType(StrEnum):
     TOOL_CALL = "tool_call"
     TOOL_RESULT = "tool_result"
     RESEARCH = "research"
+    APPROVAL = "approval"
+    DECISION = "decision"
     WARNING = "warning"
     BACKPRESSURE = "backpressure"
     USAGE = "usage"

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from agents.harness.middleware.base import CallModel, RunTool
 from agents.harness.model import Message, ModelError, Reply, Request
-from agents.harness.outcomes import CutShort, Delegate, Finished, Outcome, Task
+from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome, Task
 from agents.harness.results import Found
 from agents.harness.tools import Toolbox, ToolCall, ToolOutcome, ToolReply
 from agents.harness.transcript import from_user, open_calls, text_of
@@ -20,7 +20,7 @@ from workspace.stop import Stopped
 READS_AT_ONCE = 8
 EMPTY_REPLY = "Your reply was empty. Carry on with the task, or give your answer."
 TOO_LONG = "Your reply hit the length limit and was dropped. Write a shorter one."
-TOO_EARLY = "Not delivered: read the reports of the clones that you started, then answer."
+TOO_EARLY = "Not delivered: first read how your other calls ended, then answer."
 
 
 class Journal(Protocol):
@@ -94,6 +94,7 @@ def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
 
 def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome | None:
     tasks: list[Task] = []
+    waiting: list[NeedsApproval] = []
     answers: list[tuple[ToolCall, Finished]] = []
     for call, outcome in _outcomes(agent, calls):
         match outcome:
@@ -101,12 +102,17 @@ def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome
                 journal.record_result(call, outcome)
             case Delegate():
                 tasks += outcome.tasks
+            case NeedsApproval():
+                waiting.append(outcome)
             case Finished():
                 answers.append((call, outcome))
-    for call, _ in answers if tasks else answers[:-1]:
-        journal.record_result(call, ToolReply(TOO_EARLY if tasks else "Replaced by your later answer.", True))
+    early = bool(tasks or waiting)
+    for call, _ in answers if early else answers[:-1]:
+        journal.record_result(call, ToolReply(TOO_EARLY if early else "Replaced by your later answer.", True))
     if tasks:
-        return Delegate(tuple(tasks))
+        return Delegate(tuple(tasks))  # Calls that need approval stay open, and come up again afterwards.
+    if waiting:
+        return NeedsApproval(tuple(proposal for each in waiting for proposal in each.proposals))
     if answers and journal.review(answers[-1][1].answer, answers[-1][0]):
         return answers[-1][1]
     return None
@@ -117,13 +123,8 @@ def _outcomes(agent: Agent, calls: list[ToolCall]) -> Iterator[tuple[ToolCall, T
     groups: list[list[ToolCall]] = []
     for call in calls:
         tool = agent.toolbox.get(call.name)
-        if (
-            tool
-            and tool.only_reads
-            and not tool.waits_for_earlier
-            and groups
-            and agent.toolbox.only_reads(groups[-1][0])
-        ):
+        may_join = groups and tool and not tool.waits_for_earlier
+        if may_join and all(map(agent.toolbox.only_reads, (call, groups[-1][0]))):
             groups[-1].append(call)
         else:
             groups.append([call])

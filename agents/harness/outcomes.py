@@ -1,6 +1,7 @@
 """The ways a step can end. Each is a value, so that the step can save it and exit."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -30,4 +31,23 @@ class CutShort:
     reason: str
 
 
-Outcome = Finished | Delegate | CutShort
+@dataclass(frozen=True)
+class Proposal:
+    """An action, exactly as it would run."""
+
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+    schema: dict[str, Any]
+    risk: str
+    summary: str = ""
+    needs_admin: bool = False
+
+
+@dataclass(frozen=True)
+class NeedsApproval:
+    #: Those that nobody has been asked about yet.
+    proposals: tuple[Proposal, ...]
+
+
+Outcome = Finished | Delegate | NeedsApproval | CutShort

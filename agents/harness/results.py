@@ -29,7 +29,8 @@ class Found:
     shown: str | None = None
     #: Equal for reads that must give the same rows; empty if there is no telling.
     fingerprint: str = ""
-    #: See `ToolReply.holds`.
+    #: These two are as in `ToolReply`.
+    data: dict[str, Any] = field(default_factory=dict)
     holds: dict[str, str] = field(default_factory=dict)
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from agents.harness.model import ToolSpec
-from agents.harness.outcomes import Delegate, Finished
+from agents.harness.outcomes import Delegate, Finished, NeedsApproval
 from agents.harness.results import Found
 from workspace.errors import Problem
 
@@ -34,7 +34,7 @@ class ToolReply:
     holds: dict[str, str] = field(default_factory=dict)
 
 
-ToolOutcome = ToolReply | Found | Finished | Delegate
+ToolOutcome = ToolReply | Found | Finished | Delegate | NeedsApproval
 
 
 class Arguments(BaseModel):
@@ -60,6 +60,9 @@ class Tool(ABC, Generic[A]):
     def run(self, arguments: A, call: ToolCall) -> ToolOutcome:
         """A Problem raised here goes back to the model as an error that it can act on."""
 
+    def reads(self, call: ToolCall) -> bool:
+        return self.only_reads
+
     def fingerprint(self, arguments: A) -> str:
         """See `Found.fingerprint`."""
         return ""
@@ -80,25 +83,28 @@ class Toolbox:
         return schema_of(self._tools[name].arguments) if name in self._tools else {}
 
     def only_reads(self, call: ToolCall) -> bool:
-        return call.name in self._tools and self._tools[call.name].only_reads
+        return call.name in self._tools and self._tools[call.name].reads(call)
 
     def fingerprint(self, call: ToolCall) -> str:
         if tool := self._tools.get(call.name):
-            with suppress(ValidationError, Problem):  # Running it will say what is wrong.
-                return tool.fingerprint(tool.arguments.model_validate(call.arguments))
+            with suppress(Problem):  # Running it will say what is wrong.
+                return tool.fingerprint(validated(tool, call.arguments))
         return ""
 
     def __call__(self, call: ToolCall) -> ToolOutcome:
         if not (tool := self._tools.get(call.name)):
             return ToolReply(f"There is no tool `{call.name}`. Your tools: {', '.join(self._tools)}.", True)
         try:
-            arguments = tool.arguments.model_validate(call.arguments)
-        except ValidationError as error:
-            return ToolReply(f"Nothing was run. Mend the arguments of `{call.name}`: {describe(error)}", True)
-        try:
-            return tool.run(arguments, call)
+            return tool.run(validated(tool, call.arguments), call)
         except Problem as problem:
             return ToolReply(str(problem), True)
+
+
+def validated(tool: Tool[A], arguments: dict[str, Any]) -> A:
+    try:
+        return tool.arguments.model_validate(arguments)
+    except ValidationError as error:
+        raise Problem(f"Nothing was run. Mend the arguments of `{tool.name}`: {describe(error)}") from None
 
 
 def describe(error: ValidationError) -> str:

@@ -58,6 +58,8 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("question", models.TextField()),
                 ("describes", models.BooleanField(default=False)),
+                ("scheduled", models.BooleanField(default=False)),
+                ("relays", models.UUIDField(null=True)),
                 ("idempotency_key", models.CharField(blank=True, max_length=255)),
                 (
                     "status",
@@ -65,6 +67,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("queued", "Queued"),
                             ("running", "Running"),
+                            ("awaiting_approval", "Awaiting Approval"),
                             ("done", "Done"),
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
@@ -74,6 +77,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("active", models.BooleanField(default=False)),
+                ("has_place", models.BooleanField(default=False)),
+                ("placed_at", models.DateTimeField(null=True)),
+                ("position", models.PositiveIntegerField(default=0)),
+                ("paused_at", models.DateTimeField(null=True)),
+                ("approve_by", models.DateTimeField(null=True)),
+                ("continuations", models.PositiveSmallIntegerField(default=0)),
                 ("repairs", models.PositiveSmallIntegerField(default=0)),
                 ("answer", workspace.database.OrderedJSONField(null=True)),
                 ("error", workspace.database.OrderedJSONField(null=True)),
@@ -92,6 +101,15 @@ class Migration(migrations.Migration):
                     "member",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="runs", to="tenants.member"
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runs",
+                        to="tenants.tenant",
                     ),
                 ),
             ],
@@ -323,6 +341,24 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["tenant", "placed_at"], name="runs_by_tenant"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("has_place", True)), fields=["tenant"], name="placed_runs"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("finished_at", None)),
+                fields=["scheduled", "tenant"],
+                name="unfinished_runs",
+            ),
         ),
         migrations.AddConstraint(
             model_name="run",

@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from agents.models.conversation import Conversation
 from workspace.database import OrderedJSONField
-from workspace.tenants.models import Member
+from workspace.tenants.models import Member, Tenant
 
 
 class Run(models.Model):
@@ -14,6 +14,7 @@ class Run(models.Model):
     class Status(models.TextChoices):
         QUEUED = "queued"
         RUNNING = "running"
+        AWAITING_APPROVAL = "awaiting_approval"
         DONE = "done"
         FAILED = "failed"
         CANCELLED = "cancelled"
@@ -21,13 +22,27 @@ class Run(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
     member = models.ForeignKey(Member, models.CASCADE, related_name="runs")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="runs")
     question = models.TextField()
     #: Not a turn: its clones each describe a table for the wiki.
     describes = models.BooleanField(default=False)
+    #: Nobody is watching: a schedule asked.
+    scheduled = models.BooleanField(default=False)
+    #: Not a turn either: it repeats, in this conversation, the answer of that run of another.
+    relays = models.UUIDField(null=True)
     idempotency_key = models.CharField(max_length=255, blank=True)
     status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED)
     #: It is this run's turn in its conversation, whether or not a worker has picked it up.
     active = models.BooleanField(default=False)
+    #: Admission: whether it may use workers now, since when, and else the place in the queue that it was told.
+    has_place = models.BooleanField(default=False)
+    placed_at = models.DateTimeField(null=True)
+    position = models.PositiveIntegerField(default=0)
+    paused_at = models.DateTimeField(null=True)
+    #: Its approvals expire by this time, if that comes before their own.
+    approve_by = models.DateTimeField(null=True)
+    #: How often it has been given more time.
+    continuations = models.PositiveSmallIntegerField(default=0)
     #: How often its answer has been sent back for repair.
     repairs = models.PositiveSmallIntegerField(default=0)
     #: The data of its `finalize` event, or of its `error` event.
@@ -38,6 +53,13 @@ class Run(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "placed_at"], name="runs_by_tenant"),
+            models.Index(fields=["tenant"], condition=Q(has_place=True), name="placed_runs"),
+            models.Index(
+                fields=["scheduled", "tenant"], condition=Q(finished_at=None), name="unfinished_runs"
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["conversation"], condition=Q(active=True), name="one_active_run"),
             models.UniqueConstraint(

@@ -8,24 +8,28 @@ from django.db import InterfaceError, OperationalError
 
 from agents.harness.events import EventType
 from agents.harness.model import ModelError, Request
-from agents.harness.outcomes import CutShort, Delegate, Finished, Outcome
+from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome
 from agents.harness.transcript import open_calls
-from agents.runs import answers, fan_out, leases, lifecycle
+from agents.runs import answers, fan_out, leases, lifecycle, pausing
 from agents.runs.brain_journal import BrainJournal
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.brain import brief
 from agents.runs.changes import changing
 from agents.runs.leases import Lease, LeaseLost
-from agents.runs.partial import missing_parts, partial_answer
+from agents.runs.partial import missing_parts, partial_answer, told_of_actions
+from agents.runs.relaying import relay
 from agents.runs.results import StepResults
 from agents.runs.stepping import work
-from agents.runs.toolboxes import BRAIN_TOOLS, brain_tools
+from agents.runs.toolboxes import brain_tools
+from agents.tools.integration import INTEGRATION
 from agents.tools.query import SOURCE
+from datasources.integrations.executor import connected
 from datasources.stores.executor import accesses_of
 from workspace.errors import Forbidden, Problem
 from workspace.files.reading import Files
 from workspace.knowledge import recall
 from workspace.knowledge.skills.library import skills_of
+from workspace.knowledge.skills.parsing import Skill
 from workspace.text import digest
 
 logger = logging.getLogger(__name__)
@@ -43,8 +47,11 @@ def run_brain(step_id: int) -> None:
             change.emit(lease.run, EventType.RESET)
     with leases.heartbeat.keeping(lease):
         try:
-            results = StepResults(lease)
-            _conclude(lease, _think(lease, results), results)
+            if lease.run.relays:
+                relay(lease)
+            else:
+                results = StepResults(lease)
+                _conclude(lease, _think(lease, results), results)
         except (ModelError, Problem) as error:
             _fail(lease, error.code, str(error))
         except (LeaseLost, OperationalError, InterfaceError):
@@ -64,15 +71,20 @@ def _think(lease: Lease, results: StepResults) -> Outcome:
         raise Forbidden("The member who asked has since been removed.")
     if run.describes:
         return Finished("Described.")
-    accesses = accesses_of(member.tenant)
-    has = {*(access.source.kind for access in accesses), *(tool.name for tool in BRAIN_TOOLS)}
-    skills = [skill for skill in skills_of(member.tenant_id).values() if skill.needs <= has]
+    accesses, integrations = accesses_of(member.tenant), connected(member.tenant)
+    skills: list[Skill] = []
     tools = brain_tools(lease, results, accesses, skills, lambda plan: journal.show_plan(plan))
+    has = {
+        *(access.source.kind for access in accesses),
+        *(spec["name"] for spec in tools.specs),
+        *integrations,
+    }
+    skills += [skill for skill in skills_of(member.tenant_id).values() if skill.needs <= has]
     request = Request(
         settings.DESCANT_BRAIN_MODEL, prompt("brain"), [], tools.specs, MAX_TOKENS, settings.DESCANT_THINKING
     )
     prefix = digest(request.model, request.system, request.tools)[:16]
-    journal = BrainJournal(lease, results, prefix, partial(brief, lease, accesses, skills))
+    journal = BrainJournal(lease, results, prefix, partial(brief, lease, accesses, skills, integrations))
     if journal.opened:
         reports = fan_out.reports_for(lease.step)
         for call in open_calls(journal.messages):
@@ -82,27 +94,48 @@ def _think(lease: Lease, results: StepResults) -> Outcome:
         return CutShort(reason)
     else:
         journal.open_turn()
-    return work(journal, request, tools, [SOURCE] if accesses else [], settings.DESCANT_BRAIN_CALLS)
+    needs_met = [need for need, met in ((SOURCE, accesses), (INTEGRATION, integrations)) if met]
+    return work(journal, request, tools, needs_met, settings.DESCANT_BRAIN_CALLS)
 
 
 def _conclude(lease: Lease, outcome: Outcome, results: StepResults) -> None:
     run = lease.run
-    if isinstance(outcome, Delegate):
-        with lease.changing() as change:
-            lease.finish(change)
-            fan_out.start_clones(change, run, outcome.tasks)
+    if isinstance(outcome, Finished) or (isinstance(outcome, CutShort) and not _may_continue(lease)):
+        _answer(lease, outcome, results)
         return
-    whole = isinstance(outcome, Finished)
+    with lease.changing() as change:
+        lease.finish(change)
+        if isinstance(outcome, Delegate):
+            fan_out.start_clones(change, run, outcome.tasks)
+        elif isinstance(outcome, NeedsApproval):
+            pausing.pause(change, run, outcome.proposals)
+        else:
+            lifecycle.carry_on(change, run)
+
+
+def _may_continue(lease: Lease) -> bool:
+    """A scheduled run that only ran out of time goes on from its transcript, a few times."""
+    out_of_time = not lease.stop.remaining and lease.step.attempts <= settings.DESCANT_STEP_ATTEMPTS
+    return (
+        lease.run.scheduled
+        and out_of_time
+        and lease.run.continuations < settings.DESCANT_SCHEDULE_CONTINUATIONS
+    )
+
+
+def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) -> None:
+    run, whole = lease.run, isinstance(outcome, Finished)
     if isinstance(outcome, Finished):
         answer = answers.as_event(answers.checked(run, outcome.answer, results))
         answer["options"] = None if outcome.options is None else list(outcome.options)
     else:
         answer = partial_answer(run, outcome.reason, results)
     missing = missing_parts(run)
-    answer |= {"answer": answer["answer"] + missing, "partial": bool(missing) or not whole}
+    actions = "".join(f"\n\n**Note:** {sentence}" for sentence in told_of_actions(run, everything=not whole))
+    answer |= {"answer": answer["answer"] + missing + actions, "partial": bool(missing) or not whole}
     with lease.changing() as change:
         lease.finish(change)
-        if not run.describes:
+        if not (run.describes or run.scheduled):
             filed = Files(run.member).all(deleted_too=True).filter(run_id=run.id).exists()
             recall.remember(
                 run.member, run.conversation_id, run.id, run.question, answer["answer"], filed=filed

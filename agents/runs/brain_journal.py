@@ -59,6 +59,8 @@ class BrainJournal(StepJournal):
             if briefing.pages or briefing.skills:
                 shown = {"clone": None, "pages": briefing.pages, "skills": briefing.skills}
                 change.emit(run, EventType.RESEARCH, shown)
+            for outage in briefing.outages:
+                change.emit(run, EventType.WARNING, {"code": "integration_unavailable", "message": outage})
             if summary is not None:
                 self.messages, self._holds, self._turn_start = [], {}, 0
             message = from_user("\n".join([*blocks, briefing.now]), run.question)

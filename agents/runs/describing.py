@@ -66,8 +66,10 @@ def start(tenant: Tenant, tasks: Sequence[PageTask]) -> Run:
         run = conversation.runs.create(
             member=member,
             question="Describe the tables.",
+            tenant=tenant,
             describes=True,
             active=True,
+            has_place=True,
             status=Run.Status.RUNNING,
             created_at=change.now,
             deadline=change.now + timedelta(seconds=seconds),

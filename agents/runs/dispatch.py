@@ -9,7 +9,9 @@ from django.conf import settings
 from kombu.exceptions import KombuError
 from redis import RedisError
 
-from agents.models import Step
+from agents.harness.events import EventType
+from agents.models import Run, Step
+from agents.runs.changes import changing
 from workspace.urls import host_of
 
 logger = logging.getLogger(__name__)
@@ -17,11 +19,20 @@ logger = logging.getLogger(__name__)
 
 def send(step: Step) -> bool:
     """Whether Redis took the message."""
-    return _publish(_task_for(step), ignore_result=True)
+    return publish(_task_for(step), ignore_result=True)
+
+
+def send_or_explain(step: Step) -> None:
+    if send(step):
+        return
+    with changing(step.run.conversation_id) as change:
+        if Run.objects.filter(pk=step.run_id, status=Run.Status.QUEUED).exists():
+            message = f"{redis_is_down()}. The message is saved, and will run when it returns."
+            change.emit(step.run, EventType.BACKPRESSURE, {"reason": "redis_unreachable", "message": message})
 
 
 def fan_out(clones: Sequence[Step], brain: Step) -> bool:
-    return _publish(chord([_task_for(clone) for clone in clones], _task_for(brain)))
+    return publish(chord([_task_for(clone) for clone in clones], _task_for(brain)))
 
 
 def redis_is_down() -> str:
@@ -32,7 +43,7 @@ def _task_for(step: Step) -> Signature:
     return current_app.signature(f"descant.{step.kind}", args=(step.id,), immutable=True)
 
 
-def _publish(work: Signature, **options: bool) -> bool:
+def publish(work: Signature, **options: bool) -> bool:
     try:
         work.apply_async(**options)
     except (

@@ -15,7 +15,8 @@ from agents.runs.leases import Lease
 
 
 def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
-    places = settings.DESCANT_CLONES_AT_ONCE
+    # Half for scheduled work, so that it can't fill a worker's threads.
+    places = max(1, settings.DESCANT_CLONES_AT_ONCE // (2 if run.scheduled else 1))
     brain = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.WAITING, sent_at=change.now)
     clones = Step.objects.bulk_create(
         Step(

@@ -53,7 +53,7 @@ class StepJournal:
             error, ms = shorten(reply.text, 1000) if reply.is_error else None, self.timings.get(call.id, 0)
             self._show(change, EventType.TOOL_RESULT, call, {"error": error, "ms": ms, **reply.data})
             if call.name not in _HAVE_THEIR_OWN_EVENTS:
-                tool = shorten(reply.data.get("tool", call.name), 255)
+                tool = shorten(call.name, 255)
                 ToolUse.objects.create(
                     tenant=self.lease.run.member.tenant, tool=tool, failed=reply.is_error, ms=ms
                 )
@@ -65,7 +65,12 @@ class StepJournal:
             change.emit(
                 self.lease.run, EventType.RESEARCH, {"clone": self._clone, "pages": paths, "skills": []}
             )
-        data = {"result": result.id, "row_count": len(result.rows), "truncated": result.truncated}
+        data = {
+            "result": result.id,
+            "row_count": len(result.rows),
+            "truncated": result.truncated,
+            **found.data,
+        }
         return ToolReply(preview(result), data=data, holds=found.holds)
 
     def record_note(self, note: Message) -> None:

@@ -5,8 +5,8 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.conf import settings
@@ -47,6 +47,8 @@ class Lease:
     run: Run
     stop: Stop
     overdue_at: float
+    #: Held while an action is under way, which a worker that is draining lets finish.
+    action: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
     def changing(self) -> Iterator[Change]:
@@ -68,12 +70,19 @@ def lease_time() -> timedelta:
     return timedelta(seconds=settings.DESCANT_LEASE_SECONDS)
 
 
+def turn_seconds(run: Run) -> float:
+    seconds: float = settings.DESCANT_SCHEDULE_SECONDS if run.scheduled else settings.DESCANT_TURN_SECONDS
+    return seconds
+
+
 def claimable() -> Q:
     return Q(status=Step.Status.READY) | Q(status=Step.Status.RUNNING, seen_at__lt=Now() - lease_time())
 
 
 def find(step_id: int) -> Step | None:
     """The step, if it is worth trying to claim."""
+    if heartbeat.draining:
+        return None
     return Step.objects.filter(claimable(), pk=step_id).select_related("run__member__tenant").first()
 
 
@@ -90,10 +99,10 @@ def claim(change: Change, step: Step) -> Lease | None:
         return None
     step.attempts += 1
     if deadline is None:
-        deadline = change.now + timedelta(seconds=settings.DESCANT_TURN_SECONDS)
+        deadline = change.now + timedelta(seconds=turn_seconds(run))
         Run.objects.filter(pk=run.pk).update(deadline=deadline, status=Run.Status.RUNNING)
     elif last_seen and (unattended := change.now - last_seen) > lease_time():
-        # The turn's clock stops while no worker has it: during an outage, or while a person decides.
+        # The turn's clock stops while no worker has it, as during an outage.
         deadline += unattended
         Run.objects.filter(pk=run.pk).update(deadline=deadline)
     stop = _stop_for(step, (deadline - change.now).total_seconds())
@@ -107,7 +116,7 @@ def _stop_for(step: Step, turn_left: float) -> Stop:
     seconds = settings.DESCANT_CLONE_SECONDS if is_clone else settings.DESCANT_STEP_SECONDS
     limit = f"{seconds:g} s per {'clone' if is_clone else 'step'}"
     if turn_left < seconds:
-        seconds, limit = turn_left, f"{settings.DESCANT_TURN_SECONDS:g} s per turn"
+        seconds, limit = turn_left, f"{turn_seconds(step.run):g} s per turn"
     return Stop(0 if step.overdue else seconds, f"the time limit of {limit} was reached")
 
 
@@ -118,6 +127,23 @@ class _Heartbeat:
         self._held: dict[uuid.UUID | None, Lease] = {}
         self._lock = threading.Lock()
         self._running = False
+        self.draining = False
+
+    def drain(self) -> None:
+        """Claims no more, and after a grace period hands back the steps that are still running."""
+        self.draining = True
+        timer = threading.Timer(settings.DESCANT_DRAIN_SECONDS, self._hand_back)
+        timer.daemon = True
+        timer.start()
+
+    def _hand_back(self) -> None:
+        for lease in sorted(dict(self._held).values(), key=lambda lease: lease.action.locked()):
+            with lease.action, suppress(LeaseLost, DatabaseError), lease.changing() as change:
+                long_ago = change.now - lease_time()  # So that the next sweep sends it.
+                Step.objects.filter(pk=lease.step.pk).update(
+                    status=Step.Status.READY, owner=None, sent_at=long_ago
+                )
+            lease.stop.set("the worker is shutting down")
 
     @contextmanager
     def keeping(self, lease: Lease) -> Iterator[None]:

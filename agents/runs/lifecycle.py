@@ -1,5 +1,6 @@
 """How a run starts and ends. Callers hold the conversation's lock."""
 
+from datetime import timedelta
 from typing import Any
 
 from agents.harness.events import EventType
@@ -7,23 +8,43 @@ from agents.harness.model import Message as WireMessage
 from agents.harness.tools import ToolReply
 from agents.harness.transcript import open_calls, result_of, text_block
 from agents.models import Message, Run, Step
-from agents.runs import dispatch
+from agents.runs import admission, dispatch
 from agents.runs.accounting import months_so_far, usage_of
-from agents.runs.changes import Change, changing
+from agents.runs.changes import Change
 from agents.runs.draft import draft_of
+from agents.runs.leases import turn_seconds
+from agents.runs.partial import told_of_actions
+from approvals import actions as approvals
 
 
 def start_next(change: Change) -> None:
-    """Give the conversation to its oldest waiting run, unless one has it."""
+    """Give the conversation to its oldest waiting run, unless one has it, and hand out any free places."""
     runs = Run.objects.filter(conversation_id=change.conversation_id, finished_at=None)
     run = runs.order_by("-active", "created_at").first()
-    if not run or run.active:
+    if run and run.active:
         return
-    run.active = True
-    run.save(update_fields=["active"])
-    _announce(change, run)
+    if run:
+        run.active = True
+        run.save(update_fields=["active"])
+        _announce(change, run)
+    admission.admit(change, run)
+
+
+def carry_on(change: Change, run: Run) -> None:
+    """Gives a run a new step and a new deadline."""
+    deadline = change.now + timedelta(seconds=turn_seconds(run))
+    Run.objects.filter(pk=run.pk).update(deadline=deadline, continuations=run.continuations + 1)
+    _drop_draft(change, run)
     step = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.READY, sent_at=change.now)
-    change.afterwards.append(lambda: _send_or_explain(run, step))
+    change.afterwards.append(lambda: dispatch.send(step))
+
+
+def announce_decisions(change: Change, run: Run) -> None:
+    for approval in approvals.take_unannounced(run.id):
+        if not run.finished_at:  # Nothing follows a run's `done`.
+            change.emit(
+                run, EventType.DECISION, {"approval_id": str(approval.pk), **approvals.describe(approval)}
+            )
 
 
 def deliver(change: Change, run: Run, answer: dict[str, Any], *, in_transcript: bool = True) -> None:
@@ -40,26 +61,31 @@ def deliver(change: Change, run: Run, answer: dict[str, Any], *, in_transcript: 
         _close_transcript(run, ToolReply("Delivered."))
     else:
         _close_transcript(run, ToolReply("Not finished: the turn ended first.", True), text)
-    _end(change, run, Run.Status.DONE)
+    _end(change, run, Run.Status.DONE, "the turn ended")
 
 
 def fail(change: Change, run: Run, code: str, message: str) -> None:
-    run.error = {"code": code, "message": message}
+    actions = " ".join(told_of_actions(run, everything=True))
+    run.error = {"code": code, "message": f"{message} {actions}".strip()}
     _drop_draft(change, run)
     change.emit(run, EventType.ERROR, run.error)
-    _close_transcript(run, ToolReply("Not finished: the turn failed.", True), "(This turn failed.)")
-    _end(change, run, Run.Status.FAILED)
+    _close_transcript(
+        run, ToolReply("Not finished: the turn failed.", True), f"(This turn failed.) {actions}".strip()
+    )
+    _end(change, run, Run.Status.FAILED, "the turn failed")
 
 
-def cancel(change: Change, run: Run) -> None:
+def cancel(change: Change, run: Run, why: str = "the user cancelled") -> None:
     """Ends the run at once. Its workers find their leases gone, stop, and can write nothing more."""
     if not run.active:
         _announce(change, run)
     _drop_draft(change, run)
+    if actions := " ".join(told_of_actions(run, everything=True)):
+        change.emit(run, EventType.WARNING, {"code": "actions", "message": actions})
     _close_transcript(
-        run, ToolReply("Not finished: the user cancelled.", True), "(The user cancelled this turn.)"
+        run, ToolReply(f"Not finished: {why}.", True), f"(This turn stopped: {why}.) {actions}".strip()
     )
-    _end(change, run, Run.Status.CANCELLED)
+    _end(change, run, Run.Status.CANCELLED, why)
 
 
 def _announce(change: Change, run: Run) -> None:
@@ -82,19 +108,13 @@ def _close_transcript(run: Run, reply: ToolReply, last_word: str = "") -> None:
     )
 
 
-def _end(change: Change, run: Run, status: Run.Status) -> None:
+def _end(change: Change, run: Run, status: Run.Status, why: str) -> None:
+    approvals.withdraw(run.id, f"Withdrawn, because {why}.")
+    announce_decisions(change, run)
+    run.status, run.active, run.has_place, run.finished_at = status, False, False, change.now
+    # The run first: admission adds a step only while it holds the run's row.
+    run.save(update_fields=["status", "active", "has_place", "finished_at", "answer", "error"])
     run.steps.filter(status__in=Step.UNFINISHED).update(status=Step.Status.DROPPED, owner=None)
-    run.status, run.active, run.finished_at = status, False, change.now
-    run.save(update_fields=["status", "active", "finished_at", "answer", "error"])
     change.emit(run, EventType.USAGE, usage_of(run) | months_so_far(run.member))
     change.emit(run, EventType.DONE, {"status": status.value})
     start_next(change)
-
-
-def _send_or_explain(run: Run, step: Step) -> None:
-    if dispatch.send(step):
-        return
-    with changing(run.conversation_id) as change:
-        if Run.objects.filter(pk=run.pk, status=Run.Status.QUEUED).exists():
-            message = f"{dispatch.redis_is_down()}. The message is saved, and will run when it returns."
-            change.emit(run, EventType.BACKPRESSURE, {"reason": "redis_unreachable", "message": message})

@@ -9,6 +9,7 @@ from agents.models import Run, Step
 from agents.runs import answers
 from agents.runs.results import as_result
 from agents.tools.wiki import WIKI
+from approvals.models import Approval
 from workspace.text import shorten
 
 SHOWN_RESULTS = 8
@@ -41,6 +42,22 @@ def missing_parts(run: Run) -> str:
         if not (ends and run.results.filter(source=source, saved_at__gt=max(ends)).exists()):
             lines.append(f"- {_plain(goal, 200)} ({_plain(source, 64)}): {_plain(failure, 400)}")
     return "\n\n**Missing from this answer:**\n\n" + "\n".join(lines) if lines else ""
+
+
+def told_of_actions(run: Run, *, everything: bool) -> list[str]:
+    """A sentence for each action that was tried: all of them, or those that didn't plainly succeed."""
+    endings = {
+        Approval.Outcome.DONE: "was done.",
+        Approval.Outcome.FAILED: "failed: {}",
+        Approval.Outcome.UNKNOWN: "may or may not have happened (outcome unknown), and was not tried again. {}",
+        Approval.Outcome.STARTED: "was already under way, so its outcome is unknown here. Its approval will show it.",
+    }
+    tried = Approval.objects.filter(run_id=run.id).exclude(outcome="").order_by("started_at")
+    return [
+        f"{_plain(each.tool, 100)} {endings[Approval.Outcome(each.outcome)].format(_plain(each.reply, 300))}"
+        for each in tried
+        if everything or each.outcome != Approval.Outcome.DONE
+    ]
 
 
 def _table(result: Result) -> str:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models.functions import Now
 
 from agents.models import Step
-from agents.runs import dispatch
+from agents.runs import admission, dispatch, pausing
 from agents.runs.leases import claimable
 
 #: How long a message may take to be picked up before another is sent. A spare one finds nothing to claim.
@@ -14,6 +14,12 @@ BATCH = 500
 
 
 def sweep() -> None:
+    _resend()
+    pausing.sweep()
+    admission.sweep()
+
+
+def _resend() -> None:
     lost = Step.objects.filter(claimable(), sent_at__lt=Now() - RESEND_AFTER)
     for step in lost.only("kind").order_by("sent_at")[:BATCH]:
         # Conditional, so that of several sweepers only one sends.

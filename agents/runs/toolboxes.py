@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
+from django.utils.module_loading import import_string
 
-from agents.harness.tools import Tool, Toolbox
+from agents.harness.tools import Toolbox
 from agents.runs.answers import users_words
+from agents.runs.gating import StepGate
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults
 from agents.tools.ask_user import AskUser
@@ -16,10 +18,11 @@ from agents.tools.compute import Compute
 from agents.tools.delegate import DelegateTool
 from agents.tools.files import FILE_TOOLS
 from agents.tools.finalize import Finalize
+from agents.tools.integration import UseIntegration
 from agents.tools.plan import Plan
 from agents.tools.query import Query
 from agents.tools.read_result import ReadResult
-from agents.tools.skills import LoadSkill
+from agents.tools.skills import LoadSkill, SaveSkill
 from agents.tools.wiki import Research, WikiGrep, WikiRead
 from agents.wiki.building import reader_of
 from datasources.stores.models import Access
@@ -28,10 +31,6 @@ from workspace.knowledge.reading import Reader
 from workspace.knowledge.skills.parsing import Skill
 
 WIKI_TOOLS = (Research, WikiGrep, WikiRead)
-BRAIN_TOOLS: tuple[type[Tool[Any]], ...] = (
-    *(Query, DelegateTool, Compute, Combine, ReadResult, *WIKI_TOOLS, LoadSkill, *FILE_TOOLS),
-    *(Plan, AskUser, Finalize),
-)
 
 
 def brain_tools(
@@ -43,6 +42,7 @@ def brain_tools(
 ) -> Toolbox:
     run, member, rows = lease.run, lease.run.member, settings.DESCANT_RESULT_ROWS
     reader, files = reader_of(member.tenant_id, accesses), Files(member, run.conversation_id)
+    gate = StepGate(lease)
     return Toolbox(
         [
             Query(member, run.id, lease.stop, rows),
@@ -52,7 +52,10 @@ def brain_tools(
             ReadResult(results),
             *(tool(reader) for tool in WIKI_TOOLS),
             LoadSkill(skills),
-            *(tool(files, run.id, lease.changing) for tool in FILE_TOOLS),
+            SaveSkill(member.tenant, skills, gate),
+            *(tool(files, run.id, lease.changing, gate) for tool in FILE_TOOLS),
+            UseIntegration(member, run.id, lease.stop, gate),
+            *(tool for path in settings.DESCANT_TOOLS_FROM for tool in import_string(path)(run, gate)),
             Plan(show_plan),
             AskUser(),
             Finalize(),

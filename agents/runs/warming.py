@@ -11,11 +11,14 @@ from celery import current_app
 from channels.layers import get_channel_layer
 from django.conf import settings
 from django.db import connection
+from django.utils.module_loading import import_string
 
-from agents.harness.tools import schema_of
-from agents.runs import cache
+from agents.harness.tools import Arguments, schema_of
+from agents.runs import (
+    brain,  # noqa: F401  It imports every tool.
+    cache,
+)
 from agents.runs.gateway import gateway
-from agents.runs.toolboxes import BRAIN_TOOLS
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
 from workspace import background
@@ -49,14 +52,21 @@ def warm() -> None:
     )
     for thread in threads:
         thread.start()
-    for tool in BRAIN_TOOLS:
-        schema_of(tool.arguments)
+    for path in settings.DESCANT_TOOLS_FROM:
+        import_string(path)
+    _schemas(Arguments)
     seal("")
     deadline = time.monotonic() + PATIENCE_SECONDS
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
     # Or the first full collection would walk every imported object, in the middle of a turn.
     gc.freeze()
+
+
+def _schemas(arguments: type[Arguments]) -> None:
+    schema_of(arguments)
+    for kind in arguments.__subclasses__():
+        _schemas(kind)
 
 
 def _try(job: Callable[[], object]) -> None:

@@ -1,52 +1,32 @@
 """The agent's hands on files: the asking member's, this conversation's, and to read, the tenant's."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Annotated
+from typing import Annotated, ClassVar, Literal, TypeVar
 from uuid import UUID
 
 from pydantic import Field, StringConstraints
 
 from agents.harness.blocks import block
+from agents.harness.gate import Gate, GatedTool
 from agents.harness.tools import A, Arguments, Tool, ToolCall, ToolReply
-from agents.tools.wiki import GrepArguments
 from workspace import grep
 from workspace.files import actions
 from workspace.files.actions import AgentCall
 from workspace.files.models import File
-from workspace.files.reading import Files
+from workspace.files.reading import SHARED, Files
 from workspace.text import storable
 
 READ_CHARS = 8000
+#: A transaction that commits only while this step is still the run's.
+Owning = Callable[[], AbstractContextManager[object]]
 Verbatim = Annotated[str, StringConstraints(strip_whitespace=False)]
 
 
 class _FileTool(Tool[A]):
-    def __init__(
-        self, files: Files, run_id: UUID, owning: Callable[[], AbstractContextManager[object]]
-    ) -> None:
-        """`owning` is a transaction that commits only while this step is still the run's."""
-        self._files, self._run_id, self._owning = files, run_id, owning
-
-    def _change(self, call: ToolCall, change: Callable[[AgentCall], File]) -> ToolReply:
-        with self._owning():
-            file = change(AgentCall(self._run_id, call.id))
-        done = "Deleted" if file.content is None else f"Saved version {file.version} of"
-        return ToolReply(f"{done} `{file.path}`.", data={"file": file.path, "version": file.version})
-
-
-class ListFiles(_FileTool[Arguments]):
-    name = "list_files"
-    description = (
-        "List files. Those under scratch/ last for this conversation, those under shared/ belong to the "
-        "whole company, and all others are this user's own and last."
-    )
-    arguments = Arguments
-    only_reads = True
-
-    def run(self, arguments: Arguments, call: ToolCall) -> ToolReply:
-        files = self._files.all().values_list("path", "size")
-        return ToolReply("\n".join(f"{path} ({size} bytes)" for path, size in files) or "There are no files.")
+    def __init__(self, files: Files, run_id: UUID, owning: Owning, gate: Gate) -> None:
+        self._files, self._run_id, self._owning, self.gate = files, run_id, owning, gate
 
 
 class PathArguments(Arguments):
@@ -69,16 +49,52 @@ class ReadFile(_FileTool[ReadArguments]):
         return ToolReply(block("file", text, path=file.path, version=str(file.version)) + more)
 
 
-class GrepFiles(_FileTool[GrepArguments]):
-    name = "grep_files"
-    description = "Find the lines of files that match."
-    arguments = GrepArguments
+class FindArguments(Arguments):
+    pattern: str = Field("", description="A regular expression, to get matching lines instead of a list.")
+    under: str = Field("", description="Only paths that start with this.")
+
+
+class FindFiles(_FileTool[FindArguments]):
+    name = "find_files"
+    description = (
+        "List or grep files. Those under scratch/ last for this conversation, those under shared/ belong to "
+        "the whole company (changing one needs an admin's approval), and all others are this user's own."
+    )
+    arguments = FindArguments
     only_reads = True
 
-    def run(self, arguments: GrepArguments, call: ToolCall) -> ToolReply:
+    def run(self, arguments: FindArguments, call: ToolCall) -> ToolReply:
         files = self._files.all().filter(path__startswith=storable(arguments.under).lstrip("/"))
-        texts = ((file.path, file.content or "") for file in files)
-        return ToolReply(grep.as_text(*grep.grep(arguments.pattern, texts)))
+        if arguments.pattern:
+            texts = ((file.path, file.content or "") for file in files)
+            return ToolReply(grep.as_text(*grep.grep(arguments.pattern, texts)))
+        listed = "\n".join(f"{path} ({size} bytes)" for path, size in files.values_list("path", "size"))
+        return ToolReply(listed or "There are no files.")
+
+
+P = TypeVar("P", bound=PathArguments)
+
+
+class _Changing(_FileTool[P], GatedTool[P]):
+    needs_admin = True
+    shared_risk: ClassVar[Literal["medium", "high"]] = "medium"
+
+    @abstractmethod
+    def change(self, arguments: P, by: AgentCall) -> File: ...
+
+    def risk(self, arguments: P) -> Literal["medium", "high"] | None:
+        return self.shared_risk if Files.spell(arguments.path).startswith(f"{SHARED}/") else None
+
+    def summarize(self, arguments: P) -> str:
+        return "Every member's conversations are given this file."
+
+    def act(self, arguments: P, call: ToolCall) -> ToolReply:
+        with self._owning():  # The gate lets a change to a shared file get here only once it is approved.
+            file = self.change(
+                arguments, AgentCall(self._run_id, call.id, approved=bool(self.risk(arguments)))
+            )
+        done = "Deleted" if file.content is None else f"Saved version {file.version} of"
+        return ToolReply(f"{done} `{file.path}`.", data={"file": file.path, "version": file.version})
 
 
 class WriteArguments(PathArguments):
@@ -87,7 +103,7 @@ class WriteArguments(PathArguments):
     version: int = Field(0, description="To replace a file: the version that you read.")
 
 
-class WriteFile(_FileTool[WriteArguments]):
+class WriteFile(_Changing[WriteArguments]):
     name = "write_file"
     description = (
         "Write a file. When the user states a lasting preference or business fact, append it as one line to "
@@ -95,11 +111,10 @@ class WriteFile(_FileTool[WriteArguments]):
     )
     arguments = WriteArguments
 
-    def run(self, arguments: WriteArguments, call: ToolCall) -> ToolReply:
-        where = (self._files, arguments.path, arguments.content)
+    def change(self, arguments: WriteArguments, by: AgentCall) -> File:
         if arguments.append:
-            return self._change(call, lambda by: actions.append(*where, by))
-        return self._change(call, lambda by: actions.write(*where, version=arguments.version, by=by))
+            return actions.append(self._files, arguments.path, arguments.content, by)
+        return actions.write(self._files, arguments.path, arguments.content, version=arguments.version, by=by)
 
 
 class EditArguments(PathArguments):
@@ -107,24 +122,23 @@ class EditArguments(PathArguments):
     new: Verbatim
 
 
-class EditFile(_FileTool[EditArguments]):
+class EditFile(_Changing[EditArguments]):
     name = "edit_file"
     description = "Replace a piece of a file."
     arguments = EditArguments
 
-    def run(self, arguments: EditArguments, call: ToolCall) -> ToolReply:
-        return self._change(
-            call, lambda by: actions.edit(self._files, arguments.path, arguments.old, arguments.new, by)
-        )
+    def change(self, arguments: EditArguments, by: AgentCall) -> File:
+        return actions.edit(self._files, arguments.path, arguments.old, arguments.new, by)
 
 
-class DeleteFile(_FileTool[PathArguments]):
+class DeleteFile(_Changing[PathArguments]):
     name = "delete_file"
     description = "Delete a file. The user can restore it."
     arguments = PathArguments
+    shared_risk = "high"
 
-    def run(self, arguments: PathArguments, call: ToolCall) -> ToolReply:
-        return self._change(call, lambda by: actions.delete_reversibly(self._files, arguments.path, by))
+    def change(self, arguments: PathArguments, by: AgentCall) -> File:
+        return actions.delete_reversibly(self._files, arguments.path, by)
 
 
-FILE_TOOLS = (ListFiles, ReadFile, GrepFiles, WriteFile, EditFile, DeleteFile)
+FILE_TOOLS = (FindFiles, ReadFile, WriteFile, EditFile, DeleteFile)

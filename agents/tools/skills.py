@@ -1,9 +1,15 @@
 from collections.abc import Collection
 
+import yaml
+from pydantic import Field
+
 from agents.harness.blocks import block
+from agents.harness.gate import Gate, GatedTool
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
 from workspace.errors import NotFound
+from workspace.knowledge.actions import save_skill
 from workspace.knowledge.skills.parsing import Skill
+from workspace.tenants.models import Tenant
 from workspace.text import digest, shorten
 
 
@@ -28,12 +34,37 @@ class LoadSkill(Tool[LoadArguments]):
     only_reads = True
 
     def __init__(self, skills: Collection[Skill]) -> None:
-        self._skills = {skill.name: skill for skill in skills}
+        self._skills = skills
 
     def run(self, arguments: LoadArguments, call: ToolCall) -> ToolReply:
-        if not (skill := self._skills.get(arguments.name.lower())):
-            known = "\n".join(
-                f"{skill.name}: {shorten(skill.description, 120)}" for skill in self._skills.values()
-            )
+        if not (skill := next((each for each in self._skills if each.name == arguments.name.lower()), None)):
+            known = "\n".join(f"{skill.name}: {shorten(skill.description, 120)}" for skill in self._skills)
             raise NotFound(f"There is no such skill. These exist:\n{known}")
         return ToolReply(skill_block(skill), holds=held_skill(skill))
+
+
+class SaveArguments(Arguments):
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]{0,63}$")
+    description: str = Field(min_length=1, max_length=300, description="When to use it.")
+    instructions: str = Field(min_length=1, max_length=8000)
+
+
+class SaveSkill(GatedTool[SaveArguments]):
+    name = "save_skill"
+    description = (
+        "When the user asks, save a way of working as a skill for their whole company. An admin must approve."
+    )
+    arguments = SaveArguments
+    needs_admin = True
+
+    def __init__(self, tenant: Tenant, skills: Collection[Skill], gate: Gate) -> None:
+        self._tenant, self._skills, self.gate = tenant, skills, gate
+
+    def summarize(self, arguments: SaveArguments) -> str:
+        replaces = any(skill.name == arguments.name for skill in self._skills)
+        return f"{'Replaces a' if replaces else 'Adds a'} skill that the agent follows for every member."
+
+    def act(self, arguments: SaveArguments, call: ToolCall) -> ToolReply:
+        frontmatter = yaml.safe_dump({"name": arguments.name, "description": arguments.description})
+        name = save_skill(self._tenant, f"---\n{frontmatter}---\n{arguments.instructions}", arguments.name)
+        return ToolReply(f"Saved the skill `{name}`.")

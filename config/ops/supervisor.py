@@ -22,7 +22,7 @@ DEATHS_PER_MINUTE = 6
 class Supervisor:
     def __init__(self, commands: Sequence[Sequence[str]], env: Mapping[str, str] | None = None) -> None:
         self._commands = [tuple(command) for command in commands]
-        self._env = {**(env or {}), SUPERVISED: "1"}
+        self._env = {"DESCANT_DRAIN_SECONDS": str(STOP_SECONDS / 2), **(env or {}), SUPERVISED: "1"}
         self._children: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
         self._deaths: list[float] = []
 

@@ -93,7 +93,9 @@ def connect(member: Member, name: str, data: dict[str, Any]) -> Connection:
         others = rows.filter(server=None).exclude(name__in=[*BUILT_IN, name])
         if model is entries.OwnServer and others.count() >= MAX_OWN_SERVERS:
             raise Problem(f"A tenant may have {MAX_OWN_SERVERS} servers of its own. Remove one first.")
-        row.server, row.by_tenant, row.declared = server, True, row.declared and bool(server)
+        row.server, row.by_tenant = server, True
+        # It stays the file's to prune only where the tenant needs the operator's permission.
+        row.declared = bool(server and not server.self_service)
         row.description = settings.pop("description", "")
         _save(row, settings)
         audit(member, "integration.connect", name, detail={"host": hosts[0]} if hosts else None)

@@ -11,8 +11,8 @@ from datasources.integrations.errors import IntegrationError, NotSent, Rejected
 from datasources.integrations.kinds import description_of, kind_of, link_to, settings_of
 from datasources.integrations.models import Connection
 from datasources.integrations.protocol import RemoteTool, Reply
-from datasources.integrations.validation import validate
 from workspace.errors import NotFound
+from workspace.schemas import validate
 from workspace.stop import Stop
 from workspace.tenants.models import Tenant
 from workspace.text import shorten, storable, storable_json

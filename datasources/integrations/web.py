@@ -75,7 +75,7 @@ async def _post(url: str, trusted: bool, attempt: Attempt, options: dict[str, An
     auth = options.pop("auth", None)
     try:
         # A proxy would connect on our behalf, where the address can't be checked.
-        async with httpx.AsyncClient(verify=tls(), trust_env=trusted, timeout=None, auth=auth) as client:
+        async with httpx.AsyncClient(verify=tls(), trust_env=False, timeout=None, auth=auth) as client:
             request = client.build_request("POST", url, **options, extensions={"trace": tracer(attempt)})
             request.headers["Accept-Encoding"] = "identity"
             send = partial(client.send, stream=True)
@@ -95,9 +95,9 @@ async def _post(url: str, trusted: bool, attempt: Attempt, options: dict[str, An
     return httpx.Response(response.status_code, headers=response.headers, content=content, request=request)
 
 
-def doubt_gateway(response: httpx.Response, who: str) -> None:
-    """A gateway's error says nothing of what the service behind it did."""
-    if response.status_code in (502, 504):
+def doubt_breakdown(response: httpx.Response, who: str) -> None:
+    """A service or its gateway can break down after the work is done. 503 says that it never began."""
+    if response.is_server_error and response.status_code != 503:
         attempt = Attempt(who)
         attempt.sending()
-        raise attempt.failure(f"a gateway answered in its place (HTTP {response.status_code})")
+        raise attempt.failure(f"it answered with HTTP {response.status_code}")

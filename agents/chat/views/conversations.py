@@ -19,10 +19,9 @@ from workspace.errors import NotFound
 
 class Conversations(MemberView):
     def get(self, request: Request) -> Response:
-        limit, offset = self.number("limit", 50, most=200), self.number("offset", 0, least=0)
         first = Run.objects.filter(conversation=OuterRef("pk")).order_by("created_at").values("question")[:1]
         found = self.member.conversations.annotate(title=Left(Subquery(first), 120)).order_by("-created_at")
-        return Response({"results": list(found.values("id", "title", "created_at")[offset : offset + limit])})
+        return Response({"results": list(self.page(found).values("id", "title", "created_at"))})
 
     def post(self, request: Request) -> Response:
         self.body()

@@ -3,21 +3,28 @@
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from agents.harness.blocks import block
 from agents.harness.results import Found
 from agents.models import Run
 from agents.runs.briefing import basics, memory, selection
 from agents.runs.leases import Lease
+from agents.tools.integration import listing
 from agents.tools.skills import held_skill, skill_block
 from agents.tools.wiki import as_found
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import all_tables_if_small, excerpts
+from datasources.integrations.errors import IntegrationError
+from datasources.integrations.executor import tools_of
 from datasources.stores.models import Access
+from workspace.database import release_connection
+from workspace.errors import Problem
 from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.knowledge.skills.parsing import Skill
+from workspace.stop import Stop, Stopped
 from workspace.text import digest, shorten
 
 EMBEDDING_SECONDS = 2
@@ -26,7 +33,8 @@ SMALL_SCHEMA_CHARS = 10_000
 FIRST_TABLES_CHARS, LATER_TABLES_CHARS = 10_000, 4000
 PASSAGES_CHARS = 2000
 SKILLS_CHARS = 24_000
-CATALOG_CHARS = 2000
+CATALOG_CHARS = 1000
+LISTING_SECONDS = 8
 HITS = 10
 
 
@@ -40,6 +48,7 @@ class Briefing:
     holds: dict[str, str] = field(default_factory=dict)
     pages: list[str] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
+    outages: list[str] = field(default_factory=list)
 
     def add(self, blocks: Mapping[str, str]) -> None:
         """By name. A block goes in unless the last one of its name was the same."""
@@ -50,13 +59,21 @@ class Briefing:
 
 
 def brief(
-    lease: Lease, accesses: Sequence[Access], skills: Collection[Skill], held: Mapping[str, str], share: float
+    lease: Lease,
+    accesses: Sequence[Access],
+    skills: Collection[Skill],
+    integrations: Mapping[str, str],
+    held: Mapping[str, str],
+    share: float,
 ) -> Briefing:
     run = lease.run
     briefing = Briefing(basics.about_now(run.member, run.created_at), held)
     new = [skill for skill in skills if not held_skill(skill).items() <= held.items()]
     options = {f"skill:{skill.name}": skill.description for skill in new if not skill.always}
-    with ThreadPoolExecutor(1, thread_name_prefix="descant-selection") as pool:
+    options |= {
+        key: text for name, text in integrations.items() if (key := f"integration:{name}") not in held
+    }
+    with ThreadPoolExecutor(selection.MAX_CHOSEN, thread_name_prefix="descant-selection") as pool:
         choosing = (
             pool.submit(selection.select, lease, options, _previous(run) if held else "") if options else None
         )
@@ -69,17 +86,37 @@ def brief(
         _add_pages(briefing, reader_of(run.member.tenant_id, accesses), question, share)
         briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
         briefing.add(memory.recalled(run, question))
+        release_connection()
         chosen = choosing.result() if choosing else []
+        wanted = [name for name in integrations if f"integration:{name}" in chosen]
+        list(pool.map(partial(_add_integration, briefing, lease), wanted))
     _add_skills(briefing, [skill for skill in new if skill.always or f"skill:{skill.name}" in chosen], share)
-    if others := [skill.name for skill in skills if not skill.always]:
-        briefing.add({"skills": block("skills", _catalog(others))})
+    catalogs = {
+        "skills": {skill.name: skill.description for skill in skills if not skill.always},
+        "integrations": integrations,
+    }
+    briefing.add({tag: block(tag, _catalog(each)) for tag, each in catalogs.items() if each or tag in held})
     return briefing
 
 
-def _catalog(skills: list[Skill]) -> str:
-    described = "\n".join(f"{skill.name}: {shorten(skill.description, 100)}" for skill in skills)
-    names = shorten(", ".join(skill.name for skill in skills), CATALOG_CHARS)
-    return described if len(described) <= CATALOG_CHARS else names
+def _catalog(descriptions: Mapping[str, str]) -> str:
+    described = "\n".join(f"{name}: {shorten(text, 100)}" for name, text in descriptions.items())
+    return (
+        described if len(described) <= CATALOG_CHARS else shorten(", ".join(descriptions), 2 * CATALOG_CHARS)
+    )
+
+
+def _add_integration(briefing: Briefing, lease: Lease, name: str) -> None:
+    try:
+        stop = Stop(min(LISTING_SECONDS, lease.stop.remaining), "it did not answer in time")
+        text, holds = listing(name, tools_of(lease.run.member.tenant, name, stop))
+    except (IntegrationError, Problem, Stopped) as error:
+        text, holds = block("integration", f"Unavailable now: {error}", name=name), {}
+        briefing.outages.append(f"The integration `{name}` is unavailable: {error}")
+    finally:
+        release_connection()
+    briefing.blocks.append(text)
+    briefing.holds.update(holds)
 
 
 def _previous(run: Run) -> str:

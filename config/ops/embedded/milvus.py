@@ -14,7 +14,16 @@ class Milvus(Server):
 
     def prepare(self, port: int) -> list[str | Path]:
         options = ["--host", LOOPBACK, "--port", str(port)]
-        return [sys.executable, "-P", "-m", "milvus_lite", "server", "--data-dir", private_folder(self.data), *options]
+        return [
+            sys.executable,
+            "-P",
+            "-m",
+            "milvus_lite",
+            "server",
+            "--data-dir",
+            private_folder(self.data),
+            *options,
+        ]
 
     def url(self, port: int) -> str:
         return f"http://{LOOPBACK}:{port}"

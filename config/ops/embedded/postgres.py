@@ -56,7 +56,9 @@ class Postgres(Server):
         draft.rename(self.data)
 
     def _run(self, program: str, *arguments: str | Path, stdin: str = "") -> None:
-        done = subprocess.run([*self._program(program), *arguments], input=stdin, capture_output=True, text=True)
+        done = subprocess.run(
+            [*self._program(program), *arguments], input=stdin, capture_output=True, text=True
+        )
         if done.returncode:
             raise SetupError(f"{program} failed: {done.stderr.strip()}")
 
@@ -68,7 +70,10 @@ class Postgres(Server):
         if os.geteuid() != 0:
             return []
         for wrapper in (_IN_USER_NAMESPACE, _AS_NOBODY):  # Containers often forbid the first.
-            if shutil.which(wrapper[0]) and not subprocess.run([*wrapper, "true"], capture_output=True).returncode:
+            if (
+                shutil.which(wrapper[0])
+                and not subprocess.run([*wrapper, "true"], capture_output=True).returncode
+            ):
                 return wrapper
         raise SetupError(
             "PostgreSQL does not run as root, and neither unshare nor setpriv works here. "

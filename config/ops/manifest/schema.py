@@ -4,9 +4,7 @@ import difflib
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cache
 from typing import Annotated, Any, Literal
-from zoneinfo import available_timezones
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import validate_email
@@ -17,6 +15,7 @@ from config.ops.manifest.document import Document, Keys
 from datasources.integrations.entries import Name
 from datasources.stores.kinds import KINDS
 from datasources.stores.policy import Policy, PolicyError, Strict, TableRule, Via
+from workspace.zones import zone_named
 
 
 def _suggestion(word: str, choices: Any) -> str:
@@ -34,19 +33,6 @@ def _kind(text: str) -> str:
     if text not in KINDS:
         raise ValueError(f"must be one of {', '.join(KINDS)}.{_suggestion(text, KINDS)}")
     return text
-
-
-@cache
-def _zones() -> dict[str, str]:
-    return {zone.lower(): zone for zone in available_timezones() if zone != "localtime"}
-
-
-def _zone(text: str) -> str:
-    if text.lower() not in _zones():
-        raise ValueError(
-            f"`{text}` is not a time zone such as Europe/London.{_suggestion(text, _zones().values())}"
-        )
-    return _zones()[text.lower()]
 
 
 def _email(text: str) -> str:
@@ -93,7 +79,7 @@ class Budget(Section):
 
 class TenantEntry(Section):
     name: str = Field(min_length=1, max_length=200)
-    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    timezone: Annotated[str, AfterValidator(zone_named)] = "UTC"
     sources: dict[Slug, Any] = {}
     budget: Budget = Budget()
     members: dict[Annotated[str, AfterValidator(_email)], Role] = {}

@@ -4,6 +4,7 @@ from datasources.integrations.email.sending import send_email
 from datasources.integrations.protocol import Link, RemoteTool, Reply
 from workspace.stop import Stop
 
+# Without `?`, `%` and `!`, by which one address could stand for another.
 _ATOM = r"[A-Za-z0-9#$&'*+/=^_`{|}~-]+"
 _LABEL = r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
 _ADDRESS = {

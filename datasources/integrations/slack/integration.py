@@ -24,7 +24,7 @@ def call(link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) ->
     # Escaped, so that `<!channel>` and disguised links appear as the text that was approved.
     payload = {"text": html.escape(arguments["text"], quote=False), "mrkdwn": False}
     response = web.post(link.own["webhook_url"], trusted=link.trusted, stop=stop, json=payload)
-    web.doubt_gateway(response, "Slack")
+    web.doubt_breakdown(response, "Slack")
     if response.is_success:
         return Reply("Posted to Slack.")
     # Only Slack's own codes: an error page could quote the secret URL.

@@ -36,7 +36,7 @@ def call(link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) ->
         auth=(account, token),
         data={"To": arguments["to"], sender_field: sender, "Body": arguments["body"]},
     )
-    web.doubt_gateway(response, "Twilio")
+    web.doubt_breakdown(response, "Twilio")
     try:
         answer = dict(response.json())
     except (TypeError, ValueError):

@@ -5,7 +5,7 @@ from config.ops.management.base import OpsCommand, long_running
 
 
 class Command(OpsCommand):
-    help = "Send the tick that recovers lost work. Any number may run."
+    help = "Send the tick that recovers lost work and starts schedules. Any number may run."
 
     def handle(self, *args: Any, **options: Any) -> None:
         with long_running():

@@ -1,0 +1,42 @@
+"""Repeats a scheduled run's answer in the conversation that asked for it, so that the user can follow it up."""
+
+import re
+from typing import Any
+
+from agents.harness.results import preview
+from agents.harness.transcript import from_user, text_block
+from agents.models import Message
+from agents.runs import lifecycle
+from agents.runs.leases import Lease
+from agents.runs.results import StepResults, load_result
+from workspace.errors import NotFound, Problem
+
+
+def relay(lease: Lease) -> None:
+    run = lease.run
+    if not (original := run.member.runs.filter(pk=run.relays).first() if run.relays else None):
+        raise NotFound("The scheduled run's conversation has been deleted.")
+    if not original.answer:
+        raise Problem(
+            original.error["message"] if original.error else "It was cancelled.", code="schedule_failed"
+        )
+    with lease.changing() as change:
+        results = StepResults(lease)
+        cited = filter(
+            None, (load_result(original.conversation_id, each["id"]) for each in original.answer["citations"])
+        )
+        copies = {result.id: results.save(change, result) for result in cited}
+        answer = _renumbered(original.answer, {old: copy.id for old, copy in copies.items()})
+        asked = from_user(*map(preview, copies.values()), run.question)
+        for message in (asked, {"role": "assistant", "content": [text_block(answer["answer"])]}):
+            Message.objects.create(conversation_id=run.conversation_id, run=run, **message)
+        lease.finish(change)
+        lifecycle.deliver(change, run, answer)
+
+
+def _renumbered(answer: dict[str, Any], ids: dict[str, str]) -> dict[str, Any]:
+    return answer | {
+        "answer": re.sub(r"\[(r\d+)\]", lambda cited: f"[{ids.get(cited[1], cited[1])}]", answer["answer"]),
+        "citations": [each | {"id": ids[each["id"]]} for each in answer["citations"]],
+        "figures": [each | {"result": ids.get(each["result"])} for each in answer["figures"]],
+    }

@@ -1,0 +1,173 @@
+"""Every integration's tools are called through this one, so the brain's own list never changes."""
+
+import json
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from pydantic import Field
+
+from agents.harness.blocks import block
+from agents.harness.gate import Gate, MayHaveHappened
+from agents.harness.middleware.coercion import coerced
+from agents.harness.outcomes import Proposal
+from agents.harness.results import Found
+from agents.harness.tools import Arguments, Tool, ToolCall, ToolOutcome, ToolReply
+from datasources.integrations import executor
+from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUnknown
+from datasources.integrations.protocol import RemoteTool, Reply
+from datasources.stores.values import to_json
+from workspace.errors import Problem
+from workspace.provenance import Provenance, constant
+from workspace.schemas import validate
+from workspace.stop import Stop
+from workspace.tenants.actions import audit
+from workspace.tenants.models import Member
+from workspace.text import digest, shorten
+
+INTEGRATION = "integration connected"
+LISTING_CHARS = 10_000
+DESCRIPTION_CHARS = 500
+SHOWN_CHARS = 6000
+MAX_COLUMNS = 100
+
+
+def listing(name: str, tools: list[RemoteTool]) -> tuple[str, dict[str, str]]:
+    """An integration's tools for a model, and what to hold them as."""
+    lines: list[str] = []
+    room = LISTING_CHARS
+    for tool in tools:
+        if (room := room - len(line := _described(tool, DESCRIPTION_CHARS))) < 0:
+            rest = shorten(", ".join(each.name for each in tools[len(lines) :]), LISTING_CHARS // 3)
+            lines.append(f"More tools, which `describe: true` explains: {rest}")
+            break
+        lines.append(line)
+    text = block("integration", "\n".join(lines) or "It offers no tools.", name=name)
+    return text, {f"integration:{name}": digest(text)[:12]}
+
+
+def _described(tool: RemoteTool, room: int) -> str:
+    schema = json.dumps(tool.schema, ensure_ascii=False, separators=(",", ":"))
+    approval = "" if tool.risk == "read" else " (needs approval)"
+    return (
+        f"{tool.name}{approval}: {shorten(' '.join(tool.description.split()), room)}\n  arguments: {schema}"
+    )
+
+
+class UseArguments(Arguments):
+    tool: str = Field(min_length=1, max_length=255, description="Such as email.send.")
+    arguments: dict[str, Any] = {}
+    describe: bool = Field(False, description="Only explain this tool, or list the tools of an integration.")
+
+
+class UseIntegration(Tool[UseArguments]):
+    name = "use_integration"
+    description = (
+        "Call a tool of an integration in <integrations>. If you have not been shown its tools, first pass its "
+        "name with `describe`. A tool that changes or sends something is put to the user for approval, so "
+        "don't ask first; you then get the outcome. Act only on the user's own request."
+    )
+    arguments = UseArguments
+    needs = INTEGRATION
+
+    def __init__(self, member: Member, run_id: UUID, stop: Stop, gate: Gate) -> None:
+        self._member, self._tenant, self._run_id, self._stop, self._gate = (
+            member,
+            member.tenant,
+            run_id,
+            stop,
+            gate,
+        )
+        self._tools: dict[str, RemoteTool | Exception] = {}
+
+    def reads(self, call: ToolCall) -> bool:
+        with suppress(Problem, IntegrationError):
+            return self._find(str(call.arguments.get("tool"))).risk == "read"
+        return False
+
+    def run(self, arguments: UseArguments, call: ToolCall) -> ToolOutcome:
+        name = arguments.tool
+        if not (outcome := self._gate.settle(call, lambda approved: self._act(name, approved))):
+            try:
+                return self._start(arguments, call)
+            except IntegrationError as error:
+                self._stop.check()
+                return ToolReply(f"{error} Tell the user.", True)
+        if isinstance(outcome, ToolReply) and not outcome.is_error and any(map(str.isdigit, outcome.text)):
+            return _citable(name, arguments.arguments, Reply(outcome.text, None, False), outcome.data)
+        return outcome
+
+    def _start(self, asked: UseArguments, call: ToolCall) -> ToolOutcome:
+        if "." not in asked.tool:
+            text, holds = listing(asked.tool, executor.tools_of(self._tenant, asked.tool, self._stop))
+            return ToolReply(text, holds=holds)
+        tool = self._find(asked.tool)
+        if asked.describe:
+            return ToolReply(_described(tool, SHOWN_CHARS))
+        try:
+            validate(tool.schema, arguments := coerced(asked.arguments, tool.schema))
+        except Problem as problem:
+            raise Problem(f"Nothing was run. {problem}\n{_described(tool, DESCRIPTION_CHARS)}") from None
+        if tool.risk != "read":
+            return self._gate.propose(Proposal(call.id, tool.name, arguments, tool.schema, tool.risk))
+        entry = audit(
+            self._member,
+            "integration.read",
+            tool.name,
+            run_id=self._run_id,
+            outcome="failed",
+            detail={"arguments": arguments},
+        )
+        if (reply := executor.call(self._tenant, tool, arguments, self._stop)).failed:
+            return ToolReply(f"{tool.name} failed: {reply.text}", True)
+        entry.outcome = "ok"
+        entry.save(update_fields=["outcome"])
+        return _citable(tool.name, arguments, reply, {})
+
+    def _find(self, name: str) -> RemoteTool:
+        """Once a step, so that a server which is down is not waited for again and again."""
+        if name not in self._tools:
+            try:
+                self._tools[name] = executor.find_tool(self._tenant, name, self._stop)
+            except (Problem, IntegrationError) as error:
+                self._tools[name] = error
+        if isinstance(found := self._tools[name], Exception):
+            raise found
+        return found
+
+    def _act(self, name: str, arguments: dict[str, Any]) -> ToolReply:
+        try:
+            validate((tool := self._find(name)).schema, arguments)
+            # Not the step's stop: cutting a write short would only make its outcome unknown.
+            reply = executor.call(self._tenant, tool, arguments, Stop())
+        except NotSent as error:
+            raise Problem(str(error)) from None
+        except OutcomeUnknown as error:
+            raise MayHaveHappened(str(error)) from None
+        return ToolReply(reply.text, reply.failed)
+
+
+def _citable(name: str, arguments: dict[str, Any], reply: Reply, data: dict[str, Any]) -> Found:
+    """A list of records becomes a table, which `combine` can join. Anything else is one cell."""
+    value = reply.structured
+    if isinstance(value, dict) and len(value) == 1:
+        [value] = value.values()
+    records = value if isinstance(value, list) and all(isinstance(each, dict) for each in value) else []
+    columns, shown = list(dict.fromkeys(key for record in records for key in record)), None
+    if 0 < len(columns) <= MAX_COLUMNS:
+        rows = [[to_json(record.get(key)) for key in columns] for record in records]
+    else:
+        columns, rows, shown = ["reply"], [[reply.text]], block("reply", shorten(reply.text, SHOWN_CHARS))
+    # A server may echo what the model sent it.
+    echoed = sorted(map(str, constant(json.dumps(arguments)).literals))[:50]
+    literals = tuple((0, number) for number in echoed) if shown else ()
+    provenance = Provenance(literals=literals, unbacked_count=bool(shown))
+    return Found(
+        source=name,
+        query=arguments,
+        columns=columns,
+        rows=rows,
+        shown=shown,
+        provenance=provenance,
+        data=data,
+    )

@@ -1,0 +1,194 @@
+"""Every change to an approval. REST, the WebSocket, the terminal and the admin all decide through `decide`."""
+
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.dispatch import Signal
+from django.utils import timezone
+
+from approvals.models import Approval
+from workspace.errors import Conflict, Forbidden, NotFound, Problem
+from workspace.schemas import validate
+from workspace.tenants.actions import audit
+from workspace.tenants.models import Member
+from workspace.text import storable, storable_json
+
+#: Sent, with the `approval`, once a decision is saved. If it is lost, the sweeper finds the decision.
+decided = Signal()
+
+REASON_CHARS = 2000
+EXPIRED_AT_A_TIME = 200
+
+
+def visible_to(member: Member) -> QuerySet[Approval]:
+    approvals = Approval.objects.select_related("member__tenant", "decided_by")
+    return (
+        approvals.filter(member__tenant=member.tenant_id)
+        if member.is_admin
+        else approvals.filter(member=member)
+    )
+
+
+def get(member: Member, approval_id: UUID) -> Approval:
+    if approval := visible_to(member).filter(pk=approval_id).first():
+        return approval
+    raise NotFound("There is no such approval.")
+
+
+def may_approve(member: Member | None, approval: Approval) -> bool:
+    if not (member and member.active and member.tenant_id == approval.member.tenant_id):
+        return False
+    return member.is_admin or (member.pk == approval.member_id and not approval.needs_admin)
+
+
+def request(member: Member, arguments: dict[str, Any], latest: datetime | None, **fields: Any) -> Approval:
+    expires_at = timezone.now() + timedelta(days=settings.DESCANT_APPROVAL_DAYS)
+    approval = Approval.objects.create(
+        member=member,
+        proposed=arguments,
+        arguments=arguments,
+        expires_at=min(expires_at, latest or expires_at),
+        **fields,
+    )
+    _audit(approval, "approval.request", member, arguments=arguments, risk=approval.risk)
+    return approval
+
+
+def decide(
+    member: Member, approval_id: UUID, decision: object, arguments: object = None, reason: object = None
+) -> Approval:
+    approval = get(member, approval_id)
+    if decision not in ("approve", "edit", "reject"):
+        raise Problem("`decision` must be `approve`, `edit` or `reject`.")
+    if not isinstance(reason := reason or "", str) or len(reason) > REASON_CHARS:
+        raise Problem(f"`reason` is text of up to {REASON_CHARS:,} characters.")
+    if approval.status == Approval.Status.PENDING:
+        fields = {"reason": storable(reason.strip()), **_checked(member, approval, decision, arguments)}
+        with transaction.atomic():
+            undecided = Approval.objects.filter(
+                pk=approval.pk, status=Approval.Status.PENDING, expires_at__gt=timezone.now()
+            )
+            if won := undecided.update(decided_by=member, decided_at=timezone.now(), **fields):
+                _audit(approval, f"approval.{decision}", member, **fields)
+                transaction.on_commit(lambda: decided.send(Approval, approval=approval), robust=True)
+        approval.refresh_from_db()
+        if won:
+            return approval
+    state = Approval.Status.EXPIRED if approval.status == Approval.Status.PENDING else approval.status
+    raise Conflict(f"It is too late to decide: this is already {state}.")
+
+
+def _checked(member: Member, approval: Approval, decision: object, arguments: Any) -> dict[str, Any]:
+    if decision == "reject":
+        return {"status": Approval.Status.REJECTED}
+    if not may_approve(member, approval):
+        raise Forbidden("This affects the whole tenant, so only one of its admins can approve it.")
+    if decision == "approve":
+        if arguments and arguments != approval.arguments:
+            raise Problem("Those are not the arguments that were proposed. To change them, decide `edit`.")
+        return {"status": Approval.Status.APPROVED}
+    if "edit" not in approval.decisions:
+        raise Problem("A high-risk action can be approved or rejected, but not edited.")
+    validate(approval.schema, arguments)
+    return {"status": Approval.Status.APPROVED, "arguments": storable_json(arguments)}
+
+
+def expire() -> None:
+    lapsed = Approval.objects.filter(status=Approval.Status.PENDING, expires_at__lte=timezone.now())
+    _close(lapsed.filter(pk__in=lapsed[:EXPIRED_AT_A_TIME]), Approval.Status.EXPIRED, "")
+
+
+def withdraw(run_id: UUID, reason: str) -> None:
+    """What is pending, and what is approved but has not begun."""
+    waiting = [Approval.Status.PENDING, Approval.Status.APPROVED]
+    _close(
+        Approval.objects.filter(run_id=run_id, status__in=waiting, outcome=""),
+        Approval.Status.WITHDRAWN,
+        reason,
+    )
+
+
+@transaction.atomic(savepoint=False)
+def _close(approvals: QuerySet[Approval], status: Approval.Status, reason: str) -> None:
+    for approval in approvals.select_related("member").select_for_update(of=["self"]).order_by("pk"):
+        approval.status, approval.reason, approval.announced = status, reason, False
+        approval.save(update_fields=["status", "reason", "announced"])
+        _audit(approval, f"approval.{status.value}", None, reason=reason)
+
+
+def take_unannounced(run_id: UUID) -> list[Approval]:
+    """Call under the conversation's lock, in the transaction that announces them."""
+    settled = Approval.objects.filter(run_id=run_id, announced=False).exclude(status=Approval.Status.PENDING)
+    if found := list(settled.select_related("member", "decided_by").order_by("created_at")):
+        settled.filter(pk__in=[approval.pk for approval in found]).update(announced=True)
+    return found
+
+
+def begin(approval: Approval) -> bool:
+    """Journals the intent. It is true once, ever, and only then may the action be tried."""
+    untried = Approval.objects.filter(pk=approval.pk, status=Approval.Status.APPROVED, outcome="")
+    return bool(untried.update(outcome=Approval.Outcome.STARTED, started_at=timezone.now()))
+
+
+@transaction.atomic
+def record(approval: Approval, outcome: Approval.Outcome, reply: str) -> None:
+    """A known outcome replaces an unknown one, since a worker that was only frozen may still report."""
+    open = [
+        Approval.Outcome.STARTED,
+        *([] if outcome == Approval.Outcome.UNKNOWN else [Approval.Outcome.UNKNOWN]),
+    ]
+    if Approval.objects.filter(pk=approval.pk, outcome__in=open).update(
+        outcome=outcome, reply=storable(reply)
+    ):
+        _audit(approval, "action", approval.member, outcome.value, arguments=approval.arguments)
+    approval.refresh_from_db(fields=["outcome", "reply"])
+
+
+def give_up_on_the_silent() -> None:
+    """Actions whose worker died after their run had ended, so that no step will come back to them."""
+    long_ago = timezone.now() - timedelta(seconds=2 * settings.DESCANT_INTEGRATION_SECONDS + 60)
+    for approval in Approval.objects.filter(outcome=Approval.Outcome.STARTED, started_at__lt=long_ago):
+        record(approval, Approval.Outcome.UNKNOWN, "The worker stopped while it was under way.")
+
+
+def describe(approval: Approval) -> dict[str, Any]:
+    plain = (
+        "tool",
+        "arguments",
+        "risk",
+        "summary",
+        "schema",
+        "decisions",
+        "needs_admin",
+        "status",
+        "edited",
+        "reason",
+    )
+    return {
+        "id": str(approval.pk),
+        "run_id": str(approval.run_id),
+        "conversation_id": str(approval.conversation_id),
+        **{name: getattr(approval, name) for name in plain},
+        "requested_by": approval.member.email,
+        "expires_at": approval.expires_at.isoformat(),
+        "decided_by": approval.decided_by and approval.decided_by.email,
+        "outcome": approval.outcome or None,
+    }
+
+
+def _audit(approval: Approval, action: str, by: Member | None, outcome: str = "ok", **detail: Any) -> None:
+    detail = {"approval_id": str(approval.pk), **detail}
+    actor = by.email if by else "descant"
+    audit(
+        approval.member,
+        action,
+        approval.tool,
+        actor=actor,
+        run_id=approval.run_id,
+        outcome=outcome,
+        detail=detail,
+    )

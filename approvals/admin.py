@@ -1,0 +1,80 @@
+import json
+from functools import partial
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+
+from approvals import actions
+from approvals.arguments import as_fields, from_fields
+from approvals.models import Approval
+from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
+from workspace.tenants.logins import acting_as
+from workspace.tenants.models import Member
+from workspace.text import shorten
+
+
+@admin.register(Approval)
+class ApprovalAdmin(MembersRowsAdmin):
+    list_display = ("tool", "what", "risk", "status", "outcome", "member", "tenant", "created_at")
+    list_filter = ("status", "risk", "outcome", "tool", BY_TENANT)
+    ordering = ("-created_at",)
+    actions = ("reject",)
+
+    def what(self, approval: Approval) -> str:
+        return shorten(
+            approval.summary or "; ".join(f"{each.name}: {each.text}" for each in as_fields(approval)), 90
+        )
+
+    @admin.action(description="Reject the selected approvals")
+    def reject(self, request: HttpRequest, approvals: QuerySet[Approval]) -> None:
+        for approval in approvals:
+            self.act(
+                request,
+                approval,
+                partial(actions.decide, approval_id=approval.pk, decision="reject"),
+                f"Rejected {approval.tool}.",
+            )
+
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, *_: Any, **__: Any
+    ) -> HttpResponse:
+        if not (approval := object_id and self.get_object(request, object_id)):
+            raise Http404
+        typed = request.POST if request.method == "POST" else None
+        if typed and self.act(
+            request, approval, partial(_decide, approval, typed), "Your decision is saved."
+        ):
+            return redirect(request.path)
+        approval.refresh_from_db()
+        is_open = approval.status == Approval.Status.PENDING
+        may_approve = is_open and actions.may_approve(
+            acting_as(request.user, approval.member.tenant), approval
+        )
+        context = {
+            **self.admin_site.each_context(request),
+            "opts": self.opts,
+            "title": approval.tool,
+            "approval": approval,
+            "fields": as_fields(approval, typed if is_open else None),
+            "proposed": json.dumps(approval.proposed, indent=2, ensure_ascii=False),
+            "is_open": is_open,
+            "may_approve": may_approve,
+            "may_edit": may_approve and "edit" in approval.decisions,
+        }
+        return TemplateResponse(request, "admin/approvals/approval/decide.html", context)
+
+
+def _decide(approval: Approval, typed: Any, member: Member) -> None:
+    """What the form shows is what runs: changed fields make an approval an edit."""
+    decision, arguments = typed.get("decision"), None
+    if (
+        decision == "approve"
+        and "edit" in approval.decisions
+        and (edited := from_fields(approval, typed)) != approval.arguments
+    ):
+        decision, arguments = "edit", edited
+    actions.decide(member, approval.pk, decision, arguments, typed.get("reason"))

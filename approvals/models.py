@@ -1,0 +1,82 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from workspace.database import OrderedJSONField
+from workspace.tenants.models import Member
+
+
+class Approval(models.Model):
+    """An action that waits for a person, and then the journal of its one attempt."""
+
+    class Risk(models.TextChoices):
+        #: Approve, edit or reject.
+        MEDIUM = "medium"
+        #: Approve or reject.
+        HIGH = "high"
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        EXPIRED = "expired"
+        #: Its run ended before it was carried out.
+        WITHDRAWN = "withdrawn"
+
+    class Outcome(models.TextChoices):
+        STARTED = "started"
+        DONE = "done"
+        FAILED = "failed"
+        #: It may or may not have happened, and is never tried again.
+        UNKNOWN = "unknown"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="approvals", verbose_name="requested by")
+    conversation_id = models.UUIDField()
+    run_id = models.UUIDField()
+    call_id = models.TextField()
+
+    tool = models.CharField(max_length=255)
+    risk = models.CharField(max_length=8, choices=Risk)
+    #: What the arguments alone don't make plain, written by code.
+    summary = models.TextField(blank=True)
+    schema = OrderedJSONField()
+    proposed = OrderedJSONField()
+    #: What runs: the proposal, or a person's edit of it.
+    arguments = OrderedJSONField()
+    #: It affects the whole tenant, so its requester can reject it, but only an admin can approve it.
+    needs_admin = models.BooleanField(default=False)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    created_at = models.DateTimeField("requested at", db_default=Now())
+    expires_at = models.DateTimeField()
+    decided_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
+    decided_at = models.DateTimeField(null=True)
+    reason = models.TextField(blank=True)
+    #: Its conversation has been told of the decision.
+    announced = models.BooleanField(default=False)
+
+    outcome = models.CharField(max_length=8, choices=Outcome, blank=True)
+    started_at = models.DateTimeField(null=True)
+    reply = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run_id", "call_id"], name="one_approval_per_call")]
+        indexes = [
+            models.Index(fields=["expires_at"], condition=Q(status="pending"), name="pending_approvals"),
+            models.Index(fields=["status"], condition=Q(announced=False), name="unannounced_approvals"),
+            models.Index(fields=["started_at"], condition=Q(outcome="started"), name="actions_under_way"),
+        ]
+
+    def __str__(self) -> str:
+        return self.tool
+
+    @property
+    def edited(self) -> bool:
+        return bool(self.arguments != self.proposed)
+
+    @property
+    def decisions(self) -> list[str]:
+        return ["approve", "edit", "reject"] if self.risk == self.Risk.MEDIUM else ["approve", "reject"]

@@ -1,0 +1,75 @@
+from functools import partial
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from scheduler import actions
+from scheduler.forms import ChangeForm
+from scheduler.models import Schedule
+from scheduler.views import described_occurrence
+from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
+
+HISTORY = 50
+
+
+@admin.register(Schedule)
+class ScheduleAdmin(MembersRowsAdmin):
+    list_display = ("__str__", "when", "status", "next_run", "member", "tenant")
+    list_filter = ("status", BY_TENANT)
+    search_fields = ("prompt",)
+    ordering = ("-created_at",)
+    fields = ("prompt", "summary", "status", "member", "tenant")
+    actions = ("run_now", "pause", "resume", "cancel")
+
+    def when(self, schedule: Schedule) -> str:
+        return schedule.timing.in_words()
+
+    def summary(self, schedule: Schedule) -> str:
+        return actions.in_words(schedule)
+
+    @admin.display(ordering="next_due_at")
+    def next_run(self, schedule: Schedule) -> str | None:
+        return schedule.timing.local(schedule.next_due_at) if schedule.next_due_at else None
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        schedule, user = kwargs["obj"], request.user
+        with_answer = user.is_superuser or user.get_username() == schedule.member.email
+        latest = (
+            schedule.occurrences.select_related("run")
+            .prefetch_related("deliveries")
+            .order_by("-due_at")[:HISTORY]
+        )
+        context["history"] = [
+            described_occurrence(each, with_answer=with_answer)
+            | {"due_at": schedule.timing.local(each.due_at)}
+            for each in latest
+        ]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def _each(
+        self, request: HttpRequest, schedules: QuerySet[Schedule], done: str, action: Any, **options: Any
+    ) -> None:
+        for schedule in schedules:
+            self.act(
+                request, schedule, partial(action, schedule_id=schedule.pk, **options), f"{done}: {schedule}"
+            )
+
+    @admin.action(description="Run now")
+    def run_now(self, request: HttpRequest, schedules: QuerySet[Schedule]) -> None:
+        self._each(request, schedules, "Started", actions.run_now)
+
+    @admin.action(description="Pause")
+    def pause(self, request: HttpRequest, schedules: QuerySet[Schedule]) -> None:
+        self._each(request, schedules, "Paused", actions.change, form=ChangeForm(paused=True))
+
+    @admin.action(description="Resume")
+    def resume(self, request: HttpRequest, schedules: QuerySet[Schedule]) -> None:
+        self._each(request, schedules, "Resumed", actions.change, form=ChangeForm(paused=False))
+
+    @admin.action(description="Cancel for good")
+    def cancel(self, request: HttpRequest, schedules: QuerySet[Schedule]) -> None:
+        self._each(request, schedules, "Cancelled", actions.cancel)

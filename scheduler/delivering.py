@@ -1,0 +1,176 @@
+"""Sends deliveries: the intent is saved first, so a crash leaves an unknown outcome and never a second message."""
+
+import base64
+import hmac
+import json
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from celery import current_app
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from markdown_it import MarkdownIt
+
+from agents import actions as conversations
+from agents.models import Run
+from agents.runs import dispatch
+from datasources.integrations import executor, web
+from datasources.integrations.email.sending import send_email
+from datasources.integrations.errors import NotSent, OutcomeUnknown
+from scheduler.models import Delivery, Occurrence, Schedule
+from scheduler.settling import count_failure
+from workspace.database import release_connection
+from workspace.errors import Problem
+from workspace.stop import Stop
+from workspace.tenants.actions import audit
+from workspace.tenants.secrets import Undecryptable, unseal
+from workspace.text import shorten
+
+BATCH = 20
+RESEND_AFTER = timedelta(seconds=10)
+SLACK_CHARS = 3000
+Status, Channel = Delivery.Status, Delivery.Channel
+# No raw HTML, and no image, which would fetch whatever address an answer names.
+_MARKDOWN = MarkdownIt("js-default").disable("image")
+
+
+def sweep() -> None:
+    """A few at a time, so that a slow destination can't take all of a worker's threads."""
+    now = timezone.now()
+    started = Delivery.objects.filter(status=Status.STARTED)
+    for delivery in started.filter(
+        touched_at__lt=now - timedelta(seconds=2 * settings.DESCANT_INTEGRATION_SECONDS + 30)
+    ):
+        _record(
+            delivery,
+            Status.UNKNOWN,
+            "The worker stopped while it was under way, so it may or may not have arrived.",
+        )
+    due = Delivery.objects.filter(
+        Q(touched_at=None) | Q(touched_at__lt=now - RESEND_AFTER), status=Status.WAITING
+    )
+    for pk in due.order_by("pk").values_list("pk", flat=True)[: max(0, BATCH - started.count())]:
+        if due.filter(pk=pk).update(touched_at=now):
+            dispatch.publish(current_app.signature("descant.deliver", args=(pk,)))
+
+
+def deliver(delivery_id: int) -> None:
+    ours = Delivery.objects.filter(pk=delivery_id)
+    if not ours.filter(status=Status.WAITING).update(status=Status.STARTED, touched_at=timezone.now()):
+        return
+    delivery = ours.select_related("occurrence__schedule__member__tenant", "occurrence__run").get()
+    schedule, run = delivery.occurrence.schedule, delivery.occurrence.run
+    release_connection()
+    try:
+        if not (run and schedule.member.active):
+            raise NotSent("Its conversation was deleted, or its owner removed.")
+        _SENDERS[Channel(delivery.channel)](delivery, schedule, run)
+    except (NotSent, Problem, Undecryptable) as error:
+        _record(delivery, Status.FAILED, str(error))
+    except OutcomeUnknown as error:
+        _record(delivery, Status.UNKNOWN, str(error))
+    else:
+        _record(delivery, Status.DONE, "")
+
+
+@transaction.atomic
+def _record(delivery: Delivery, status: Delivery.Status, error: str) -> None:
+    if not Delivery.objects.filter(pk=delivery.pk, status=Status.STARTED).update(status=status, error=error):
+        return
+    occurrence = delivery.occurrence
+    detail = {"channel": delivery.channel}
+    audit(
+        occurrence.schedule.member,
+        "schedule.deliver",
+        str(occurrence.schedule_id),
+        run_id=occurrence.run_id,
+        outcome=status.value,
+        detail=detail,
+    )
+    if error and delivery.channel != Channel.NOTICE:
+        cause = f"Delivery by {delivery.channel}: {error}"
+        Occurrence.objects.filter(pk=occurrence.pk, error="").update(error=cause)
+        count_failure(occurrence, delivery.channel, cause)
+
+
+def _title(schedule: Schedule) -> str:
+    return shorten(" ".join(schedule.prompt.split()), 100)
+
+
+def _to_conversation(delivery: Delivery, schedule: Schedule, run: Run) -> None:
+    if schedule.conversation:
+        when = schedule.timing.local(delivery.occurrence.due_at)
+        conversations.relay(schedule.conversation, run.pk, f"Scheduled for {when}: {schedule.prompt}")
+
+
+def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
+    sender = executor.sender_of(schedule.member.tenant)
+    if not sender and any(address.lower() != schedule.member.email for address in schedule.email_to):
+        raise NotSent("The `email` integration is no longer connected.")
+    text = _with_sources(run)
+    send_email(
+        sender or settings.DEFAULT_FROM_EMAIL,
+        schedule.email_to,
+        _title(schedule),
+        text,
+        html=_MARKDOWN.render(text),
+    )
+
+
+def _with_sources(run: Run) -> str:
+    sources = ", ".join(f"[{cited['id']}] {cited['source']}" for cited in run.answer["citations"])
+    return f"{run.answer['answer']}\n\nSources: {sources}" if sources else str(run.answer["answer"])
+
+
+def _to_slack(delivery: Delivery, schedule: Schedule, run: Run) -> None:
+    tenant, text = (
+        schedule.member.tenant,
+        shorten(f"{_title(schedule)}\n\n{run.answer['answer']}", SLACK_CHARS),
+    )
+    if (
+        reply := executor.call(
+            tenant, executor.find_tool(tenant, "slack.post", Stop()), {"text": text}, Stop()
+        )
+    ).failed:
+        raise NotSent(reply.text)
+
+
+def _to_webhook(delivery: Delivery, schedule: Schedule, run: Run) -> None:
+    """Signed as Standard Webhooks specifies."""
+    about = {
+        "schedule_id": str(schedule.pk),
+        "run_id": str(run.pk),
+        "due_at": delivery.occurrence.due_at.isoformat(),
+    }
+    body = json.dumps({**about, "prompt": schedule.prompt, **run.answer})
+    id, now = f"msg_{run.pk.hex}", str(int(time.time()))
+    key = base64.b64decode(unseal(schedule.sealed_webhook_secret).removeprefix("whsec_"))
+    signature = base64.b64encode(hmac.digest(key, f"{id}.{now}.{body}".encode(), "sha256")).decode()
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": id,
+        "webhook-timestamp": now,
+        "webhook-signature": f"v1,{signature}",
+    }
+    response = web.post(
+        unseal(schedule.sealed_webhook_url), trusted=False, stop=Stop(), content=body, headers=headers
+    )
+    if not response.is_success:
+        raise NotSent(f"The webhook answered with HTTP {response.status_code}.")
+
+
+def _to_owner(delivery: Delivery, schedule: Schedule, run: Run) -> None:
+    sender = executor.sender_of(schedule.member.tenant) or settings.DEFAULT_FROM_EMAIL
+    send_email(sender, [schedule.member.email], f"About your schedule: {_title(schedule)}", delivery.text)
+
+
+_SENDERS: dict[str, Callable[[Delivery, Schedule, Run], None]] = {
+    Channel.CONVERSATION: _to_conversation,
+    Channel.EMAIL: _by_email,
+    Channel.SLACK: _to_slack,
+    Channel.WEBHOOK: _to_webhook,
+    Channel.NOTICE: _to_owner,
+}

@@ -1,0 +1,123 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from agents.models import Conversation, Run
+from scheduler.timing import Timing
+from workspace.database import OrderedJSONField
+from workspace.tenants.models import Member
+
+
+class Schedule(models.Model):
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        PAUSED = "paused"
+        #: Its single time has come.
+        FINISHED = "finished"
+        CANCELLED = "cancelled"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="schedules", verbose_name="owner")
+    prompt = models.TextField()
+    condition = models.TextField(blank=True)
+
+    #: Exactly one of these three is set.
+    cron = models.CharField(max_length=200, blank=True)
+    every_minutes = models.PositiveIntegerField(null=True)
+    at = models.DateTimeField(null=True)
+    timezone = models.CharField(max_length=64)
+
+    #: Where answers go, besides each occurrence's own conversation.
+    conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="+")
+    email_to = OrderedJSONField(default=list)
+    slack = models.BooleanField(default=False)
+    sealed_webhook_url = models.TextField(blank=True)
+    sealed_webhook_secret = models.TextField(blank=True)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
+    #: Null unless it is active.
+    next_due_at = models.DateTimeField("next run", null=True)
+    paused_because = models.TextField(blank=True)
+    #: Failures before this don't count towards a pause.
+    resumed_at = models.DateTimeField(db_default=Now())
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["next_due_at"], condition=Q(next_due_at__isnull=False), name="due_schedules")
+        ]
+
+    def __str__(self) -> str:
+        return self.prompt[:80]
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(self.cron, self.every_minutes, self.at, self.timezone)
+
+
+class Occurrence(models.Model):
+    class Status(models.TextChoices):
+        #: Its run says more.
+        OPEN = "open"
+        DONE = "done"
+        #: Its condition did not hold, so nothing was delivered.
+        QUIET = "quiet"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+        #: Nothing was running at its time.
+        MISSED = "missed"
+        #: The occurrence before it was still running.
+        SKIPPED = "skipped"
+
+    schedule = models.ForeignKey(Schedule, models.CASCADE, db_index=False, related_name="occurrences")
+    due_at = models.DateTimeField()
+    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="occurrence")
+    status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
+    #: Of its run, or of a delivery.
+    error = models.TextField(blank=True)
+    claimed_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["schedule", "due_at"], name="one_occurrence_per_time")]
+        indexes = [models.Index(fields=["schedule"], condition=Q(status="open"), name="open_occurrences")]
+
+
+class Delivery(models.Model):
+    """One message to one destination, tried at most once."""
+
+    class Channel(models.TextChoices):
+        CONVERSATION = "conversation"
+        EMAIL = "email"
+        SLACK = "slack"
+        WEBHOOK = "webhook"
+        #: To the owner's address: a failure, a pause, or an approval that waits.
+        NOTICE = "notice"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        STARTED = "started"
+        DONE = "done"
+        FAILED = "failed"
+        UNKNOWN = "unknown"
+
+    occurrence = models.ForeignKey(Occurrence, models.CASCADE, db_index=False, related_name="deliveries")
+    channel = models.CharField(max_length=16, choices=Channel)
+    #: What a notice is about, and what it says.
+    topic = models.CharField(max_length=64, blank=True)
+    text = models.TextField(blank=True)
+    status = models.CharField(max_length=8, choices=Status, default=Status.WAITING)
+    error = models.TextField(blank=True)
+    #: When a task was last sent for it, or when it started.
+    touched_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["occurrence", "channel", "topic"], name="one_delivery_each")
+        ]
+        indexes = [
+            models.Index(
+                fields=["status"], condition=Q(status__in=["waiting", "started"]), name="open_deliveries"
+            )
+        ]

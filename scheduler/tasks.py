@@ -1,0 +1,20 @@
+"""The scheduler's Celery tasks. Their arguments are ids."""
+
+from celery import shared_task
+
+from agents.runs.leases import heartbeat
+from agents.tasks import left_to_the_sweeper
+from scheduler import claiming, delivering, settling
+
+
+def tick() -> None:
+    claiming.claim_due()
+    settling.settle()
+    delivering.sweep()
+
+
+@shared_task(name="descant.deliver")
+def deliver(delivery_id: int) -> None:
+    with left_to_the_sweeper():
+        if not heartbeat.draining:
+            delivering.deliver(delivery_id)

@@ -1,0 +1,101 @@
+"""The brain's tools for schedules. It reaches only those of the member who asks."""
+
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from agents.harness.gate import Gate, GatedTool
+from agents.harness.tools import A, Arguments, Tool, ToolCall, ToolReply
+from agents.models import Run
+from scheduler import actions
+from scheduler.forms import ChangeForm
+from scheduler.models import Schedule
+from workspace.errors import NotFound, Problem
+from workspace.text import shorten
+
+LISTED = 40
+
+
+class _ScheduleTool(Tool[A]):
+    def __init__(self, run: Run, gate: Gate) -> None:
+        self._run, self._member, self.gate = run, run.member, gate
+
+    def _own(self, schedule_id: UUID) -> Schedule:
+        if schedule := self._member.schedules.filter(pk=schedule_id).first():
+            return schedule
+        raise NotFound("This user has no such schedule. Use list_schedules.")
+
+
+def _shown(schedule: Schedule) -> str:
+    return f"{schedule.pk}: {shorten(schedule.prompt, 300)} | {actions.in_words(schedule)}"
+
+
+class ListSchedules(_ScheduleTool[Arguments]):
+    name = "list_schedules"
+    description = "List the user's schedules, with their ids and next times."
+    arguments = Arguments
+    only_reads = True
+
+    def run(self, arguments: Arguments, call: ToolCall) -> ToolReply:
+        live = self._member.schedules.filter(status__in=actions.LIVE).order_by("-created_at")
+        more = f"\n(And {extra} older ones.)" if (extra := live.count() - LISTED) > 0 else ""
+        return ToolReply(("\n".join(map(_shown, live[:LISTED])) or "There are none.") + more)
+
+
+class SaveArguments(ChangeForm):
+    id: UUID | None = Field(None, description="To change or pause one: its id, with only what changes.")
+
+
+class SaveSchedule(_ScheduleTool[SaveArguments], GatedTool[SaveArguments]):
+    name = "save_schedule"
+    description = (
+        "Create or change a schedule: a prompt that runs later or regularly. Its answer comes to this conversation, "
+        "and to any destinations that you give, so the prompt needn't send anything. The user is asked to approve."
+    )
+    arguments = SaveArguments
+
+    def summarize(self, arguments: SaveArguments) -> str:
+        if self._run.scheduled:
+            raise Problem(
+                "A scheduled run can't make or change schedules. Just do what its prompt asks, now."
+            )
+        schedule = actions.drafted(
+            self._member, _form(arguments), self._own(arguments.id) if arguments.id else None
+        )
+        return f"{shorten(schedule.prompt, 300)} | {actions.in_words(schedule)}"
+
+    def act(self, arguments: SaveArguments, call: ToolCall) -> ToolReply:
+        if arguments.id:
+            schedule = actions.change(self._member, self._own(arguments.id).pk, _form(arguments))
+        else:
+            schedule = actions.create(self._member, _form(arguments), self._run.conversation_id)
+        return ToolReply(f"Saved {_shown(schedule)}")
+
+
+def _form(arguments: SaveArguments) -> ChangeForm:
+    return ChangeForm(**arguments.model_dump(exclude_unset=True, exclude={"id"}))
+
+
+class CancelArguments(Arguments):
+    id: UUID
+
+
+class CancelSchedule(_ScheduleTool[CancelArguments], GatedTool[CancelArguments]):
+    name = "cancel_schedule"
+    description = "End a schedule for good. The user is asked to approve."
+    arguments = CancelArguments
+
+    def risk(self, arguments: CancelArguments) -> Literal["high"]:
+        return "high"
+
+    def summarize(self, arguments: CancelArguments) -> str:
+        return f"Cancels {_shown(self._own(arguments.id))}"
+
+    def act(self, arguments: CancelArguments, call: ToolCall) -> ToolReply:
+        actions.cancel(self._member, self._own(arguments.id).pk)
+        return ToolReply("Cancelled.")
+
+
+def tools(run: Run, gate: Gate) -> list[Tool[Any]]:
+    return [ListSchedules(run, gate), SaveSchedule(run, gate), CancelSchedule(run, gate)]

@@ -1,0 +1,19 @@
+import difflib
+from functools import cache
+from zoneinfo import available_timezones
+
+from workspace.text import shorten
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {zone.lower(): zone for zone in available_timezones() if zone != "localtime"}
+
+
+def zone_named(text: str) -> str:
+    """As the time zone database spells it. Raises ValueError."""
+    if zone := _zones().get(text.strip().lower()):
+        return zone
+    close = difflib.get_close_matches(text.lower()[:80], _zones(), n=1)
+    hint = f" Did you mean `{_zones()[close[0]]}`?" if close else ""
+    raise ValueError(f"`{shorten(text, 80)}` is not a time zone such as Europe/London.{hint}")
