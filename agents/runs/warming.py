@@ -41,9 +41,8 @@ MOST_TENANTS = 200
 
 def warm() -> None:
     sources = Source.objects.order_by("-pk")[:MOST_SOURCES]
-    connection.pool.resize(
-        min(OPEN_CONNECTIONS, settings.DESCANT_DATABASE_POOL), settings.DESCANT_DATABASE_POOL
-    )  # type: ignore[attr-defined]
+    most = settings.DESCANT_DATABASE_POOL
+    connection.pool.resize(min(OPEN_CONNECTIONS, most), most)  # type: ignore[attr-defined]
     jobs = [_search, _skills, _redis, *(partial(_source, source) for source in sources)]
     threads = [threading.Thread(target=_try, args=[job], daemon=True, name="descant-warming") for job in jobs]
     release_connection()

@@ -27,7 +27,7 @@ def save_page(
 ) -> bool:
     """Whether its text is new. Passages that stay the same keep their embeddings."""
     lock("page", tenant_id, path)
-    page = Page.objects.filter(tenant_id=tenant_id, path=path, layer=layer).first()
+    page = Page.objects.filter(tenant=tenant_id, path=path, layer=layer).first()
     changed = not page or page.text != text
     page = page or Page(tenant_id=tenant_id, path=path, layer=layer)
     for name, value in {**fields, "text": text, "checked_at": Now()}.items():

@@ -42,7 +42,7 @@ def send_email(
             message.attach(*attachment)
         if html is not None:
             message.attach_alternative(storable(html), "text/html")
-        content = message.message().as_bytes(linesep="\r\n")
+        content = message.message().as_bytes(linesep="\r\n")  # type: ignore[call-arg]
         envelope = [sanitize_address(address, "utf-8") for address in (sender, *recipients)]
     except Exception:  # The standard library's header parser raises many types.
         raise NotSent("The email has an address or a subject that is not valid.") from None
