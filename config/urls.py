@@ -6,6 +6,7 @@ from django.views.generic import RedirectView
 from config.ops.views import healthz
 
 admin.site.site_header = admin.site.site_title = "Descant"
+admin.site.enable_nav_sidebar = False  # Lists need the width.
 admin.site.index_title, admin.site.site_url = "Overview", None
 _BRANDED = {"extra_context": {"site_header": "Descant", "site_title": "Descant"}}
 

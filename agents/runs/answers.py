@@ -14,11 +14,22 @@ RECENT_QUESTIONS = 20
 
 
 def users_words(run: Run) -> list[str]:
-    """Numbers in these are the user's own. What the agent wrote down counts only as the user first said it."""
+    return [*_asked(run), *_remembered(run)]
+
+
+def _asked(run: Run) -> list[str]:
     asked = Run.objects.filter(conversation_id=run.conversation_id, created_at__lte=run.created_at)
-    words = list(asked.order_by("-created_at").values_list("question", flat=True)[:RECENT_QUESTIONS])
-    lasting = Files(run.member).lasting()
-    words += [file.content or "" for file in lasting.filter(run_id=None, size__lte=20_000)[:50]]
+    return list(asked.order_by("-created_at").values_list("question", flat=True)[:RECENT_QUESTIONS])
+
+
+def _remembered(run: Run) -> list[str]:
+    """Lines that a person wrote first. What the agent wrote down counts only as the user first said it."""
+    lasting, words = Files(run.member).lasting(), []
+    for file in lasting.filter(size__lte=20_000).prefetch_related("versions")[:50]:
+        by_agent: dict[str, bool] = {}
+        for version in sorted(file.versions.all(), key=lambda version: -version.number):
+            by_agent |= dict.fromkeys((version.content or "").splitlines(), bool(version.run_id))
+        words += [line for line in (file.content or "").splitlines() if not by_agent[line]]
     filed = run.member.runs.filter(pk__in=lasting.values("versions__run_id"))
     return [*words, *filed.order_by("-created_at").values_list("question", flat=True)[:50]]
 
@@ -26,7 +37,7 @@ def users_words(run: Run) -> list[str]:
 def checked(run: Run, text: str, results: Results) -> figures.Checked:
     """With the question alone if that is enough, since a figure that a result backs is better cited than excused."""
     first = figures.check(text, results, [run.question])
-    return figures.check(text, results, users_words(run)) if first.faults else first
+    return figures.check(text, results, _asked(run), _remembered(run)) if first.faults else first
 
 
 def as_event(answer: figures.Checked) -> dict[str, Any]:

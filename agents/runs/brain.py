@@ -23,6 +23,7 @@ from agents.runs.stepping import work
 from agents.runs.toolboxes import brain_tools
 from agents.tools.integration import INTEGRATION
 from agents.tools.query import SOURCE
+from agents.wiki.building import reader_of
 from datasources.integrations.executor import connected
 from datasources.stores.executor import accesses_of
 from workspace.errors import Forbidden, Problem
@@ -133,12 +134,13 @@ def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) ->
     missing = missing_parts(run)
     actions = "".join(f"\n\n**Note:** {sentence}" for sentence in told_of_actions(run, everything=not whole))
     answer |= {"answer": answer["answer"] + missing + actions, "partial": bool(missing) or not whole}
+    reader = reader_of(run.tenant_id, accesses_of(run.member.tenant))
     with lease.changing() as change:
         lease.finish(change)
         if not (run.describes or run.scheduled):
             filed = Files(run.member).all(deleted_too=True).filter(run_id=run.id).exists()
             recall.remember(
-                run.member, run.conversation_id, run.id, run.question, answer["answer"], filed=filed
+                run.member, reader, run.conversation_id, run.id, run.question, answer["answer"], filed=filed
             )
         lifecycle.deliver(change, run, answer, in_transcript=whole)
 

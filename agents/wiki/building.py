@@ -45,6 +45,7 @@ def build_catalog(source: Source) -> Counter[str]:
     owner = source.accesses.filter(tenant__slug=policy.owner).first() if policy.owner else None
     tenant_id, stamp = (owner.tenant_id, owner.stamp) if owner else (None, source.epoch.hex)
     schema, counts = Schema(source.name, tables), Counter[str]()
+    hidden = {name for rule in policy.tables.values() for name in rule.hidden}
     with transaction.atomic():
         lock("wiki", source.name)
         pages = Page.objects.filter(source=source.name)
@@ -52,7 +53,11 @@ def build_catalog(source: Source) -> Counter[str]:
         before = {path: rest for path, *rest in catalog.values_list("path", "text", "neighbours")}
         for table in tables:
             rule, path = policy.rule(table.name), path_of(source.name, table.name)
-            page = schema.page(table, rule.hidden if rule else ())
+            elsewhere = hidden - {column.name for column in table.columns}
+            page = schema.page(
+                table,
+                sorted({*elsewhere, *(rule.hidden if rule else ())}, key=lambda name: (-len(name), name)),
+            )
             changed = before.pop(path, None) != [page.text, page.neighbours]
             counts["changed" if changed else "unchanged"] += 1
             if changed:

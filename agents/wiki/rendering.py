@@ -128,7 +128,7 @@ def _column(column: Column, table: Table, keys: list[ForeignKey], comment: str) 
 
 def _comment(text: str, hidden: Sequence[str]) -> str:
     for name in hidden:
-        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "…", text)
+        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "…", text, flags=re.IGNORECASE)
     return shorten(_one_line(text), COMMENT_CHARS)
 
 

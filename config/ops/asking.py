@@ -1,10 +1,13 @@
 """One turn from the command line."""
 
 import json
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
+from uuid import UUID
 
 from agents import actions
 from agents.chat.feed import read_events
@@ -12,6 +15,7 @@ from agents.chat.terminal.view import show_turn
 from agents.harness.events import EventType
 from agents.models import Run
 from agents.runs.recovery import sweep
+from approvals import actions as approvals
 from config.ops.errors import SetupError
 from config.ops.services import check_redis
 from config.ops.serving import a_worker_answers
@@ -39,22 +43,32 @@ def ask(
     actions.checked_question(text)
     with a_worker(worker_env) as supervisor:
         run = actions.send_message(actions.start_conversation(member), text)
+        attended = sys.stdin.isatty() and not as_json
         try:
-            show_turn(events_of(run, supervisor), quiet=as_json)
+            events = events_of(run, supervisor)
+            show_turn(events, partial(_decide, member) if attended else None, quiet=as_json)
         except KeyboardInterrupt:
             actions.cancel(run.conversation_id)
             raise
     run.refresh_from_db()
     if as_json:
         print(json.dumps(actions.describe_run(run), indent=2))
-    if run.status != Run.Status.DONE:
+    if run.status in (Run.Status.FAILED, Run.Status.CANCELLED):
         raise SetupError(run.error["message"] if run.error else "The run was cancelled.")
 
 
+def _decide(member: Member, approval_id: str, body: dict[str, Any]) -> None:
+    approvals.decide(member, UUID(approval_id), **body)
+
+
 def events_of(run: Run, supervisor: Supervisor | None) -> Iterator[dict[str, Any]]:
+    """Until the run ends, or only waits for a person."""
     after, swept = 0, time.monotonic()
     while True:
-        for event in read_events(run.conversation_id, after):
+        paused = Run.objects.filter(pk=run.pk, status=Run.Status.AWAITING_APPROVAL).exists()
+        if not (events := read_events(run.conversation_id, after)) and paused:
+            return
+        for event in events:
             after = event["seq"]
             if event["type"] != EventType.ERROR:  # The command's own last line says it.
                 yield event

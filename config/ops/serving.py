@@ -43,10 +43,11 @@ def a_worker_answers(timeout: float = 0.3) -> bool:
 
 
 def serve(port: int, greet: Callable[[str], None], env: Mapping[str, str] | None = None) -> None:
-    flower_port = choose_port(None, FLOWER_PORT)
-    commands = [["worker"], ["web", "--port", str(port)], ["beat"], ["flower", "--port", str(flower_port)]]
+    commands = [["worker"], ["web", "--port", str(port)], ["beat"]]
     with contextlib.suppress(KeyboardInterrupt), Supervisor(commands, env) as supervisor:
         supervisor.wait_until(lambda: accepts_connections(port) and a_worker_answers())
+        # Flower asks for the workers once, as it starts.
+        supervisor.add("flower", "--port", str(choose_port(None, FLOWER_PORT)))
         greet(f"http://{LOOPBACK}:{port}")
         while True:
             time.sleep(0.5)

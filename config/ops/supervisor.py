@@ -44,6 +44,9 @@ class Supervisor:
                 child.wait()
         signal.signal(signal.SIGINT, interrupt)
 
+    def add(self, *command: str) -> None:
+        self._start(command)
+
     def wait_until(self, ready: Callable[[], object]) -> None:
         deadline = time.monotonic() + START_SECONDS
         while not ready():

@@ -62,9 +62,7 @@ def shared_stack(tmp_path_factory, postgres_url, redis_url, toy_company):
 
 @pytest.fixture
 def stack(shared_stack):
-    shared_stack.script = shared_stack.selector = None
-    shared_stack.model.requests.clear()
-    return shared_stack
+    return shared_stack.reset()
 
 
 @pytest.fixture

@@ -8,21 +8,37 @@ import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from agents.chat.urls import urlpatterns
 from agents.evals.scripted import Say
+from config.urls import urlpatterns
 from tests.support.client import Client
-from tests.support.scripts import brain, query, report_cells
+from tests.support.scripts import brain, call, query, report_cells
 
 #: Routes that name nobody's object, so that there is nothing to reach across to.
-OWN_ROUTES = {"conversations", "audit", "usage", "files", "memory", "wiki/search"}
+OWN_ROUTES = {
+    "conversations",
+    "audit",
+    "usage",
+    "files",
+    "memory",
+    "wiki/search",
+    "approvals",
+    "schedules",
+    "schedules/preview",
+    "invitations",
+    "integrations",
+}
+#: An integration is named within the caller's tenant, and a sign-in by its secret. Their own tests cover them.
+BY_OWN_NAME = ("integrations/", "oauth/")
 WRITES_OWN = {("files", "put"), ("files", "patch")}
 
 
 def every_route(run):
     """Each method of each route, aimed at this run's objects. A new kind of route fails until it is added."""
     ids = {"conversations": run["conversation_id"], "runs": run["id"], "sources": "pms", **run["others"]}
-    for route in urlpatterns:
-        if (pattern := str(route.pattern)) not in OWN_ROUTES:
+    for route in [
+        route for part in urlpatterns if str(part.pattern) == "api/v1/" for route in part.url_patterns
+    ]:
+        if (pattern := str(route.pattern)) not in OWN_ROUTES and not pattern.startswith(BY_OWN_NAME):
             path = re.sub("<.*?>", ids[pattern.split("/")[0]], pattern.replace("<str:result_id>", "r1"))
             for method in ("get", "post", "put", "patch", "delete"):
                 # Writing to a path makes one's own file there.
@@ -32,11 +48,23 @@ def every_route(run):
 
 @pytest.fixture
 def run(stack, acme):
-    stack.script = brain(query("SELECT count(*) FROM leads"), report_cells)
-    run = acme.ask("Leads?")
+    scheduling = call("save_schedule", prompt="Leads?", cron="0 0 1 1 *")
+    stack.script = brain(query("SELECT count(*) FROM leads"), scheduling, report_cells)
+    [approval] = acme.pending(run_id := acme.send(acme.conversation(), "Leads?"))
+    acme.decide(approval)
+    run = acme.finished(run_id)
+    schedule = acme.http.get("schedules").json()["results"][0]["id"]
     acme.http.put("files/private.md", json={"content": "Mine."}).raise_for_status()
     passage = acme.http.get("memory").json()["passages"][0]["id"]
-    yield run | {"others": {"files": "private.md", "memory": str(passage), "wiki": "tables/pms/leads.md"}}
+    yield run | {
+        "others": {
+            "files": "private.md",
+            "memory": str(passage),
+            "wiki": "tables/pms/leads.md",
+            "approvals": approval["id"],
+            "schedules": schedule,
+        }
+    }
     acme.http.delete("files/private.md")
 
 

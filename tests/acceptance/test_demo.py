@@ -11,6 +11,7 @@ import psutil
 import psycopg
 import pytest
 
+from config.ops.demo.errands import ERRANDS
 from config.ops.demo.questions import QUESTIONS
 from config.ops.embedded import attached
 from config.ops.processes import free_port
@@ -83,6 +84,11 @@ def test_it_recovers_from_being_killed_and_stops_cleanly(home, env):
             assert "The model is scripted" in run["answer"]
             assert all(figure["verified"] for figure in run["figures"]), run["figures"]
             assert "Wharf" not in json.dumps(run)
+        [approval] = client.pending(emailing := client.send(client.conversation(), ERRANDS[0].text))
+        client.decide(approval)
+        assert "has gone" in client.finished(emailing)["answer"]
+        assert "To: agent@maple.example" in next((home / "mail").iterdir()).read_text()
+        assert "Tobias" in client.ask(ERRANDS[1].text)["answer"]
         assert "ANTHROPIC_API_KEY" in client.ask("What is the meaning of life?")["answer"]
 
         ours = processes_of(home)

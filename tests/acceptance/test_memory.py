@@ -37,6 +37,7 @@ def company(shared_stack):
     (folder / "tone.md").write_text("---\ndescription: Tone\nalways: true\n---\nBe cheerful.")
     done = shared_stack.descant("skills", "add", folder, "--tenant", "hazel", check=False)
     assert (done.returncode, done.stdout) == (1, "Added arrears.\nAdded tone.\n")
+    assert "reference.md: left out" in done.stderr
     assert "broken.md: line 3 is not valid YAML" in done.stderr
 
 
@@ -162,9 +163,9 @@ def test_the_agents_file_tools_and_undoing_them(stack, ann):
         Call("write_file", {"path": "/Scratch//./draft.md", "content": " kept \n"}),
         Call("write_file", {"path": "notes.md", "content": "blind"}),
         Call("edit_file", {"path": "notes.md", "old": "two", "new": "three"}),
-        Call("grep_files", {"pattern": "thr|kept"}),
+        Call("find_files", {"pattern": "thr|kept"}),
         Call("delete_file", {"path": "notes.md"}),
-        Call("list_files"),
+        Call("find_files"),
         Call("write_file", {"path": "../x", "content": "no"}),
     ]
     stack.script = brain(Say(calls=calls), finalize("Done."))
@@ -231,3 +232,18 @@ def test_quota_and_a_bounded_prompt(stack, ann):
     shown = briefing(stack, ann)
     assert "I am Ann." in shown
     assert len(shown) < 10_000
+
+
+def test_a_long_memory_file_keeps_its_newest_lines(stack, ann):
+    lines = [f"Fact number {number} about the business." for number in range(1000)]
+    ann.http.put("files/memory/business.md", json={"content": "\n".join(lines)}).raise_for_status()
+    text = briefing(stack, ann)
+    assert lines[0] in text and lines[-1] in text and lines[500] not in text
+
+
+def test_a_number_that_the_agent_filed_does_not_become_the_users(stack, ann):
+    stack.script = brain(call("write_file", path="memory/a.md", content="Revenue is 7777."), Say("Noted."))
+    ann.ask("Remember our revenue.")
+    ann.http.patch("files/memory/a.md", json={"append": "Revenue should reach 8888."}).raise_for_status()
+    stack.script = lambda prompt: Say("Revenue is 7777, and should reach 8888.")
+    assert ann.ask("Well?")["answer"] == "Revenue is 7777 (unverified), and should reach 8888."

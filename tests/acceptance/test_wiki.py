@@ -147,8 +147,8 @@ def test_no_model_is_sent_another_tenants_values_or_fields_or_hidden_ones(stack,
         Call("query", {"source": "chats", "query": {"collection": "threads", "pipeline": []}}),
     ]
     files = [
-        Call("list_files"),
-        Call("grep_files", {"pattern": "."}),
+        Call("find_files"),
+        Call("find_files", {"pattern": "."}),
         Call("read_file", {"path": "memory/a.md"}),
     ]
     tasks = Call(

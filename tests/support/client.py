@@ -33,6 +33,15 @@ class Client:
     def ask(self, text, conversation=None):
         return self.finished(self.send(conversation or self.conversation(), text))
 
+    def pending(self, run_id):
+        """The approvals that a run stops for."""
+        eventually(lambda: self.run(run_id)["status"] not in ("queued", "running"), 90)
+        assert (run := self.run(run_id))["status"] == "awaiting_approval", run
+        return [approval for approval in run["approvals"] if approval["status"] == "pending"]
+
+    def decide(self, approval, decision="approve", **more):
+        return self.http.post(f"approvals/{approval['id']}/decision", json={"decision": decision, **more})
+
     def query(self, source, query):
         return self.http.post(f"sources/{source}/query", content=json.dumps({"query": query}))
 

@@ -5,10 +5,8 @@ import threading
 from contextlib import contextmanager
 from email import message_from_bytes, policy
 
-from aiosmtpd.smtp import SMTP
-
 from config import addresses
-from workspace import background
+from config.ops.demo import mail
 
 
 class Mailbox:
@@ -55,14 +53,5 @@ class Mailbox:
 @contextmanager
 def smtp_server():
     mailbox = Mailbox()
-
-    async def start():
-        loop = asyncio.get_running_loop()
-        return await loop.create_server(lambda: SMTP(mailbox, hostname="mail.test"), "127.0.0.1", 0)
-
-    server = background.submit(start()).result()
-    mailbox.url = f"smtp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-    try:
+    with mail.smtp_server(mailbox) as mailbox.url:
         yield mailbox
-    finally:
-        server.get_loop().call_soon_threadsafe(server.close)

@@ -58,3 +58,16 @@ def call(tool, /, **arguments):
 def sent(prompt):
     """All that a model was sent."""
     return json.dumps(prompt.body, ensure_ascii=False)
+
+
+def use(tool, **arguments):
+    return Call("use_integration", {"tool": tool, "arguments": arguments})
+
+
+def email(to="jo@example.com", subject="Hello"):
+    return use("email.send", to=to, subject=subject, body="A line.")
+
+
+def acting(*calls):
+    """The brain makes these calls in one reply, and then answers."""
+    return brain(Say(calls=calls), Say("That is all."))

@@ -17,6 +17,7 @@ from agents.evals.scripted import Fail, Say, ScriptedServer
 from config.ops.processes import accepts_connections, free_port
 from tests.support.client import Client
 from tests.support.databases import scratch_database
+from tests.support.mail import smtp_server
 from tests.support.waiting import eventually
 
 DESCANT = [sys.executable, "-m", "config.cli"]
@@ -39,6 +40,7 @@ def clean_environment(**extra):
         "DATABASE_URL",
         "REDIS_URL",
         "SECRET_KEY",
+        "EMAIL_URL",
     )
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     return {**kept, "DESCANT_RUNTIME": os.environ["DESCANT_RUNTIME"], **{k: str(v) for k, v in extra.items()}}
@@ -76,6 +78,12 @@ class Stack:
         """What brains and clones have sent to the model."""
         return [prompt for prompt in self.model.requests if prompt.tool_names]
 
+    def reset(self):
+        self.script = self.selector = None
+        for seen in (self.model.requests, self.mail.messages, self.mail.recipients):
+            seen.clear()
+        return self
+
     def descant(self, *arguments, env=None, **options):
         return descant(*arguments, env=self.env | (env or {}), **options)
 
@@ -97,13 +105,13 @@ class Stack:
             cursor = database.execute(statement, values or None)
             return cursor.fetchall() if cursor.description else None
 
-    def start(self, *names, **settings):
+    def start(self, *names, arguments=(), **settings):
         for name in names:
-            arguments = ["web", "--port", str(self.port)] if name == "web" else [name.rstrip("0123456789")]
+            command = ["web", "--port", str(self.port)] if name == "web" else [name.rstrip("0123456789")]
             with (self.home / f"{name}.log").open("a") as log:
                 env = self.env | {key: str(value) for key, value in settings.items()}
                 self.processes[name] = subprocess.Popen(
-                    [*DESCANT, *arguments], env=env, stdout=log, stderr=log
+                    [*DESCANT, *command, *arguments], env=env, stdout=log, stderr=log
                 )
         for name in names:
             eventually(lambda name=name: self._is_ready(name), 120)
@@ -143,7 +151,9 @@ def running_stack(home, postgres_url, redis_url, processes=("worker", "web", "be
     with ExitStack() as cleanup:
         database_url = cleanup.enter_context(scratch_database(postgres_url))
         model = cleanup.enter_context(ScriptedServer(play, api_key=API_KEY))
-        stack = Stack(home, database_url, redis_url, model, settings)
+        mail = cleanup.enter_context(smtp_server())
+        stack = Stack(home, database_url, redis_url, model, {"EMAIL_URL": mail.url, **settings})
+        stack.mail = mail
         cleanup.callback(lambda: stack.kill(*stack.processes))
         stack.descant("migrate")
         stack.start(*processes)

@@ -9,9 +9,10 @@ from workspace.errors import NotFound
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
 from workspace.knowledge.passages import Passage
+from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question, matches
 from workspace.tenants.models import Member
-from workspace.text import shorten
+from workspace.text import digest, shorten
 
 QUESTION_CHARS = 500
 ANSWER_CHARS = 300
@@ -27,7 +28,14 @@ _STANDING = re.compile(
 
 
 def remember(
-    member: Member, conversation_id: UUID, run_id: UUID, question: str, answer: str, *, filed: bool
+    member: Member,
+    reader: Reader,
+    conversation_id: UUID,
+    run_id: UUID,
+    question: str,
+    answer: str,
+    *,
+    filed: bool,
 ) -> None:
     """`filed`: the turn wrote a lasting file, which carries any wish better than this can."""
     # Citations mean something else in another conversation.
@@ -36,7 +44,25 @@ def remember(
     basis = STANDING if not filed and _STANDING.search(question) else ""
     passage = Passage("", text, f"{shorten(question, QUESTION_CHARS)} {said}")
     path = f"{conversation_id}/{run_id}"
-    save_page(member.tenant_id, path, Page.Layer.RECALL, text, [passage], member=member, basis=basis)
+    save_page(
+        member.tenant_id,
+        path,
+        Page.Layer.RECALL,
+        text,
+        [passage],
+        member=member,
+        basis=basis,
+        stamp=_stamp(reader),
+    )
+
+
+def still_shown(page: Page, reader: Reader) -> str:
+    """An answer that was given under other rights may hold what is now hidden, so only its question is left."""
+    return page.text if page.stamp in ("", _stamp(reader)) else page.text.partition("\nYou: ")[0]
+
+
+def _stamp(reader: Reader) -> str:
+    return digest(*sorted(reader.stamps))
 
 
 def recalled(member: Member, conversation_id: UUID, question: Question) -> list[Page]:

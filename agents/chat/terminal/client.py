@@ -21,7 +21,7 @@ def chat(url: str, token: str, conversation: UUID | None = None) -> None:
         for text in _lines():
             try:
                 with _ctrl_c_cancels(connection):
-                    show_turn(connection.turn(text))
+                    show_turn(connection.turn(text), connection.decide)
             except Problem as problem:
                 if problem.code in ("unauthenticated", "not_found"):
                     raise

@@ -23,7 +23,7 @@ class Connection:
         self._headers = {"Authorization": f"Bearer {token.strip()}"}
         self._socket: ClientConnection | None = None
         self._after = 0
-        self.conversation = conversation or self._create()
+        self.conversation = conversation or UUID(self._post("conversations", {})["id"])
         self.cancelling = False
 
     def turn(self, text: str) -> Iterator[dict[str, Any]]:
@@ -61,6 +61,9 @@ class Connection:
                 if event["type"] == EventType.DONE:
                     return
 
+    def decide(self, approval_id: str, body: dict[str, Any]) -> None:
+        self._post(f"approvals/{approval_id}/decision", body)
+
     def close(self) -> None:
         if self._socket:
             with contextlib.suppress(OSError, WebSocketException):
@@ -78,14 +81,14 @@ class Connection:
                 raise
             raise _refusal(refusal.response.status_code, bytes(refusal.response.body)) from None
 
-    def _create(self) -> UUID:
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
         try:
-            response = httpx.post(f"{self._url}/api/v1/conversations", json={}, headers=self._headers)
+            response = httpx.post(f"{self._url}/api/v1/{path}", json=body, headers=self._headers)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Problem(f"Can't reach Descant at {self._url}: {error}. Is `descant up` running?") from None
-        if response.status_code != 201:
+        if not response.is_success:
             raise _refusal(response.status_code, response.content)
-        return UUID(response.json()["id"])
+        return response.json()
 
 
 def _refusal(status: int, body: bytes) -> Problem:

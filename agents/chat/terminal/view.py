@@ -13,6 +13,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from agents.chat.terminal.deciding import Decide, ask_for_decision, drawn
 from agents.harness.events import EventType
 from workspace.text import counted, printable, shorten
 
@@ -52,6 +53,8 @@ class Turn:
         self.work: list[_Line] = []
         self.thinking = self.draft = self.notice = self.error = self.status = ""
         self.warnings: list[str] = []
+        #: Tools by the id of their pending approval.
+        self.waiting: dict[str, str] = {}
         self.answer: dict[str, Any] = {}
         self.usage: dict[str, Any] = {}
         self._lines: dict[object, _Line] = {}
@@ -86,6 +89,10 @@ class Turn:
                     "failed" if data["error"] else "done",
                     data["error"] or _result_text(data),
                 )
+            case EventType.APPROVAL:
+                self.waiting[data["id"]] = data["tool"]
+            case EventType.DECISION:
+                self.waiting.pop(data["id"], None)
             case EventType.WARNING:
                 self.warnings.append(data["message"])
             case EventType.BACKPRESSURE:
@@ -111,6 +118,10 @@ class Turn:
     def ending(self) -> list[Text]:
         lines = [Text(printable(self.error), "red")] if self.error else []
         lines += [Text(printable(warning), "yellow") for warning in self.warnings]
+        for id, tool in self.waiting.items():
+            lines.append(
+                Text(printable(f"Nothing has run yet: {tool} is waiting for approval {id}."), "yellow")
+            )
         if self.status == "cancelled":
             lines.append(Text("Cancelled.", "yellow"))
         if citations := self.answer.get("citations"):
@@ -134,17 +145,21 @@ class Turn:
         )
 
 
-def show_turn(events: Iterable[dict[str, Any]], *, quiet: bool = False) -> Turn:
+def show_turn(events: Iterable[dict[str, Any]], decide: Decide | None = None, *, quiet: bool = False) -> Turn:
     """The answer goes to standard output, and the progress to standard error."""
     turn, out, progress = Turn(), Console(quiet=quiet), Console(stderr=True, quiet=quiet)
-    live = Live(console=progress, transient=True, refresh_per_second=15, get_renderable=turn.in_progress)
-    if progress.is_terminal:
-        live.start()
+    live = _watching(turn, progress)
     try:
         for event in events:
             turn.add(event)
             if turn.notice and not progress.is_terminal:
                 progress.print(Text(turn.notice))
+            if event["type"] == EventType.APPROVAL:
+                live.stop()
+                progress.print(drawn(event["data"]))
+                if decide and not ask_for_decision(decide, event["data"]):
+                    break
+                live = _watching(turn, progress)  # The old one would erase as many lines as it last drew.
     finally:
         live.stop()
     progress.print(Group(*turn.activity()))
@@ -158,6 +173,13 @@ def show_turn(events: Iterable[dict[str, Any]], *, quiet: bool = False) -> Turn:
     if turn.usage.get("calls"):
         progress.print(turn.cost())
     return turn
+
+
+def _watching(turn: Turn, console: Console) -> Live:
+    live = Live(console=console, transient=True, refresh_per_second=15, get_renderable=turn.in_progress)
+    if console.is_terminal:
+        live.start()
+    return live
 
 
 def show_rows(columns: list[str], rows: list[list[Any]], truncated: bool) -> None:
@@ -189,7 +211,7 @@ def _one_line(text: str, limit: int) -> str:
 def _call_text(call: dict[str, Any]) -> str:
     arguments = call["arguments"]
     if call["tool"] != "query":
-        return f"{call['tool']} {_as_text(arguments)}"
+        return str(arguments.get("tool") or f"{call['tool']} {_as_text(arguments)}")
     query = _one_line(_as_text(arguments.get("query", "")), 100)
     return query if call["clone"] else f"{arguments.get('source')}: {query}"
 

@@ -70,7 +70,7 @@ class FileDetail(_FilesView):
                 file = actions.edit(self.files, path, old, new)
             case {"append": str(content), **others} if not others:
                 file = actions.append(self.files, path, content)
-            case {"restore": int(number), **others} if not others:
+            case {"restore": number, **others} if type(number) is int and not others:
                 file = actions.restore(self.files, path, number)
             case _:
                 raise Problem("The body is {old, new}, {append} or {restore: VERSION}.")

@@ -8,7 +8,8 @@ from functools import cache
 
 from agents.harness.figures.citations import normalize, without_dangling
 from agents.harness.figures.claims import Claim, claims_in
-from agents.harness.figures.evidence import Evidence, numbers_given
+from agents.harness.figures.evidence import Evidence
+from agents.harness.figures.given import Given
 from agents.harness.figures.numbers import EXACT
 from agents.harness.figures.quantities import unmarked
 from agents.harness.results import Result, Results
@@ -42,8 +43,8 @@ class Checked:
     faults: list[str]
 
 
-def check(answer: str, results: Results, given: Sequence[str]) -> Checked:
-    """`given` holds the user's own words, whose numbers are not claims."""
+def check(answer: str, results: Results, given: Sequence[str], remembered: Sequence[str] = ()) -> Checked:
+    """The numbers of the user's own words are not claims: `given` in this conversation, or `remembered`."""
     text, named = normalize(answer, results)
     cited = {id: result for id, result in named.items() if result}
     faults = [
@@ -57,9 +58,9 @@ def check(answer: str, results: Results, given: Sequence[str]) -> Checked:
         return Evidence(cited[id])
 
     with localcontext(EXACT):
-        users = numbers_given(given)
+        users = Given(given, remembered)
         for claim in claims_in(plain):
-            if users.intersection(claim.number.readings):
+            if users.excuses(claim):
                 continue
             written = plain[claim.number.start : claim.number.end]
             near = [evidence(id) for id in claim.place.ids or cited if id in cited]

@@ -33,6 +33,7 @@ _RISES = re.compile(r"\b(?:up|rose|grew|increased?|gain(?:ed)?|growth|climbed|pr
 _NUMBERING = re.compile(
     r"#|no\.?|rank|position|step|(?:\w+[ _])?id|year|week|day|hour|month|quarter|version", re.I
 )
+_TOTAL_ROW = re.compile(r"[| ]*(?:grand )?(?:total|all|overall) *\|", re.I)
 _STATES = re.compile(
     r"\b(?:have|has|had|are|were|was|is|only|just|found|got|closed|won|lost|exactly)\b:? $", re.I
 )
@@ -85,8 +86,8 @@ class Claim:
                 below, above = (Decimal(0), reach) if self.hedge == "above" else (reach, Decimal(0))
             elif value <= 1 and step == 1 and not self.number.percent:
                 below = above = Decimal(0)
-            for power in {0, self.number.percent}:
-                low, high = (value - below).scaleb(power), (value + above).scaleb(power)
+            for factor in {Decimal(1), Decimal(1).scaleb(self.number.percent), *self.number.factors}:
+                low, high = (value - below) * factor, (value + above) * factor
                 for sign in self.signs if value else (1,):
                     yield (low, high) if sign > 0 else (-high, -low)
 
@@ -136,6 +137,8 @@ def _signs(number: Number, place: Place, before: str, after: str) -> tuple[int, 
 
 def _is_label(text: str, number: Number, place: Place) -> bool:
     written, line = text[number.start : number.end], place.line
+    if number.percent and number.readings == (100,) and place.column > 0 and _TOTAL_ROW.match(line.text):
+        return True
     if not written.isdecimal() or before_plural(text, number):
         return False
     if place.column >= 0 and not line.is_header and _NUMBERING.fullmatch(place.title):

@@ -3,13 +3,13 @@
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from agents.harness.figures.claims import Claim
-from agents.harness.figures.numbers import numbers_in
+from agents.harness.figures.compounds import UNIT_SECONDS, seconds_in
 from agents.harness.figures.quantities import quantities_in
 from agents.harness.results import Result
 
@@ -117,6 +117,8 @@ def numbers_of(leaf: str | int | float) -> Iterator[Decimal]:
             yield value
     elif _PLAIN.fullmatch(leaf):
         yield Decimal(leaf)
+    elif (seconds := seconds_in(leaf)) is not None:
+        yield from (seconds / unit for unit in UNIT_SECONDS.values())
     elif _MAY_HOLD_A_NUMBER.search(leaf) and not (_DATE.fullmatch(leaf) or _ID.fullmatch(leaf)):
         if leaf[0] in "[{" and (inner := _parsed(leaf)) is not None:
             for item in _leaves(inner):
@@ -128,13 +130,7 @@ def numbers_of(leaf: str | int | float) -> Iterator[Decimal]:
                 yield signed
                 if number.percent:
                     yield signed.scaleb(number.percent)
-
-
-def numbers_given(texts: Sequence[str]) -> set[Decimal]:
-    """The user's own numbers. The day and month of a date are not among them."""
-    plain = [_DATE.sub(lambda date: date[0][:4], text) for text in texts]
-    found = [number for text in plain for number in (*numbers_in(text), *quantities_in(text))]
-    return {value for number in found for value in number.readings}
+                yield from (signed * factor for factor in number.factors)
 
 
 def _parsed(text: str) -> Any:

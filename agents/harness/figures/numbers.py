@@ -67,6 +67,10 @@ class Number:
     scaled: bool = False
     spelled: bool = False
     in_range: bool = False
+    #: It may only be a label or a period, as in "top 5", so it is no amount of money.
+    bare: bool = False
+    #: For a duration: what turns it into each other unit of time.
+    factors: tuple[Decimal, ...] = ()
 
 
 def numbers_in(text: str) -> list[Number]:

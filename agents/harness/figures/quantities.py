@@ -2,6 +2,7 @@
 
 import re
 
+from agents.harness.figures.compounds import compounds_in
 from agents.harness.figures.numbers import CURRENCY, WORD, Number, numbers_in, spelled_in
 
 BLANK = "\x01"
@@ -77,6 +78,10 @@ _NOT_QUANTITIES = re.compile(
     ),
     re.I | re.M,
 )
+_DAY_AND_MONTH = re.compile(
+    rf"(?<=\d{{4}})-\d\d(?:-\d\d(?:[T ]\d\d:[\d:.+Z-]+)?)?(?!\d)|\b{_DAY}\.? (?:of )?{_MONTH}|\b{_MONTH}\.? {_DAY}{_COUNTS_NOTHING}",
+    re.I,
+)
 _MARKUP = re.compile(r"[*`\\]|(?<![^\W_])_+|(?<!_)_+(?![^\W_])")
 _YEAR_AFTER = re.compile(
     r"(?<!brought )(?<!resulted )(?<!pulled )(?<!took )\b(?:in|since|during|until|through|throughout|year|fiscal|calendar"
@@ -105,9 +110,16 @@ def unmarked(text: str) -> tuple[str, list[int]]:
     return "".join(text[at] for at in kept), kept
 
 
+def without_days(text: str) -> str:
+    """Of a date, only the year is left."""
+    return _DAY_AND_MONTH.sub(lambda match: BLANK * len(match[0]), text)
+
+
 def quantities_in(text: str) -> list[Number]:
     rest = _NOT_QUANTITIES.sub(lambda match: BLANK * len(match[0]), text)
-    found = sorted([*numbers_in(rest), *spelled_in(rest)], key=lambda number: number.start)
+    for each in (compounds := list(compounds_in(rest))):
+        rest = rest[: each.start] + BLANK * (each.end - each.start) + rest[each.end :]
+    found = sorted([*compounds, *numbers_in(rest), *spelled_in(rest)], key=lambda number: number.start)
     return [number for number in found if not (like_a_year(text, number) and _is_year(text, number))]
 
 

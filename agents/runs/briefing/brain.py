@@ -83,9 +83,9 @@ def brief(
         sources = basics.about_sources(accesses, lease.stop)
         briefing.add({f"source:{name}": text for name, text in sources.items()})
         question = Question.embedded(run.question, EMBEDDING_SECONDS)
-        _add_pages(briefing, reader_of(run.member.tenant_id, accesses), question, share)
+        _add_pages(briefing, reader := reader_of(run.member.tenant_id, accesses), question, share)
         briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
-        briefing.add(memory.recalled(run, question))
+        briefing.add(memory.recalled(run, reader, question))
         release_connection()
         chosen = choosing.result() if choosing else []
         wanted = [name for name in integrations if f"integration:{name}" in chosen]
@@ -155,3 +155,7 @@ def _add_skills(briefing: Briefing, skills: list[Skill], share: float) -> None:
             briefing.blocks.append(skill_block(skill))
             briefing.holds |= held_skill(skill)
             briefing.skills.append(skill.name)
+        else:
+            briefing.blocks.append(
+                block("skill", "Not shown for lack of room. Read it with load_skill.", name=skill.name)
+            )

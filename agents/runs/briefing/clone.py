@@ -5,6 +5,7 @@ from agents.harness.transcript import from_user
 from agents.runs.briefing import basics
 from agents.runs.briefing.brain import EMBEDDING_SECONDS, HITS, PASSAGES_CHARS
 from agents.runs.leases import Lease
+from agents.tools.query import Query
 from agents.tools.skills import skill_block
 from agents.wiki.excerpts import all_tables_if_small, excerpts
 from datasources.stores.models import Access
@@ -22,7 +23,9 @@ def opening(lease: Lease, access: Access, reader: Reader) -> Message:
     run, source, goal = lease.run, access.source, lease.step.task["goal"]
     shared = [basics.about_kind(source.kind), *basics.about_sources([access], lease.stop).values()]
     skills = skills_of(access.tenant_id).values()
-    shared += [skill_block(skill) for skill in skills if skill.always and skill.needs <= {source.kind}]
+    shared += [
+        skill_block(skill) for skill in skills if skill.always and skill.needs <= {source.kind, Query.name}
+    ]
     own = []
     if (everything := all_tables_if_small(reader, SMALL_SCHEMA_CHARS)) is not None:
         shared += map(str, excerpts(reader, everything, SMALL_SCHEMA_CHARS, whole=True))

@@ -7,6 +7,7 @@ from agents.harness.blocks import block
 from agents.models import Run
 from workspace.files.reading import MEMORY, SHARED, Files
 from workspace.knowledge import recall
+from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.text import shorten
 
@@ -41,7 +42,10 @@ def lasting_files(run: Run, held: Mapping[str, str], share: float) -> dict[str, 
     ):
         text = content or ""
         if len(text) > allowed[path]:
-            text = f"{text[: allowed[path]]}\n(Cut. For the rest, use read_file.)"
+            start = allowed[path] // 3  # New lines are appended, so the end matters most.
+            text = (
+                f"{text[:start]}\n(Cut here. For the rest, use read_file.)\n{text[start - allowed[path] :]}"
+            )
         blocks[f"file:{path}"] = block("memory", text, path=path, version=str(version))
     if left := [path for path in order if path not in allowed]:
         blocks["files"] = block(
@@ -50,9 +54,11 @@ def lasting_files(run: Run, held: Mapping[str, str], share: float) -> dict[str, 
     return blocks
 
 
-def recalled(run: Run, question: Question) -> dict[str, str]:
+def recalled(run: Run, reader: Reader, question: Question) -> dict[str, str]:
     zone = ZoneInfo(run.member.tenant.timezone)
     return {
-        f"recall:{page.pk}": block("recalled", page.text, date=f"{page.checked_at.astimezone(zone):%Y-%m-%d}")
+        f"recall:{page.pk}": block(
+            "recalled", recall.still_shown(page, reader), date=f"{page.checked_at.astimezone(zone):%Y-%m-%d}"
+        )
         for page in recall.recalled(run.member, run.conversation_id, question)
     }

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Context, Decimal, localcontext
 from typing import Any
 
-from agents.harness.figures.evidence import numbers_given
+from agents.harness.figures.given import numbers_given
 from agents.harness.results import Found, Results
 from agents.tools.calculation.expressions import Evaluator, Value
 from workspace.errors import Problem

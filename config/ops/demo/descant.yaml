@@ -27,14 +27,26 @@ sources:
     description: The questions and answers that the chat bot knows.
     tables:
       faqs: {tenant: agency_id}
+integrations:
+  crm:
+    description: The agency's follow-ups with its contacts.
+    url: ${DESCANT_DEMO_CRM_URL}
+    trust_read_only_hints: true
+    risks: {add_follow_up: medium}
 tenants:
   harbour:
     name: Harbour Lettings
     timezone: Europe/London
     sources: {lettings: 1, crm: 1, faq: 1}
     members: {manager@harbour.example: admin, agent@harbour.example: member}
+    integrations:
+      email: {from: assistant@harbour.example}
+      crm: {token: harbour}
   maple:
     name: Maple Rentals
     timezone: America/Toronto
     sources: {lettings: 2, crm: 2, faq: 2}
     members: {manager@maple.example: admin, agent@maple.example: member}
+    integrations:
+      email: {from: assistant@maple.example}
+      crm: {token: maple}

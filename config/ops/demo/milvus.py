@@ -23,7 +23,7 @@ def load(server_url: str, faqs: list[Record]) -> str:
     except embedding.EmbeddingError as error:
         print(f"{error} FAQs can be filtered, but not searched by meaning.", file=sys.stderr)
         vectors = [[1.0] * DIMENSION for _ in faqs]
-    with closing(MilvusClient(server_url)) as client:
+    with closing(MilvusClient(server_url, dedicated=True)) as client:
         if not client.has_collection(COLLECTION):
             schema = client.create_schema(
                 description="What the chat bot answers. crm's messages.faq_id is this id"

@@ -1,8 +1,12 @@
 """The suggested questions, with the queries and wording that the scripted model uses for them."""
 
+import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+_RESULT = re.compile(r"^Result (r\d+) from .*\n.*((?:\n\[.*)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,13 @@ class Found:
 
     def __str__(self) -> str:
         return f"[{self.id}]"
+
+
+def found_in(replies: Sequence[str]) -> list[Found]:
+    return [
+        Found(id, [json.loads(line) for line in rows.strip().splitlines()])
+        for id, rows in _RESULT.findall("\n".join(replies))
+    ]
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,11 @@ class Question:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    lines = [headings, ["---", *["---:"] * (len(headings) - 1)], *rows]
+    lines = [
+        headings,
+        ["---:" if str(cell).rstrip("%").replace(".", "").isdigit() else "---" for cell in rows[0]],
+        *rows,
+    ]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
@@ -184,3 +199,4 @@ QUESTIONS = (
         _repairs,
     ),
 )
+LAST_WEEKS_LEADS = QUESTIONS[0]

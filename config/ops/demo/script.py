@@ -4,13 +4,15 @@ import json
 import re
 
 from agents.evals.scripted import Call, Prompt, Say
-from config.ops.demo.questions import QUESTIONS, Found, Part, Question
+from config.ops.demo.errands import ERRANDS, Errand
+from config.ops.demo.questions import QUESTIONS, Part, Question, found_in
 
 SCRIPTED = "*The model is scripted; the queries and figures are real.*"
+NO_ANSWER = f"A query failed or found nothing, so there is no answer. Try `descant doctor`.\n\n{SCRIPTED}"
 #: Slow enough to watch the answer arrive.
 CHUNK_SECONDS = 0.01
 
-_RESULT = re.compile(r"^Result (r\d+) from .*\n.*((?:\n\[.*)*)", re.MULTILINE)
+SUGGESTED = [*(question.text for question in QUESTIONS), *(errand.text for errand in ERRANDS)]
 _PARTS = {part.goal: part for question in QUESTIONS for part in question.parts}
 
 
@@ -22,7 +24,9 @@ def play(prompt: Prompt) -> Say:
     asked = _words(prompt.question)
     if question := next((question for question in QUESTIONS if _words(question.text) == asked), None):
         return _conclude(question, prompt) if prompt.calls_so_far else _begin(question)
-    known = "\n".join(f"- {question.text}" for question in QUESTIONS)
+    if errand := next((errand for errand in ERRANDS if _words(errand.text) == asked), None):
+        return _run(errand, prompt)
+    known = "\n".join(f"- {text}" for text in SUGGESTED)
     return _finalize(
         "The model is scripted, so it can't answer that. For a real one, set `ANTHROPIC_API_KEY` (or "
         "`DESCANT_BRAIN_MODEL`, `DESCANT_CLONE_MODEL` and their provider's key) and start the demo again. "
@@ -48,7 +52,7 @@ def _as_clone(prompt: Prompt) -> Say:
     if not prompt.calls_so_far:
         return Say(calls=[_query(part)], delay=0.2)
     return Say(
-        "The result holds the answer." if _RESULT.search(prompt.tool_results[-1]) else prompt.tool_results[-1]
+        "The result holds the answer." if found_in(prompt.tool_results[-1:]) else prompt.tool_results[-1]
     )
 
 
@@ -60,16 +64,20 @@ def _begin(question: Question) -> Say:
 
 
 def _conclude(question: Question, prompt: Prompt) -> Say:
-    found = [
-        Found(id, [json.loads(line) for line in rows.strip().splitlines()])
-        for id, rows in _RESULT.findall("\n".join(prompt.tool_results))
-    ]
+    found = found_in(prompt.tool_results)
     if len(found) < len(question.parts) or not all(result.rows for result in found):
-        return _finalize(
-            f"A query failed or found nothing, so there is no answer. Try `descant doctor`.\n\n{SCRIPTED}"
-        )
+        return _finalize(NO_ANSWER)
     done = [_plan(question, "done")] if len(question.parts) > 1 else []
     return _finalize(f"{question.answer(*found)}\n\n{SCRIPTED}", *done)
+
+
+def _run(errand: Errand, prompt: Prompt) -> Say:
+    try:
+        if prompt.calls_so_far < len(errand.steps):
+            return Say(calls=errand.steps[prompt.calls_so_far](prompt))
+        return _finalize(f"{errand.answer(prompt)}\n\n{SCRIPTED}")
+    except IndexError:  # A result that it counted on is missing.
+        return _finalize(NO_ANSWER)
 
 
 def _finalize(answer: str, *first: Call) -> Say:

@@ -10,20 +10,24 @@ from importlib.resources import files
 from pathlib import Path
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.utils import timezone
 
 from agents.evals.scripted import ScriptedServer
 from agents.llm.providers import missing_key
 from config.home import generated_secret
 from config.ops import indexing
-from config.ops.demo import company, enquiries, milvus, mongo, postgres
+from config.ops.demo import company, enquiries, mail, milvus, mongo, postgres
 from config.ops.demo.script import play
 from config.ops.embedded.locks import locked
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
 from datasources.stores.models import Source
+from workspace.tenants.logins import login_of
+from workspace.tenants.models import Member
 
 STORES = ("mongo", "milvus")
+SUPERUSER = "demo-operator"
 
 
 def load(urls: dict[str, str]) -> None:
@@ -42,6 +46,30 @@ def load(urls: dict[str, str]) -> None:
         for failure in indexing.build(Source.objects.filter(name__in=report.sources), sample_again=False)[1]:
             print(failure, file=sys.stderr)
         indexing.embed()
+
+
+@contextmanager
+def outside_services() -> Iterator[None]:
+    """The CRM and the mail catcher, which also stands in for any real mail server."""
+    from config.ops.demo import crm  # The MCP SDK is slow to import.
+
+    with crm.serving() as crm_url, mail.catching(settings.DESCANT_HOME / "mail") as mail_url:
+        os.environ.update(DESCANT_DEMO_CRM_URL=crm_url, EMAIL_URL=mail_url)
+        settings.EMAIL_URL = mail_url
+        yield
+
+
+def logins(manager: Member) -> str:
+    """Gives the manager and a superuser a login. Returns the password, which is the same at each start."""
+    password = generated_secret(settings.DESCANT_HOME / "demo_login")[:16]
+    superuser, _ = User.objects.get_or_create(
+        username=SUPERUSER, defaults={"is_staff": True, "is_superuser": True}
+    )
+    for user in (login_of(manager), superuser):
+        if not (user.password and user.has_usable_password()):
+            user.set_password(password)
+            user.save()
+    return password
 
 
 @contextmanager

@@ -23,6 +23,9 @@ _CHANNEL = {
     b"grpc.max_receive_message_length": MAX_REPLY_BYTES,
     # Or a new channel would inherit the back-off of the one that failed.
     "grpc.use_local_subchannel_pool": 1,
+    # A gRPC server hangs up on a client that pings while idle, unless it has been told not to.
+    "grpc.keepalive_permit_without_calls": 0,
+    "grpc.keepalive_time_ms": 300_000,
 }
 
 T = TypeVar("T")

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from datasources.stores.errors import QueryFailed
@@ -14,7 +14,18 @@ from datasources.stores.milvus.failures import ReplyTooLarge
 from datasources.stores.milvus.results import tabulate
 from datasources.stores.milvus.schema import is_name
 from datasources.stores.policy import Policy, PolicyError
-from datasources.stores.protocol import Column, Finding, ForeignKey, Limits, Rows, Scope, Table
+from datasources.stores.protocol import (
+    JSON_TYPES,
+    Column,
+    Finding,
+    ForeignKey,
+    Limits,
+    Rows,
+    Sample,
+    Scope,
+    Table,
+)
+from datasources.stores.shapes import SAMPLE_SIZE, shape_of
 from workspace.knowledge import embedding
 from workspace.stop import Stop
 
@@ -22,6 +33,7 @@ from workspace.stop import Stop
 @dataclass(frozen=True)
 class Guarded(guard.Request):
     key: Any
+    is_sample: bool = False
 
 
 class MilvusStore:
@@ -51,9 +63,16 @@ class MilvusStore:
         return [self._table(name) for name in self._catalog.visible() if name in existing]
 
     def guard(self, query: Any, scope: Scope) -> Guarded:
+        if isinstance(query, Sample):
+            fields = [each.name for each in self._table(query.table).columns if each.type in JSON_TYPES]
+            sampling = {"collection": query.table, "fields": fields, "limit": SAMPLE_SIZE}
+            return replace(self.guard(sampling, scope), is_sample=True)
         return Guarded(**vars(guard.vet(query, self._catalog.schema)), key=scope.key)
 
     def execute(self, guarded: Guarded, limits: Limits, stop: Stop) -> Rows:
+        if guarded.is_sample:
+            sample = self.execute(replace(guarded, is_sample=False), limits, stop)
+            return shape_of(dict(zip(sample.columns, row, strict=True)) for row in sample.rows)
         search = self._search_options(guarded, stop)
         call = self._caller(limits.seconds, stop)
 

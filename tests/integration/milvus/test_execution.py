@@ -7,7 +7,7 @@ import pytest
 from datasources.stores.errors import QueryFailed, Refused, Unavailable
 from datasources.stores.milvus import connection
 from datasources.stores.milvus.driver import DataType
-from datasources.stores.protocol import Limits, Scope
+from datasources.stores.protocol import Limits, Sample, Scope
 from tests.support.toy_milvus import TEXT, WHOLE, ask, create
 from workspace.knowledge import embedding
 from workspace.stop import Stop, Stopped
@@ -32,6 +32,12 @@ def test_values_are_exact_and_strict_json(client, open_store):
 def test_the_row_cap_marks_what_it_cuts(store, query, cap, count, truncated):
     result = ask(store, query, limits=Limits(rows=cap))
     assert (len(result.rows), result.truncated) == (count, truncated)
+
+
+def test_a_sample_names_the_fields_inside_json(client, open_store):
+    create(client, "nested", {"meta": {"datatype": DataType.JSON}}, [{"meta": {"topic": "pets"}}])
+    found = ask(open_store(tables={"nested": {"shared": True}}), Sample("nested"))
+    assert found.rows == [["meta", "object"], ["meta.topic", "string"]]
 
 
 def test_a_querys_own_limit_is_no_cut(store):

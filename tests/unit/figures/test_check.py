@@ -105,3 +105,40 @@ def test_any_text_is_checked_and_only_gains_marks():
 def test_long_repetitive_text_is_checked(piece):
     text = piece * (6000 // len(piece))
     check(text + " [r1]", {"r1": result(["text"], [[text]])}, [text])
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Top 5 channels of the last 30 days?", "Conversion was 30%"),
+        ("Top 5 channels of the last 30 days?", "Each cost $5"),
+        ("Who converts above 12%?", "We got 12 leads"),
+        ("Leads on 12 March?", "We got 12 leads"),
+        ("Leads on 2026-03-12?", "We got 12 leads"),
+    ],
+)
+def test_a_number_of_the_question_excuses_nothing_of_another_kind(question, answer):
+    assert check(f"{answer} [r1].", RESULTS, [question]).faults
+
+
+def test_a_remembered_number_is_excused_only_on_its_own_topic():
+    remembered = ["Our office is at 12 High Street.\nThe monthly target is 250."]
+    assert check("That is short of your target of 250 [r2].", RESULTS, [], remembered).faults == []
+    assert len(check("We got 250 leads and 12 viewings [r2].", RESULTS, [], remembered).faults) == 2
+
+
+@pytest.mark.parametrize("cell", ["PT2H35M", "PT2H35M12.5S", 155, 9300, 2.583, "2 hours 35 minutes"])
+def test_a_duration_is_one_figure(cell):
+    results = {"r1": result(["wait"], [[cell]])}
+    for written, verified in (("2h 35m", True), ("2 hours and 35 minutes", True), ("2h 45m", False)):
+        [figure] = check(f"The wait is {written} [r1].", results, []).figures
+        assert (figure.text, figure.verified) == (written, verified)
+
+
+def test_one_in_four_is_a_share_and_a_total_row_may_say_100_percent():
+    results = {"r1": result(["share", "n"], [[0.25, 40]])}
+    assert check("1 in 4 signed [r1].", results, []).faults == []
+    assert check("1 in 3 signed [r1].", results, []).faults
+    table = "From [r1]:\n\n| Who | N | Share |\n|-|-|-|\n| {} | 40 | 100% |"
+    assert check(table.format("**Total**"), results, []).faults == []
+    assert check(table.format("Signed"), results, []).faults

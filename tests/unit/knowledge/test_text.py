@@ -42,8 +42,9 @@ def test_a_skill_as_people_save_it(text):
         ("---\n- a\n---\nText", "keys with values"),
         ("---\ndescription: " + "[" * 5000 + "\n---\nText", "not valid YAML"),
         (PLAIN * 1000, "limit"),
+        ("---\ndescription: For ticket #12 refunds\n---\nText", "in quotes"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_broken_skill_names_its_cause(text, cause):
     with pytest.raises(Problem, match=cause):

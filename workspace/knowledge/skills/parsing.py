@@ -33,6 +33,8 @@ def parse_skill(text: str, default_name: str) -> Skill:
     ):
         raise Problem("it must start with `name` and `description` between two lines of `---`")
     keys = _keys(parts[1])
+    if re.search(r"""^description: +[^\s"'>|#][^#\n]* #\S""", parts[1], re.IGNORECASE | re.MULTILINE):
+        raise Problem("YAML ends `description` at its ` #`. Put the text in quotes")
     name = _line(keys, "name") or default_name
     if not re.fullmatch(r"\w[\w .-]{0,63}", name):
         raise Problem("`name` has up to 64 letters, digits, spaces, `_`, `.` and `-`")

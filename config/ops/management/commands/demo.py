@@ -3,11 +3,12 @@ from typing import Any
 
 from config.ops.asking import ask
 from config.ops.demo import company, setup
-from config.ops.demo.questions import QUESTIONS
+from config.ops.demo.script import SUGGESTED
 from config.ops.management.base import OpsCommand
 from config.ops.services import check_redis, migrate, services
 from config.ops.serving import choose_port, port_number, serve
 from workspace.tenants import actions
+from workspace.tenants.models import Member
 
 
 class Command(OpsCommand):
@@ -24,7 +25,10 @@ class Command(OpsCommand):
 
     def handle(self, *args: Any, port: int | None, tenant: str, **options: Any) -> None:
         port = choose_port(port)
-        with services("postgres", "redis", *setup.STORES, migrated=False, announce=True) as urls:
+        with (
+            services("postgres", "redis", *setup.STORES, migrated=False, announce=True) as urls,
+            setup.outside_services(),
+        ):
             check_redis()
             migrate()
             setup.load(urls)
@@ -33,18 +37,23 @@ class Command(OpsCommand):
                 if options["ask"] is not None:
                     ask(member, options["ask"], as_json=options["json"], worker_env=env)
                 else:
-                    serve(
-                        port, lambda url: _greet(url, tenant, member.email, "ANTHROPIC_API_BASE" in env), env
-                    )
+                    serve(port, lambda url: _greet(url, member, "ANTHROPIC_API_BASE" in env), env)
 
 
-def _greet(url: str, tenant: str, email: str, scripted: bool) -> None:
-    command = setup.command_name()
+def _greet(url: str, member: Member, scripted: bool) -> None:
+    command, tenant, email, password = (
+        setup.command_name(),
+        member.tenant.slug,
+        member.email,
+        setup.logins(member),
+    )
     lines = [
         f"\nThe demo is ready at {url}. Ctrl-C stops it. In another terminal:\n",
-        f"  {command} chat --tenant {tenant}",
+        f"  {command} chat --tenant {tenant} --member {email}",
         f"  {command} token --tenant {tenant} --member {email}\n",
+        f"The admin is at {url}/admin/. Sign in as {email}, or as {setup.SUPERUSER} to see",
+        f"every tenant. The password is {password}\n",
         "The model is scripted, and knows only these questions:" if scripted else "Some questions to try:",
-        *(f"  {question.text}" for question in QUESTIONS),
+        *(f"  {text}" for text in SUGGESTED),
     ]
     print("\n".join(lines), flush=True)

@@ -62,11 +62,16 @@ def _add(tenant: Tenant | None, given: list[Path]) -> None:
     files = [file for path in given for file, _ in files_under(path)]
     # Beside a SKILL.md, other files are its references, not skills.
     folders = {file.parent for file in files if file.name.lower() == SKILL_FILE}
-    files = [
+    references = [
         file
         for file in files
-        if file in given or file.name.lower() == SKILL_FILE or not folders & {*file.parents}
+        if file not in given and file.name.lower() != SKILL_FILE and folders & {*file.parents}
     ]
+    for file in references:
+        files.remove(file)
+        print(
+            printable(f"{file}: left out, as a reference. `descant wiki add` takes those."), file=sys.stderr
+        )
     if not files:
         raise SetupError("There is no Markdown file there.")
     broken = 0
