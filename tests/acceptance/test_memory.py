@@ -70,7 +70,7 @@ def test_skills_are_chosen_once_and_for_their_own_tenant(stack, ann):
     assert "skill:arrears: Late rent, debts and unpaid invoices" in stack.model.requests[0].question
     assert "like with like" not in first
 
-    stack.selector = choosing("arrears", "periods", "memory")
+    stack.selector = choosing("arrears", "periods", "memory", "schedules", "charts-and-exports")
     second = briefing(stack, ann, "And before?", conversation)
     assert "like with like" in second
     assert "due date" not in second

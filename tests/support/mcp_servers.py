@@ -100,13 +100,14 @@ class McpServer:
             )
         if self.legacy and headers.get("mcp-method") == "server/discover":
             return await Response(status_code=400)(scope, receive, send)
-        calls_before = len(self.calls)
+        calls_before, may_cut = len(self.calls), scope["method"] == "POST"
 
         async def altered(message):
+            nonlocal may_cut
             if message["type"] == "http.response.start":
                 message["headers"] = [pair for pair in message["headers"] if pair[0] != b"content-length"]
-            elif self.cuts and len(self.calls) > calls_before:
-                self.cuts -= 1
+            elif may_cut and self.cuts and len(self.calls) > calls_before:
+                self.cuts, may_cut = self.cuts - 1, False
                 send.__self__.transport.abort()
             else:
                 message["body"] = self.rewrite(message.get("body", b""))

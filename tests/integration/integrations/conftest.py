@@ -14,7 +14,6 @@ from workspace.tenants.actions import get_member, get_tenant, issue_token
 def _quick_retries(settings):
     settings.DESCANT_MCP_BACKOFF_SECONDS = 0.001
     settings.DESCANT_PRIVATE_HOSTS = []
-    settings.ROOT_URLCONF = "tests.integration.integrations.urls"
 
 
 @pytest.fixture
