@@ -11,10 +11,11 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from agents.harness.events import EventType
-from agents.models import Conversation, Event, Run
-from agents.runs import admission, lifecycle, pausing, transcripts
+from agents.models import Conversation, Event, Rating, Run
+from agents.runs import admission, lifecycle, pausing, quick, transcripts
 from agents.runs.accounting import usage_of
 from agents.runs.changes import Change, changing
+from agents.runs.engines import engine_for
 from approvals import actions as approvals
 from approvals.models import Approval
 from workspace.errors import Conflict, NotFound, Problem
@@ -43,7 +44,7 @@ def get_run(member: Member, run_id: UUID) -> Run:
     raise NotFound("There is no such run.")
 
 
-def send_message(conversation: Conversation, text: object, key: object = "") -> Run:
+def send_message(conversation: Conversation, text: object, key: object = "", **pins: Any) -> Run:
     """Once this returns, the message will be answered, whatever crashes. Sending a key again adds nothing."""
     question = checked_question(text)
     if not isinstance(key, str) or len(key) > KEY_CHARS or key != storable(key):
@@ -56,7 +57,7 @@ def send_message(conversation: Conversation, text: object, key: object = "") -> 
         if conversation.runs.filter(finished_at=None).count() > settings.DESCANT_QUEUED_MESSAGES:
             message = f"{settings.DESCANT_QUEUED_MESSAGES} messages are already waiting in this conversation."
             raise Problem(message, code="queue_full", status=429)
-        run = _add_run(change, conversation, question, idempotency_key=key)
+        run = _add_run(change, conversation, question, idempotency_key=key, **pins)
         # Waiting behind an approval could take days, and the message may well be about it.
         if paused := conversation.runs.filter(status=Run.Status.AWAITING_APPROVAL).first():
             lifecycle.cancel(change, paused, "the user sent a new message instead of deciding")
@@ -81,7 +82,7 @@ def start_scheduled(wanted: Sequence[tuple[Member, str, datetime | None]]) -> li
     )
     runs = Run.objects.bulk_create(
         Run(conversation=conversation, member=member, tenant_id=member.tenant_id, question=question, scheduled=True,
-            active=True, approve_by=approve_by, created_at=timezone.now())
+            active=True, approve_by=approve_by, engine=engine_for(member.tenant, conversation.pk), created_at=timezone.now())
         for conversation, (member, question, approve_by) in zip(conversations, wanted, strict=True)
     )  # fmt: skip
     Event.objects.bulk_create(
@@ -99,6 +100,7 @@ def start_scheduled(wanted: Sequence[tuple[Member, str, datetime | None]]) -> li
 
 def _add_run(change: Change, conversation: Conversation, question: str, **fields: Any) -> Run:
     member = conversation.member
+    fields.setdefault("engine", engine_for(member.tenant, conversation.pk))
     return conversation.runs.create(
         member=member, tenant_id=member.tenant_id, question=question, created_at=change.now, **fields
     )
@@ -107,6 +109,11 @@ def _add_run(change: Change, conversation: Conversation, question: str, **fields
 @receiver(approvals.decided)
 def _resume(approval: Approval, **_: Any) -> None:
     pausing.take_decisions(approval.conversation_id, approval.run_id)
+
+
+def quick_query(member: Member, question: str, source: str = "") -> dict[str, Any]:
+    """Rows for a question, by one call of the fast model and at most one repair. Raises a Problem."""
+    return quick.rows_for(member, checked_question(question), source)
 
 
 def checked_question(text: object) -> str:
@@ -147,7 +154,10 @@ def describe_run(run: Run) -> dict[str, Any]:
         "conversation_id": str(run.conversation_id),
         "status": run.status,
         "question": run.question,
+        "engine": run.engine,
+        "verified_query": None,
         **(run.answer or {"answer": None, "citations": [], "figures": [], "options": None, "partial": False}),
+        "rating": Rating.objects.filter(run=run).values("score", "comment").first(),
         "approvals": [
             approvals.describe(each)
             for each in approvals.visible_to(run.member).filter(run_id=run.id).order_by("created_at")

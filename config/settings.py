@@ -49,6 +49,7 @@ ALLOWED_HOSTS = env.list("DESCANT_ALLOWED_HOSTS", default=["127.0.0.1", "localho
 DESCANT_BRAIN_MODEL = env.str("DESCANT_BRAIN_MODEL", "") or "anthropic/claude-sonnet-4-6"
 DESCANT_CLONE_MODEL = env.str("DESCANT_CLONE_MODEL", "") or "anthropic/claude-haiku-4-5"
 DESCANT_SELECTION_MODEL = env.str("DESCANT_SELECTION_MODEL", "") or DESCANT_CLONE_MODEL
+DESCANT_FIXED_MODEL = env.str("DESCANT_FIXED_MODEL", "") or DESCANT_CLONE_MODEL
 DESCANT_FALLBACK_MODEL = env.str("DESCANT_FALLBACK_MODEL", "")
 DESCANT_EMBEDDING_MODEL = env.str("DESCANT_EMBEDDING_MODEL", "") or "sentence-transformers/all-MiniLM-L6-v2"
 DESCANT_THINKING = env.bool("DESCANT_THINKING", True)
@@ -56,6 +57,15 @@ DESCANT_MODEL_ATTEMPTS = count("DESCANT_MODEL_ATTEMPTS", 4)
 DESCANT_MODEL_PRICES = json_object("DESCANT_MODEL_PRICES")
 DESCANT_PROMPT_CACHING = env.bool("DESCANT_PROMPT_CACHING", True)
 DESCANT_PROVIDER_EMBEDDER = "agents.llm.embeddings.embed"
+
+# Engines
+DESCANT_ENGINE = env.str("DESCANT_ENGINE", "").lower() or "brain"
+DESCANT_FIXED_PERCENT = optional("DESCANT_FIXED_PERCENT")
+DESCANT_ENGINE_FALLBACK = env.bool("DESCANT_ENGINE_FALLBACK", True)
+if DESCANT_ENGINE not in ("brain", "fixed") or DESCANT_FIXED_PERCENT > 100:
+    raise ImproperlyConfigured(
+        "DESCANT_ENGINE must be brain or fixed, and DESCANT_FIXED_PERCENT at most 100."
+    )
 
 # Limits of a turn
 DESCANT_CLONE_SECONDS = positive("DESCANT_CLONE_SECONDS", 45.0)
@@ -130,6 +140,7 @@ INSTALLED_APPS = [
     "datasources.integrations",
     "approvals",
     "agents",
+    "agents.verified",
     "scheduler",
     "config.ops",
     *(f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")),

@@ -8,7 +8,9 @@ from agents.chat.views import (
     integrations,
     members,
     memory,
+    ratings,
     sources,
+    verified,
     wiki,
 )
 
@@ -21,6 +23,12 @@ urlpatterns = [
     path("runs/<uuid:id>", conversations.RunDetail.as_view()),
     path("runs/<uuid:id>/cancel", conversations.RunCancel.as_view()),
     path("sources/<str:name>/query", sources.SourceQuery.as_view()),
+    path("quick", sources.Quick.as_view()),
+    path("runs/<uuid:id>/rating", ratings.RunRating.as_view()),
+    path("ratings", ratings.Ratings.as_view()),
+    path("ratings/<uuid:id>/promote", ratings.Promotion.as_view()),
+    path("verified-queries", verified.VerifiedQueries.as_view()),
+    path("verified-queries/<slug:name>", verified.VerifiedQueryDetail.as_view()),
     path("wiki/search", wiki.Search.as_view()),
     path("wiki/pages/<path:path>", wiki.PageDetail.as_view()),
     path("files", files.FileList.as_view()),

@@ -1,12 +1,13 @@
 from agents.models.accounts import ModelCall, Reservation, Spend, ToolUse
 from agents.models.conversation import Conversation, Event, Message, StoredResult
-from agents.models.run import Run, Step
+from agents.models.run import Rating, Run, Step
 
 __all__ = [
     "Conversation",
     "Event",
     "Message",
     "ModelCall",
+    "Rating",
     "Reservation",
     "Run",
     "Spend",

@@ -19,11 +19,21 @@ class Run(models.Model):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    class Engine(models.TextChoices):
+        BRAIN = "brain"
+        FIXED = "fixed"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
     member = models.ForeignKey(Member, models.CASCADE, related_name="runs")
     tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="runs")
     question = models.TextField()
+    engine = models.CharField(max_length=8, choices=Engine, default=Engine.BRAIN)
+    #: Why the brain failed, if the fixed engine has taken over.
+    brain_error = OrderedJSONField(null=True)
+    #: An exam set it: no other engine takes over, and it is not remembered.
+    pinned = models.BooleanField(default=False)
+    may_use_verified = models.BooleanField(default=True)
     #: Not a turn: its clones each describe a table for the wiki.
     describes = models.BooleanField(default=False)
     #: Nobody is watching: a schedule asked.
@@ -68,6 +78,23 @@ class Run(models.Model):
                 name="one_run_per_idempotency_key",
             ),
         ]
+
+
+class Rating(models.Model):
+    """What a member thought of an answer. Giving one shows that question and answer to the tenant's admins."""
+
+    class Score(models.TextChoices):
+        UP = "up", "Good"
+        DOWN = "down", "Bad"
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="rating")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="ratings")
+    score = models.CharField(max_length=4, choices=Score)
+    comment = models.TextField(blank=True)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.run.question[:80]
 
 
 class Step(models.Model):

@@ -34,10 +34,12 @@ def _remembered(run: Run) -> list[str]:
     return [*words, *filed.order_by("-created_at").values_list("question", flat=True)[:50]]
 
 
-def checked(run: Run, text: str, results: Results) -> figures.Checked:
+def checked(run: Run, text: str, results: Results, *also_given: str) -> figures.Checked:
     """With the question alone if that is enough, since a figure that a result backs is better cited than excused."""
-    first = figures.check(text, results, [run.question])
-    return figures.check(text, results, _asked(run), _remembered(run)) if first.faults else first
+    first = figures.check(text, results, [run.question, *also_given])
+    return (
+        figures.check(text, results, [*_asked(run), *also_given], _remembered(run)) if first.faults else first
+    )
 
 
 def as_event(answer: figures.Checked) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from agents.harness.events import EventType
 from agents.harness.model import ModelError, Request
 from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome
 from agents.harness.transcript import open_calls
-from agents.runs import answers, fan_out, leases, lifecycle, pausing
+from agents.models import Run
+from agents.runs import answers, engines, fan_out, fast_path, fixed, leases, lifecycle, pausing
 from agents.runs.brain_journal import BrainJournal
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.brain import brief
@@ -36,6 +37,7 @@ from workspace.text import digest
 logger = logging.getLogger(__name__)
 
 MAX_TOKENS = 8192
+FELL_BACK = "\n\n**Note:** The assistant failed, so a simpler one gave this answer. It can only read data."
 
 
 def run_brain(step_id: int) -> None:
@@ -48,30 +50,34 @@ def run_brain(step_id: int) -> None:
             change.emit(lease.run, EventType.RESET)
     with leases.heartbeat.keeping(lease):
         try:
-            if lease.run.relays:
-                relay(lease)
-            else:
-                results = StepResults(lease)
-                _conclude(lease, _think(lease, results), results)
-        except (ModelError, Problem) as error:
-            _fail(lease, error.code, str(error))
+            _take_turn(lease)
+        except Problem as problem:
+            _fail(lease, problem.code, str(problem))
+        except ModelError as error:
+            _fall_back_or_fail(lease, error.code, str(error))
         except (LeaseLost, OperationalError, InterfaceError):
             raise
         except Exception:
             logger.exception("Run %s failed", lease.run.id)
-            _fail(
-                lease,
-                "internal_error",
-                f"An internal error ended this run. The worker's log has it under {lease.run.id}.",
-            )
+            message = f"There was an internal error. The worker's log has it under {lease.run.id}."
+            _fall_back_or_fail(lease, "internal_error", message)
+
+
+def _take_turn(lease: Lease) -> None:
+    run, results = lease.run, StepResults(lease)
+    if not run.member.active:
+        raise Forbidden("The member who asked has since been removed.")
+    if run.relays:
+        relay(lease)
+    elif run.describes:
+        _conclude(lease, Finished("Described."), results)
+    elif not fast_path.answer(lease, results):
+        think = fixed.think if run.engine == Run.Engine.FIXED else _think
+        _conclude(lease, think(lease, results), results)
 
 
 def _think(lease: Lease, results: StepResults) -> Outcome:
-    run, member = lease.run, lease.run.member
-    if not member.active:
-        raise Forbidden("The member who asked has since been removed.")
-    if run.describes:
-        return Finished("Described.")
+    member = lease.run.member
     accesses, integrations = accesses_of(member.tenant), connected(member.tenant)
     skills: list[Skill] = []
     tools = brain_tools(lease, results, accesses, skills, lambda plan: journal.show_plan(plan))
@@ -133,16 +139,23 @@ def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) ->
         answer = partial_answer(run, outcome.reason, results)
     missing = missing_parts(run)
     actions = "".join(f"\n\n**Note:** {sentence}" for sentence in told_of_actions(run, everything=not whole))
-    answer |= {"answer": answer["answer"] + missing + actions, "partial": bool(missing) or not whole}
+    notes = missing + actions + FELL_BACK * bool(run.brain_error)
+    answer |= {"answer": answer["answer"] + notes, "partial": bool(missing) or not whole}
+    answer |= {"engine": run.engine, "verified_query": None}
     reader = reader_of(run.tenant_id, accesses_of(run.member.tenant))
     with lease.changing() as change:
         lease.finish(change)
-        if not (run.describes or run.scheduled):
+        if not (run.describes or run.scheduled or run.pinned):
             filed = Files(run.member).all(deleted_too=True).filter(run_id=run.id).exists()
             recall.remember(
                 run.member, reader, run.conversation_id, run.id, run.question, answer["answer"], filed=filed
             )
         lifecycle.deliver(change, run, answer, in_transcript=whole)
+
+
+def _fall_back_or_fail(lease: Lease, code: str, message: str) -> None:
+    if not engines.fall_back(lease, code, message):
+        _fail(lease, **lease.run.brain_error or {"code": code, "message": message})
 
 
 def _fail(lease: Lease, code: str, message: str) -> None:

@@ -1,24 +1,20 @@
-"""The brain's journal: saves every message, streams the draft, and holds answers to their results."""
+"""The brain's journal: saves every message, and opens each turn with its briefing."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from agents.harness.events import EventType
-from agents.harness.model import Delta, Reply
 from agents.harness.model import Message as WireMessage
-from agents.harness.tools import ToolCall, ToolReply
-from agents.harness.transcript import calls_in, from_user, result_of, without_thinking
-from agents.models import Message, Run
-from agents.runs import answers, compaction, transcripts
+from agents.harness.model import Reply
+from agents.harness.transcript import from_user, without_thinking
+from agents.models import Message
+from agents.runs import compaction, transcripts
+from agents.runs.answering import AnsweringJournal
 from agents.runs.briefing.brain import Briefing
 from agents.runs.changes import Change
-from agents.runs.draft import Draft, NewEvent
-from agents.runs.journal import StepJournal
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults
-from agents.tools.finalize import Finalize
 
-REPAIRS = 1
 #: Each is half the size of the last.
 COMPACTIONS_IN_A_ROW = 3
 
@@ -26,7 +22,7 @@ COMPACTIONS_IN_A_ROW = 3
 Brief = Callable[[Mapping[str, str], float], Briefing]
 
 
-class BrainJournal(StepJournal):
+class BrainJournal(AnsweringJournal):
     def __init__(self, lease: Lease, results: StepResults, prefix: str, brief: Brief) -> None:
         run = lease.run
         saved = transcripts.load(run.conversation_id)
@@ -36,7 +32,6 @@ class BrainJournal(StepJournal):
         super().__init__(lease, results, [_restore(row, prefix) for row in saved], replies)
         self._holds = {name: digest for row in saved for name, digest in row["holds"].items()}
         self._turn_start, self._prefix, self._brief = earlier, prefix, brief
-        self._draft = Draft()
         self._compactions = 0
 
     def open_turn(self) -> None:
@@ -86,35 +81,10 @@ class BrainJournal(StepJournal):
             **message,
         )
         super().append(change, message)
-        calls = calls_in(message["content"])
-        if message["role"] == "user" or (calls and all(call.name != Finalize.name for call in calls)):
-            self._emit(change, self._draft.reset())  # The work goes on, so that text was not the answer.
-
-    def stream(self, delta: Delta) -> None:
-        if events := list(self._draft.events_for(delta)):
-            with self.lease.changing() as change:
-                self._emit(change, events)
 
     def show_plan(self, plan: dict[str, Any]) -> None:
         with self.lease.changing() as change:
             change.emit(self.lease.run, EventType.PLAN, plan)
-
-    def review(self, answer: str, call: ToolCall | None) -> bool:
-        run = self.lease.run
-        if run.repairs >= REPAIRS or self.lease.stop.reason:
-            return True
-        if not (faults := answers.checked(run, answer, self.results).faults):
-            return True
-        objection = "\n".join(["Not delivered. Mend these, then give the whole answer again:", *faults])
-        with self.lease.changing() as change:
-            run.repairs += 1
-            Run.objects.filter(pk=run.pk).update(repairs=run.repairs)
-            self.append(change, result_of(call, ToolReply(objection, True)) if call else from_user(objection))
-        return False
-
-    def _emit(self, change: Change, events: list[NewEvent]) -> None:
-        for type, data in events:
-            change.emit(self.lease.run, type, data)
 
 
 def _restore(row: transcripts.Saved, prefix: str) -> WireMessage:

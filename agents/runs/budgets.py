@@ -54,13 +54,16 @@ def limits_of(tenant: Tenant) -> dict[str, Decimal | None]:
 
 
 @contextmanager
-def affordable(lease: Lease, request: Request, stop: Stop) -> Iterator[Request]:
-    """Yields the request, with less room for output if need be. Record its cost inside the block."""
-    if all(limit is None for limit in limits_of(lease.run.member.tenant).values()):
+def affordable(run: Run, request: Request, stop: Stop, lease: Lease | None = None) -> Iterator[Request]:
+    """Yields the request, with less room for output if need be. Record its cost inside the block.
+
+    With a lease, the run's listeners are warned of a budget that is nearly spent.
+    """
+    if all(limit is None for limit in limits_of(run.member.tenant).values()):
         yield request
         return
     # Calls in progress will cost less than they reserved, so it is worth waiting for them.
-    while not (granted := _reserve(lease, request, stop)):
+    while not (granted := _reserve(run, request, stop, lease)):
         release_connection()
         stop.sleep(WAIT_SECONDS)
     reservation, max_tokens = granted
@@ -68,13 +71,13 @@ def affordable(lease: Lease, request: Request, stop: Stop) -> Iterator[Request]:
         yield replace(request, max_tokens=max_tokens)
     finally:
         reservation.delete()
-    for budget in _budgets(lease.run):
+    for budget in _budgets(run):
         if budget.spent >= WARN_AT * budget.usd:
             _warn(lease, budget)
 
 
-def _reserve(lease: Lease, request: Request, stop: Stop) -> tuple[Reservation, int] | None:
-    run, prices = lease.run, _prices(request.model)
+def _reserve(run: Run, request: Request, stop: Stop, lease: Lease | None) -> tuple[Reservation, int] | None:
+    prices = _prices(request.model)
     tokens = request.size // BYTES_PER_TOKEN
     as_input = (Usage(input_tokens=tokens), Usage(cache_write_tokens=tokens))
     for_input = max(price.of(usage) for price in prices for usage in as_input)
@@ -131,7 +134,9 @@ def _budgets(run: Run) -> list[_Budget]:
     return budgets
 
 
-def _warn(lease: Lease, budget: _Budget) -> None:
+def _warn(lease: Lease | None, budget: _Budget) -> None:
+    if not lease:
+        return
     warning = {"code": f"{budget.period}_budget", "message": f"Little is left of {budget}."}
     with lease.changing() as change:
         if warning not in lease.run.events.filter(type=EventType.WARNING).values_list("data", flat=True):

@@ -16,7 +16,7 @@ def call_model(
     lease: Lease, purpose: str, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None = None
 ) -> Reply:
     try:
-        with budgets.affordable(lease, request, stop) as affordable:
+        with budgets.affordable(lease.run, request, stop, lease) as affordable:
             release_connection()
             with shared_prefix.in_turn(lease, affordable, stop, on_delta) as listener:
                 started = time.monotonic()

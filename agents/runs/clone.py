@@ -10,8 +10,8 @@ from agents.harness.events import EventType
 from agents.harness.model import ModelError, Request
 from agents.harness.outcomes import CutShort, Finished, Outcome
 from agents.harness.results import preview
-from agents.models import Step
-from agents.runs import describing, leases
+from agents.models import Run, Step
+from agents.runs import describing, fixed, leases
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.clone import opening
 from agents.runs.changes import changing
@@ -26,6 +26,7 @@ from agents.tools.wiki import WIKI
 from agents.wiki.building import reader_of
 from datasources.stores.executor import access_to
 from workspace.errors import Problem
+from workspace.stop import Stopped
 from workspace.text import shorten
 
 logger = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ def _report(lease: Lease) -> dict[str, Any]:
                 text = shorten(answer, REPORT_CHARS)
             case CutShort(reason):
                 error = reason
-    except (ModelError, Problem) as failure:
+    except (ModelError, Problem, Stopped) as failure:
         error = str(failure)
     except (LeaseLost, OperationalError, InterfaceError):
         raise
@@ -77,10 +78,12 @@ def _work(lease: Lease, results: StepResults) -> Outcome:
     if reason := lease.stop.reason:
         return CutShort(reason)
     run = lease.run
+    if run.engine == Run.Engine.FIXED:
+        return fixed.query_once(lease, results)
     access = access_to(run.member.tenant, lease.step.task["source"])
     reader = reader_of(access.tenant_id, [access])
     tools = clone_tools(lease, access.source.name, reader)
     system = prompt("describer" if run.describes else "clone")
     request = Request(settings.DESCANT_CLONE_MODEL, system, [], tools.specs, MAX_TOKENS)
-    journal = StepJournal(lease, results, [opening(lease, access, reader)])
+    journal = StepJournal(lease, results, [opening(run, [access], lease.step.task["goal"], lease.stop)])
     return work(journal, request, tools, [SOURCE], settings.DESCANT_CLONE_CALLS)

@@ -30,7 +30,7 @@ _READS = {
 def summary(run: Run, share: float) -> str:
     parts = [
         "This conversation grew too long, and is summed up here.",
-        *_newest_that_fit("Earlier turns:", _turns(run), TURNS_CHARS * share),
+        *earlier_turns(run, share),
         *_newest_that_fit("Stored results:", _index(run), RESULTS_CHARS * share),
         *_newest_that_fit(
             "Done so far for the present message; don't repeat it:", _calls(run), PROGRESS_CHARS * share / 2
@@ -40,6 +40,11 @@ def summary(run: Run, share: float) -> str:
     if count := StoredResult.objects.filter(conversation_id=run.conversation_id).count():
         parts.append(f"All results from r1 to r{count} can still be cited, and read with read_result.")
     return block("earlier", "\n".join(parts))
+
+
+def earlier_turns(run: Run, share: float) -> list[str]:
+    """Only those of its own engine."""
+    return _newest_that_fit("Earlier turns:", _turns(run), TURNS_CHARS * share)
 
 
 def _newest_that_fit(heading: str, newest_first: Iterable[str], room: float) -> list[str]:
@@ -52,7 +57,9 @@ def _newest_that_fit(heading: str, newest_first: Iterable[str], room: float) -> 
 
 
 def _turns(run: Run) -> Iterable[str]:
-    earlier = Run.objects.filter(conversation_id=run.conversation_id, created_at__lt=run.created_at)
+    earlier = Run.objects.filter(
+        conversation_id=run.conversation_id, created_at__lt=run.created_at, engine=run.engine
+    )
     for age, turn in enumerate(earlier.order_by("-created_at")[:60]):
         answer = turn.answer["answer"] if turn.answer else f"({turn.status})"
         yield f"User: {shorten(turn.question, 500)}\nYou: {shorten(answer, 200 if age else 1200)}"
@@ -60,7 +67,9 @@ def _turns(run: Run) -> Iterable[str]:
 
 def _index(run: Run) -> Iterable[str]:
     results = (
-        StoredResult.objects.filter(conversation_id=run.conversation_id).order_by("-number").defer("rows")
+        StoredResult.objects.filter(conversation_id=run.conversation_id, run__engine=run.engine)
+        .order_by("-number")
+        .defer("rows")
     )
     for row in results[:100]:
         query = row.query if isinstance(row.query, str) else json.dumps(row.query, ensure_ascii=False)

@@ -96,4 +96,5 @@ def _for_the_model(approval: Approval) -> str:
     )
     if approval.outcome == Outcome.UNKNOWN:
         return f"{edit}Outcome unknown: it may or may not have happened. Don't retry; tell the user. {approval.reply}"
-    return f"{edit}{'Approved and done' if approval.outcome == Outcome.DONE else 'Approved, but it failed'}: {approval.reply}"
+    ending = "Approved and done" if approval.outcome == Outcome.DONE else "Approved, but it failed"
+    return f"{edit}{ending}: {approval.reply}"

@@ -39,6 +39,10 @@ def carry_on(change: Change, run: Run) -> None:
     change.afterwards.append(lambda: dispatch.send(step))
 
 
+def abandon_transcript(run: Run) -> None:
+    _close_transcript(run, ToolReply("Not finished: the turn failed.", True), "(This turn failed.)")
+
+
 def announce_decisions(change: Change, run: Run) -> None:
     for approval in approvals.take_unannounced(run.id):
         if not run.finished_at:  # Nothing follows a run's `done`.
@@ -99,6 +103,8 @@ def _drop_draft(change: Change, run: Run) -> None:
 
 def _close_transcript(run: Run, reply: ToolReply, last_word: str = "") -> None:
     """Providers refuse a history in which a tool call has no result."""
+    if run.engine != Run.Engine.BRAIN:
+        return
     saved = [WireMessage(**row) for row in run.messages.order_by("id").values("role", "content")]  # type: ignore[typeddict-item]
     closing = [result_of(call, reply) for call in open_calls(saved)]
     if saved and last_word:

@@ -1,16 +1,14 @@
 """Says what an answer lacks. Code writes this, because a model may leave it out or have no time left."""
 
-import json
-import re
 from typing import Any
 
+from agents.harness import markdown
 from agents.harness.results import Result, Results
 from agents.models import Run, Step
 from agents.runs import answers
 from agents.runs.results import as_result
 from agents.tools.wiki import WIKI
 from approvals.models import Approval
-from workspace.text import shorten
 
 SHOWN_RESULTS = 8
 SHOWN_ROWS = 10
@@ -40,7 +38,9 @@ def missing_parts(run: Run) -> str:
             other.seen_at for other in clones if other.reports_to_id == clone.reports_to_id and other.seen_at
         ]
         if not (ends and run.results.filter(source=source, saved_at__gt=max(ends)).exists()):
-            lines.append(f"- {_plain(goal, 200)} ({_plain(source, 64)}): {_plain(failure, 400)}")
+            lines.append(
+                f"- {markdown.text(goal, 200)} ({markdown.text(source, 64)}): {markdown.text(failure, 400)}"
+            )
     return "\n\n**Missing from this answer:**\n\n" + "\n".join(lines) if lines else ""
 
 
@@ -54,25 +54,16 @@ def told_of_actions(run: Run, *, everything: bool) -> list[str]:
     }
     tried = Approval.objects.filter(run_id=run.id).exclude(outcome="").order_by("started_at")
     return [
-        f"{_plain(each.tool, 100)} {endings[Approval.Outcome(each.outcome)].format(_plain(each.reply, 300))}"
+        f"{markdown.text(each.tool, 100)} {endings[Approval.Outcome(each.outcome)].format(markdown.text(each.reply, 300))}"
         for each in tried
         if everything or each.outcome != Approval.Outcome.DONE
     ]
 
 
 def _table(result: Result) -> str:
-    def row(cells: list[Any]) -> str:
-        return "| " + " | ".join(_plain(cell, 60) for cell in cells[:SHOWN_COLUMNS]) + " |"
-
     if not result.rows:
-        return f"No rows from {_plain(result.source, 64)} [{result.id}]."
+        return f"No rows from {markdown.text(result.source, 64)} [{result.id}]."
     which = "The first rows from" if result.truncated or len(result.rows) > SHOWN_ROWS else "From"
-    rule = "|" + " --- |" * len(result.columns[:SHOWN_COLUMNS])
-    lines = [row(result.columns), rule, *map(row, result.rows[:SHOWN_ROWS])]
-    return f"{which} {_plain(result.source, 64)} [{result.id}]:\n\n" + "\n".join(lines)
-
-
-def _plain(value: Any, limit: int) -> str:
-    """Data stays text inside Markdown."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return re.sub(r"[\\`*\[\]<>|]", r"\\\g<0>", shorten(" ".join(text.split()), limit))
+    return f"{which} {markdown.text(result.source, 64)} [{result.id}]:\n\n" + markdown.table(
+        result.columns[:SHOWN_COLUMNS], [row[:SHOWN_COLUMNS] for row in result.rows[:SHOWN_ROWS]]
+    )

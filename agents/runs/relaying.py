@@ -3,10 +3,8 @@
 import re
 from typing import Any
 
-from agents.harness.results import preview
-from agents.harness.transcript import from_user, text_block
-from agents.models import Message
-from agents.runs import lifecycle
+from agents.models import Run
+from agents.runs import lifecycle, transcripts
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults, load_result
 from workspace.errors import NotFound, Problem
@@ -27,9 +25,8 @@ def relay(lease: Lease) -> None:
         )
         copies = {result.id: results.save(change, result) for result in cited}
         answer = _renumbered(original.answer, {old: copy.id for old, copy in copies.items()})
-        asked = from_user(*map(preview, copies.values()), run.question)
-        for message in (asked, {"role": "assistant", "content": [text_block(answer["answer"])]}):
-            Message.objects.create(conversation_id=run.conversation_id, run=run, **message)
+        if run.engine == Run.Engine.BRAIN:
+            transcripts.add_exchange(run, copies.values(), answer["answer"])
         lease.finish(change)
         lifecycle.deliver(change, run, answer)
 

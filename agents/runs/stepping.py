@@ -16,13 +16,18 @@ from workspace.database import release_connection
 
 
 def work(
-    journal: StepJournal, request: Request, toolbox: Toolbox, connected: Collection[str], max_replies: int
+    journal: StepJournal,
+    request: Request,
+    toolbox: Toolbox,
+    connected: Collection[str],
+    max_replies: int,
+    purpose: str = "",
 ) -> Outcome:
     lease = journal.lease
 
     def ask(request: Request) -> Reply:
         listener = None if lease.step.reports_to_id else journal.stream
-        return call_model(lease, lease.step.kind, request, lease.stop, listener)
+        return call_model(lease, purpose or lease.step.kind, request, lease.stop, listener)
 
     def run_and_release(call: ToolCall) -> ToolOutcome:
         try:

@@ -4,6 +4,7 @@ Messages are only ever added, so a cached copy is at worst short, and PostgreSQL
 """
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypedDict
 from uuid import UUID
@@ -12,7 +13,9 @@ from django.conf import settings
 from django.db.models import Max, TextField
 from django.db.models.functions import Cast
 
-from agents.models import Message
+from agents.harness.results import Result, preview
+from agents.harness.transcript import from_user, text_block
+from agents.models import Message, Run
 from agents.runs import cache
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
@@ -48,6 +51,13 @@ def load(conversation_id: UUID) -> list[Saved]:
     if seconds and newer:
         cache.attempt(lambda redis: redis.set(key, seal(json.dumps(saved)), ex=seconds))
     return saved
+
+
+def add_exchange(run: Run, results: Iterable[Result], answer: str) -> None:
+    """A turn that the brain had no part in, so that it can take the follow-up."""
+    asked = from_user(*map(preview, results), run.question)
+    for message in (asked, {"role": "assistant", "content": [text_block(answer)]}):
+        Message.objects.create(conversation_id=run.conversation_id, run=run, **message)
 
 
 def forget(conversation_id: UUID) -> None:

@@ -43,12 +43,8 @@ class Query(Tool[QueryArguments]):
         return fingerprint(self._member, self._allowed(arguments.source), arguments.query, self._max_rows)
 
     def run(self, arguments: QueryArguments, call: ToolCall) -> Found | ToolReply:
-        source, query = self._allowed(arguments.source), arguments.query
-        kind = access_to(self._member.tenant, source).source.kind
         try:
-            rows = run_query(
-                self._member, source, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id
-            )
+            return self.found(source := self._allowed(arguments.source), arguments.query)
         except Unavailable as error:
             return ToolReply(
                 f"`{source}` is unavailable, and another query won't help. Say so. {error}", True
@@ -57,6 +53,13 @@ class Query(Tool[QueryArguments]):
             return ToolReply(
                 f"{'Refused' if isinstance(error, Refused) else 'The query failed'}: {error}", True
             )
+
+    def found(self, source: str, query: Any) -> Found:
+        """Raises as `run_query` does."""
+        kind = access_to(self._member.tenant, source).source.kind
+        rows = run_query(
+            self._member, source, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id
+        )
         return Found(
             source=source, query=query, provenance=provenance_of(kind, query, rows.columns), **vars(rows)
         )

@@ -42,7 +42,8 @@ def own_stack(tmp_path_factory, postgres_url, redis_url, toy_company, crm):
     with running_stack(
         tmp_path_factory.mktemp("schedules"), postgres_url, redis_url, processes, **settings
     ) as stack:
-        declared = f"integrations: {{crm: {{description: Leads., url: '{crm.url}', oauth: true, trust_read_only_hints: true}}}}"
+        server = {"description": "Leads.", "url": crm.url, "oauth": True, "trust_read_only_hints": True}
+        declared = f"integrations: {json.dumps({'crm': server})}"
         connected = "name: Acme Living\n    integrations: {crm: {}, email: {from: bot@acme.example}}"
         stack.apply(toy_company.replace("name: Acme Living", connected) + declared)
         yield stack
@@ -268,8 +269,9 @@ def test_flower_needs_a_login_and_shows_no_tenants_text(stack, acme):
     stack.script = brain(delegate("SELECT count(*) AS canary FROM leads"), report_cells)
 
     def shown():
+        count = len(stack.mail.messages)
         make_due(stack, create(acme, prompt="A canary question", email_to=["admin@acme.example"]))
-        eventually(lambda count=len(stack.mail.messages): len(stack.mail.messages) > count)
+        eventually(lambda: len(stack.mail.messages) > count)
         text = httpx.get(url, auth=("ops", "secret")).text
         return all(f"descant.{task}" in text for task in ("brain", "clone", "tick", "deliver")) and text
 

@@ -36,7 +36,8 @@ class Client:
     def pending(self, run_id):
         """The approvals that a run stops for."""
         eventually(lambda: self.run(run_id)["status"] not in ("queued", "running"), 90)
-        assert (run := self.run(run_id))["status"] == "awaiting_approval", run
+        run = self.run(run_id)
+        assert run["status"] == "awaiting_approval", run
         return [approval for approval in run["approvals"] if approval["status"] == "pending"]
 
     def decide(self, approval, decision="approve", **more):

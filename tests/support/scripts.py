@@ -24,6 +24,12 @@ def is_clone(prompt):
     return "finalize" not in prompt.tool_names
 
 
+def fixed_role(prompt):
+    """Its part in the fixed engine, if it has one."""
+    roles = {"delegate": "triage", "query": "query", "compute combine finalize": "analyst"}
+    return roles.get(" ".join(prompt.tool_names))
+
+
 def obedient_clone(prompt):
     source = re.search(r'<source name="(.*?)"', prompt.turn_text)[1]
     return Say("Found it.") if prompt.calls_so_far else query(prompt.question, source)

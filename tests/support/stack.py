@@ -18,6 +18,7 @@ from config.ops.processes import accepts_connections, free_port
 from tests.support.client import Client
 from tests.support.databases import scratch_database
 from tests.support.mail import smtp_server
+from tests.support.scripts import fixed_role
 from tests.support.waiting import eventually
 
 DESCANT = [sys.executable, "-m", "config.cli"]
@@ -62,6 +63,8 @@ class Stack:
         self.processes = {}
         #: For brains and clones, and for the model that picks skills.
         self.script = self.selector = None
+        #: For the fixed engine and quick queries.
+        self.fixed = None
         self._clients = {}
         self.env = clean_environment(
             DESCANT_HOME=home,
@@ -76,10 +79,10 @@ class Stack:
     @property
     def requests(self):
         """What brains and clones have sent to the model."""
-        return [prompt for prompt in self.model.requests if prompt.tool_names]
+        return [prompt for prompt in self.model.requests if prompt.tool_names and not fixed_role(prompt)]
 
     def reset(self):
-        self.script = self.selector = None
+        self.script = self.selector = self.fixed = None
         for seen in (self.model.requests, self.mail.messages, self.mail.recipients):
             seen.clear()
         return self
@@ -146,7 +149,8 @@ def running_stack(home, postgres_url, redis_url, processes=("worker", "web", "be
     def play(prompt):
         if not prompt.tool_names:
             return stack.selector(prompt) if stack.selector else Say('{"chosen": []}')
-        return stack.script(prompt) if stack.script else Fail(400, "This test gave the model no script.")
+        script = stack.fixed if fixed_role(prompt) else stack.script
+        return script(prompt) if script else Fail(400, "This test gave the model no script.")
 
     with ExitStack() as cleanup:
         database_url = cleanup.enter_context(scratch_database(postgres_url))

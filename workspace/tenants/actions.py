@@ -38,8 +38,8 @@ def operator_of(tenant: Tenant) -> Member:
     return tenant.members.get_or_create(email=Member.OPERATOR, defaults={"role": Member.Role.ADMIN})[0]
 
 
-def save_tenant(slug: str, name: str, zone: str, **budgets: Decimal | None) -> Tenant:
-    return Tenant.objects.update_or_create(slug=slug, defaults={"name": name, "timezone": zone, **budgets})[0]
+def save_tenant(slug: str, name: str, zone: str, **options: Decimal | str | None) -> Tenant:
+    return Tenant.objects.update_or_create(slug=slug, defaults={"name": name, "timezone": zone, **options})[0]
 
 
 def remove_tenant(tenant: Tenant) -> None:

@@ -8,6 +8,8 @@ class Tenant(models.Model):
     slug = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200)
     timezone = models.CharField(max_length=64, default="UTC")
+    #: `brain` or `fixed`. Empty leaves it to the settings.
+    engine = models.CharField(max_length=8, blank=True)
     #: Budgets. Null leaves them to the settings.
     run_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)
     month_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)

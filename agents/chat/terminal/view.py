@@ -170,7 +170,9 @@ def show_turn(events: Iterable[dict[str, Any]], decide: Decide | None = None, *,
         )
     for line in turn.ending():
         out.print(line, soft_wrap=True)
-    if turn.usage.get("calls"):
+    if name := turn.answer.get("verified_query"):
+        progress.print(Text(printable(f"From the verified query {name}, with no model call."), "dim"))
+    elif turn.usage.get("calls"):
         progress.print(turn.cost())
     return turn
 

@@ -1,6 +1,7 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.actions import quick_query
 from agents.chat.api import MemberView
 from datasources.stores.executor import access_to, run_query
 from workspace.errors import Problem
@@ -13,3 +14,13 @@ class SourceQuery(MemberView):
         if "query" not in (body := self.body("query")):
             raise Problem("The body needs a `query`.")
         return Response(vars(run_query(self.member, name, body["query"])))
+
+
+class Quick(MemberView):
+    def post(self, request: Request) -> Response:
+        body = self.body("question", "source")
+        if not isinstance(body.get("question"), str) or not isinstance(
+            source := body.get("source") or "", str
+        ):
+            raise Problem("The body needs a `question`, and may name a `source`, as strings.")
+        return Response(quick_query(self.member, body["question"], source))

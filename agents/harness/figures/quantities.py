@@ -79,7 +79,8 @@ _NOT_QUANTITIES = re.compile(
     re.I | re.M,
 )
 _DAY_AND_MONTH = re.compile(
-    rf"(?<=\d{{4}})-\d\d(?:-\d\d(?:[T ]\d\d:[\d:.+Z-]+)?)?(?!\d)|\b{_DAY}\.? (?:of )?{_MONTH}|\b{_MONTH}\.? {_DAY}{_COUNTS_NOTHING}",
+    rf"(?<=\d{{4}})-\d\d(?:-\d\d(?:[T ]\d\d:[\d:.+Z-]+)?)?(?!\d)"
+    rf"|\b{_DAY}\.? (?:of )?{_MONTH}|\b{_MONTH}\.? {_DAY}{_COUNTS_NOTHING}",
     re.I,
 )
 _MARKUP = re.compile(r"[*`\\]|(?<![^\W_])_+|(?<!_)_+(?![^\W_])")

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from agents.harness.markdown import table
+
 _RESULT = re.compile(r"^Result (r\d+) from .*\n.*((?:\n\[.*)*)", re.MULTILINE)
 
 
@@ -40,15 +42,6 @@ class Question:
     #: One part is queried by the brain itself; several go to a clone each.
     parts: tuple[Part, ...]
     answer: Callable[..., str]
-
-
-def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    lines = [
-        headings,
-        ["---:" if str(cell).rstrip("%").replace(".", "").isdigit() else "---" for cell in rows[0]],
-        *rows,
-    ]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
 def _week(weeks_ago: int) -> str:

@@ -40,9 +40,10 @@ def load(urls: dict[str, str]) -> None:
         os.environ["DESCANT_DEMO_MONGO_URL"] = mongo.load(urls["mongo"], documents, password)
         os.environ["DESCANT_DEMO_MILVUS_URL"] = milvus.load(urls["milvus"], enquiries.faqs())
         os.environ["DESCANT_DEMO_POSTGRES_URL"] = postgres.load(urls["postgres"], tables, password)
-        report = apply(
-            Document("the demo's descant.yaml", (files(__package__) / "descant.yaml").read_bytes())
+        declared = b"".join(
+            (files(__package__) / name).read_bytes() for name in ("descant.yaml", "verified.yaml")
         )
+        report = apply(Document("the demo's descant.yaml", declared))
         for failure in indexing.build(Source.objects.filter(name__in=report.sources), sample_again=False)[1]:
             print(failure, file=sys.stderr)
         indexing.embed()
@@ -88,6 +89,7 @@ def model() -> Iterator[dict[str, str]]:
             "DESCANT_BRAIN_MODEL": "",  # The defaults, whose prices make the cost shown a fair estimate.
             "DESCANT_CLONE_MODEL": "",
             "DESCANT_SELECTION_MODEL": "",
+            "DESCANT_FIXED_MODEL": "",
         }
 
 

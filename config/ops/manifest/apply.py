@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db import transaction
 
-from config.ops.manifest import integrations
+from config.ops.manifest import integrations, verified
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.schema import Manifest, SourceEntry, TenantEntry, parse
 from datasources.stores import actions as stores
@@ -37,7 +37,9 @@ def apply(document: Document, *, prune: bool = False) -> Report:
     manifest = parse(document)
     lock("apply")
     saved = {
-        slug: tenants.save_tenant(slug, entry.name, entry.timezone, **entry.budget.model_dump())
+        slug: tenants.save_tenant(
+            slug, entry.name, entry.timezone, engine=entry.engine, **entry.budget.model_dump()
+        )
         for slug, entry in manifest.tenants.items()
     }
     for name, source in manifest.sources.items():
@@ -47,6 +49,7 @@ def apply(document: Document, *, prune: bool = False) -> Report:
         for name, key in entry.sources.items():
             _grant(document, saved[slug], name, key)
     integrations.save(document, manifest, saved)
+    verified.save(document, manifest, saved)
 
     members = sum(len(entry.members) for entry in manifest.tenants.values())
     counts = (
@@ -128,7 +131,7 @@ def _unnamed(manifest: Manifest) -> list[tuple[str, Callable[[], None]]]:
             )
     for source in Source.objects.exclude(name__in=_sources_named(manifest)).order_by("name"):
         found.append((f"source `{source}`", partial(stores.remove_source, source)))
-    found += integrations.unnamed(manifest)
+    found += [*integrations.unnamed(manifest), *verified.unnamed(manifest)]
     # A file names a tenant by giving it a source too.
     slugs = {*manifest.tenants, *(entry.owner for entry in manifest.sources.values() if entry.owner)}
     for tenant in Tenant.objects.exclude(slug__in=slugs).order_by("slug"):

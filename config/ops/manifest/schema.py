@@ -81,7 +81,9 @@ class TenantEntry(Section):
     name: str = Field(min_length=1, max_length=200)
     timezone: Annotated[str, AfterValidator(zone_named)] = "UTC"
     sources: dict[Slug, Any] = {}
+    engine: Annotated[Literal["", "brain", "fixed"], BeforeValidator(_lower)] = ""
     budget: Budget = Budget()
+    verified_queries: dict[Slug, Any] = {}
     members: dict[Annotated[str, AfterValidator(_email)], Role] = {}
     integrations: dict[Name, Any] = {}
 
@@ -89,6 +91,7 @@ class TenantEntry(Section):
 class Manifest(Section):
     sources: dict[Slug, SourceEntry] = {}
     tenants: dict[Slug, TenantEntry] = {}
+    verified_queries: dict[Slug, Any] = {}
     #: What an entry may say depends on its name, so integrations.py reads them.
     integrations: dict[Name, Any] = {}
 

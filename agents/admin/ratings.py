@@ -1,0 +1,32 @@
+from functools import partial
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from agents import ratings
+from agents.models import Rating
+from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
+
+
+@admin.register(Rating)
+class RatingAdmin(MembersRowsAdmin):
+    list_display = ("__str__", "score", "comment", "member", "tenant", "at")
+    list_filter = ("score", BY_TENANT)
+    ordering = ("-at",)
+    fields = ("question", "answer", "score", "comment", "member", "tenant", "at")
+    actions = ("promote",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Rating]:
+        return super().get_queryset(request).select_related("run")
+
+    def question(self, rating: Rating) -> str:
+        return rating.run.question
+
+    def answer(self, rating: Rating) -> str:
+        return str(rating.run.answer["answer"])
+
+    @admin.action(description="Promote to a verified query")
+    def promote(self, request: HttpRequest, chosen: QuerySet[Rating]) -> None:
+        for rating in chosen:
+            self.act(request, rating, partial(ratings.promote, run_id=rating.run_id), f"Promoted: {rating}")

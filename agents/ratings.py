@@ -1,0 +1,77 @@
+"""Ratings of answers, and the promotion of a good one to a verified query."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from pydantic import ValidationError
+
+from agents.harness.tools import describe
+from agents.models import Rating, Run
+from agents.verified import actions as verified
+from agents.verified.drafting import draft
+from agents.verified.entries import Entry
+from agents.verified.models import VerifiedQuery
+from datasources.stores.executor import accesses_of
+from workspace.errors import Conflict, Forbidden, NotFound, Problem
+from workspace.tenants.models import Member
+from workspace.text import storable
+
+COMMENT_CHARS = 2000
+
+
+def rate(run: Run, score: object, comment: object) -> Rating:
+    if not run.answer:
+        raise Conflict("That run has no answer to rate.")
+    if score not in Rating.Score.values:
+        raise Problem("`score` must be `up` or `down`.")
+    if not isinstance(comment := comment or "", str) or len(comment) > COMMENT_CHARS:
+        raise Problem(f"`comment` is text of up to {COMMENT_CHARS:,} characters.")
+    fields = {
+        "member": run.member,
+        "score": score,
+        "comment": storable(comment.strip()),
+        "at": timezone.now(),
+    }
+    return Rating.objects.update_or_create(run=run, defaults=fields)[0]
+
+
+def withdraw(run: Run) -> None:
+    Rating.objects.filter(run=run).delete()
+
+
+def visible_to(member: Member) -> QuerySet[Rating]:
+    ratings = Rating.objects.select_related("run", "member")
+    return (
+        ratings.filter(member__tenant=member.tenant_id) if member.is_admin else ratings.filter(member=member)
+    )
+
+
+def promote(admin: Member, run_id: UUID, name: object = None, **changes: Any) -> VerifiedQuery:
+    """`changes` replace keys of the draft."""
+    if not (rating := visible_to(admin).filter(run=run_id).first()):
+        raise NotFound("There is no such rating.")
+    if not admin.is_admin:
+        raise Forbidden("Only a tenant's admins may promote an answer.")
+    run, cited = rating.run, rating.run.answer["citations"]
+    if rating.score != Rating.Score.UP or run.answer["partial"]:
+        raise Conflict("Only a whole answer that was rated well can be promoted.")
+    if not cited or {each["source"] for each in cited} - {
+        each.source.name for each in accesses_of(admin.tenant)
+    }:
+        raise Conflict("Only an answer that rests on queries alone can be promoted.")
+    if not changes.get("question") and run.conversation.runs.filter(created_at__lt=run.created_at).exists():
+        raise Problem("It may lean on earlier messages, so give a `question` that stands alone.")
+    question = changes.pop("question", None) or run.question
+    if not isinstance(question, str):
+        raise Problem("`question` must be text.")
+    definition = draft(question, cited, run.created_at, admin.tenant.timezone) | changes
+    return verified.save_own(admin, str(name or f"answer-{run.pk.hex[:8]}"), parsed_entry(definition))
+
+
+def parsed_entry(definition: Any) -> Entry:
+    try:
+        return Entry.model_validate(definition)
+    except ValidationError as error:
+        raise Problem(describe(error).lstrip(": ")) from None

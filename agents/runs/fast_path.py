@@ -1,0 +1,95 @@
+"""Answers a verified question without a model: through the guard, cited and checked like any other."""
+
+import logging
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+
+from agents.harness.events import EventType
+from agents.harness.results import Found
+from agents.models import Run
+from agents.runs import answers, lifecycle, transcripts
+from agents.runs.leases import Lease
+from agents.runs.results import StepResults
+from agents.tools.query import Query
+from agents.verified import filling, library
+from agents.verified.matching import Pattern, Value
+from datasources.stores.errors import StoreError
+from datasources.stores.executor import accesses_of
+from workspace.errors import Problem
+from workspace.stop import Stopped
+
+logger = logging.getLogger(__name__)
+
+QUESTION_CHARS = 400
+
+
+def answer(lease: Lease, results: StepResults) -> bool:
+    """False if an engine must answer instead."""
+    run = lease.run
+    if not run.may_use_verified or len(run.question) > QUESTION_CHARS:
+        return False
+    try:
+        if not (match := _match(lease)):
+            return False
+        pattern, values = match
+        query = Query(run.member, run.id, lease.stop, settings.DESCANT_RESULT_ROWS)
+        found = {
+            name: query.found(
+                each.source, filling.filled_query(each.query, values, run.member.tenant.timezone)
+            )
+            for name, each in pattern.entry.queries.items()
+        }
+        if not (filling.has_rows(pattern.entry, found) or pattern.entry.empty):
+            return False
+    except (Problem, StoreError, Stopped) as error:
+        logger.warning(
+            "A verified query failed in run %s, so an engine answers: %s", run.id, type(error).__name__
+        )
+        return False
+    _deliver(lease, results, pattern, values, found)
+    return True
+
+
+def _match(lease: Lease) -> tuple[Pattern, dict[str, Value]] | None:
+    run = lease.run
+    if not (
+        alike := [each for each in library.patterns_of(run.tenant_id) if each.likeness(run.question) >= 0.5]
+    ):
+        return None
+    sources = {access.source.name for access in accesses_of(run.member.tenant)}
+    today = run.created_at.astimezone(ZoneInfo(run.member.tenant.timezone)).date()
+    choices = partial(library.choices_of, run.member, lease.stop)
+    matches = [
+        (pattern, values)
+        for pattern in alike
+        if pattern.entry.sources <= sources
+        and (values := pattern.match(run.question, today, choices)) is not None
+    ]
+    # With two, neither is certain. A later step means that an engine has already begun.
+    return matches[0] if len(matches) == 1 and run.steps.count() == 1 and not run.messages.exists() else None
+
+
+def _deliver(
+    lease: Lease, results: StepResults, pattern: Pattern, values: dict[str, Value], found: dict[str, Found]
+) -> None:
+    run = lease.run
+    with lease.changing() as change:
+        stored = {name: results.save(change, each) for name, each in found.items()}
+        for name, result in stored.items():
+            call = {"id": name, "tool": Query.name, "clone": None}
+            change.emit(
+                run,
+                EventType.TOOL_CALL,
+                call | {"arguments": {"source": result.source, "query": result.query}},
+            )
+            rows = {"result": result.id, "row_count": len(result.rows), "truncated": result.truncated}
+            change.emit(run, EventType.TOOL_RESULT, call | {"error": None, "ms": 0, **rows})
+        text = filling.filled_answer(pattern.entry, values, stored)
+        event = answers.as_event(answers.checked(run, text, results, *map(str, values.values())))
+        event |= {"options": None, "partial": False, "engine": "verified", "verified_query": pattern.name}
+        if run.engine == Run.Engine.BRAIN:
+            transcripts.add_exchange(run, stored.values(), event["answer"])
+        lease.finish(change)
+        lifecycle.deliver(change, run, event)

@@ -1,0 +1,67 @@
+"""A tenant's verified queries, parsed once and held in memory. Its own replace the operator's."""
+
+import json
+import time
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from django.db.models import F, Q
+
+from agents.harness.blocks import block
+from agents.verified.entries import Entry, Parameter
+from agents.verified.matching import Pattern
+from agents.verified.models import VerifiedQuery
+from datasources.stores.executor import fingerprint, run_query
+from workspace.stop import Stop
+from workspace.tenants.models import Member
+
+CHOICES_SECONDS = 60
+MAX_CHOICES = 5000
+EXAMPLES = 2
+EXAMPLE_CHARS = 2000
+_MOST_KEPT = 2000
+_choices: dict[str, tuple[float, list[str]]] = {}
+
+
+def patterns_of(tenant_id: int) -> list[Pattern]:
+    rows = VerifiedQuery.objects.filter(Q(tenant=None) | Q(tenant=tenant_id))
+    keys = rows.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest")
+    return list({pattern.name: pattern for key in keys if (pattern := _load(*key))}.values())
+
+
+@lru_cache(8192)
+def _load(pk: int, digest: str) -> Pattern | None:
+    row = VerifiedQuery.objects.filter(pk=pk).first()
+    return Pattern(row.name, Entry.model_validate(row.definition)) if row else None
+
+
+def choices_of(member: Member, stop: Stop, parameter: Parameter) -> Sequence[str]:
+    """Read through the guard, so they are the tenant's own. Raises as `run_query` does."""
+    if not (listing := parameter.values_from):
+        return parameter.values
+    key = fingerprint(member, listing.source, listing.query, MAX_CHOICES)
+    if not (kept := _choices.get(key)) or kept[0] < time.monotonic():
+        found = run_query(member, listing.source, listing.query, max_rows=MAX_CHOICES, stop=stop)
+        if len(_choices) > _MOST_KEPT:
+            _choices.clear()
+        kept = _choices[key] = (
+            time.monotonic() + CHOICES_SECONDS,
+            [row[0] for row in found.rows if isinstance(row[0], str)],
+        )
+    return kept[1]
+
+
+def examples(tenant_id: int, sources: Collection[str], question: str) -> dict[str, str]:
+    """Blocks for a model, by name: the verified queries that are most like the question."""
+    usable = [pattern for pattern in patterns_of(tenant_id) if pattern.entry.sources <= set(sources)]
+    scores = {pattern: pattern.likeness(question) for pattern in usable}
+    blocks = {}
+    for pattern in sorted((each for each in usable if scores[each] > 0.5), key=lambda each: -scores[each])[
+        :EXAMPLES
+    ]:
+        queries = (
+            json.dumps(each.model_dump(), ensure_ascii=False) for each in pattern.entry.queries.values()
+        )
+        if len(text := "\n".join([pattern.entry.question, *queries])) <= EXAMPLE_CHARS:
+            blocks[f"example:{pattern.name}"] = block("example", text)
+    return blocks

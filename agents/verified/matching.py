@@ -1,0 +1,142 @@
+"""Whether a question is one that has been verified, and with which values.
+
+It is, only if it has the same meaningful words as one of the declared phrasings: none added and none missing.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+from agents.harness.figures.numbers import WORD, spelled_in
+from agents.verified.entries import PLACEHOLDER, Entry, Parameter
+from agents.verified.periods import Period, take_periods
+from agents.verified.wording import OPTIONAL, meaning, plain
+
+Value = Period | str | int
+#: The choices of a name parameter.
+Choices = Callable[[Parameter], Sequence[str]]
+
+MAX_LIMIT = 100
+_LIMIT = re.compile(
+    rf"(?:^|(?<=\btop )|(?<=\bbest )|(?<=\bbottom )|(?<=\bworst )|(?<=\bwhich )|(?<=\bwhat )|(?<=\bthe )|(?<=\bour ))"
+    rf"(?:[0-9]{{1,3}}\b|{WORD})(?! (?:of|or|and|to)\b)"
+)
+_ASKS_WHICH = re.compile(
+    r"\b(?:which|what)(?: of (?:our|the))? (?!(?:is|are|was|were|s|do|does|did|has|have|had)\b)(?:\d+ )?(\w+)"
+)
+#: What follows one of these plays a part of its own: "leads by channel" are not "channels by lead".
+_GOVERNING = ("by", "not", "no", "without", "except", "than", "from", "to")
+
+
+@dataclass(frozen=True)
+class _Reading:
+    words: frozenset[str]
+    #: The word after each governing one.
+    roles: dict[str, str]
+
+    def agrees_with(self, other: "_Reading") -> bool:
+        return all(other.roles.get(role, word) == word for role, word in self.roles.items())
+
+
+class Pattern:
+    """An entry, ready to match."""
+
+    def __init__(self, name: str, entry: Entry) -> None:
+        self.name, self.entry = name, entry
+        self._names = {name: each for name, each in entry.parameters.items() if each.type == "name"}
+        self._period = next((name for name, each in entry.parameters.items() if each.type == "period"), None)
+        self._limit = next((name for name, each in entry.parameters.items() if each.type == "limit"), None)
+        self._ahead = bool(self._period and entry.parameters[self._period].ahead)
+        self._slots = {f"_{name}_" for name in self._names}
+        self._phrasings = [self._read(self._declared(phrasing)) for phrasing in entry.phrasings]
+        self._vocabulary = {word for phrasing in self._phrasings for word in phrasing.words}
+
+    def match(self, question: str, today: date, choices: Choices) -> dict[str, Value] | None:
+        text = plain(question)
+        values: dict[str, Value] = {}
+        if "_" in text or self.likeness(question) < 0.5:  # Spares asking a store for the names.
+            return None
+        for name, parameter in self._names.items():
+            text, found = _take_names(text, choices(parameter), f"_{name}_")
+            if len(found) > 1:
+                return None
+            if found:
+                values[name] = found[0]
+        text, periods = take_periods(text, today, self._ahead)
+        if self._period and len(periods) == 1:
+            values[self._period] = periods.pop()
+        text = _with_fixed(text, periods)
+        if self._limit and (number := _LIMIT.search(text)):
+            limit = int(number[0]) if number[0].isdecimal() else int(next(spelled_in(number[0])).readings[0])
+            if 0 < limit <= MAX_LIMIT:
+                values[self._limit], text = limit, text[: number.start()] + text[number.end() :].lstrip()
+        asked = self._read(text)
+        if not any(self._means(asked, phrasing) for phrasing in self._phrasings):
+            return None
+        return self._with_defaults(values, today)
+
+    def likeness(self, question: str) -> float:
+        """The share of its nearest phrasing's words that the question has."""
+        asked = self._read(plain(question)).words
+        cores = (phrasing.words - OPTIONAL.keys() - self._slots - {"count"} for phrasing in self._phrasings)
+        return max((len(core & asked) / len(core) for core in cores if core), default=0)
+
+    def _means(self, asked: _Reading, phrasing: _Reading) -> bool:
+        if any(not OPTIONAL[word] & self._vocabulary for word in asked.words & OPTIONAL.keys()):
+            return False
+        words = asked.words - OPTIONAL.keys() - self._slots
+        if "total" in asked.words and "count" in phrasing.words:
+            words |= {"count"}
+        return words == phrasing.words - OPTIONAL.keys() - self._slots and asked.agrees_with(phrasing)
+
+    def _declared(self, phrasing: str) -> str:
+        slotted = PLACEHOLDER.sub(lambda slot: f" _{slot[1]}_ " if slot[1] in self._names else " ", phrasing)
+        # Relative periods are compared by name, so any day will do.
+        return _with_fixed(*take_periods(plain(slotted), date(2000, 12, 31)))
+
+    def _read(self, text: str) -> _Reading:
+        words = meaning(text, self.entry.synonyms, self.entry.ignore)
+        roles = {word: following for word, following in pairwise(words) if word in _GOVERNING}
+        if (which := _ASKS_WHICH.search(text)) and (
+            head := meaning(which[1], self.entry.synonyms, self.entry.ignore)
+        ):
+            roles["which"] = head[0]
+        return _Reading(frozenset(words), roles)
+
+    def _with_defaults(self, values: dict[str, Value], today: date) -> dict[str, Value] | None:
+        for name, parameter in self.entry.parameters.items():
+            if name not in values:
+                if parameter.default is None:
+                    return None
+                values[name] = default_of(parameter, today)
+        return values
+
+
+def default_of(parameter: Parameter, today: date) -> Value:
+    """Raises ValueError."""
+    assert parameter.default is not None
+    if parameter.type != "period":
+        return int(parameter.default) if parameter.type == "limit" else parameter.default
+    rest, periods = take_periods(plain(parameter.default), today, parameter.ahead)
+    if rest.strip() or len(periods) != 1:
+        raise ValueError(f"`{parameter.default}` is not a period such as `last week`")
+    return periods[0]
+
+
+def _with_fixed(text: str, periods: list[Period]) -> str:
+    """A period that is no parameter's is one more word that must agree."""
+    return " ".join(
+        [*text.split(), *("now" if each.name == "today" else each.name.replace(" ", "_") for each in periods)]
+    )
+
+
+def _take_names(text: str, choices: Sequence[str], slot: str) -> tuple[str, list[str]]:
+    found: list[str] = []
+    spellings = [(plain(choice).removeprefix("the "), choice) for choice in set(choices)]
+    for spelling, _ in sorted(spellings, key=lambda pair: -len(pair[0])):
+        if spelling and spelling in text:
+            text, count = re.subn(rf"(?<!\S){re.escape(spelling)}s?(?!\S)", slot, text)
+            found += [choice for other, choice in spellings if count and other == spelling]
+    return text, found
