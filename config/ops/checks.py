@@ -11,6 +11,8 @@ from agents.llm.providers import missing_key
 from agents.runs.gateway import gateway
 from config.ops.services import check_redis, services
 from config.ops.serving import a_worker_answers
+from datasources.integrations.sandbox import executor as sandboxes
+from datasources.integrations.sandbox.protocol import Unavailable
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
 from datasources.stores.protocol import Finding
@@ -64,6 +66,18 @@ def knowledge() -> Iterator[Finding]:
         )
     else:
         yield Finding("ok", f"Every passage is embedded with {vectors.model_name()}.")
+
+
+def sandbox() -> Iterator[Finding]:
+    try:
+        missing = sandboxes.backend().missing()
+    except Unavailable as problem:
+        yield Finding("warning", str(problem))
+        return
+    yield Finding("ok", f"The {settings.DESCANT_SANDBOX} back end is available.")
+    if missing:
+        names = ", ".join(group.name for group in missing)
+        yield Finding("ok", f"Left for first use, or for `descant sandbox install`: {names}.")
 
 
 def model(name: str) -> Iterator[Finding]:

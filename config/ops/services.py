@@ -14,10 +14,10 @@ from django.db.migrations.executor import MigrationExecutor
 from config import addresses
 from config.home import private_folder
 from config.ops.embedded import attached
-from config.ops.embedded.locks import locked
 from config.ops.errors import SetupError
 from datasources.stores import kinds
 from workspace.database import release_connection
+from workspace.locks import locked
 from workspace.urls import host_of
 
 

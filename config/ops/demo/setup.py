@@ -19,10 +19,10 @@ from config.home import generated_secret
 from config.ops import indexing
 from config.ops.demo import company, enquiries, mail, milvus, mongo, postgres
 from config.ops.demo.script import play
-from config.ops.embedded.locks import locked
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
 from datasources.stores.models import Source
+from workspace.locks import locked
 from workspace.tenants.logins import login_of
 from workspace.tenants.models import Member
 

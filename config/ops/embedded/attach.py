@@ -8,11 +8,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from config.ops.embedded.install import install
-from config.ops.embedded.locks import is_free, locked
 from config.ops.embedded.registry import SERVERS
 from config.ops.embedded.server import Server
 from config.ops.errors import SetupError
 from config.ops.processes import find, start_module
+from workspace.locks import is_free, locked
 
 Keepers = dict[Server, subprocess.Popen[bytes]]
 

@@ -1,14 +1,13 @@
 """Installs a server's programs from conda-forge."""
 
-import asyncio
 import shutil
 import sys
-from pathlib import Path
 
 from config.home import private_folder
-from config.ops.embedded.locks import locked
 from config.ops.embedded.server import Server
 from config.ops.errors import SetupError
+from workspace import conda
+from workspace.locks import locked
 
 
 def install(server: Server) -> None:
@@ -22,20 +21,10 @@ def install(server: Server) -> None:
         print(f"Installing {server.title} from conda-forge into {server.prefix} …", file=sys.stderr)
         shutil.rmtree(server.prefix, ignore_errors=True)
         try:
-            asyncio.run(_solve_and_install(server.packages, server.prefix))
+            conda.install(server.packages, server.prefix, lambda line: print(f"  {line}", file=sys.stderr))
         except Exception as error:  # py-rattler's errors share no base class.
             raise SetupError(
                 f"Could not install {server.title} from conda-forge: {error}. Check the network, "
                 "or set DATABASE_URL and REDIS_URL to use servers of your own."
             ) from error
         receipt.write_text(wanted)
-
-
-async def _solve_and_install(packages: tuple[str, ...], prefix: Path) -> None:
-    import rattler  # Slow to import, and needed once.
-
-    machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
-    megabytes = sum(record.size or 0 for record in records) / 1e6
-    print(f"  {len(records)} packages, {megabytes:.0f} MB", file=sys.stderr)
-    await rattler.install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())

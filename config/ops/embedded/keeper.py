@@ -10,11 +10,11 @@ from pathlib import Path
 
 import psutil
 
-from config.ops.embedded.locks import locked
 from config.ops.embedded.registry import SERVERS
 from config.ops.embedded.server import Server, State
 from config.ops.errors import SetupError
 from config.ops.processes import find, free_port, identify
+from workspace.locks import locked
 
 START_SECONDS = 120
 STOP_SECONDS = 20

@@ -36,6 +36,7 @@ class Command(OpsCommand):
                     self._report(f"Source {source.name} ({source.kind})", checks.source(source))
                 self._report("Wiki", checks.knowledge())
             self._report("Redis", checks.redis())
+        self._report("Sandbox", checks.sandbox())
         for name in dict.fromkeys(filter(None, (getattr(settings, f"DESCANT_{use}_MODEL") for use in _USES))):
             self._report(f"Model {name}", checks.model(name))
         if self._problems:
