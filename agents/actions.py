@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -16,8 +17,13 @@ from agents.runs import admission, lifecycle, pausing, quick, transcripts
 from agents.runs.accounting import usage_of
 from agents.runs.changes import Change, changing
 from agents.runs.engines import engine_for
+from agents.runs.files import described as files_of
 from approvals import actions as approvals
 from approvals.models import Approval
+from workspace.artifacts import actions as artifacts
+from workspace.artifacts import uploads
+from workspace.artifacts.models import Artifact
+from workspace.artifacts.tables.common import Options
 from workspace.errors import Conflict, NotFound, Problem
 from workspace.files import actions as files
 from workspace.files.reading import Files
@@ -65,6 +71,12 @@ def send_message(conversation: Conversation, text: object, key: object = "", **p
             lifecycle.start_next(change)
         admission.refuse_if_full(run)
     return run
+
+
+def attach(conversation: Conversation, name: str, content: bytes, options: Options | None) -> Artifact:
+    """With `options`, a CSV or XLSX file is read as a table."""
+    owning = partial(changing, conversation.pk)
+    return uploads.accept(conversation.member, conversation.pk, name, content, options, owning)
 
 
 def relay(conversation: Conversation, run_id: UUID, title: str) -> None:
@@ -136,13 +148,14 @@ def cancel(conversation_id: UUID, run_id: UUID | None = None) -> None:
 
 
 def delete_conversation(conversation: Conversation) -> None:
-    """With its results, scratch files and passages for recall. A run in progress loses its lease, and stops."""
+    """With its results, files and passages for recall. A run in progress loses its lease, and stops."""
     with suppress(Conversation.DoesNotExist), changing(conversation.pk) as change:
         for run_id in conversation.runs.filter(finished_at=None).values_list("pk", flat=True):
             approvals.withdraw(run_id, "Withdrawn, because the conversation was deleted.")
         conversation.runs.update(active=False)  # Keeps admission from adding a step meanwhile.
         recall.of_conversation(conversation.member, conversation.pk).delete()
         files.erase_scratch(Files(conversation.member, conversation.pk))
+        artifacts.delete_all(conversation.pk)
         Conversation.objects.filter(pk=conversation.pk).delete()
         admission.admit(change)
     transcripts.forget(conversation.pk)
@@ -158,6 +171,7 @@ def describe_run(run: Run) -> dict[str, Any]:
         "verified_query": None,
         **(run.answer or {"answer": None, "citations": [], "figures": [], "options": None, "partial": False}),
         "rating": Rating.objects.filter(run=run).values("score", "comment").first(),
+        "files": files_of(run),
         "approvals": [
             approvals.describe(each)
             for each in approvals.visible_to(run.member).filter(run_id=run.id).order_by("created_at")

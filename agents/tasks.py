@@ -11,11 +11,12 @@ from django.db import InterfaceError, OperationalError
 from django.utils.module_loading import import_string
 
 from agents.models import Conversation, Step
-from agents.runs import cache, dispatch
+from agents.runs import cache, dispatch, waiting
 from agents.runs.brain import run_brain
 from agents.runs.clone import run_clone
 from agents.runs.leases import LeaseLost, heartbeat
 from agents.wiki import upkeep
+from workspace.artifacts import actions as artifacts
 from workspace.database import release_connection
 
 logger = logging.getLogger(__name__)
@@ -49,6 +50,12 @@ def clone(task: Task, step_id: int) -> None:
             dispatch.send(following)
 
 
+@shared_task(name="descant.prediction")
+def prediction(prediction_id: int) -> None:
+    with left_to_the_sweeper():
+        waiting.follow(prediction_id)
+
+
 @shared_task(name="descant.tick")
 def tick() -> None:
     with left_to_the_sweeper():
@@ -71,6 +78,13 @@ def embed() -> None:
     with left_to_the_sweeper(), cache.alone("embed", seconds=60) as alone:
         if alone:
             upkeep.embed_some()
+
+
+@shared_task(name="descant.sweep_files")
+def sweep_files() -> None:
+    with left_to_the_sweeper(), cache.alone("sweep_files", seconds=60) as alone:
+        if alone:
+            artifacts.sweep()
 
 
 @shared_task(name="descant.refresh")

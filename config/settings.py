@@ -3,9 +3,10 @@
 import math
 
 import environ
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
-from config import addresses
+from config import addresses, storages
 from config.home import descant_home, generated_secret, runtime_folder
 
 env = environ.Env()
@@ -131,6 +132,21 @@ DESCANT_SANDBOX_PIP_INDEX = env.str("DESCANT_SANDBOX_PIP_INDEX", "")
 DESCANT_SANDBOX_NPM_REGISTRY = env.str("DESCANT_SANDBOX_NPM_REGISTRY", "")
 DAYTONA_API_KEY = env.str("DAYTONA_API_KEY", "")
 
+# Files and media
+STORAGES = {
+    **global_settings.STORAGES,
+    "artifacts": storages.for_artifacts(env.str("DESCANT_FILES_URL", ""), DESCANT_HOME),
+}
+DESCANT_FILE_BYTES = count("DESCANT_FILE_BYTES", 256 * 2**20)
+DESCANT_TENANT_FILE_BYTES = count("DESCANT_TENANT_FILE_BYTES", 5 * 2**30)
+DESCANT_UPLOAD_BYTES = count("DESCANT_UPLOAD_BYTES", 25 * 2**20)
+DESCANT_FILE_DAYS = optional("DESCANT_FILE_DAYS", 365)
+DESCANT_EXPORT_ROWS = count("DESCANT_EXPORT_ROWS", 1_000_000)
+DESCANT_EXPORT_SECONDS = positive("DESCANT_EXPORT_SECONDS", 90.0)
+DESCANT_MEDIA_PER_DAY = count("DESCANT_MEDIA_PER_DAY", 50)
+DESCANT_MEDIA_AT_ONCE = count("DESCANT_MEDIA_AT_ONCE", 4)
+DESCANT_MEDIA_SECONDS = count("DESCANT_MEDIA_SECONDS", 600)
+
 # Integrations
 DESCANT_PUBLIC_URL = env.str("DESCANT_PUBLIC_URL", "").rstrip("/")
 DESCANT_PRIVATE_HOSTS = env.list("DESCANT_PRIVATE_HOSTS", default=[])
@@ -151,9 +167,11 @@ CHANNEL_LAYERS = addresses.channel_layers(REDIS_URL, DESCANT_NAMESPACE)
 INSTALLED_APPS = [
     "workspace.tenants",
     "workspace.files",
+    "workspace.artifacts",
     "workspace.knowledge",
     "datasources.stores",
     "datasources.integrations",
+    "datasources.integrations.media",
     "approvals",
     "agents",
     "agents.verified",
@@ -212,7 +230,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"links": {"()": "workspace.artifacts.redaction.HideLinks"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["links"]}},
     "root": {"handlers": ["stderr"], "level": env.str("DESCANT_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django.request": {"level": "ERROR"}, "psycopg.pool": {"level": "ERROR"}},
 }

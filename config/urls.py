@@ -1,8 +1,9 @@
 from django.contrib import admin
 from django.contrib.auth import views as auth
-from django.urls import include, path
+from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
+from agents.chat.views.downloads import Download
 from config.ops.views import healthz
 
 admin.site.site_header = admin.site.site_title = "Descant"
@@ -13,6 +14,7 @@ _BRANDED = {"extra_context": {"site_header": "Descant", "site_title": "Descant"}
 urlpatterns = [
     path("api/v1/", include("agents.chat.urls")),
     path("api/v1/", include("scheduler.views")),
+    re_path(r"^d/(?P<token>[0-9a-f]{40})/(?P<name>[^/]*)$", Download.as_view(), name="download"),
     path("admin", RedirectView.as_view(url="/admin/")),
     path("admin/password_reset/", auth.PasswordResetView.as_view(**_BRANDED), name="admin_password_reset"),
     path(

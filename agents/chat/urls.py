@@ -3,6 +3,7 @@ from django.urls import path
 from agents.chat.views import (
     accounts,
     approvals,
+    artifacts,
     conversations,
     files,
     integrations,
@@ -38,6 +39,7 @@ urlpatterns = [
     path("approvals", approvals.Approvals.as_view()),
     path("approvals/<uuid:id>", approvals.ApprovalDetail.as_view()),
     path("approvals/<uuid:id>/decision", approvals.Decision.as_view()),
+    *artifacts.urlpatterns,
     *integrations.urlpatterns,
     path("invitations", members.Invitations.as_view()),
     path("audit", accounts.Audit.as_view()),

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from agents.harness.middleware.base import CallModel, RunTool
 from agents.harness.model import Message, ModelError, Reply, Request
-from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome, Task
+from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome, Task, Waiting
 from agents.harness.results import Found
 from agents.harness.tools import Toolbox, ToolCall, ToolOutcome, ToolReply
 from agents.harness.transcript import from_user, open_calls, text_of
@@ -95,6 +95,7 @@ def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
 def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome | None:
     tasks: list[Task] = []
     waiting: list[NeedsApproval] = []
+    elsewhere: Waiting | None = None
     answers: list[tuple[ToolCall, Finished]] = []
     for call, outcome in _outcomes(agent, calls):
         match outcome:
@@ -104,15 +105,19 @@ def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome
                 tasks += outcome.tasks
             case NeedsApproval():
                 waiting.append(outcome)
+            case Waiting():
+                elsewhere = outcome
             case Finished():
                 answers.append((call, outcome))
-    early = bool(tasks or waiting)
+    early = bool(tasks or waiting or elsewhere)
     for call, _ in answers if early else answers[:-1]:
         journal.record_result(call, ToolReply(TOO_EARLY if early else "Replaced by your later answer.", True))
     if tasks:
         return Delegate(tuple(tasks))  # Calls that need approval stay open, and come up again afterwards.
     if waiting:
         return NeedsApproval(tuple(proposal for each in waiting for proposal in each.proposals))
+    if elsewhere:
+        return elsewhere
     if answers and journal.review(answers[-1][1].answer, answers[-1][0]):
         return answers[-1][1]
     return None

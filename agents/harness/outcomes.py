@@ -50,4 +50,9 @@ class NeedsApproval:
     proposals: tuple[Proposal, ...]
 
 
-Outcome = Finished | Delegate | NeedsApproval | CutShort
+@dataclass(frozen=True)
+class Waiting:
+    """The work goes on in another service. The call stays open, and comes up again when that has ended."""
+
+
+Outcome = Finished | Delegate | NeedsApproval | Waiting | CutShort

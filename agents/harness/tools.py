@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from agents.harness.model import ToolSpec
-from agents.harness.outcomes import Delegate, Finished, NeedsApproval
+from agents.harness.outcomes import Delegate, Finished, NeedsApproval, Waiting
 from agents.harness.results import Found
 from workspace.errors import Problem
 
@@ -34,7 +34,7 @@ class ToolReply:
     holds: dict[str, str] = field(default_factory=dict)
 
 
-ToolOutcome = ToolReply | Found | Finished | Delegate | NeedsApproval
+ToolOutcome = ToolReply | Found | Finished | Delegate | NeedsApproval | Waiting
 
 
 class Arguments(BaseModel):

@@ -33,30 +33,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Reservation",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("run_id", models.UUIDField()),
-                ("usd", models.DecimalField(decimal_places=10, max_digits=16)),
-                ("expires_at", models.DateTimeField()),
-                (
-                    "tenant",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenants.tenant"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("question", models.TextField()),
+                (
+                    "engine",
+                    models.CharField(
+                        choices=[("brain", "Brain"), ("fixed", "Fixed")], default="brain", max_length=8
+                    ),
+                ),
+                ("brain_error", workspace.database.OrderedJSONField(null=True)),
+                ("pinned", models.BooleanField(default=False)),
+                ("may_use_verified", models.BooleanField(default=True)),
                 ("describes", models.BooleanField(default=False)),
                 ("scheduled", models.BooleanField(default=False)),
                 ("relays", models.UUIDField(null=True)),
@@ -207,6 +196,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Reservation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("run_id", models.UUIDField()),
+                ("usd", models.DecimalField(decimal_places=10, max_digits=16)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tenants.tenant"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Spend",
             fields=[
                 (
@@ -338,6 +347,32 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="tool_uses",
                         to="tenants.tenant",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rating",
+            fields=[
+                (
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="rating",
+                        serialize=False,
+                        to="agents.run",
+                    ),
+                ),
+                ("score", models.CharField(choices=[("up", "Good"), ("down", "Bad")], max_length=4)),
+                ("comment", models.TextField(blank=True)),
+                ("at", models.DateTimeField()),
+                (
+                    "member",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="ratings",
+                        to="tenants.member",
                     ),
                 ),
             ],

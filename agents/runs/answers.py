@@ -1,11 +1,12 @@
 """Checks an answer against the stored results, and gives it its citations and figures."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from agents.harness import figures
 from agents.harness.results import Results
 from agents.models import Run
+from agents.runs.files import mentions_in
 from agents.runs.results import describe_result
 from workspace.files.reading import Files
 
@@ -36,10 +37,11 @@ def _remembered(run: Run) -> list[str]:
 
 def checked(run: Run, text: str, results: Results, *also_given: str) -> figures.Checked:
     """With the question alone if that is enough, since a figure that a result backs is better cited than excused."""
-    first = figures.check(text, results, [run.question, *also_given])
-    return (
-        figures.check(text, results, [*_asked(run), *also_given], _remembered(run)) if first.faults else first
-    )
+    text = (mentions := mentions_in(run)).plain(text)
+    found = figures.check(text, results, [run.question, *also_given])
+    if found.faults:
+        found = figures.check(text, results, [*_asked(run), *also_given], _remembered(run))
+    return replace(found, faults=[*found.faults, *mentions.faults(text)])
 
 
 def as_event(answer: figures.Checked) -> dict[str, Any]:

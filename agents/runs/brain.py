@@ -8,10 +8,21 @@ from django.db import InterfaceError, OperationalError
 
 from agents.harness.events import EventType
 from agents.harness.model import ModelError, Request
-from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome
+from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome, Waiting
 from agents.harness.transcript import open_calls
 from agents.models import Run
-from agents.runs import answers, engines, fan_out, fast_path, fixed, leases, lifecycle, pausing
+from agents.runs import (
+    answers,
+    engines,
+    fan_out,
+    fast_path,
+    files,
+    fixed,
+    leases,
+    lifecycle,
+    pausing,
+    waiting,
+)
 from agents.runs.brain_journal import BrainJournal
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.brain import brief
@@ -116,6 +127,8 @@ def _conclude(lease: Lease, outcome: Outcome, results: StepResults) -> None:
             fan_out.start_clones(change, run, outcome.tasks)
         elif isinstance(outcome, NeedsApproval):
             pausing.pause(change, run, outcome.proposals)
+        elif isinstance(outcome, Waiting):
+            waiting.wait(change, run)
         else:
             lifecycle.carry_on(change, run)
 
@@ -150,7 +163,7 @@ def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) ->
             recall.remember(
                 run.member, reader, run.conversation_id, run.id, run.question, answer["answer"], filed=filed
             )
-        lifecycle.deliver(change, run, answer, in_transcript=whole)
+        lifecycle.deliver(change, run, files.with_files(run, answer), in_transcript=whole)
 
 
 def _fall_back_or_fail(lease: Lease, code: str, message: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from agents.harness.blocks import block
 from agents.harness.events import EventType
 from agents.harness.model import Message as WireMessage
 from agents.harness.model import Reply
@@ -51,6 +52,7 @@ class BrainJournal(AnsweringJournal):
             blocks = [*filter(None, [summary]), *briefing.blocks]
             if briefing.passages:
                 blocks.append(f"<wiki>\n{self.store(change, briefing.passages).text}\n</wiki>")
+            blocks += [block("table", self.store(change, table).text) for table in briefing.tables]
             if briefing.pages or briefing.skills:
                 shown = {"clone": None, "pages": briefing.pages, "skills": briefing.skills}
                 change.emit(run, EventType.RESEARCH, shown)

@@ -8,6 +8,7 @@ from agents.harness.results import preview
 from agents.harness.transcript import calls_in
 from agents.models import Run, StoredResult
 from agents.runs.results import as_result
+from workspace.artifacts.redaction import without_links
 from workspace.text import shorten
 
 TURNS_CHARS = 8000
@@ -20,6 +21,7 @@ _READS = {
     "combine",
     "research",
     "read_result",
+    "read_upload",
     "wiki_read",
     "wiki_grep",
     "load_skill",
@@ -61,7 +63,7 @@ def _turns(run: Run) -> Iterable[str]:
         conversation_id=run.conversation_id, created_at__lt=run.created_at, engine=run.engine
     )
     for age, turn in enumerate(earlier.order_by("-created_at")[:60]):
-        answer = turn.answer["answer"] if turn.answer else f"({turn.status})"
+        answer = without_links(turn.answer["answer"]) if turn.answer else f"({turn.status})"
         yield f"User: {shorten(turn.question, 500)}\nYou: {shorten(answer, 200 if age else 1200)}"
 
 

@@ -92,4 +92,4 @@ def _deliver(
         if run.engine == Run.Engine.BRAIN:
             transcripts.add_exchange(run, stored.values(), event["answer"])
         lease.finish(change)
-        lifecycle.deliver(change, run, event)
+        lifecycle.deliver(change, run, event | {"files": []})

@@ -15,6 +15,7 @@ from agents.runs.draft import draft_of
 from agents.runs.leases import turn_seconds
 from agents.runs.partial import told_of_actions
 from approvals import actions as approvals
+from workspace.artifacts.redaction import without_links
 
 
 def start_next(change: Change) -> None:
@@ -64,7 +65,7 @@ def deliver(change: Change, run: Run, answer: dict[str, Any], *, in_transcript: 
     if in_transcript:
         _close_transcript(run, ToolReply("Delivered."))
     else:
-        _close_transcript(run, ToolReply("Not finished: the turn ended first.", True), text)
+        _close_transcript(run, ToolReply("Not finished: the turn ended first.", True), without_links(text))
     _end(change, run, Run.Status.DONE, "the turn ended")
 
 

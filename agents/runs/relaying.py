@@ -7,6 +7,7 @@ from agents.models import Run
 from agents.runs import lifecycle, transcripts
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults, load_result
+from workspace.artifacts.redaction import without_links
 from workspace.errors import NotFound, Problem
 
 
@@ -26,7 +27,7 @@ def relay(lease: Lease) -> None:
         copies = {result.id: results.save(change, result) for result in cited}
         answer = _renumbered(original.answer, {old: copy.id for old, copy in copies.items()})
         if run.engine == Run.Engine.BRAIN:
-            transcripts.add_exchange(run, copies.values(), answer["answer"])
+            transcripts.add_exchange(run, copies.values(), without_links(answer["answer"]))
         lease.finish(change)
         lifecycle.deliver(change, run, answer)
 

@@ -9,19 +9,23 @@ from django.utils.module_loading import import_string
 
 from agents.harness.tools import Toolbox
 from agents.runs.answers import users_words
+from agents.runs.files import shelf_of
 from agents.runs.gating import StepGate
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults
 from agents.tools.ask_user import AskUser
+from agents.tools.chart import Chart
 from agents.tools.combine import Combine
 from agents.tools.compute import Compute
 from agents.tools.delegate import DelegateTool
+from agents.tools.export import Export
 from agents.tools.files import FILE_TOOLS
 from agents.tools.finalize import Finalize
 from agents.tools.integration import UseIntegration
 from agents.tools.plan import Plan
 from agents.tools.query import Query
 from agents.tools.read_result import ReadResult
+from agents.tools.read_upload import ReadUpload
 from agents.tools.skills import LoadSkill, SaveSkill
 from agents.tools.wiki import Research, WikiGrep, WikiRead
 from agents.wiki.building import reader_of
@@ -42,7 +46,7 @@ def brain_tools(
 ) -> Toolbox:
     run, member, rows = lease.run, lease.run.member, settings.DESCANT_RESULT_ROWS
     reader, files = reader_of(member.tenant_id, accesses), Files(member, run.conversation_id)
-    gate = StepGate(lease)
+    gate, shelf = StepGate(lease), shelf_of(lease)
     return Toolbox(
         [
             Query(member, run.id, lease.stop, rows),
@@ -50,11 +54,14 @@ def brain_tools(
             Compute(results, partial(users_words, run)),
             Combine(results, lease.stop, rows),
             ReadResult(results),
+            Export(results, shelf, lease.stop),
+            Chart(results, shelf),
+            ReadUpload(shelf, lease.stop),
             *(tool(reader) for tool in WIKI_TOOLS),
             LoadSkill(skills),
             SaveSkill(member.tenant, skills, gate),
             *(tool(files, run.id, lease.changing, gate) for tool in FILE_TOOLS),
-            UseIntegration(member, run.id, lease.stop, gate),
+            UseIntegration(member, run.conversation_id, run.id, lease.stop, gate),
             *(tool for path in settings.DESCANT_TOOLS_FROM for tool in import_string(path)(run, gate)),
             Plan(show_plan),
             AskUser(),

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -13,9 +14,10 @@ from agents.harness.middleware.coercion import coerced
 from agents.harness.outcomes import Proposal
 from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolOutcome, ToolReply
+from agents.tools.media import progress_of
 from datasources.integrations import executor
 from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUnknown
-from datasources.integrations.protocol import RemoteTool, Reply
+from datasources.integrations.protocol import Caller, RemoteTool, Reply
 from datasources.stores.values import to_json
 from workspace.errors import Problem
 from workspace.provenance import Provenance, constant
@@ -70,7 +72,7 @@ class UseIntegration(Tool[UseArguments]):
     arguments = UseArguments
     needs = INTEGRATION
 
-    def __init__(self, member: Member, run_id: UUID, stop: Stop, gate: Gate) -> None:
+    def __init__(self, member: Member, conversation_id: UUID, run_id: UUID, stop: Stop, gate: Gate) -> None:
         self._member, self._tenant, self._run_id, self._stop, self._gate = (
             member,
             member.tenant,
@@ -78,6 +80,7 @@ class UseIntegration(Tool[UseArguments]):
             stop,
             gate,
         )
+        self._caller = partial(Caller, member, conversation_id, run_id)
         self._tools: dict[str, RemoteTool | Exception] = {}
 
     def reads(self, call: ToolCall) -> bool:
@@ -87,12 +90,18 @@ class UseIntegration(Tool[UseArguments]):
 
     def run(self, arguments: UseArguments, call: ToolCall) -> ToolOutcome:
         name = arguments.tool
-        if not (outcome := self._gate.settle(call, lambda approved: self._act(name, approved))):
+        if not (outcome := self._gate.settle(call, lambda approved: self._act(name, approved, call))):
             try:
                 return self._start(arguments, call)
             except IntegrationError as error:
                 self._stop.check()
                 return ToolReply(f"{error} Tell the user.", True)
+        if (
+            isinstance(outcome, ToolReply)
+            and not outcome.is_error
+            and (media := progress_of(self._caller(call.id), outcome))
+        ):
+            return media
         if isinstance(outcome, ToolReply) and not outcome.is_error and any(map(str.isdigit, outcome.text)):
             return _citable(name, arguments.arguments, Reply(outcome.text, None, False), outcome.data)
         return outcome
@@ -110,6 +119,8 @@ class UseIntegration(Tool[UseArguments]):
             raise Problem(f"Nothing was run. {problem}\n{_described(tool, DESCRIPTION_CHARS)}") from None
         if tool.risk != "read":
             return self._gate.propose(Proposal(call.id, tool.name, arguments, tool.schema, tool.risk))
+        if media := progress_of(caller := self._caller(call.id)):
+            return media
         entry = audit(
             self._member,
             "integration.read",
@@ -118,11 +129,11 @@ class UseIntegration(Tool[UseArguments]):
             outcome="failed",
             detail={"arguments": arguments},
         )
-        if (reply := executor.call(self._tenant, tool, arguments, self._stop)).failed:
+        if (reply := executor.call(self._tenant, tool, arguments, self._stop, caller)).failed:
             return ToolReply(f"{tool.name} failed: {reply.text}", True)
         entry.outcome = "ok"
         entry.save(update_fields=["outcome"])
-        return _citable(tool.name, arguments, reply, {})
+        return progress_of(caller) or _citable(tool.name, arguments, reply, {})
 
     def _find(self, name: str) -> RemoteTool:
         """Once a step, so that a server which is down is not waited for again and again."""
@@ -135,11 +146,11 @@ class UseIntegration(Tool[UseArguments]):
             raise found
         return found
 
-    def _act(self, name: str, arguments: dict[str, Any]) -> ToolReply:
+    def _act(self, name: str, arguments: dict[str, Any], call: ToolCall) -> ToolReply:
         try:
             validate((tool := self._find(name)).schema, arguments)
             # Not the step's stop: cutting a write short would only make its outcome unknown.
-            reply = executor.call(self._tenant, tool, arguments, Stop())
+            reply = executor.call(self._tenant, tool, arguments, Stop(), self._caller(call.id))
         except NotSent as error:
             raise Problem(str(error)) from None
         except OutcomeUnknown as error:

@@ -1,7 +1,10 @@
 import json
+import re
 from typing import Any
 
 from django.conf import settings
+
+_UPLOADS = re.compile(r"/api/v1/conversations/[0-9a-f-]{36}/uploads")
 
 
 class BodyLimit:
@@ -12,6 +15,8 @@ class BodyLimit:
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         limit, received = settings.DATA_UPLOAD_MAX_MEMORY_SIZE, 0
+        if _UPLOADS.fullmatch(scope["path"]):
+            limit = settings.DESCANT_UPLOAD_BYTES
 
         async def receive_within_limit() -> Any:
             nonlocal received

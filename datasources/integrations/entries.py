@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from email.utils import parseaddr
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -13,7 +13,7 @@ from datasources.integrations.addresses import checked_url
 from datasources.integrations.protocol import Risk
 from workspace.text import storable
 
-BUILT_IN_TOOLS = {"email": "send", "sms": "send", "slack": "post"}
+BUILT_IN_TOOLS = {"email": ["send"], "sms": ["send"], "slack": ["post"], "media": ["image", "edit", "video"]}
 
 
 def _like(pattern: str, wanted: str) -> Callable[[str], str]:
@@ -42,6 +42,9 @@ Scope = Annotated[str, AfterValidator(_like(r"[!#-\[\]-~]{1,200}", "one scope, w
 HeaderName = Annotated[str, AfterValidator(_like(r"[A-Za-z0-9_-]+", "the name of a header"))]
 HeaderValue = Annotated[str, AfterValidator(_like(r"[!-~]([ -~]*[!-~])?", "one line of ASCII"))]
 _AccountSid = Annotated[str, AfterValidator(_like(r"AC[0-9a-fA-F]{32}", "AC and 32 hexadecimal digits"))]
+_Model = Annotated[
+    str, AfterValidator(_like(r"\w[\w.-]*/\w[\w.-]*(:[0-9a-f]{64})?", "OWNER/NAME or OWNER/NAME:VERSION"))
+]
 _SMS_SENDER = r"\+[1-9][0-9]{6,14}|MG[0-9a-fA-F]{32}|[A-Za-z0-9 ]{1,11}"
 _SmsSender = Annotated[
     str, AfterValidator(_like(_SMS_SENDER, "a number such as +447700900123, a sender ID or a service's SID"))
@@ -100,6 +103,11 @@ class Twilio(BuiltIn):
     base_url: Url | None = None
 
 
+class Replicate(BuiltIn):
+    base_url: Url | None = None
+    models: dict[Literal["image", "edit", "video"], _Model] = {}
+
+
 class Server(_MayUseOAuth):
     description: Description = ""
     url: Url | None = None
@@ -133,6 +141,10 @@ class Slack(Entry):
     webhook_url: Url
 
 
+class Media(Entry):
+    token: Token
+
+
 class Credentials(Entry):
     """A tenant's, for one of the operator's servers."""
 
@@ -152,5 +164,5 @@ class OwnServer(_MayUseOAuth):
 
 
 #: By name, for the built-ins: what the operator says for all tenants, and what is said for one.
-DECLARED: dict[str, type[BuiltIn]] = {"email": BuiltIn, "sms": Twilio, "slack": BuiltIn}
-CONNECTED: dict[str, type[Entry]] = {"email": Email, "sms": Sms, "slack": Slack}
+DECLARED: dict[str, type[BuiltIn]] = {"email": BuiltIn, "sms": Twilio, "slack": BuiltIn, "media": Replicate}
+CONNECTED: dict[str, type[Entry]] = {"email": Email, "sms": Sms, "slack": Slack, "media": Media}

@@ -10,7 +10,7 @@ from datasources.integrations import catalogue, usage
 from datasources.integrations.errors import IntegrationError, NotSent, Rejected
 from datasources.integrations.kinds import description_of, kind_of, link_to, settings_of
 from datasources.integrations.models import Connection
-from datasources.integrations.protocol import RemoteTool, Reply
+from datasources.integrations.protocol import Caller, RemoteTool, Reply
 from workspace.errors import NotFound
 from workspace.schemas import validate
 from workspace.stop import Stop
@@ -53,9 +53,11 @@ def find_tool(tenant: Tenant, full_name: str, stop: Stop) -> RemoteTool:
     return tools[full_name]
 
 
-def call(tenant: Tenant, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) -> Reply:
+def call(
+    tenant: Tenant, tool: RemoteTool, arguments: dict[str, Any], stop: Stop, caller: Caller | None = None
+) -> Reply:
     """Run a tool whose arguments have passed `validate`. Raises NotSent or OutcomeUnknown."""
-    link = link_to(_connection(tenant, tool.integration))
+    link = replace(link_to(_connection(tenant, tool.integration)), caller=caller)
     started = time.monotonic()
     try:
         reply = kind_of(link.name).call(link, tool, storable_json(arguments), stop)

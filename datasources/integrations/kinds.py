@@ -13,6 +13,7 @@ BUILT_IN = {
     "email": "Send an email.",
     "sms": "Send a text message (SMS).",
     "slack": "Post a message to the team's Slack channel.",
+    "media": "Generate an image or a short video from a description, or edit an image.",
 }
 
 

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
+from uuid import UUID
 
 from workspace.stop import Stop
+from workspace.tenants.models import Member
 
 Risk = Literal["read", "medium", "high"]
 
@@ -34,6 +36,16 @@ class Reply:
 
 
 @dataclass(frozen=True)
+class Caller:
+    """The tool call that a request serves, for a kind that reads or makes a conversation's files."""
+
+    member: Member
+    conversation_id: UUID
+    run_id: UUID
+    call_id: str
+
+
+@dataclass(frozen=True)
 class Link:
     """One tenant's connection, with its secrets opened."""
 
@@ -45,6 +57,7 @@ class Link:
     shared: dict[str, Any] = field(repr=False)
     #: The URL came from the operator, so the address rule doesn't apply.
     trusted: bool
+    caller: Caller | None = None
 
 
 class Kind(Protocol):

@@ -11,7 +11,7 @@ from datasources.stores.breaker import WHOLE_SOURCE, Breaker
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Access
-from datasources.stores.protocol import Limits, Rows, Sample, Scope
+from datasources.stores.protocol import Limits, Rows, Sample, Scope, Sink, Streaming
 from workspace.database import release_connection
 from workspace.errors import NotFound
 from workspace.stop import Stop, Stopped
@@ -49,13 +49,17 @@ def run_query(
     max_rows: int | None = None,
     stop: Stop | None = None,
     run_id: UUID | None = None,
+    into: Sink | None = None,
 ) -> Rows:
-    """Run a query as the member's tenant. Raises NotFound, a StoreError or Stopped."""
+    """Run a query as the member's tenant. Raises NotFound, a StoreError or Stopped.
+
+    With `into`, the rows go there, and what is returned tells only whether they were cut.
+    """
     access = access_to(member.tenant, source)
     limits = Limits(
         rows=max_rows or settings.DESCANT_QUERY_ROWS,
         bytes=settings.DESCANT_QUERY_BYTES,
-        seconds=settings.DESCANT_QUERY_SECONDS,
+        seconds=settings.DESCANT_EXPORT_SECONDS if into else settings.DESCANT_QUERY_SECONDS,
     )
     # Written first, so that a query which takes the process down still leaves a trace.
     entry = audit(
@@ -65,10 +69,10 @@ def run_query(
     entry.outcome = "error"
     try:
         rows = _guard_and_execute(
-            access, Scope(access.key, member.tenant.timezone), query, limits, stop or Stop()
+            access, Scope(access.key, member.tenant.timezone), query, limits, stop or Stop(), into
         )
         entry.outcome = "ok"
-        entry.detail |= {"rows": len(rows.rows), "truncated": rows.truncated}
+        entry.detail |= {"rows": into.count if into else len(rows.rows), "truncated": rows.truncated}
         return rows
     except StoreError as error:
         entry.outcome = "unavailable" if isinstance(error, Unavailable) else error.code
@@ -88,7 +92,9 @@ def fingerprint(member: Member, source: str, query: Any, max_rows: int) -> str:
     return digest(access.stamp, access.source.version, member.tenant.timezone, query, max_rows)
 
 
-def _guard_and_execute(access: Access, scope: Scope, query: Any, limits: Limits, stop: Stop) -> Rows:
+def _guard_and_execute(
+    access: Access, scope: Scope, query: Any, limits: Limits, stop: Stop, into: Sink | None
+) -> Rows:
     breaker = Breaker(access.source)
     with breaker.around([WHOLE_SOURCE]):
         release_connection()
@@ -96,7 +102,12 @@ def _guard_and_execute(access: Access, scope: Scope, query: Any, limits: Limits,
         guarded = store.guard(query, scope)
     with breaker.around(guarded.tables):
         release_connection()
-        return store.execute(guarded, limits, stop)
+        if into and isinstance(store, Streaming):
+            return Rows([], [], store.stream(guarded, limits, stop, into))
+        found = store.execute(guarded, limits, stop)
+    if into:
+        return Rows([], [], not all(into.add(found.columns, row) for row in found.rows) or found.truncated)
+    return found
 
 
 def _text_of(query: Any) -> str:

@@ -1,7 +1,8 @@
 """What a kind of store must provide. Only the executor calls it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 from datasources.stores.policy import Policy
 from workspace.stop import Stop
@@ -86,6 +87,23 @@ class Guarded(Protocol):
     @property
     def tables(self) -> frozenset[str]:
         """The tables that it reads, as the policy spells them."""
+
+
+class Sink(Protocol):
+    """Takes rows one at a time, for a result that need not fit in memory."""
+
+    count: int
+
+    def add(self, columns: Sequence[str], row: Sequence[Any]) -> bool:
+        """False if it is full, and did not take the row."""
+
+
+@runtime_checkable
+class Streaming(Protocol):
+    """A store that can fill a sink as it reads."""
+
+    def stream(self, guarded: Any, limits: Limits, stop: Stop, into: Sink) -> bool:
+        """As `execute`, but `limits.bytes` is for each row. Returns whether rows were left behind."""
 
 
 class Store(Protocol):

@@ -46,6 +46,7 @@ class IntegrationList(MemberView):
         offered = {
             "sms": BUILT_IN["sms"],
             "slack": BUILT_IN["slack"],
+            "media": BUILT_IN["media"],
             **dict(Integration.objects.filter(self_service=True).values_list("name", "description")),
         }
         available = sorted(offered.keys() - {row.name for row in rows})

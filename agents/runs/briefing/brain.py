@@ -8,7 +8,7 @@ from functools import partial
 from agents.harness.blocks import block
 from agents.harness.results import Found
 from agents.models import Run
-from agents.runs.briefing import basics, memory, selection
+from agents.runs.briefing import attachments, basics, memory, selection
 from agents.runs.leases import Lease
 from agents.tools.integration import listing
 from agents.tools.skills import held_skill, skill_block
@@ -46,6 +46,8 @@ class Briefing:
     blocks: list[str] = field(default_factory=list)
     #: From the operator's pages. They are stored as a result, so that the answer can cite them.
     passages: Found | None = None
+    #: Uploaded tables that are not results yet.
+    tables: list[Found] = field(default_factory=list)
     holds: dict[str, str] = field(default_factory=dict)
     pages: list[str] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
@@ -88,6 +90,8 @@ def brief(
         _add_pages(briefing, reader := reader_of(run.member.tenant_id, accesses), question, share)
         briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
         briefing.add(memory.recalled(run, reader, question))
+        files, briefing.tables = attachments.news(run)
+        briefing.add(files)
         release_connection()
         chosen = choosing.result() if choosing else []
         wanted = [name for name in integrations if f"integration:{name}" in chosen]

@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("tenants", "0002_tenant_engine"),
+        ("tenants", "0001_initial"),
     ]
 
     operations = [

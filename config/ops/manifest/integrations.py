@@ -49,9 +49,10 @@ def _declare(document: Document, name: str, data: Any) -> None:
     if name not in BUILT_IN:
         actions.declare(name, _parsed(document, keys, entries.Server, data))
         return
-    entry, tool = _parsed(document, keys, entries.DECLARED[name], data), entries.BUILT_IN_TOOLS[name]
-    for unknown in entry.risks.keys() - {tool}:
-        raise document.mistake((*keys, "risks", unknown), f"the only tool here is `{tool}`")
+    entry, tools = _parsed(document, keys, entries.DECLARED[name], data), entries.BUILT_IN_TOOLS[name]
+    for unknown in entry.risks.keys() - set(tools):
+        known = "only tool here is" if len(tools) == 1 else "tools here are"
+        raise document.mistake((*keys, "risks", unknown), f"the {known} `{'`, `'.join(tools)}`")
     actions.declare(name, entry)
 
 

@@ -8,7 +8,7 @@ from bson.codec_options import CodecOptions, DatetimeConversion
 
 from datasources.stores.errors import QueryFailed
 from datasources.stores.mongo.extended_json import plain
-from datasources.stores.protocol import Limits, Rows
+from datasources.stores.protocol import Limits, Rows, Sink
 from datasources.stores.shapes import shape_of
 from datasources.stores.values import take, to_json
 
@@ -55,6 +55,16 @@ def tabulate(found: Iterable[bytes], limits: Limits) -> Rows:
         )
     rows, too_wide = take(([document.get(field) for field in columns] for document in documents), limits)
     return Rows(columns, rows, overflowed or truncated or too_wide)
+
+
+def pour(found: Iterable[bytes], limits: Limits, into: Sink) -> bool:
+    for count, raw in enumerate(found):
+        if count == limits.rows or not _may_decode(raw, limits):
+            return True
+        document = to_json(plain(bson.decode(raw, READING)))
+        if not into.add(list(document), list(document.values())):
+            return True
+    return False
 
 
 def _may_decode(raw: bytes, limits: Limits) -> bool:

@@ -4,10 +4,10 @@ import contextlib
 import threading
 import time
 import uuid
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import pymongo
@@ -21,11 +21,13 @@ from datasources.stores.mongo.expressions import Filter, touches
 from datasources.stores.mongo.failures import translated
 from datasources.stores.mongo.tenancy import TenantFilters, decode_key
 from datasources.stores.policy import Policy, PolicyError
-from datasources.stores.protocol import Finding, ForeignKey, Limits, Rows, Sample, Scope, Table
+from datasources.stores.protocol import Finding, ForeignKey, Limits, Rows, Sample, Scope, Sink, Table
 from datasources.stores.shapes import SAMPLE_SIZE
 from workspace.stop import Stop
 
 CATALOG_SECONDS = 5
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,13 @@ class MongoStore:
         return Guarded(**vars(confined), key=scope.key, is_sample=is_sample)
 
     def execute(self, guarded: Guarded, limits: Limits, stop: Stop) -> Rows:
+        read = results.sample if guarded.is_sample else results.tabulate
+        return self._run(guarded, limits, stop, lambda found: read(found, limits))
+
+    def stream(self, guarded: Guarded, limits: Limits, stop: Stop, into: Sink) -> bool:
+        return self._run(guarded, limits, stop, lambda found: results.pour(found, limits, into))
+
+    def _run(self, guarded: Guarded, limits: Limits, stop: Stop, read: Callable[[Iterable[bytes]], T]) -> T:
         # A little past the deadline, so that the caller hears Stopped and not a slow query.
         seconds = min(limits.seconds, stop.remaining + 0.1)
         try:
@@ -93,7 +102,7 @@ class MongoStore:
                     pymongo.timeout(seconds),
                     contextlib.closing(self._read(database, guarded, limits, tag)) as found,
                 ):
-                    return (results.sample if guarded.is_sample else results.tabulate)(found, limits)
+                    return read(found)
         except StoreError:
             stop.check()
             raise

@@ -10,7 +10,7 @@ from psycopg.pq.abc import PGresult
 from datasources.stores.errors import QueryFailed
 from datasources.stores.postgres import decoding, wire
 from datasources.stores.postgres.guard import GuardedSql
-from datasources.stores.protocol import Limits, Rows
+from datasources.stores.protocol import Limits, Rows, Sink
 from datasources.stores.values import row_too_large, take
 from workspace.stop import Stop
 
@@ -39,11 +39,18 @@ def bounded(guarded: GuardedSql, limits: Limits) -> str:
 
 
 def fetch(
-    connection: wire.Connection, guarded: GuardedSql, limits: Limits, seconds: float, stop: Stop
+    connection: wire.Connection,
+    guarded: GuardedSql,
+    limits: Limits,
+    seconds: float,
+    stop: Stop,
+    into: Sink | None,
 ) -> Rows:
     reader = _Reader(guarded, limits, stop)
     results = wire.stream(connection, bounded(guarded, limits), seconds)
     try:
+        if into:
+            return Rows([], [], reader.pour(results, into))
         rows, truncated = take(reader.rows(results), limits)
         if len(rows) == limits.rows:
             # Only the end of the stream is left, and reading it lets the connection be reused.
@@ -93,6 +100,13 @@ class _Reader:
             if not count:
                 raise row_too_large(self._limits) from None
             self.cut = True
+
+    def pour(self, results: Iterator[PGresult], into: Sink) -> bool:
+        for count, row in enumerate(self.rows(results)):
+            if count == self._limits.rows or not into.add(self.columns, row):
+                return True
+            self._decoded_bytes = 0  # That row is no longer held.
+        return self.cut
 
     def _describe(self, result: PGresult) -> None:
         type_ids = [result.ftype(index) for index in range(result.nfields)]

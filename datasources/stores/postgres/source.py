@@ -21,7 +21,7 @@ from datasources.stores.postgres.introspection import read_catalog
 from datasources.stores.postgres.overloads import avoid_overloads
 from datasources.stores.postgres.resolver import UnknownColumn, UnknownTable
 from datasources.stores.postgres.syntax import quote_name
-from datasources.stores.protocol import JSON_TYPES, Column, Finding, Limits, Rows, Sample, Scope, Table
+from datasources.stores.protocol import JSON_TYPES, Column, Finding, Limits, Rows, Sample, Scope, Sink, Table
 from datasources.stores.shapes import SAMPLE_SIZE, shape_of
 from workspace.stop import Stop
 from workspace.text import storable
@@ -78,7 +78,7 @@ class PostgresStore:
         # The table may have been created or altered since the catalog was read.
         return guard(query, scope, self._catalog(max_age=0))
 
-    def execute(self, guarded: GuardedSql, limits: Limits, stop: Stop) -> Rows:
+    def execute(self, guarded: GuardedSql, limits: Limits, stop: Stop, into: Sink | None = None) -> Rows:
         if guarded.is_sample:
             found = self.execute(replace(guarded, is_sample=False), limits, stop)
             return shape_of(dict(zip(found.columns, row, strict=True)) for row in found.rows)
@@ -87,7 +87,7 @@ class PostgresStore:
             stop.check()
             seconds = min(limits.seconds, stop.remaining, _LONGEST_SECONDS)
             try:
-                return self._run(guarded, limits, seconds, stop)
+                return self._run(guarded, limits, seconds, stop, into)
             except psycopg.Error as error:
                 stop.check()
                 if may_retry and error.sqlstate in (failures.UNDEFINED_COLUMN, failures.UNDEFINED_TABLE):
@@ -96,6 +96,9 @@ class PostgresStore:
                         guarded = guard(guarded.query, guarded.scope, catalog)
                         continue
                 raise failures.explain(error, guarded, seconds) from None
+
+    def stream(self, guarded: GuardedSql, limits: Limits, stop: Stop, into: Sink) -> bool:
+        return self.execute(guarded, limits, stop, into).truncated
 
     def diagnose(self) -> list[Finding]:
         try:
@@ -119,7 +122,9 @@ class PostgresStore:
             raise Refused("Only a table with a JSON column can be sampled.")
         return f"SELECT {', '.join(columns)} FROM {quote_name(relation.schema, relation.name)} LIMIT {SAMPLE_SIZE}"
 
-    def _run(self, guarded: GuardedSql, limits: Limits, seconds: float, stop: Stop) -> Rows:
+    def _run(
+        self, guarded: GuardedSql, limits: Limits, seconds: float, stop: Stop, into: Sink | None
+    ) -> Rows:
         settings = {
             "search_path": ", ".join(map(quote_name, (*guarded.catalog.search_path, "pg_temp"))),
             "TimeZone": guarded.scope.timezone,
@@ -129,7 +134,7 @@ class PostgresStore:
         patience = seconds + _GRACE_SECONDS
         with self._connections.transaction(settings, stop) as connection, wire.cancelling(connection, stop):
             avoid_overloads(connection, guarded, patience)
-            return fetch(connection, guarded, limits, patience, stop)
+            return fetch(connection, guarded, limits, patience, stop, into)
 
     def _catalog(self, max_age: float | None = None) -> Catalog:
         oldest = time.monotonic() - (CATALOG_SECONDS if max_age is None else max_age)

@@ -42,6 +42,7 @@ class Migration(migrations.Migration):
                 ("slug", models.CharField(max_length=64, unique=True)),
                 ("name", models.CharField(max_length=200)),
                 ("timezone", models.CharField(default="UTC", max_length=64)),
+                ("engine", models.CharField(blank=True, max_length=8)),
                 ("run_usd", models.DecimalField(blank=True, decimal_places=4, max_digits=12, null=True)),
                 ("month_usd", models.DecimalField(blank=True, decimal_places=4, max_digits=12, null=True)),
             ],

@@ -1,0 +1,143 @@
+"""A result's cells as points, or the reason why a chart of them would mislead."""
+
+import math
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+from agents.harness.results import Result
+from agents.tools.calculation.lookup import column_of
+from agents.tools.exporting.cells import NUMBER, as_text
+from workspace.errors import Problem
+from workspace.text import shorten
+
+Kind = Literal["bar", "line", "area", "scatter", "pie"]
+Scale = Literal["time", "number", "category"]
+
+MAX_POINTS = 5000
+MAX_CATEGORIES = 60
+MAX_BARS = 150
+MAX_SERIES = 10
+
+
+class Point(NamedTuple):
+    x: Any
+    y: float | None
+    series: str
+
+
+@dataclass(frozen=True)
+class Points:
+    kind: Kind
+    scale: Scale
+    all: list[Point]
+    x_title: str
+    y_title: str
+
+    @property
+    def xs(self) -> list[Any]:
+        return list(dict.fromkeys(point.x for point in self.all))
+
+    @property
+    def series(self) -> list[str]:
+        return list(dict.fromkeys(point.series for point in self.all))
+
+
+def points_of(result: Result, kind: Kind, x: str, ys: list[str], series: str, zone: str) -> Points:
+    if result.truncated or result.provenance.partial_count or result.provenance.partial_columns:
+        raise Problem(f"{result.id} rests on CUT rows, so its chart would mislead. Aggregate in the query.")
+    if (series and len(ys) > 1) or (kind == "pie" and (series or len(ys) > 1)):
+        raise Problem("Give one `y` with `series`. A pie takes one `y` and no `series`.")
+    _at_most(len(ys), MAX_SERIES, "series")
+    _at_most(len(result.rows) * len(ys), MAX_POINTS, "points")
+    scale, xs = _axis(_cells(result, x), kind, zone)
+    points = []
+    for y in ys:
+        names = map(_label, _cells(result, series)) if series else [_title(y)] * len(xs)
+        points += [Point(*each) for each in zip(xs, _numbers(result, y), names, strict=True)]
+    found = Points(kind, scale, points, _title(x), _title(ys[0]) if len(ys) == 1 else "")
+    _check(found, result.id, x)
+    return found
+
+
+def plain(text: str) -> str:
+    """On one line, and without the characters that XML refuses."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+
+
+def _check(points: Points, result: str, x: str) -> None:
+    values = [point.y for point in points.all if point.y is not None]
+    if not values:
+        raise Problem(f"{result} has no values to draw.")
+    _at_most(len(points.series), MAX_SERIES, "series")
+    if points.kind == "bar" or (points.scale == "category" and points.kind != "pie"):
+        _at_most(len(points.xs), MAX_CATEGORIES, "categories")
+    if points.kind == "bar":
+        _at_most(len(points.xs) * len(points.series), MAX_BARS, "bars")
+    if points.kind == "pie" and (min(values) < 0 or not max(values)):
+        raise Problem("A pie needs parts above zero. Use bars.")
+    [((twice, _), count)] = Counter((point.x, point.series) for point in points.all).most_common(1)
+    if count > 1 and points.kind != "scatter":
+        raise Problem(f"{count} rows have {shorten(str(twice), 60)} as `{x}`. Aggregate, or name a `series`.")
+
+
+def _at_most(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise Problem(
+            f"That is {count:,} {what}, and a chart can show {limit:,}. Aggregate, or keep the top few."
+        )
+
+
+def _cells(result: Result, column: str) -> list[Any]:
+    at = column_of(result, column)
+    return [row[at] for row in result.rows]
+
+
+def _number(cell: Any) -> float | None:
+    is_number = type(cell) in (int, float) or (isinstance(cell, str) and NUMBER.fullmatch(cell))
+    return float(cell) if is_number and math.isfinite(float(cell)) else None
+
+
+def _numbers(result: Result, column: str) -> list[float | None]:
+    cells = _cells(result, column)
+    for cell in cells:
+        if cell is not None and _number(cell) is None:
+            raise Problem(f"`y` takes numbers, and `{column}` holds {shorten(as_text(cell), 60)}.")
+    return [_number(cell) for cell in cells]
+
+
+def _axis(cells: list[Any], kind: Kind, zone: str) -> tuple[Scale, list[Any]]:
+    with suppress(ValueError, OverflowError):
+        return "time", _moments(cells, zone)
+    numbers = [_number(cell) for cell in cells]
+    if kind not in ("bar", "pie") and None not in numbers:
+        return "number", numbers
+    if kind == "scatter" and all(
+        cell is None or number is not None for cell, number in zip(cells, numbers, strict=True)
+    ):
+        return "number", numbers
+    return "category", [_label(cell) for cell in cells]
+
+
+def _moments(cells: list[Any], zone: str) -> list[datetime]:
+    """As the tenant's clocks show them, marked as UTC so that the host's zone has no say."""
+    if not all(isinstance(cell, str) and re.match(r"\d{4}-\d\d(?:-|$)", cell) for cell in cells):
+        raise ValueError
+    moments = [datetime.fromisoformat(f"{cell}-01" if len(cell) == 7 else cell) for cell in cells]
+    # Midnights are days, in whatever zone the query cut them.
+    if any(moment.hour or moment.minute for moment in moments):
+        moments = [each.astimezone(ZoneInfo(zone)) if each.tzinfo else each for each in moments]
+    return [moment.replace(tzinfo=UTC) for moment in moments]
+
+
+def _label(cell: Any) -> str:
+    return "(none)" if cell is None else shorten(plain(as_text(cell)[:300]), 200) or "(empty)"
+
+
+def _title(column: str) -> str:
+    words = shorten(plain(column.replace("_", " ")), 60)
+    return words[:1].upper() + words[1:]

@@ -1,0 +1,103 @@
+import tempfile
+from typing import Any, Literal
+
+from django.conf import settings
+
+from agents.harness.results import Found, Result, Results
+from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
+from agents.tools.calculation.lookup import result_of
+from agents.tools.combine import Combine
+from agents.tools.exporting.spool import Spool
+from agents.tools.exporting.writing import WRITERS
+from agents.tools.shelf import Shelf, reply_with
+from datasources.stores.errors import StoreError
+from datasources.stores.executor import run_query
+from workspace.artifacts.models import Artifact
+from workspace.artifacts.names import with_ending
+from workspace.errors import Problem
+from workspace.provenance import Provenance
+from workspace.stop import Stop
+from workspace.text import counted
+
+
+class ExportArguments(Arguments):
+    result: str
+    format: Literal["xlsx", "csv"] = "xlsx"
+    name: str = "export"
+
+
+class Export(Tool[ExportArguments]):
+    name = "export"
+    description = "Save a stored result, such as r1, as a file to download. A CUT one is queried again for all its rows."
+    arguments = ExportArguments
+
+    def __init__(self, results: Results, shelf: Shelf, stop: Stop) -> None:
+        self._results, self._shelf, self._stop = results, shelf, stop
+
+    def run(self, arguments: ExportArguments, call: ToolCall) -> Found | ToolReply:
+        result = result_of(self._results, arguments.result)
+        file = self._shelf.saved(call.id) or self._make(result, arguments, call.id)
+        rows, lacks = file.details["rows"], file.details["incomplete"]
+        warning = f" It is INCOMPLETE: {lacks}. Tell the user." if lacks else ""
+        reply = reply_with([file], f"It has {counted(rows, 'row')}.{warning}")
+        if not result.truncated:
+            return reply
+        # No result holds this count yet, and the answer may want to cite it.
+        return Found(
+            source=self.name,
+            query={"result": result.id, "file": file.ref},
+            columns=["rows_in_file"],
+            rows=[[rows]],
+            provenance=Provenance(unbacked_count=True),
+            shown=reply.text,
+            data=reply.data,
+        )
+
+    def _make(self, result: Result, arguments: ExportArguments, key: str) -> Artifact:
+        self._shelf.check_room()
+        with tempfile.TemporaryFile() as rows, tempfile.TemporaryFile() as content:
+            spool = Spool(rows, settings.DESCANT_EXPORT_ROWS, settings.DESCANT_FILE_BYTES, self._stop)
+            lacks = self._fill(spool, result)
+            WRITERS[arguments.format](spool, content, self._shelf.member.tenant.timezone)
+            content.seek(0)
+            # In the name too, which the user sees whatever the model says.
+            name = with_ending("INCOMPLETE " * bool(lacks) + (arguments.name or "export"), arguments.format)
+            details: dict[str, Any] = {"result": result.id, "rows": spool.count, "incomplete": lacks}
+            return self._shelf.save(key, name, content, details)
+
+    def _fill(self, spool: Spool, result: Result) -> str | None:
+        """Returns why rows are missing, if any are."""
+        found: Found = result
+        spool.place(result.columns)
+        if result.truncated and result.source == Combine.name:
+            from agents.tools.calculation.database import select  # DuckDB is slow to load.
+
+            found = select(result.query, self._results, self._stop, settings.DESCANT_EXPORT_ROWS)
+        if found.truncated and found.source != Combine.name:
+            cut = self._query_again(spool, result)
+        else:
+            cut = not all(spool.add(found.columns, row) for row in found.rows) or found.truncated
+        if cut:
+            return (
+                f"a limit on exports was reached after {counted(spool.count, 'row')}, so export it in parts"
+            )
+        if found.provenance.partial_count or found.provenance.partial_columns:
+            return "it was worked out from a result that was cut"
+        return None
+
+    def _query_again(self, spool: Spool, result: Result) -> bool:
+        shelf, most = self._shelf, settings.DESCANT_EXPORT_ROWS
+        try:
+            return run_query(
+                shelf.member,
+                result.source,
+                result.query,
+                max_rows=most,
+                stop=self._stop,
+                run_id=shelf.run_id,
+                into=spool,
+            ).truncated
+        except StoreError as error:
+            raise Problem(
+                f"Nothing was exported, because its query could not be run again: {error}"
+            ) from None

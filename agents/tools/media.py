@@ -1,0 +1,29 @@
+"""What has become of a call that started a prediction."""
+
+from dataclasses import replace
+
+from agents.harness.outcomes import Waiting
+from agents.harness.tools import ToolReply
+from agents.tools.shelf import reply_with
+from datasources.integrations.media.models import Prediction
+from datasources.integrations.media.outputs import files_of
+from datasources.integrations.protocol import Caller
+
+_INTERRUPTED = "Outcome unknown: the worker stopped while it was starting the prediction."
+
+
+def progress_of(caller: Caller, approved: ToolReply | None = None) -> Waiting | ToolReply | None:
+    """None if the call started none."""
+    if not (row := Prediction.objects.filter(run_id=caller.run_id, call_id=caller.call_id).first()):
+        return None
+    if row.status == Prediction.Status.RUNNING:
+        return Waiting()
+    if row.status == Prediction.Status.DONE:
+        reply = reply_with(files_of(row), "You can't see it, so don't describe it.")
+    else:
+        reply = ToolReply(f"Nothing was made. {row.error or _INTERRUPTED} Don't retry; tell the user.", True)
+    if not approved:
+        return reply
+    # The approval's text says whether the user edited the prompt.
+    outcome = {"outcome": "failed"} if reply.is_error else {}
+    return replace(reply, text=f"{approved.text}\n{reply.text}", data=approved.data | outcome | reply.data)

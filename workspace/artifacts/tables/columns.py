@@ -1,0 +1,113 @@
+"""Gives a column one type, from all of its cells."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from workspace.artifacts.tables import dates, numbers
+from workspace.artifacts.tables.common import Cell, Row, Unreadable, quoted
+from workspace.artifacts.tables.layout import is_missing
+
+#: The years 2000 to 2040, as a spreadsheet counts days.
+_SERIAL_DAYS = range(36_526, 51_502)
+_FIXES = {"point": "decimal=point or decimal=comma", "dmy": "dates=dmy or dates=mdy"}
+
+
+class Column:
+    def __init__(self, name: str, at: int, body: list[Row], notes: list[str]) -> None:
+        self.name, self._notes = name, notes
+        self._cells = [row.cells[at] for row in body]
+        #: Each distinct text, and the first row that has it.
+        self._rows: dict[str, int] = {}
+        for row in body:
+            if (cell := row.cells[at]) != "":
+                self._rows.setdefault(_text(cell), row.number)
+        self._typed = {_text(cell): cell for cell in self._cells if isinstance(cell, Decimal)}
+        self._present = [text for text in self._rows if not is_missing(text)]
+        self._numbers = self._read_all(self._number, "numbers")
+        self._dates = {} if self._numbers else self._read_all(dates.readings, "dates")
+
+    @property
+    def styles(self) -> set[str]:
+        """The decimal mark or date order that this column proves, if any."""
+        return {next(iter(each)) for each in (self._numbers or self._dates).values() if len(each) == 1}
+
+    def values(self, decimal: str, order: str) -> list[Any]:
+        read: Mapping[str, Any]
+        if self._numbers:
+            read = {
+                text: numbers.as_json(n)
+                for text, n in self._settle(self._numbers, "point", "comma", decimal).items()
+            }
+            self._remark_on(read)
+        elif self._dates:
+            read = _as_iso(self._settle(self._dates, "dmy", "mdy", order))
+        elif self._present and all(text.lower() in ("true", "false") for text in self._present):
+            read = {text: text.lower() == "true" for text in self._present}
+        else:
+            return [_text(cell) or None for cell in self._cells]
+        if missing := [text for text in self._rows if text not in read]:
+            self._notes.append(f"In `{self.name}`, {self._where(missing[0])} and its like count as empty.")
+        return [read.get(_text(cell)) for cell in self._cells]
+
+    def _number(self, text: str) -> dict[str, Decimal]:
+        return (
+            dict.fromkeys(("point", "comma"), self._typed[text])
+            if text in self._typed
+            else numbers.readings(text)
+        )
+
+    def _read_all(self, read: Callable[[str], dict[str, Any]], kind: str) -> dict[str, dict[str, Any]]:
+        found = {text: read(text) for text in self._present}
+        odd = [text for text, readings in found.items() if not readings]
+        # Beside 01234, 90210 is a code too, and there is nothing to remark on.
+        if odd and len(odd) * 2 <= len(found) and not odd[0].isdecimal():
+            self._notes.append(
+                f"`{self.name}` stays text, since {self._where(odd[0])} is not like its {kind}."
+            )
+        if kind == "numbers" and not odd and len({numbers.unit_of(text) for text in found} - {""}) > 1:
+            self._notes.append(f"`{self.name}` stays text, since it mixes currencies or percentages.")
+            return {}
+        return {} if odd else found
+
+    def _settle(self, found: dict[str, dict[str, Any]], one: str, other: str, hint: str) -> dict[str, Any]:
+        proofs = {next(iter(each)): text for text, each in found.items() if len(each) == 1}
+        if len(proofs) > 1:
+            raise Unreadable(
+                f"`{self.name}` mixes two spellings: {self._where(proofs[one])} and {self._where(proofs[other])}. "
+                "Write them one way."
+            )
+        if not (style := next(iter(proofs), hint)):
+            for text, each in found.items():
+                if each[one] != each[other]:
+                    raise Unreadable(
+                        f"In `{self.name}`, {self._where(text)} can be read in two ways. Add {_FIXES[one]}."
+                    )
+        return {text: each[style or one] for text, each in found.items()}
+
+    def _remark_on(self, read: Mapping[str, Any]) -> None:
+        if unit := next(filter(None, map(numbers.unit_of, read)), ""):
+            meaning = "holds fractions: 12% became 0.12" if unit == "%" else f"is in {unit}"
+            self._notes.append(f"`{self.name}` {meaning}.")
+        elif all(isinstance(number, int) and number in _SERIAL_DAYS for number in read.values()):
+            self._notes.append(f"`{self.name}` was read as numbers. If they are dates, format them as dates.")
+        if rounded := next((text for text in read if re.search(r"[eE]\+(1[1-9]|[2-9]\d)$", text)), ""):
+            self._notes.append(
+                f"In `{self.name}`, {self._where(rounded)} may be an id that a spreadsheet rounded."
+            )
+
+    def _where(self, text: str) -> str:
+        return f"{quoted(text)} in row {self._rows[text]}"
+
+
+def _text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    return str(cell).lower() if isinstance(cell, bool) else str(numbers.as_json(cell))
+
+
+def _as_iso(moments: dict[str, datetime]) -> dict[str, str]:
+    days = all(each.time() == datetime.min.time() and not each.tzinfo for each in moments.values())
+    return {text: (each.date() if days else each).isoformat() for text, each in moments.items()}
