@@ -20,6 +20,7 @@ from agents.runs.engines import engine_for
 from agents.runs.files import described as files_of
 from approvals import actions as approvals
 from approvals.models import Approval
+from datasources.integrations.sandbox import executor as sandboxes
 from workspace.artifacts import actions as artifacts
 from workspace.artifacts import uploads
 from workspace.artifacts.models import Artifact
@@ -159,6 +160,8 @@ def delete_conversation(conversation: Conversation) -> None:
         Conversation.objects.filter(pk=conversation.pk).delete()
         admission.admit(change)
     transcripts.forget(conversation.pk)
+    with suppress(Problem):  # One that can't be reached now is removed once it has been idle.
+        sandboxes.discard(conversation.member.tenant, conversation.pk)
 
 
 def describe_run(run: Run) -> dict[str, Any]:

@@ -16,8 +16,10 @@ from agents.runs.brain import run_brain
 from agents.runs.clone import run_clone
 from agents.runs.leases import LeaseLost, heartbeat
 from agents.wiki import upkeep
+from datasources.integrations.sandbox import executor as sandboxes
 from workspace.artifacts import actions as artifacts
 from workspace.database import release_connection
+from workspace.errors import Problem
 
 logger = logging.getLogger(__name__)
 
@@ -85,6 +87,14 @@ def sweep_files() -> None:
     with left_to_the_sweeper(), cache.alone("sweep_files", seconds=60) as alone:
         if alone:
             artifacts.sweep()
+
+
+@shared_task(name="descant.sweep_sandboxes")
+def sweep_sandboxes() -> None:
+    try:
+        sandboxes.stop_idle()
+    except Problem as problem:
+        logger.warning("Could not remove idle sandboxes: %s", problem)
 
 
 @shared_task(name="descant.refresh")

@@ -2,7 +2,7 @@ from celery import Celery
 from django.conf import settings
 
 #: Tasks, with the seconds between their runs.
-PERIODIC = {"tick": 1, "embed": 3, "refresh": 600, "sweep_files": 5}
+PERIODIC = {"tick": 1, "embed": 3, "sweep_sandboxes": 60, "refresh": 600, "sweep_files": 5}
 
 
 def _configuration() -> dict[str, object]:

@@ -18,10 +18,12 @@ from agents import actions as conversations
 from agents.models import Run
 from agents.runs import dispatch
 from datasources.integrations import executor, web
+from datasources.integrations.email.attachments import attachments_that_fit
 from datasources.integrations.email.sending import send_email
 from datasources.integrations.errors import NotSent, OutcomeUnknown
 from scheduler.models import Delivery, Occurrence, Schedule
 from scheduler.settling import count_failure
+from workspace.artifacts import reading as artifacts
 from workspace.database import release_connection
 from workspace.errors import Problem
 from workspace.stop import Stop
@@ -110,12 +112,13 @@ def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
     sender = executor.sender_of(schedule.member.tenant)
     if not sender and any(address.lower() != schedule.member.email for address in schedule.email_to):
         raise NotSent("The `email` integration is no longer connected.")
-    text = _with_sources(run)
+    text, files = _with_sources(run).replace("![", "["), artifacts.of_run(schedule.member, run.pk)
     send_email(
         sender or settings.DEFAULT_FROM_EMAIL,
         schedule.email_to,
         _title(schedule),
         text,
+        attachments_that_fit(files),
         html=_MARKDOWN.render(text),
     )
 

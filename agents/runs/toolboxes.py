@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.module_loading import import_string
 
+from agents.harness.events import EventType
 from agents.harness.tools import Toolbox
 from agents.runs.answers import users_words
 from agents.runs.files import shelf_of
@@ -26,6 +27,7 @@ from agents.tools.plan import Plan
 from agents.tools.query import Query
 from agents.tools.read_result import ReadResult
 from agents.tools.read_upload import ReadUpload
+from agents.tools.run_code import RunCode
 from agents.tools.skills import LoadSkill, SaveSkill
 from agents.tools.wiki import Research, WikiGrep, WikiRead
 from agents.wiki.building import reader_of
@@ -57,6 +59,7 @@ def brain_tools(
             Export(results, shelf, lease.stop),
             Chart(results, shelf),
             ReadUpload(shelf, lease.stop),
+            RunCode(results, shelf, lease.stop, partial(_show_progress, lease)),
             *(tool(reader) for tool in WIKI_TOOLS),
             LoadSkill(skills),
             SaveSkill(member.tenant, skills, gate),
@@ -68,6 +71,11 @@ def brain_tools(
             Finalize(),
         ]
     )
+
+
+def _show_progress(lease: Lease, message: str) -> None:
+    with lease.changing() as change:
+        change.emit(lease.run, EventType.BACKPRESSURE, {"reason": "installing", "message": message})
 
 
 def clone_tools(lease: Lease, source: str, reader: Reader) -> Toolbox:

@@ -12,7 +12,7 @@ from itertools import pairwise
 from agents.harness.figures.numbers import WORD, spelled_in
 from agents.verified.entries import PLACEHOLDER, Entry, Parameter
 from agents.verified.periods import Period, take_periods
-from agents.verified.wording import OPTIONAL, meaning, plain
+from agents.verified.wording import OPTIONAL, meaning, ordered, plain
 
 Value = Period | str | int
 #: The choices of a name parameter.
@@ -26,6 +26,13 @@ _LIMIT = re.compile(
 _ASKS_WHICH = re.compile(
     r"\b(?:which|what)(?: of (?:our|the))? (?!(?:is|are|was|were|s|do|does|did|has|have|had)\b)(?:\d+ )?(\w+)"
 )
+_WANTS_A_LIST = re.compile(
+    r"\b(?:which|what|show|give|display|fetch|provide|share|tell|see|get|pull|check|all|need|want|like)\b"
+)
+_PAST = re.compile(r"\b(?:was|were|did|had)\b(?! (?:wondering|curious))")
+_PAST_VERB = re.compile(rf"{_PAST.pattern}|\w\wed\b(?! to\b)")
+#: As in "how many leads did we phone".
+_NAME_AS_VERB = re.compile(r"\bwe _")
 #: What follows one of these plays a part of its own: "leads by channel" are not "channels by lead".
 _GOVERNING = ("by", "not", "no", "without", "except", "than", "from", "to")
 
@@ -53,6 +60,12 @@ class Pattern:
         self._phrasings = [self._read(self._declared(phrasing)) for phrasing in entry.phrasings]
         self._vocabulary = {word for phrasing in self._phrasings for word in phrasing.words}
 
+        verbs = (word for phrasing in entry.phrasings for word in self._meaning(ordered(plain(phrasing))))
+        self._openings = {"count", "total", "amount", "most", "least", *verbs}
+        #: What the limit counts: "property", for "which {n} properties".
+        counted = re.search(rf"\{{{self._limit}\}} (\w+)", " ".join(entry.phrasings))
+        self._counted = self._meaning(plain(counted[1])) if counted else []
+
     def match(self, question: str, today: date, choices: Choices) -> dict[str, Value] | None:
         text = plain(question)
         values: dict[str, Value] = {}
@@ -64,7 +77,7 @@ class Pattern:
                 return None
             if found:
                 values[name] = found[0]
-        text, periods = take_periods(text, today, self._ahead)
+        text, periods = take_periods(text, today, self._ahead and not _PAST_VERB.search(text))
         if self._period and len(periods) == 1:
             values[self._period] = periods.pop()
         text = _with_fixed(text, periods)
@@ -72,8 +85,15 @@ class Pattern:
             limit = int(number[0]) if number[0].isdecimal() else int(next(spelled_in(number[0])).readings[0])
             if 0 < limit <= MAX_LIMIT:
                 values[self._limit], text = limit, text[: number.start()] + text[number.end() :].lstrip()
+        if self._limit and self._limit not in values and self._asks_for_one(text):
+            values[self._limit] = 1
+        if _NAME_AS_VERB.search(text) or ("now" in self._vocabulary and _PAST.search(text)):
+            return None
+        if set(self._meaning(ordered(text))) - self._openings:
+            return None
         asked = self._read(text)
-        if not any(self._means(asked, phrasing) for phrasing in self._phrasings):
+        may_count = "total" in asked.words or not _WANTS_A_LIST.search(text)
+        if not any(self._means(asked, phrasing, may_count) for phrasing in self._phrasings):
             return None
         return self._with_defaults(values, today)
 
@@ -83,13 +103,21 @@ class Pattern:
         cores = (phrasing.words - OPTIONAL.keys() - self._slots - {"count"} for phrasing in self._phrasings)
         return max((len(core & asked) / len(core) for core in cores if core), default=0)
 
-    def _means(self, asked: _Reading, phrasing: _Reading) -> bool:
+    def _means(self, asked: _Reading, phrasing: _Reading, may_count: bool) -> bool:
+        """`may_count`: a bare "viewings last week" asks how many."""
         if any(not OPTIONAL[word] & self._vocabulary for word in asked.words & OPTIONAL.keys()):
             return False
         words = asked.words - OPTIONAL.keys() - self._slots
-        if "total" in asked.words and "count" in phrasing.words:
+        if may_count and "count" in phrasing.words:
             words |= {"count"}
         return words == phrasing.words - OPTIONAL.keys() - self._slots and asked.agrees_with(phrasing)
+
+    def _meaning(self, text: str) -> list[str]:
+        return meaning(text, self.entry.synonyms, self.entry.ignore)
+
+    def _asks_for_one(self, text: str) -> bool:
+        singular = (word for word in text.split() if not word.endswith("s"))
+        return bool(self._counted) and any(self._meaning(word) == self._counted for word in singular)
 
     def _declared(self, phrasing: str) -> str:
         slotted = PLACEHOLDER.sub(lambda slot: f" _{slot[1]}_ " if slot[1] in self._names else " ", phrasing)
@@ -97,11 +125,9 @@ class Pattern:
         return _with_fixed(*take_periods(plain(slotted), date(2000, 12, 31)))
 
     def _read(self, text: str) -> _Reading:
-        words = meaning(text, self.entry.synonyms, self.entry.ignore)
+        words = self._meaning(text)
         roles = {word: following for word, following in pairwise(words) if word in _GOVERNING}
-        if (which := _ASKS_WHICH.search(text)) and (
-            head := meaning(which[1], self.entry.synonyms, self.entry.ignore)
-        ):
+        if (which := _ASKS_WHICH.search(text)) and (head := self._meaning(which[1])):
             roles["which"] = head[0]
         return _Reading(frozenset(words), roles)
 

@@ -21,6 +21,9 @@ _UNIT = r"(?:calendar )?(?P<unit>week|month|quarter|year)"
 _NUMBER = rf"(?P<n>\d{{1,3}}|{WORD}(?:[ -]{WORD})?)"
 _YEAR = r"(?P<year>20\d\d|last year|this year)"
 _LEAD_IN = r"\b(?:(?:in|during|over|for|from|within|across|throughout|on|of) )?(?:the course of )?"
+_MONTH = rf"\b(?:{'|'.join(_MONTHS)})\b"
+_DAY = r"(?:the )?[0-9]{1,2}(?:st|nd|rd|th)?\b"
+_DATE = rf"(?:20\d\d \d\d \d\d\b|{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY})"
 _ORDINALS = ("first", "second", "third", "fourth")
 
 
@@ -128,6 +131,37 @@ def _month(match: re.Match[str], today: date, ahead: bool) -> Period:
     return _of_a_year(_MONTHS[match["month"]], "month", _year(match, today), today, ahead)
 
 
+def _day_of(match: re.Match[str], which: str, today: date, ahead: bool) -> date:
+    """Either end of a range may leave its month to the other."""
+    text, other = match[which], match["last"] if which == "first" else match.groupdict().get("first")
+    if re.fullmatch(r"\d{4} \d\d \d\d", text):
+        return date.fromisoformat(text.replace(" ", "-"))
+    month = re.search(_MONTH, f"{text} {other}")
+    day = re.search(r"\d+", text)
+    if not (month and day):
+        raise ValueError
+    return _of_a_year(_MONTHS[month[0]], "month", _year(match, today), today, ahead).start.replace(
+        day=int(day[0])
+    )
+
+
+def _days(match: re.Match[str], today: date, ahead: bool) -> Period:
+    last = _day_of(match, "last", today, ahead)
+    if not match.groupdict().get("first"):
+        return Period(last, last + DAY, f"on {last.day} {last:%B %Y}", absolute=True)
+    if (first := _day_of(match, "first", today, ahead)) > last:
+        raise ValueError
+    return Period(
+        first, last + DAY, f"from {first.day} {first:%B %Y} to {last.day} {last:%B %Y}", absolute=True
+    )
+
+
+def _since(match: re.Match[str], today: date, ahead: bool) -> Period:
+    if (first := _day_of(match, "last", today, False)) > today:
+        raise ValueError
+    return Period(first, today + DAY, f"since {first.day} {first:%B %Y}", absolute=True)
+
+
 def _quarter(match: re.Match[str], today: date, ahead: bool) -> Period:
     number = int(match["n"]) if match["n"] else _ORDINALS.index(match["nth"]) + 1
     return _of_a_year(3 * number - 2, "quarter", _year(match, today), today, ahead)
@@ -142,6 +176,12 @@ def _whole_year(match: re.Match[str], today: date, ahead: bool) -> Period:
 _RULES: list[tuple[re.Pattern[str], Callable[[re.Match[str], date, bool], Period]]] = [
     (re.compile(rf"{_LEAD_IN}(?:{wording})\b"), read)
     for wording, read in (
+        (
+            rf"(?:between|from) (?P<first>{_DATE}|{_DAY}) (?:and|to|through) (?P<last>{_DATE})(?: {_YEAR})?",
+            _days,
+        ),
+        (rf"since (?P<last>{_DATE})(?: {_YEAR})?", _since),
+        (rf"(?<=on )(?P<last>{_DATE})(?: {_YEAR})?", _days),
         (rf"(?:the month of )?(?P<month>{'|'.join(_MONTHS)})\b(?:(?: of)? {_YEAR})?", _month),
         (rf"(?:q(?P<n>[1-4])|the (?P<nth>{'|'.join(_ORDINALS)}) quarter)(?:(?: of)? {_YEAR})?", _quarter),
         (rf"(?:the )?{_UNIT} before last", _before_last),

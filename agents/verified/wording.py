@@ -19,19 +19,23 @@ _COURTESY = re.compile(
     r"|quick (?:question|one|check)|out of (?:interest|curiosity)|remind me|for me"
     r"|(?:pull|look|bring) up|(?:find|work|figure) out|good (?:morning|afternoon|evening)|thank you"
     r"|(?:came|come|comes|coming) in|(?:took|take|taken|takes|taking) place|(?:stand|stands|standing|sit|sits|sitting) at"
-    r"|(?:come|comes|came) to(?= *$)|(?:end|ended) up|looks? like|looking like|on (?:our|the) books"
+    r"|(?:come|comes|came|add up|amount) to(?= (?:in|for|last|this)\b| *$)"
+    r"|(?:carry|carried) out|^how (?:is|s|are)|^where (?:does|do|is)|(?:end|ended) up|looks? like|looking like|on (?:our|the) books"
     r"|(?:across|in|for|throughout) (?:the|our) (?:whole |entire )?(?:portfolio|business|company|board))\b"
+)
+_ORDER = re.compile(
+    r"(?:(?:please|hi|hey|hello|ok|kindly) )*(\w+) (?:the|a|an|all|our|every|this|that|these|those)\b"
 )
 _FILLERS = set(
     "a an the is are was were be been being do does did have has had having we our us you me it its there that this s re ve "
     "of in at on for with about what which please kindly hi hey hello thanks ok okay so tell give show share provide check "
     "display fetch get got gets gotten receive received see saw seen happen happened occur occurred recorded logged all "
-    "exactly actually roughly approximately figure".split()
+    "exactly actually roughly approximately pls plz came come held stand".split()
 )
 #: Other words for these.
 _MEANINGS = {
-    "count": "how many, total number, total count, number, tally, headcount, volume",
-    "total": "in total, altogether, overall, in all, all told, all together, grand total, totals, combined",
+    "count": "how many, total number, total count, number, no of, num, #, tally, headcount, volume",
+    "total": "in total, altogether, overall, in all, all told, all together, grand total, totals, combined, figure",
     "amount": "how much, sum, total amount, amount of money, how much money",
     "most": "highest, largest, biggest, greatest, top, maximum",
     "least": "fewest, lowest, smallest, bottom, minimum",
@@ -41,7 +45,7 @@ _MEANINGS = {
     "percent": "percentage, per cent, proportion, share of, %",
     "now": "right now, currently, current, at the moment, at present, presently, as of now, as of today, as things stand, "
     "at this moment, at this time, as it stands",
-    "from": "via, through, came from, come from, came through, come through, came via, come via",
+    "from": "via, through",
     "not": "never",
 }
 #: Words that a question may leave out, or add if some phrasing has the second.
@@ -64,14 +68,18 @@ def meaning(text: str, synonyms: Mapping[str, Iterable[str]], ignored: Iterable[
     """`text` is plain. Its words come back in order."""
     own = ((other, word) for word, others in synonyms.items() for other in (word, *others))
     pattern, replacements = _replacements((*own, *((phrase, "") for phrase in ignored)))
-    words = pattern.sub(lambda match: replacements[match[0]], _singular(_COURTESY.sub(" ", text))).split()
+    # A phrase that the entry gives a meaning is no courtesy there.
+    text = _COURTESY.sub(lambda match: match[0] if _singular(match[0]) in replacements else " ", text)
+    words = pattern.sub(lambda match: replacements[match[0]], _singular(text)).split()
     kept = [word for word in words if word not in _SINGULAR_FILLERS]
     # "The highest number of leads" is "the most leads".
-    return [
-        word
-        for word, before in zip(kept, ["", *kept], strict=False)
-        if not (word == "count" and before in ("most", "least"))
-    ]
+    return [word for word in kept if word != "count"] if {"most", "least"} & {*kept} else kept
+
+
+def ordered(text: str) -> str:
+    """The verb of a plain text that is worded as an order, such as "please end the tenancies"."""
+    order = _ORDER.match(" ".join(_COURTESY.sub(" ", text).split()))
+    return order[1] if order else ""
 
 
 def _singular(text: str) -> str:

@@ -25,10 +25,14 @@ OWN_ROUTES = {
     "schedules",
     "schedules/preview",
     "invitations",
+    "artifacts",
+    "quick",
+    "ratings",
+    "verified-queries",
     "integrations",
 }
-#: An integration is named within the caller's tenant, and a sign-in by its secret. Their own tests cover them.
-BY_OWN_NAME = ("integrations/", "oauth/")
+#: These are named within the caller's tenant, and a sign-in by its secret. Their own tests cover them.
+BY_OWN_NAME = ("integrations/", "verified-queries/", "oauth/")
 WRITES_OWN = {("files", "put"), ("files", "patch")}
 
 
@@ -53,6 +57,10 @@ def run(stack, acme):
     [approval] = acme.pending(run_id := acme.send(acme.conversation(), "Leads?"))
     acme.decide(approval)
     run = acme.finished(run_id)
+    acme.http.put(f"runs/{run_id}/rating", json={"score": "up"}).raise_for_status()
+    file = acme.http.post(
+        f"conversations/{run['conversation_id']}/uploads?name=a.txt", content=b"Mine."
+    ).json()
     schedule = acme.http.get("schedules").json()["results"][0]["id"]
     acme.http.put("files/private.md", json={"content": "Mine."}).raise_for_status()
     passage = acme.http.get("memory").json()["passages"][0]["id"]
@@ -63,6 +71,8 @@ def run(stack, acme):
             "wiki": "tables/pms/leads.md",
             "approvals": approval["id"],
             "schedules": schedule,
+            "ratings": run_id,
+            "artifacts": file["id"],
         }
     }
     acme.http.delete("files/private.md")

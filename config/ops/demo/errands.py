@@ -3,9 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
+from importlib.resources import files
 
 from agents.evals.scripted import Call, Prompt
-from config.ops.demo.questions import LAST_WEEKS_LEADS, Found, found_in, table
+from agents.harness import markdown
+from config.ops.demo.questions import LAST_WEEKS_LEADS, Found, found_in
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,9 @@ def _emailed(prompt: Prompt) -> str:
 
 def _follow_ups(prompt: Prompt) -> str:
     rows = [row[1:4] for row in _first(prompt).rows]
-    return f"These are open in the CRM {_first(prompt)}:\n\n{table(['Contact', 'Note', 'Due'], rows)}"
+    return (
+        f"These are open in the CRM {_first(prompt)}:\n\n{markdown.table(['Contact', 'Note', 'Due'], rows)}"
+    )
 
 
 def _schedule(prompt: Prompt) -> list[Call]:
@@ -64,9 +69,49 @@ def _schedule(prompt: Prompt) -> list[Call]:
     ]
 
 
+def _leads_by_month(prompt: Prompt) -> list[Call]:
+    query = (
+        "SELECT date_trunc('month', created_at)::date AS month, count(*) AS leads FROM leads WHERE created_at >= "
+        "date_trunc('month', now()) - interval '11 months' AND created_at < date_trunc('month', now()) GROUP BY 1 ORDER BY 1"
+    )
+    return [Call("query", {"source": "lettings", "query": query})]
+
+
+def _chart_and_export(prompt: Prompt) -> list[Call]:
+    result = _first(prompt).id
+    return [
+        Call(
+            "chart",
+            {"result": result, "kind": "line", "x": "month", "y": ["leads"], "title": "Leads by month"},
+        ),
+        Call("export", {"result": result, "format": "csv", "name": "Leads by month"}),
+    ]
+
+
+def _busiest_month(prompt: Prompt) -> str:
+    month, leads = max(_first(prompt).rows, key=lambda row: row[1])
+    made = "\n\n".join(re.findall(r"Write (\[f\d+\])", "\n".join(prompt.tool_results)))
+    trouble = f"The file could not be made. {markdown.text(prompt.tool_results[-1], 400)}"
+    busiest = (
+        f"{date.fromisoformat(month):%B %Y} was the busiest month, with **{leads} leads** {_first(prompt)}."
+    )
+    return f"{busiest}\n\n{made or trouble}"
+
+
+def _make_pdf(prompt: Prompt) -> list[Call]:
+    code = (
+        (files(__package__) / "summary.py.txt")
+        .read_text(encoding="utf-8")
+        .replace("RESULT", _first(prompt).id)
+    )
+    return [Call("run_code", {"language": "python", "code": code})]
+
+
 ERRANDS = (
     Errand("Email me last week's lead count", (_count_leads, _email_the_count), _emailed),
     Errand("Which follow-ups are due?", (lambda _: _use("crm.list_follow_ups"),), _follow_ups),
+    Errand("Chart our leads by month, with a CSV", (_leads_by_month, _chart_and_export), _busiest_month),
+    Errand("Make a PDF summary of our leads", (_leads_by_month, _make_pdf), _busiest_month),
     Errand(
         "Every Monday at 8, email me last week's leads",
         (_schedule,),

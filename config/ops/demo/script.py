@@ -13,6 +13,8 @@ NO_ANSWER = f"A query failed or found nothing, so there is no answer. Try `desca
 CHUNK_SECONDS = 0.01
 
 SUGGESTED = [*(question.text for question in QUESTIONS), *(errand.text for errand in ERRANDS)]
+#: Verified queries answer these, with no model.
+SUGGESTED += ["How many viewings did we have last week?", "Which 3 properties had the most leads last month?"]
 _PARTS = {part.goal: part for question in QUESTIONS for part in question.parts}
 
 

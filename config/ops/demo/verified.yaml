@@ -1,10 +1,10 @@
 verified_queries:
   viewings:
     question: How many viewings did we have {period}?
-    paraphrases: ["Viewings count {period}"]
+    paraphrases: ["How many viewings were booked for {period}?"]
     synonyms:
       viewing: [property viewing, flat viewing, viewing appointment, showing, tour]
-    ignore: [scheduled, arranged, in the diary, on the calendar, will]
+    ignore: [scheduled, conducted, conduct, run, hosted, host, in the diary, on the calendar, will]
     parameters: {period: {type: period}}
     queries:
       viewings:
@@ -19,7 +19,12 @@ verified_queries:
     parameters:
       period: {type: period}
       channel: {type: name, values: [portal, website, phone, referral, walk-in]}
-    paraphrases: ["How many leads came in by {channel} {period}?"]
+    paraphrases:
+      - How many leads came in by {channel} {period}?
+      - How many leads came in over the {channel} {period}?
+      - How many leads came by way of {channel} {period}?
+      - How many leads can we attribute to {channel} {period}?
+      - How many people enquired through {channel} {period}?
     queries:
       leads:
         source: lettings
@@ -31,12 +36,10 @@ verified_queries:
     question: Which {n} properties had the most leads {period}?
     paraphrases:
       - Top {n} properties by leads {period}
-      - Top {n} properties by number of leads {period}
-      - Top {n} properties by lead count {period}
+      - Our best {n} properties by leads {period}
       - Rank the properties by leads {period}
       - Rank the properties by number of leads {period}
       - Rank the top {n} properties by leads {period}
-      - Rank the top {n} properties by number of leads {period}
     synonyms:
       lead: *leads
       property: [building]
@@ -60,7 +63,8 @@ verified_queries:
     paraphrases: ["How many new repairs {period}?", "How many new repairs were reported {period}?", "How many repair requests {period}?"]
     synonyms:
       repair: &repairs [repair job, maintenance job, maintenance issue, repair ticket, maintenance ticket, maintenance]
-      reported: [opened, raised, logged, submitted, requested, filed, requests logged, requests raised, requests submitted, requests opened]
+      reported: [report, came in, come in, came, come, opened, raised, logged, submitted, requested, filed, requests logged, requests raised, requests submitted, requests opened]
+    ignore: [tenants, by tenants]
     parameters: {period: {type: period}}
     queries:
       repairs:
@@ -72,8 +76,8 @@ verified_queries:
     paraphrases: ["How big is the repairs backlog?", "What is the size of the repairs backlog?"]
     synonyms:
       repair: *repairs
-      open: [outstanding, unresolved, pending, unfinished, not closed, not yet closed]
-    ignore: [still, remain, left, requests]
+      open: [outstanding, unresolved, pending, unfinished, incomplete, not closed, not been closed, not yet closed]
+    ignore: [still, yet, remain, left, requests]
     queries:
       repairs: {source: lettings, query: SELECT count(*) AS n FROM repairs WHERE closed_at IS NULL}
     answer: "**{repairs.n} repairs** are open."
@@ -82,7 +86,7 @@ verified_queries:
     paraphrases: ["What did repairs cost {period}?"]
     synonyms:
       repair: *repairs
-      spend: [spent, spending, cost, pay, paid, pay out, paid out, expenditure, expenses, bill, outlay, set us back]
+      spend: [spent, spending, cost, pay, paid, pay out, paid out, expenditure, expenses, bill, outlay, set us back, went on, went to, go on]
     ignore: [money, work]
     parameters: {period: {type: period}}
     queries:
@@ -100,7 +104,7 @@ verified_queries:
       - How full is {property}?
       - How occupied is {property}?
     synonyms:
-      occupancy: [occupancy rate, occupancy level, level of occupancy, occupancy percentage, percentage occupancy]
+      occupancy: [occupancy rate, occupancy %, occupancy level, level of occupancy, occupancy percentage, percentage occupancy]
       flat: &flats [unit, apartment]
       occupied: [let, rented, rented out, let out, tenanted]
     parameters:
@@ -119,6 +123,7 @@ verified_queries:
     synonyms:
       rent: [monthly rent, asking rent, monthly asking rent, rent per month, rental price, rent price]
       flat: *flats
+      average: [typical, typically]
     ignore: [flat, per flat, per unit, per month, charge, charged, ask, across]
     parameters: {property: *property}
     queries:
@@ -132,7 +137,7 @@ verified_queries:
     question: How many tenancies end {period}?
     synonyms:
       tenancy: [lease, tenancy agreement, rental agreement, contract]
-      end: [ending, ended, expire, expiring, expired, expiry, finish, finishing, finished, run out, running out, come to an end, coming to an end]
+      end: [end date, expiry date, ending, ended, expire, expiring, expired, expiry, finish, finishing, finished, run out, running out, come to an end, coming to an end]
     ignore: [will, due to, set to, going to, scheduled to]
     parameters: {period: {type: period, ahead: true}}
     queries:
@@ -144,7 +149,7 @@ verified_queries:
     question: How many chats did we have {period}?
     synonyms:
       chat: [conversation, chat conversation, chat session]
-    ignore: [started, start, began, begun, initiated, handle, handled]
+    ignore: [live, opened, started, start, began, begun, initiated, handle, handled]
     parameters: {period: {type: period}}
     queries:
       chats:
