@@ -19,7 +19,8 @@ verified_queries:
   leads:
     question: How many leads did we get {period}?
     parameters: {period: {type: period}}
-    queries: {leads: {source: pms, query: "SELECT count(*) AS n FROM leads WHERE at >= {period.start} AND at < {period.end}"}}
+    queries:
+      leads: {source: pms, query: "SELECT count(*) AS n FROM leads WHERE at >= {period.start} AND at < {period.end}"}
     answer: You got {leads.n} leads {period}.
 """
 
@@ -34,7 +35,8 @@ def main() -> None:
     with throwaway_stack() as (stack, urls):
         with psycopg.connect(url := new_database(urls["postgres"], "pms")) as database:
             database.execute(
-                "CREATE TABLE leads AS SELECT g % 2 AS org, now() - g * interval '1 h' AS at FROM generate_series(1, 10000) g"
+                "CREATE TABLE leads AS SELECT g % 2 AS org, now() - g * interval '1 h' AS at "
+                "FROM generate_series(1, 10000) g"
             )
         stack.apply(COMPANY.replace("URL", url))
         client = stack.client("acme")

@@ -10,6 +10,7 @@ from django.urls import path, re_path  # noqa: E402
 
 from agents.chat.consumer import ConversationConsumer, NoSuchSocket  # noqa: E402
 from config.ops.body_limit import BodyLimit  # noqa: E402
+from config.ops.mcp_route import with_mcp  # noqa: E402
 from config.ops.static_files import with_static_files  # noqa: E402
 
 sockets = [
@@ -17,5 +18,5 @@ sockets = [
     re_path("", NoSuchSocket.as_asgi()),
 ]
 application = ProtocolTypeRouter(
-    {"http": with_static_files(BodyLimit(http)), "websocket": URLRouter(sockets)}
+    {"http": with_static_files(BodyLimit(with_mcp(http))), "websocket": URLRouter(sockets)}
 )

@@ -2,7 +2,7 @@ from celery import Celery
 from django.conf import settings
 
 #: Tasks, with the seconds between their runs.
-PERIODIC = {"tick": 1, "embed": 3, "sweep_sandboxes": 60, "refresh": 600, "sweep_files": 5}
+PERIODIC = {"tick": 1, "embed": 3, "sweep_sandboxes": 60, "expire": 300, "refresh": 600, "sweep_files": 5}
 
 
 def _configuration() -> dict[str, object]:
@@ -30,7 +30,7 @@ def _configuration() -> dict[str, object]:
         "worker_hijack_root_logger": False,
         "worker_redirect_stdouts": False,
         "worker_send_task_events": True,  # For Flower.
-        "imports": ["agents.tasks", "scheduler.tasks"],
+        "imports": ["agents.tasks", "scheduler.tasks", "config.ops.tasks"],
         # The entries keep no state, so beat needs no file and any number of beats is safe.
         "beat_scheduler": "celery.beat:Scheduler",
         "beat_schedule": {

@@ -98,7 +98,13 @@ DESCANT_WORKER_THREADS = count("DESCANT_WORKER_THREADS", 64)
 DESCANT_DATABASE_POOL = count("DESCANT_DATABASE_POOL", 10)
 DESCANT_NAMESPACE = env.str("DESCANT_NAMESPACE", "") or "descant"
 DESCANT_TRANSCRIPT_CACHE_SECONDS = optional("DESCANT_TRANSCRIPT_CACHE_SECONDS", 1800)
+DESCANT_ABANDON_SECONDS = optional("DESCANT_ABANDON_SECONDS", 60)
+DESCANT_METRICS_TOKEN = env.str("DESCANT_METRICS_TOKEN", "")
 DESCANT_DRAIN_SECONDS = positive("DESCANT_DRAIN_SECONDS", 20.0)
+
+# Retention
+DESCANT_RETENTION_DAYS = optional("DESCANT_RETENTION_DAYS")
+DESCANT_AUDIT_DAYS = optional("DESCANT_AUDIT_DAYS")
 
 # Admission
 DESCANT_RUNS = count("DESCANT_RUNS", 200)
@@ -177,6 +183,7 @@ INSTALLED_APPS = [
     "agents.verified",
     "scheduler",
     "config.ops",
+    "drf_spectacular_sidecar",  # Swagger UI's files.
     *(f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")),
 ]
 DESCANT_TOOLS_FROM = ["scheduler.tools.tools"]
@@ -209,6 +216,13 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 CSRF_TRUSTED_ORIGINS = [DESCANT_PUBLIC_URL] if DESCANT_PUBLIC_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = DESCANT_PUBLIC_URL.startswith("https:")
+if env.bool("DESCANT_BEHIND_TLS_PROXY", False):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$"]  # Probes don't come through the proxy.
+    SECURE_HSTS_SECONDS = 365 * 86_400
+    # HSTS for subdomains, and preloading, would bind hosts that are not Descant's.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 APPEND_SLASH = False
 ROOT_URLCONF = "config.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -229,9 +243,21 @@ REST_FRAMEWORK = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"links": {"()": "workspace.artifacts.redaction.HideLinks"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["links"]}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s%(in_run)s: %(message)s"},
+        "json": {"()": "workspace.telemetry.JsonFormatter"},
+    },
+    "filters": {
+        "links": {"()": "workspace.artifacts.redaction.HideLinks"},
+        "runs": {"()": "workspace.telemetry.AddRunId"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": "json" if env.bool("DESCANT_LOG_JSON", False) else "plain",
+            "filters": ["links", "runs"],
+        }
+    },
     "root": {"handlers": ["stderr"], "level": env.str("DESCANT_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django.request": {"level": "ERROR"}, "psycopg.pool": {"level": "ERROR"}},
 }

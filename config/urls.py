@@ -4,7 +4,8 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
 from agents.chat.views.downloads import Download
-from config.ops.views import healthz
+from config.ops.openapi import views as openapi
+from config.ops.views import healthz, metrics, readyz
 
 admin.site.site_header = admin.site.site_title = "Descant"
 admin.site.enable_nav_sidebar = False  # Lists need the width.
@@ -33,7 +34,11 @@ urlpatterns = [
         name="password_reset_complete",
     ),
     path("admin/", admin.site.urls),
+    path("api/openapi.json", openapi.schema),
+    path("api/docs", openapi.docs),
     path("healthz", healthz),
+    path("readyz", readyz),
+    path("metrics", metrics),
 ]
 
 handler400 = "agents.chat.api.bad_request"

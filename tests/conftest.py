@@ -16,6 +16,15 @@ from config.ops.embedded import attached
 os.environ.setdefault("DESCANT_RUNTIME", str(descant_home() / "runtime"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """For parallel runs: tests that share costly servers or processes stay on one worker, in their order."""
+    for item in items:
+        folder, shares_stack = item.path.parent.name, "shared_stack" in item.fixturenames
+        alone = folder == "acceptance" and not shares_stack
+        item.add_marker(pytest.mark.xdist_group(item.path.stem if alone else folder))
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     @contextmanager

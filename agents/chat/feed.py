@@ -14,10 +14,13 @@ from uuid import UUID
 
 from channels.db import database_sync_to_async
 from channels.layers import get_channel_layer
+from django.conf import settings
+from django.db import Error as DatabaseError
 from django.db import InterfaceError, OperationalError
 
 from agents.harness.events import EventType
 from agents.models import Conversation, Event
+from agents.runs import abandonment
 from workspace.errors import Problem
 from workspace.tenants.actions import authenticate
 
@@ -88,12 +91,13 @@ class _Wakeups:
         self._listeners: dict[str, set[asyncio.Event]] = {}
         self._joined: set[str] = set()
         self._changed = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
+        self._left: set[str] = set()
+        self._task: asyncio.Future[Any] | None = None
 
     @contextlib.contextmanager
     def listening(self, conversation_id: UUID) -> Iterator[asyncio.Event]:
         if not self._task:
-            self._task = asyncio.create_task(self._run())
+            self._task = asyncio.gather(self._run(), self._report_listeners())
         group, woken = conversation_id.hex, asyncio.Event()
         self._listeners.setdefault(group, set()).add(woken)
         self.resync()
@@ -103,6 +107,7 @@ class _Wakeups:
             self._listeners[group].remove(woken)
             if not self._listeners[group]:
                 del self._listeners[group]
+                self._left.add(group)
             self.resync()
 
     def resync(self) -> None:
@@ -126,6 +131,17 @@ class _Wakeups:
             except Exception as error:
                 logger.info("Redis is unreachable, so listeners poll: %s", error)
                 await asyncio.sleep(1)
+
+    async def _report_listeners(self) -> None:
+        while True:
+            await asyncio.sleep(min(POLL_SECONDS, settings.DESCANT_ABANDON_SECONDS / 4 or POLL_SECONDS))
+            watched, self._left = [*self._listeners, *self._left], set()
+            if watched and settings.DESCANT_ABANDON_SECONDS:
+                with contextlib.suppress(DatabaseError):
+                    await in_thread(abandonment.mark_watched, watched)
+
+    def count(self) -> int:
+        return sum(map(len, list(self._listeners.values())))
 
     async def _receive(self, layer: Any, channel: str) -> None:
         while True:

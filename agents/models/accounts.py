@@ -38,9 +38,14 @@ class Spend(Tokens):
     cost_usd = models.DecimalField(max_digits=20, decimal_places=10, default=0)
 
     class Meta:
+        verbose_name = "usage"
+        verbose_name_plural = "usage"
         constraints = [
             models.UniqueConstraint(fields=["member", "month", "model"], name="one_spend_per_month")
         ]
+
+    def __str__(self) -> str:
+        return f"{self.month:%Y-%m} {self.model}"
 
 
 class Reservation(models.Model):

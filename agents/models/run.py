@@ -48,6 +48,8 @@ class Run(models.Model):
     has_place = models.BooleanField(default=False)
     placed_at = models.DateTimeField(null=True)
     position = models.PositiveIntegerField(default=0)
+    #: When a client last listened to it. Null if none has, or none since it waited for a person.
+    watched_at = models.DateTimeField(null=True)
     paused_at = models.DateTimeField(null=True)
     #: Its approvals expire by this time, if that comes before their own.
     approve_by = models.DateTimeField(null=True)
@@ -65,6 +67,7 @@ class Run(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "placed_at"], name="runs_by_tenant"),
+            models.Index(fields=["finished_at"], name="runs_by_end"),
             models.Index(fields=["tenant"], condition=Q(has_place=True), name="placed_runs"),
             models.Index(
                 fields=["scheduled", "tenant"], condition=Q(finished_at=None), name="unfinished_runs"
@@ -78,6 +81,9 @@ class Run(models.Model):
                 name="one_run_per_idempotency_key",
             ),
         ]
+
+    def __str__(self) -> str:
+        return self.question[:80]
 
 
 class Rating(models.Model):

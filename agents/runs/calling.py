@@ -8,6 +8,7 @@ from agents.runs import budgets, shared_prefix
 from agents.runs.accounting import record_call
 from agents.runs.gateway import gateway
 from agents.runs.leases import Lease
+from workspace import telemetry
 from workspace.database import release_connection
 from workspace.stop import Stop
 
@@ -20,7 +21,8 @@ def call_model(
             release_connection()
             with shared_prefix.in_turn(lease, affordable, stop, on_delta) as listener:
                 started = time.monotonic()
-                reply = gateway()(affordable, stop, listener)
+                with telemetry.span("model", model=request.model, purpose=purpose):
+                    reply = gateway()(affordable, stop, listener)
             # Not under the lease: the call is billed even if the run has just been cancelled.
             record_call(lease.run, purpose, reply, round((time.monotonic() - started) * 1000))
         return reply

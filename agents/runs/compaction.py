@@ -21,7 +21,6 @@ _READS = {
     "combine",
     "research",
     "read_result",
-    "read_upload",
     "wiki_read",
     "wiki_grep",
     "load_skill",

@@ -17,6 +17,7 @@ from django.db.models.functions import Now
 
 from agents.models import Conversation, Run, Step
 from agents.runs.changes import Change, changing
+from workspace import telemetry
 from workspace.database import release_connection
 from workspace.stop import Stop
 
@@ -153,7 +154,13 @@ class _Heartbeat:
                 self._running = True
                 threading.Thread(target=self._beat, daemon=True, name="descant-heartbeat").start()
         try:
-            yield
+            with telemetry.step(
+                lease.run.id,
+                lease.step.kind,
+                tenant=lease.run.member.tenant.slug,
+                attempt=lease.step.attempts,
+            ):
+                yield
         finally:
             with self._lock:
                 del self._held[lease.step.owner]

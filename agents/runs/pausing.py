@@ -24,7 +24,7 @@ def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
             run, EventType.APPROVAL, {"approval_id": str(approval.pk), **approvals.describe(approval)}
         )
     Run.objects.filter(pk=run.pk).update(
-        status=Run.Status.AWAITING_APPROVAL, has_place=False, paused_at=change.now
+        status=Run.Status.AWAITING_APPROVAL, has_place=False, paused_at=change.now, watched_at=None
     )
     _go_on_if_decided(change, run.id)
     admission.admit(change)

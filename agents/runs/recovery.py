@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models.functions import Now
 
 from agents.models import Step
-from agents.runs import admission, dispatch, pausing, waiting
+from agents.runs import abandonment, admission, dispatch, pausing, waiting
 from agents.runs.leases import claimable
 
 #: How long a message may take to be picked up before another is sent. A spare one finds nothing to claim.
@@ -17,6 +17,7 @@ def sweep() -> None:
     _resend()
     pausing.sweep()
     waiting.sweep()
+    abandonment.sweep()
     admission.sweep()
 
 

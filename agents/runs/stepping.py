@@ -12,6 +12,7 @@ from agents.harness.outcomes import Outcome
 from agents.harness.tools import Toolbox, ToolCall, ToolOutcome
 from agents.runs.calling import call_model
 from agents.runs.journal import StepJournal
+from workspace import telemetry
 from workspace.database import release_connection
 
 
@@ -23,7 +24,7 @@ def work(
     max_replies: int,
     purpose: str = "",
 ) -> Outcome:
-    lease = journal.lease
+    lease, within = journal.lease, telemetry.here()
 
     def ask(request: Request) -> Reply:
         listener = None if lease.step.reports_to_id else journal.stream
@@ -31,7 +32,8 @@ def work(
 
     def run_and_release(call: ToolCall) -> ToolOutcome:
         try:
-            return run_tool(call)
+            with telemetry.span("tool", parent=within, tool=call.name[:64]):
+                return run_tool(call)
         finally:
             release_connection()  # This may be a thread that is about to end.
 

@@ -20,13 +20,12 @@ from agents.tools.combine import Combine
 from agents.tools.compute import Compute
 from agents.tools.delegate import DelegateTool
 from agents.tools.export import Export
-from agents.tools.files import FILE_TOOLS
+from agents.tools.files import FILE_TOOLS, ReadFile
 from agents.tools.finalize import Finalize
 from agents.tools.integration import UseIntegration
 from agents.tools.plan import Plan
 from agents.tools.query import Query
 from agents.tools.read_result import ReadResult
-from agents.tools.read_upload import ReadUpload
 from agents.tools.run_code import RunCode
 from agents.tools.skills import LoadSkill, SaveSkill
 from agents.tools.wiki import Research, WikiGrep, WikiRead
@@ -58,7 +57,7 @@ def brain_tools(
             ReadResult(results),
             Export(results, shelf, lease.stop),
             Chart(results, shelf),
-            ReadUpload(shelf, lease.stop),
+            ReadFile(files, shelf, lease.stop),
             RunCode(results, shelf, lease.stop, partial(_show_progress, lease)),
             *(tool(reader) for tool in WIKI_TOOLS),
             LoadSkill(skills),

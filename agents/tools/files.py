@@ -1,5 +1,6 @@
 """The agent's hands on files: the asking member's, this conversation's, and to read, the tenant's."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -10,12 +11,16 @@ from pydantic import Field, StringConstraints
 
 from agents.harness.blocks import block
 from agents.harness.gate import Gate, GatedTool
+from agents.harness.results import Found
 from agents.harness.tools import A, Arguments, Tool, ToolCall, ToolReply
+from agents.tools.read_upload import read_upload
+from agents.tools.shelf import Shelf
 from workspace import grep
 from workspace.files import actions
 from workspace.files.actions import AgentCall
 from workspace.files.models import File
 from workspace.files.reading import SHARED, Files
+from workspace.stop import Stop
 from workspace.text import storable
 
 READ_CHARS = 8000
@@ -35,15 +40,21 @@ class PathArguments(Arguments):
 
 class ReadArguments(PathArguments):
     line: int = Field(1, ge=1, description="Where to start.")
+    page: int = Field(1, ge=1, description="Instead, for an attachment.")
 
 
-class ReadFile(_FileTool[ReadArguments]):
+class ReadFile(Tool[ReadArguments]):
     name = "read_file"
-    description = "Read a file, with its version."
+    description = "Read a file with its version; or, by its id such as f1, an attached PDF or text."
     arguments = ReadArguments
     only_reads = True
 
-    def run(self, arguments: ReadArguments, call: ToolCall) -> ToolReply:
+    def __init__(self, files: Files, shelf: Shelf, stop: Stop) -> None:
+        self._files, self._shelf, self._stop = files, shelf, stop
+
+    def run(self, arguments: ReadArguments, call: ToolCall) -> ToolReply | Found:
+        if re.fullmatch(r"f\d+", arguments.path):
+            return read_upload(self._shelf, arguments.path, arguments.page, self._stop)
         file = self._files.get(arguments.path)
         text, more = grep.lines_from(file.content or "", arguments.line, READ_CHARS)
         return ToolReply(block("file", text, path=file.path, version=str(file.version)) + more)
@@ -141,4 +152,4 @@ class DeleteFile(_Changing[PathArguments]):
         return actions.delete_reversibly(self._files, arguments.path, by)
 
 
-FILE_TOOLS = (FindFiles, ReadFile, WriteFile, EditFile, DeleteFile)
+FILE_TOOLS = (FindFiles, WriteFile, EditFile, DeleteFile)

@@ -20,7 +20,8 @@ _COURTESY = re.compile(
     r"|(?:pull|look|bring) up|(?:find|work|figure) out|good (?:morning|afternoon|evening)|thank you"
     r"|(?:came|come|comes|coming) in|(?:took|take|taken|takes|taking) place|(?:stand|stands|standing|sit|sits|sitting) at"
     r"|(?:come|comes|came|add up|amount) to(?= (?:in|for|last|this)\b| *$)"
-    r"|(?:carry|carried) out|^how (?:is|s|are)|^where (?:does|do|is)|(?:end|ended) up|looks? like|looking like|on (?:our|the) books"
+    r"|(?:carry|carried) out|^how (?:is|s|are)|^where (?:does|do|is)|(?:end|ended) up"
+    r"|looks? like|looking like|on (?:our|the) books"
     r"|(?:across|in|for|throughout) (?:the|our) (?:whole |entire )?(?:portfolio|business|company|board))\b"
 )
 _ORDER = re.compile(

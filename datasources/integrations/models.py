@@ -76,6 +76,10 @@ class ToolUsage(models.Model):
     seconds = models.FloatField(default=0)
 
     class Meta:
+        verbose_name = "tool metric"
         constraints = [
             models.UniqueConstraint(fields=["tenant", "tool", "outcome"], name="one_usage_per_outcome")
         ]
+
+    def __str__(self) -> str:
+        return self.tool

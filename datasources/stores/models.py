@@ -31,7 +31,12 @@ class Access(models.Model):
     key = OrderedJSONField(null=True)
 
     class Meta:
+        verbose_name = "tenant's key"
+        verbose_name_plural = "tenants' keys"
         constraints = [models.UniqueConstraint(fields=["tenant", "source"], name="one_key_per_source")]
+
+    def __str__(self) -> str:
+        return f"{self.tenant} in {self.source}"
 
     @property
     def stamp(self) -> str:

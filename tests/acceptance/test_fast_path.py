@@ -14,24 +14,24 @@ from tests.support.scripts import brain, call, delegate, finalize, fixed_role, q
 
 COMPANY = """
 sources:
-  shop: {kind: postgres, url: "URL", tables: {sales: {tenant: org}}}
+  till: {kind: postgres, url: "URL", tables: {sales: {tenant: org}}}
 tenants:
   elm:
     name: Elm
-    sources: {shop: 1}
+    sources: {till: 1}
     members: {admin@elm.example: admin, a@elm.example: member}
     verified_queries:
       sales:
         question: How many sales did {town} have {period}?
         parameters:
           period: {type: period}
-          town: {type: name, values_from: {source: shop, query: SELECT DISTINCT town FROM sales}}
+          town: {type: name, values_from: {source: till, query: SELECT DISTINCT town FROM sales}}
         queries:
           sales:
-            source: shop
+            source: till
             query: SELECT count(*) AS n FROM sales WHERE town = {town} AND at >= {period.start} AND at < {period.end}
         answer: "{town} had {sales.n} sales {period}."
-  fir: {name: Fir, sources: {shop: 2}, members: {admin@fir.example: admin}}
+  fir: {name: Fir, sources: {till: 2}, members: {admin@fir.example: admin}}
 """
 COUNT = "SELECT count(*) AS sales FROM sales"
 
@@ -63,9 +63,9 @@ def elm(stack):
 def fixed(prompt):
     role = fixed_role(prompt)
     if role == "triage":
-        return delegate("Count the sales", "All of them", source="shop")
+        return delegate("Count the sales", "All of them", source="till")
     cited = role == "analyst" and prompt.turn_text.split("Result ")[-1].split()[0]
-    return finalize(f"The fixed engine counts 13 sales [{cited}].") if cited else query(COUNT, "shop")
+    return finalize(f"The fixed engine counts 13 sales [{cited}].") if cited else query(COUNT, "till")
 
 
 def test_a_verified_question_needs_no_model_and_can_be_followed_up(stack, elm):
@@ -92,7 +92,7 @@ def test_a_near_miss_goes_to_the_brain_with_an_example_but_not_another_tenants(s
 
 def test_a_well_rated_answer_is_promoted_with_its_period_as_a_parameter(stack, elm):
     dated = f"{COUNT} WHERE at >= '2025-03-01' AND at < DATE '2025-04-01'"
-    stack.script = brain(query(dated, "shop"), finalize("9 sales [r1]."))
+    stack.script = brain(query(dated, "till"), finalize("9 sales [r1]."))
     run_id, admin = elm.ask("How many deals in March 2025?")["id"], stack.client("elm")
     promote = f"ratings/{run_id}/promote"
     assert admin.http.post(promote, json={}).status_code == 404
@@ -116,7 +116,7 @@ def test_a_well_rated_answer_is_promoted_with_its_period_as_a_parameter(stack, e
 def test_a_date_that_would_go_stale_is_not_promoted(stack, elm):
     today = datetime.now(UTC).date()
     stack.script = brain(
-        query(f"{COUNT} WHERE at < '{today - timedelta(days=3)}'", "shop"), finalize("13 [r1].")
+        query(f"{COUNT} WHERE at < '{today - timedelta(days=3)}'", "till"), finalize("13 [r1].")
     )
     run_id = elm.ask("How many old sales are there?")["id"]
     elm.http.put(f"runs/{run_id}/rating", json={"score": "up"})
@@ -126,12 +126,12 @@ def test_a_date_that_would_go_stale_is_not_promoted(stack, elm):
 def test_a_verified_query_that_writes_is_refused_like_any_other(stack, elm):
     entry = {
         "question": "Tidy up",
-        "queries": {"q": {"source": "shop", "query": "DELETE FROM sales"}},
+        "queries": {"q": {"source": "till", "query": "DELETE FROM sales"}},
         "answer": "{q}",
     }
     stack.client("elm").http.put("verified-queries/tidy", json=entry).raise_for_status()
     assert elm.ask("Tidy up")["answer"] == "From the brain."
-    assert stack.client("elm").query("shop", COUNT).json()["rows"] == [[13]]
+    assert stack.client("elm").query("till", COUNT).json()["rows"] == [[13]]
 
 
 def test_a_quick_query_takes_one_call_and_one_repair_at_most(stack, elm):
@@ -140,7 +140,7 @@ def test_a_quick_query_takes_one_call_and_one_repair_at_most(stack, elm):
         stack.fixed = lambda prompt: replies[prompt.calls_so_far]
         return elm.http.post("quick", json={"question": "Count everything"})
 
-    good, bad = query(COUNT, "shop"), query("SELECT nope FROM sales", "shop")
+    good, bad = query(COUNT, "till"), query("SELECT nope FROM sales", "till")
     reply = ask(good).json()
     assert (reply["rows"], reply["query"], reply["usage"]["calls"]) == ([[13]], COUNT, 1)
     assert "# sales" in stack.model.requests[0].turn_text
@@ -165,7 +165,7 @@ def test_switching_engines_mixes_no_state(stack, elm):
 
 
 def test_a_failed_brain_falls_back_with_one_answer(stack, elm):
-    stack.script, stack.fixed = brain(query(COUNT, "shop"), Fail(400, "Something odd.")), fixed
+    stack.script, stack.fixed = brain(query(COUNT, "till"), Fail(400, "Something odd.")), fixed
     run = elm.ask("Count everything", conversation := elm.conversation())
     events = elm.events(conversation)
     assert run["engine"] == "fixed" and "13 sales" in run["answer"] and "simpler one" in run["answer"]
@@ -187,7 +187,7 @@ def test_there_is_no_fallback_after_a_side_effect(stack, elm):
 
 
 def test_a_mistake_in_the_file_names_its_line(stack):
-    entry = {"question": "Hi", "queries": {"q": {"source": "shop", "qery": "SELECT 1"}}, "answer": "{q}"}
+    entry = {"question": "Hi", "queries": {"q": {"source": "till", "qery": "SELECT 1"}}, "answer": "{q}"}
     (path := stack.home / "bad.yaml").write_text(json.dumps({"verified_queries": {"hi": entry}}, indent=1))
     error = stack.descant("apply", path, check=False).stderr
     assert "verified_queries.hi.queries.q.qery" in error and "Did you mean `query`" in error

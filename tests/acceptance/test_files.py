@@ -92,7 +92,7 @@ def test_an_uploaded_table_joins_live_data_and_a_pdf_is_citable(stack, acme):
     stack.script = brain(
         query("SELECT id FROM properties"),
         call("combine", sql="SELECT sum(target) FROM r1 JOIN r2 ON property_id = id"),
-        call("read_upload", file="f2"),
+        call("read_file", path="f2"),
         finalize("The target is 1,020.75 [r3], and the deposit 4,321 [r4]."),
     )
     run = acme.ask("What is our target?", conversation)

@@ -70,10 +70,12 @@ def test_skills_are_chosen_once_and_for_their_own_tenant(stack, ann):
     assert "skill:arrears: Late rent, debts and unpaid invoices" in stack.model.requests[0].question
     assert "like with like" not in first
 
-    stack.selector = choosing("arrears", "periods", "memory", "schedules", "charts-and-exports")
+    stack.selector = choosing("arrears", "periods", "memory", "schedules")
     second = briefing(stack, ann, "And before?", conversation)
     assert "like with like" in second
     assert "due date" not in second
+    stack.selector = choosing("charts-and-exports", "running-code")
+    briefing(stack, ann, "And the rest?", conversation)
     stack.model.requests.clear()
     briefing(stack, ann, "And now?", conversation)
     assert len(stack.model.requests) == 1  # Nothing was left to choose.

@@ -14,7 +14,7 @@ class Admin:
     def get(self, path):
         return self.http.get(path)
 
-    def submit(self, path, **fields):
+    def submit(self, path, /, **fields):
         page = self.get(path)
         return self.http.post(
             page.url, data={"csrfmiddlewaretoken": self.http.cookies["csrftoken"], **fields}

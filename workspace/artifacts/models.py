@@ -48,6 +48,9 @@ class Artifact(models.Model):
             models.UniqueConstraint(fields=["token"], condition=~Q(token=""), name="one_file_per_link"),
         ]
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def ref(self) -> str:
         """What a model calls it."""

@@ -20,6 +20,9 @@ class File(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "owner", "path"], name="one_file_per_path")]
 
+    def __str__(self) -> str:
+        return self.path
+
 
 class Version(models.Model):
     file = models.ForeignKey(File, models.CASCADE, db_index=False, related_name="versions")

@@ -38,9 +38,13 @@ class Page(models.Model):
     checked_at = models.DateTimeField(db_default=Now())
 
     class Meta:
+        verbose_name = "wiki page"
         constraints = [
             models.UniqueConstraint("path", "layer", Coalesce("tenant", 0), name="one_page_per_layer"),
         ]
+
+    def __str__(self) -> str:
+        return self.path
 
 
 class Chunk(models.Model):
@@ -77,4 +81,8 @@ class StoredSkill(models.Model):
     digest = models.CharField(max_length=32)
 
     class Meta:
+        verbose_name = "skill"
         constraints = [models.UniqueConstraint("name", Coalesce("tenant", 0), name="one_skill_per_name")]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,6 +1,7 @@
-"""What the admin's pages share: a member sees their own rows, a tenant's admin the tenant's, a superuser all."""
+"""Who sees what in the admin. A superuser sees all; these say what anybody else does."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -9,26 +10,36 @@ from django.http import HttpRequest
 
 from workspace.errors import Problem
 from workspace.tenants.logins import acting_as, memberships
-from workspace.tenants.models import Member
+from workspace.tenants.models import Member, Tenant
 
-#: Offers only the tenants of the rows that this login can see.
+#: These offer only the tenants of the rows that this login can see.
 BY_TENANT = ("member__tenant", admin.RelatedOnlyFieldListFilter)
+OWN_TENANT = ("tenant", admin.RelatedOnlyFieldListFilter)
 
 
-class MembersRowsAdmin(admin.ModelAdmin):
-    """For a model with a `member`. Its fields are read-only: changes go through the package's actions."""
+def administered_by(user: Any) -> QuerySet[Tenant]:
+    if user.is_superuser:
+        return Tenant.objects.all()
+    return Tenant.objects.filter(pk__in=memberships(user).filter(role=Member.Role.ADMIN).values("tenant"))
+
+
+class ScopedAdmin(admin.ModelAdmin):
+    """A tenant's admins see its rows. Fields are read-only: changes go through the package's actions."""
+
+    #: The look-up from a row to its tenant. None keeps the page to superusers.
+    tenant_path: str | None = "tenant"
+
+    def visible_to(self, user: Any) -> Q:
+        return Q(**{f"{self.tenant_path}__in": administered_by(user)}) if self.tenant_path else Q(pk=None)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        rows = super().get_queryset(request).select_related("member__tenant")
-        if request.user.is_superuser:
-            return rows
-        own = memberships(request.user)
-        return rows.filter(
-            Q(member__in=own) | Q(member__tenant__in=own.filter(role=Member.Role.ADMIN).values("tenant"))
-        )
+        rows = super().get_queryset(request)
+        return rows if request.user.is_superuser else rows.filter(self.visible_to(request.user))
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return bool(request.user.is_superuser or memberships(request.user).exists())
+        return bool(
+            request.user.is_superuser or (self.tenant_path and administered_by(request.user).exists())
+        )
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_authenticated and self.has_view_permission(request)
@@ -42,15 +53,40 @@ class MembersRowsAdmin(admin.ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    @admin.display(ordering="member__tenant__name")
-    def tenant(self, row: Any) -> str:
-        return str(row.member.tenant.name)
-
-    def act(self, request: HttpRequest, row: Any, action: Callable[[Member], object], done: str) -> bool:
+    def attempt(self, request: HttpRequest, action: Callable[[], object], done: str = "") -> bool:
         try:
-            action(acting_as(request.user, row.member.tenant))
+            action()
         except Problem as problem:
             self.message_user(request, str(problem), messages.ERROR)
             return False
         self.message_user(request, done, messages.SUCCESS)
         return True
+
+
+class MembersRowsAdmin(ScopedAdmin):
+    """For a model with a `member`, who also sees their own rows."""
+
+    tenant_path = "member__tenant"
+
+    def visible_to(self, user: Any) -> Q:
+        return super().visible_to(user) | Q(member__in=memberships(user))
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).select_related("member__tenant")
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(request.user.is_superuser or memberships(request.user).exists())
+
+    @admin.display(ordering="member__tenant__name")
+    def tenant(self, row: Any) -> str:
+        return str(row.member.tenant.name)
+
+    def act(self, request: HttpRequest, row: Any, action: Callable[[Member], object], done: str) -> bool:
+        return self.attempt(request, partial(action, acting_as(request.user, row.member.tenant)), done)
+
+
+class PrivateRowsAdmin(MembersRowsAdmin):
+    """Not even their tenant's admins see a member's rows."""
+
+    def visible_to(self, user: Any) -> Q:
+        return Q(member__in=memberships(user))

@@ -54,6 +54,9 @@ class ApiToken(models.Model):
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
 
+    def __str__(self) -> str:
+        return self.label
+
 
 class AuditEntry(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="audit")
@@ -68,4 +71,9 @@ class AuditEntry(models.Model):
     at = models.DateTimeField(db_default=Now())
 
     class Meta:
+        verbose_name = "audit entry"
+        verbose_name_plural = "audit log"
         indexes = [models.Index(fields=["tenant", "-id"], name="audit_by_tenant")]
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.target}"

@@ -1,3 +1,5 @@
+from typing import Any
+
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -8,36 +10,33 @@ from workspace.errors import Problem
 from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import QUESTION_CHARS, Question
+from workspace.tenants.models import Member
 
 #: The web process loads the embedding model at its first search.
 EMBEDDING_SECONDS = 20
 
 
-class _WikiView(MemberView):
-    @property
-    def reader(self) -> Reader:
-        return reader_of(self.member.tenant_id, accesses_of(self.member.tenant))
+def search_wiki(member: Member, text: str, limit: int) -> dict[str, Any]:
+    if not 0 < len(text) <= QUESTION_CHARS:
+        raise Problem(f"Say what to search for, in 1 to {QUESTION_CHARS:,} characters (`q`).")
+    question = Question.embedded(text, EMBEDDING_SECONDS)
+    results = [
+        {"path": hit.path, "text": hit.text, "source": hit.source or None, "table": hit.table or None}
+        for hit in ranking.search(_reader(member), question, limit)
+    ]
+    return {"results": results, "mode": "hybrid" if question.vector else "lexical", "notice": question.notice}
 
 
-class Search(_WikiView):
+def _reader(member: Member) -> Reader:
+    return reader_of(member.tenant_id, accesses_of(member.tenant))
+
+
+class Search(MemberView):
     def get(self, request: Request) -> Response:
-        text, limit = request.query_params.get("q", "").strip(), self.number("limit", 10, most=100)
-        if not 0 < len(text) <= QUESTION_CHARS:
-            raise Problem(f"`q` is what to search for, in 1 to {QUESTION_CHARS:,} characters.")
-        question = Question.embedded(text, EMBEDDING_SECONDS)
-        results = [
-            {"path": hit.path, "text": hit.text, "source": hit.source or None, "table": hit.table or None}
-            for hit in ranking.search(self.reader, question, limit)
-        ]
-        return Response(
-            {
-                "results": results,
-                "mode": "hybrid" if question.vector else "lexical",
-                "notice": question.notice,
-            }
-        )
+        text = request.query_params.get("q", "").strip()
+        return Response(search_wiki(self.member, text, self.number("limit", 10, most=100)))
 
 
-class PageDetail(_WikiView):
+class PageDetail(MemberView):
     def get(self, request: Request, path: str) -> Response:
-        return Response(dict(zip(("path", "text"), self.reader.read(path), strict=True)))
+        return Response(dict(zip(("path", "text"), _reader(self.member).read(path), strict=True)))

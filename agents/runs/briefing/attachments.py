@@ -38,7 +38,7 @@ def _use_of(file: Artifact) -> str:
         use = "The user attached this table. The result of the same name has all its rows, for `combine` to join or sum."
         return "\n".join([use, *file.details["notes"]])
     if ending_of(file.name) in (*documents.TEXTS, "pdf", "csv", "tsv"):
-        return "The user attached this. `read_upload` gives its text."
+        return "The user attached this. `read_file` gives its text."
     return "The user attached this. You can't see or hear it, but tools that take a file take its id."
 
 

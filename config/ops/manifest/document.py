@@ -19,8 +19,9 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
 class Document:
-    def __init__(self, name: str, source: bytes) -> None:
-        self.name = name
+    def __init__(self, name: str, source: bytes, *, variables: bool = True) -> None:
+        """Only the operator's own file may have `variables`, which read the environment."""
+        self.name, self._variables = name, variables
         self._lines: dict[Keys, int] = {}
         try:
             root = yaml.compose(source, yaml.SafeLoader)
@@ -37,7 +38,9 @@ class Document:
         except RecursionError:
             raise SetupError(f"{name} is nested more than {MAX_DEPTH} levels deep.") from None
         if not isinstance(root, yaml.MappingNode):
-            raise SetupError(f"{name}, line 1: expected `sources:` and `tenants:` at the top level.")
+            raise SetupError(
+                f"{name}, line 1: expected keys, such as `sources:` and `tenants:`, at the top level."
+            )
         self.data: dict[str, Any] = self._value(root, ())
 
     @classmethod
@@ -94,7 +97,7 @@ class Document:
                 raise self.mistake(keys, f"the environment variable {match[1]} is not set")
             return os.environ[match[1]]
 
-        text = storable(_VARIABLE.sub(from_environment, node.value))
+        text = storable(_VARIABLE.sub(from_environment, node.value) if self._variables else node.value)
         if node.style:  # Quoted, or a block of text.
             return text
         # Not YAML 1.1's guesses, by which the tenant key 010 is 8 and the column `no` is false.

@@ -4,12 +4,13 @@ import difflib
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import validate_email
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
+from agents.harness.tools import describe
 from config.ops.errors import SetupError
 from config.ops.manifest.document import Document, Keys
 from datasources.integrations.entries import Name
@@ -49,6 +50,7 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+M = TypeVar("M", bound=BaseModel)
 Slug = Annotated[str, AfterValidator(_slug)]
 Role = Annotated[Literal["admin", "member"], BeforeValidator(_lower)]
 
@@ -101,6 +103,14 @@ def parse(document: Document) -> Manifest:
         return Manifest.model_validate(document.data)
     except ValidationError as error:
         raise explain(document, error, lambda keys: list(_model_at(keys).model_fields)) from None
+
+
+def checked(model: type[M], data: Any) -> M:
+    """For values that come from a form, and so have no line."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise SetupError(describe(error).replace("Value error, ", "")) from None
 
 
 def explain(

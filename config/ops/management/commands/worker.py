@@ -8,6 +8,7 @@ from celery.exceptions import SecurityWarning
 from agents.runs.warming import warm
 from config.celery import app
 from config.ops.management.base import OpsCommand, demo_stores, long_running
+from config.ops.tracing import start_tracing
 
 
 class Command(OpsCommand):
@@ -15,6 +16,7 @@ class Command(OpsCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         with long_running(*demo_stores()):
+            start_tracing()
             warm()
             warnings.simplefilter("ignore", SecurityWarning)  # About root and pickle, which we don't accept.
             name = f"descant-{os.getpid()}@{socket.gethostname()}"

@@ -1,0 +1,129 @@
+"""Runs, usage and the audit log."""
+
+import json
+from functools import partial
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet, Sum
+from django.http import HttpRequest, HttpResponse
+
+from agents import actions
+from agents.harness.events import EventType
+from agents.models import Run, Spend
+from workspace.tenants.admin_pages import (
+    BY_TENANT,
+    OWN_TENANT,
+    MembersRowsAdmin,
+    PrivateRowsAdmin,
+    ScopedAdmin,
+)
+from workspace.tenants.models import AuditEntry
+from workspace.text import shorten
+
+MOST_LINES = 500
+_UNTOLD = (EventType.TEXT, EventType.THINKING, EventType.RESET, EventType.USAGE, EventType.FINALIZE)
+
+
+@admin.register(Run)
+class RunAdmin(PrivateRowsAdmin):
+    list_display = ("__str__", "status", "answered_by", "seconds", "cost", "member", "tenant", "created_at")
+    list_filter = ("status", "engine", "scheduled", BY_TENANT)
+    ordering = ("-created_at",)
+    show_full_result_count = False
+    fields = (
+        "question",
+        "outcome",
+        "status",
+        "answered_by",
+        "seconds",
+        "cost",
+        "member",
+        "tenant",
+        "created_at",
+    )
+    actions = ("cancel",)
+
+    def outcome(self, run: Run) -> str | None:
+        return run.answer["answer"] if run.answer else run.error and run.error["message"]
+
+    def answered_by(self, run: Run) -> str:
+        return str((run.answer or {}).get("engine", run.engine))
+
+    def seconds(self, run: Run) -> str | None:
+        return f"{(run.finished_at - run.created_at).total_seconds():.1f}" if run.finished_at else None
+
+    def cost(self, run: Run) -> str:
+        if run.calls.filter(cost_usd=None).exists():
+            return "unknown"
+        return f"${run.calls.aggregate(usd=Sum('cost_usd', default=0))['usd']:.4f}"
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        return super().render_change_form(
+            request, context | {"timeline": _timeline(kwargs["obj"])}, *args, **kwargs
+        )
+
+    @admin.action(description="Cancel")
+    def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        for run in runs.filter(finished_at=None):
+            self.attempt(request, partial(actions.cancel, run.conversation_id, run.pk), f"Cancelled {run}")
+
+
+def _timeline(run: Run) -> list[dict[str, Any]]:
+    lines = []
+    for event in run.events.exclude(type__in=_UNTOLD).order_by("seq")[:MOST_LINES]:
+        who = f"clone {clone}" if (clone := event.data.get("clone")) else ""
+        said = {
+            key: value
+            for key, value in event.data.items()
+            if value and key not in ("clone", "id", "schema", "files")
+        }
+        text = "; ".join(
+            f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            for key, value in said.items()
+        )
+        lines.append((event.at, who, event.type, shorten(text, 600)))
+    for call in run.calls.all()[:MOST_LINES]:
+        fresh = call.input_tokens + call.cache_write_tokens
+        tokens = f"{fresh:,} in, {call.cache_read_tokens:,} cached, {call.output_tokens:,} out"
+        lines.append((call.at, call.purpose, "model call", f"{call.model}, {call.ms:,} ms, {tokens}"))
+    return [
+        {"seconds": max(0, (at - run.created_at).total_seconds()), "who": who, "what": what, "detail": detail}
+        for at, who, what, detail in sorted(lines, key=lambda line: line[0])
+    ]
+
+
+@admin.register(Spend)
+class SpendAdmin(MembersRowsAdmin):
+    list_display = fields = (
+        "month",
+        "tenant",
+        "member",
+        "model",
+        "calls",
+        "input_tokens",
+        "cache_read_tokens",
+        "output_tokens",
+        "cost",
+    )
+    list_filter = ("month", "model", BY_TENANT)
+    ordering = ("-month", "-cost_usd")
+
+    @admin.display(ordering="cost_usd")
+    def cost(self, spend: Spend) -> str:
+        return "unknown" if spend.unpriced_calls else f"${spend.cost_usd:,.4f}"
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(ScopedAdmin):
+    list_display = ("at", "tenant", "actor", "action", "target", "outcome")
+    list_filter = ("outcome", "action", OWN_TENANT)
+    search_fields = ("actor", "target")
+    ordering = ("-id",)
+    show_full_result_count = False
+    fields = (*list_display, "run_id", "details")
+
+    def details(self, entry: AuditEntry) -> str:
+        return "\n".join(f"{key}: {value}" for key, value in entry.detail.items())

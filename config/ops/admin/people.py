@@ -1,0 +1,151 @@
+"""Tenants, members and tokens."""
+
+import tempfile
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import FileResponse, HttpRequest
+
+from agents.models import Run
+from agents.runs import accounting
+from agents.runs.budgets import limits_of
+from config.ops import tenant_data
+from config.ops.admin.base import EditingAdmin
+from config.ops.manifest.schema import Manifest, checked
+from workspace.errors import Problem
+from workspace.tenants import actions, logins
+from workspace.tenants.admin_pages import BY_TENANT, OWN_TENANT
+from workspace.tenants.models import ApiToken, Member, Tenant
+
+
+class TenantForm(forms.ModelForm):
+    engine = forms.ChoiceField(choices=[("", "As the settings say"), *Run.Engine.choices], required=False)
+
+
+@admin.register(Tenant)
+class TenantAdmin(EditingAdmin):
+    form, tenant_path, identity = TenantForm, "pk", ("slug",)
+    list_display = ("slug", "name", "timezone", "spent_this_month", "monthly_budget")
+    search_fields = ("slug", "name")
+    ordering = ("slug",)
+    fields = ("slug", "name", "timezone", "engine", "run_usd", "month_usd")
+    actions = ("export",)
+
+    def spent_this_month(self, tenant: Tenant) -> str:
+        usd = accounting.total(accounting.spend_of(tenant, accounting.this_month(tenant)))["cost_usd"]
+        return "unknown" if usd is None else f"${usd:,.2f}"
+
+    def monthly_budget(self, tenant: Tenant) -> str | None:
+        return None if (usd := limits_of(tenant)["month_usd"]) is None else f"${usd:,.2f}"
+
+    def save(self, request: HttpRequest, row: Tenant, data: dict[str, Any]) -> Tenant:
+        if not row.pk and Tenant.objects.filter(slug=data["slug"]).exists():
+            raise Problem("A tenant already has that slug.")
+        budget = {name: data[name] for name in ("run_usd", "month_usd")}
+        wanted = {
+            "name": data["name"],
+            "timezone": data["timezone"],
+            "engine": data["engine"],
+            "budget": budget,
+        }
+        entry = checked(Manifest, {"tenants": {data["slug"]: wanted}}).tenants[data["slug"]]
+        return actions.save_tenant(data["slug"], entry.name, entry.timezone, engine=entry.engine, **budget)
+
+    def remove(self, request: HttpRequest, row: Tenant) -> None:
+        tenant_data.erase(row)
+
+    @admin.action(description="Export its data", permissions=["change"])
+    def export(self, request: HttpRequest, tenants: QuerySet[Tenant]) -> FileResponse | None:
+        if len(tenants) != 1:
+            self.message_user(request, "Select one tenant.", "error")
+            return None
+        tenant_data.export(tenants[0], archive := tempfile.TemporaryFile())  # noqa: SIM115  The response closes it.
+        archive.seek(0)
+        return FileResponse(archive, as_attachment=True, filename=f"{tenants[0].slug}.zip")
+
+
+class MemberForm(forms.ModelForm):
+    email = forms.EmailField(max_length=254)
+
+
+@admin.register(Member)
+class MemberAdmin(EditingAdmin):
+    form, tenants_edit, identity = MemberForm, True, ("tenant", "email")
+    list_display = ("email", "tenant", "role", "active")
+    list_filter = ("role", "active", OWN_TENANT)
+    search_fields = ("email",)
+    ordering = ("tenant", "email")
+    fields = ("tenant", "email", "role")
+    actions = ("invite",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Member]:
+        return super().get_queryset(request).filter(email__contains="@")
+
+    def save(self, request: HttpRequest, row: Member, data: dict[str, Any]) -> Member:
+        member = actions.save_member(data["tenant"], data["email"], data["role"])
+        actions.audit(
+            member,
+            "member.save",
+            member.email,
+            actor=request.user.get_username(),
+            detail={"role": member.role},
+        )
+        return member
+
+    def remove(self, request: HttpRequest, row: Member) -> None:
+        actions.remove_member(row)
+
+    @admin.action(description="Email an invitation")
+    def invite(self, request: HttpRequest, members: QuerySet[Member]) -> None:
+        for member in members.filter(active=True):
+            by = logins.acting_as(request.user, member.tenant)
+            self.attempt(request, partial(logins.send_invitation, member, by), f"Invited {member}.")
+
+
+class TokenForm(forms.ModelForm):
+    days = forms.IntegerField(
+        min_value=1, max_value=3650, required=False, help_text="Empty: until it is revoked."
+    )
+
+
+@admin.register(ApiToken)
+class TokenAdmin(EditingAdmin):
+    form, tenant_path, tenants_edit = TokenForm, "member__tenant", True
+    list_display = ("label", "member", "created_at", "expires_at", "revoked_at")
+    list_display_links = None
+    list_filter = (BY_TENANT,)
+    ordering = ("-created_at",)
+    actions = ("revoke",)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return self.list_display if obj else ("member", "days")
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        # Another member's token would open their private conversations.
+        members = (
+            Member.objects.filter(active=True)
+            if request.user.is_superuser
+            else logins.memberships(request.user)
+        )
+        field = super().formfield_for_foreignkey(
+            db_field, request, queryset=members.select_related("tenant"), **options
+        )
+        field.label_from_instance = lambda member: f"{member} of {member.tenant}"
+        return field
+
+    def save(self, request: HttpRequest, row: ApiToken, data: dict[str, Any]) -> ApiToken:
+        token = actions.issue_token(data["member"], timedelta(days=data["days"]) if data["days"] else None)
+        self.message_user(request, f"Copy the token now; it is not shown again: {token}", "warning")
+        return ApiToken.objects.get(label=token[: actions.LABEL_LENGTH])
+
+    @admin.action(description="Revoke")
+    def revoke(self, request: HttpRequest, tokens: QuerySet[ApiToken]) -> None:
+        for token in tokens:
+            self.attempt(request, partial(actions.revoke_token, token.label), f"Revoked {token}.")

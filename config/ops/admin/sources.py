@@ -1,0 +1,186 @@
+"""Sources, tenants' keys in them, and integrations. Secrets can be written here, but never read."""
+
+from contextlib import closing, suppress
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from config.ops.admin.base import EditingAdmin, YamlField
+from config.ops.manifest.schema import Manifest, checked
+from datasources.integrations import actions as integrations
+from datasources.integrations import entries
+from datasources.integrations.errors import NotSent
+from datasources.integrations.kinds import BUILT_IN, settings_of
+from datasources.integrations.models import Connection, Integration, ToolUsage
+from datasources.stores import actions as stores
+from datasources.stores.errors import StoreError
+from datasources.stores.kinds import KINDS, store_class, store_of
+from datasources.stores.models import Access, Source
+from datasources.stores.policy import PolicyError
+from workspace.errors import Problem
+from workspace.knowledge.models import Page
+from workspace.tenants.admin_pages import OWN_TENANT, ScopedAdmin
+from workspace.tenants.logins import acting_as
+from workspace.tenants.models import Tenant
+from workspace.tenants.secrets import Undecryptable, unseal
+
+KEPT = "It is never shown. Leave it empty to keep what is stored."
+_LEVELS = {"ok": "success", "warning": "warning", "problem": "error"}
+
+
+class SourceForm(forms.ModelForm):
+    kind = forms.ChoiceField(choices=[(kind, kind) for kind in KINDS])
+    url = forms.CharField(
+        label="URL", required=False, widget=forms.PasswordInput({"size": 80}), help_text=KEPT
+    )
+    policy = YamlField(help_text="`tables`, `owner` and `functions`, as in descant.yaml.")
+
+
+@admin.register(Source)
+class SourceAdmin(EditingAdmin):
+    form, tenant_path, identity = SourceForm, None, ("name",)
+    list_display = ("name", "kind", "description")
+    ordering = ("name",)
+    fields = ("name", "kind", "url", "description", "policy")
+    actions = ("test",)
+
+    def save(self, request: HttpRequest, row: Source, data: dict[str, Any]) -> Source:
+        name, url = data["name"], data["url"]
+        if not row.pk and Source.objects.filter(name=name).exists():
+            raise Problem("A source already has that name.")
+        with suppress(Undecryptable):
+            url = url or unseal(row.sealed_url)
+        wanted = data["policy"] | {"kind": data["kind"], "url": url, "description": data["description"]}
+        entry = checked(Manifest, {"sources": {name: wanted}}).sources[name]
+        try:
+            with closing(store_class(entry.kind)(entry.url, entry.policy)):
+                source = stores.save_source(name, entry.kind, entry.url, entry.description, entry.policy)
+        except PolicyError as error:
+            raise Problem(f"{'.'.join(map(str, error.path))}: {error}") from None
+        if entry.owner:
+            if not (owner := Tenant.objects.filter(slug=entry.owner).first()):
+                raise Problem(f"There is no tenant `{entry.owner}`.")
+            stores.grant(owner, source, None)
+        Page.objects.filter(
+            source=name, layer=Page.Layer.CATALOG
+        ).delete()  # The next turn builds them again.
+        return source
+
+    def remove(self, request: HttpRequest, row: Source) -> None:
+        stores.remove_source(row)
+
+    @admin.action(description="Test the connection and policy")
+    def test(self, request: HttpRequest, sources: QuerySet[Source]) -> None:
+        for source in sources:
+            try:
+                for finding in store_of(source).diagnose():
+                    self.message_user(request, f"{source}: {finding.text}", _LEVELS[finding.level])
+            except StoreError as error:
+                self.message_user(request, f"{source}: {error}", "error")
+
+
+class AccessForm(forms.ModelForm):
+    key = forms.JSONField(
+        widget=forms.TextInput, help_text='The value that marks its rows, as JSON: 7 or "acme".'
+    )
+
+
+@admin.register(Access)
+class AccessAdmin(EditingAdmin):
+    form, tenant_path, identity = AccessForm, None, ("tenant", "source")
+    list_display = fields = ("tenant", "source", "key")
+    list_filter = ("source",)
+    ordering = ("tenant", "source")
+
+    def save(self, request: HttpRequest, row: Access, data: dict[str, Any]) -> Access:
+        if owner := data["source"].policy.get("owner"):
+            raise Problem(f"That source belongs to `{owner}` alone, and has no keys.")
+        try:
+            store_of(data["source"]).check_key(data["key"])
+        except (ValueError, StoreError) as error:
+            raise Problem(str(error)) from None
+        stores.grant(data["tenant"], data["source"], data["key"])
+        return Access.objects.get(tenant=data["tenant"], source=data["source"])
+
+    def remove(self, request: HttpRequest, row: Access) -> None:
+        stores.withdraw(row)
+
+
+class IntegrationForm(forms.ModelForm):
+    description = forms.CharField(required=False, max_length=300, widget=forms.TextInput({"size": 80}))
+    risks = YamlField(required=False, rows=5, help_text="`read`, `medium` or `high`, by tool.")
+    settings = YamlField(
+        required=False, write_only=True, rows=5, help_text=f"`url`, `headers` and `oauth`. {KEPT}"
+    )
+
+
+@admin.register(Integration)
+class IntegrationAdmin(EditingAdmin):
+    form, tenant_path, identity = IntegrationForm, None, ("name",)
+    list_display = ("name", "description", "trust_read_only_hints", "self_service")
+    ordering = ("name",)
+    fields = ("name", "description", "risks", "trust_read_only_hints", "self_service", "settings")
+
+    def save(self, request: HttpRequest, row: Integration, data: dict[str, Any]) -> Integration:
+        name, settings = data["name"], data["settings"]
+        checked(Manifest, {"integrations": {name: {}}})
+        if "command" in settings:
+            raise Problem("A `command` can be set only in descant.yaml.")
+        with suppress(NotSent):
+            settings = settings or settings_of(row)
+        shown = (
+            ("risks",)
+            if name in BUILT_IN
+            else ("risks", "description", "trust_read_only_hints", "self_service")
+        )
+        model: Any = entries.DECLARED.get(name, entries.Server)
+        integrations.declare(name, checked(model, settings | {key: data[key] for key in shown}))
+        return Integration.objects.get(name=name)
+
+    def remove(self, request: HttpRequest, row: Integration) -> None:
+        integrations.remove_integration(row)
+
+
+class ConnectionForm(forms.ModelForm):
+    settings = YamlField(
+        required=False, write_only=True, rows=5, help_text=f"Such as `token` or `webhook_url`. {KEPT}"
+    )
+
+
+@admin.register(Connection)
+class ConnectionAdmin(EditingAdmin):
+    form, tenants_edit, identity = ConnectionForm, True, ("tenant", "name")
+    list_display = ("name", "tenant", "ready", "by_tenant")
+    list_filter = (OWN_TENANT,)
+    ordering = ("tenant", "name")
+    fields = ("tenant", "name", "settings")
+
+    def save(self, request: HttpRequest, row: Connection, data: dict[str, Any]) -> Connection:
+        tenant, name, settings = data["tenant"], data["name"], data["settings"]
+        if row.pk and not settings:
+            return row
+        if not (
+            request.user.is_superuser and (name in BUILT_IN or Integration.objects.filter(name=name).exists())
+        ):
+            return integrations.connect(acting_as(request.user, tenant), name, settings)
+        integrations.grant(tenant, name, checked(entries.CONNECTED.get(name, entries.Credentials), settings))
+        return Connection.objects.get(tenant=tenant, name=name)
+
+    def remove(self, request: HttpRequest, row: Connection) -> None:
+        if request.user.is_superuser:
+            integrations.withdraw(row)
+        else:
+            integrations.disconnect(acting_as(request.user, row.tenant), row.name)
+
+
+@admin.register(ToolUsage)
+class ToolUsageAdmin(ScopedAdmin):
+    list_display = fields = ("tool", "tenant", "outcome", "calls", "mean_ms")
+    list_filter = ("outcome", OWN_TENANT)
+    ordering = ("tenant", "tool", "outcome")
+
+    def mean_ms(self, usage: ToolUsage) -> int:
+        return round(1000 * usage.seconds / max(1, usage.calls))

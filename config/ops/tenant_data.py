@@ -1,0 +1,100 @@
+"""All that Descant holds of a tenant: its export, its deletion, and how long it is kept."""
+
+import json
+import shutil
+import zipfile
+from datetime import timedelta
+from typing import IO
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from agents.actions import delete_conversation
+from agents.models import Conversation, Run, ToolUse
+from approvals.models import Approval
+from scheduler.models import Occurrence, Schedule
+from workspace.artifacts import reading
+from workspace.tenants import actions
+from workspace.tenants.models import AuditEntry, Member, Tenant
+
+#: Each model that is exported, with the look-up from its rows to their tenant.
+EXPORTED = {
+    "tenants.Tenant": "pk",
+    **dict.fromkeys(
+        "tenants.Member tenants.AuditEntry stores.Access files.File knowledge.Page knowledge.StoredSkill "
+        "verified.VerifiedQuery integrations.Connection integrations.ToolUsage agents.Run agents.ToolUse".split(),
+        "tenant",
+    ),
+    **dict.fromkeys(
+        "agents.Conversation agents.Rating agents.Spend approvals.Approval scheduler.Schedule artifacts.Artifact".split(),
+        "member__tenant",
+    ),
+    **dict.fromkeys(
+        "agents.Message agents.Event agents.StoredResult agents.ModelCall".split(), "run__tenant"
+    ),
+    "files.Version": "file__tenant",
+    "scheduler.Occurrence": "schedule__member__tenant",
+    "scheduler.Delivery": "occurrence__schedule__member__tenant",
+}
+EXPIRED_AT_A_TIME = 200
+
+
+def export(tenant: Tenant, file: IO[bytes]) -> None:
+    """A zip with a JSON Lines file for each table, and the artifacts. No credential is in it."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for label, path in EXPORTED.items():
+            model = apps.get_model(label)
+            names = [
+                each.attname for each in model._meta.fields if not each.name.startswith(("sealed_", "token"))
+            ]
+            with archive.open(f"{label.lower()}.jsonl", "w", force_zip64=True) as lines:
+                for row in (
+                    model.objects.filter(**{path: tenant.pk}).order_by("pk").values(*names).iterator(200)
+                ):
+                    lines.write(json.dumps(row, default=str).encode() + b"\n")
+        for member in tenant.members.all():
+            for artifact in reading.of_member(member):
+                name = f"artifacts/{artifact.pk}/{artifact.name}"
+                with (
+                    reading.open_file(artifact) as content,
+                    archive.open(name, "w", force_zip64=True) as copy,
+                ):
+                    shutil.copyfileobj(content, copy)
+
+
+def erase(tenant: Tenant) -> None:
+    """Its rows in the sources are not Descant's, and stay."""
+    addresses = list(tenant.members.values_list("email", flat=True))
+    tenant.members.update(active=False)
+    for conversation in Conversation.objects.filter(member__tenant=tenant).select_related("member__tenant"):
+        delete_conversation(conversation)  # With its cached transcript, files and sandbox.
+    actions.remove_tenant(tenant)
+    User.objects.filter(username__in=addresses, is_superuser=False).exclude(
+        username__in=Member.objects.values("email")
+    ).delete()
+
+
+def expire() -> None:
+    if days := settings.DESCANT_RETENTION_DAYS:
+        before = timezone.now() - timedelta(days=days)
+        live = Run.objects.filter(
+            Q(finished_at=None) | Q(finished_at__gte=before), conversation=OuterRef("pk")
+        )
+        old = Conversation.objects.filter(~Exists(live), created_at__lt=before).select_related(
+            "member__tenant"
+        )
+        for conversation in old[:EXPIRED_AT_A_TIME]:
+            delete_conversation(conversation)
+        Approval.objects.filter(
+            ~Exists(Run.objects.filter(pk=OuterRef("run_id"))), created_at__lt=before
+        ).delete()
+        Occurrence.objects.filter(run=None, claimed_at__lt=before).delete()
+        Schedule.objects.filter(
+            status__in=["cancelled", "finished"], occurrences=None, resumed_at__lt=before
+        ).delete()
+        ToolUse.objects.filter(at__lt=before).delete()
+    if days := settings.DESCANT_AUDIT_DAYS:
+        AuditEntry.objects.filter(at__lt=timezone.now() - timedelta(days=days)).delete()

@@ -1,0 +1,2 @@
+resources: [kubernetes.yaml]
+images: [{name: descant, newName: registry.example/descant, newTag: latest}]

@@ -1,0 +1,118 @@
+"""Probes, metrics, traces, abandoned runs, retention, backups and a change of key."""
+
+import secrets
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import UUID
+
+import httpx
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from prometheus_client.parser import text_string_to_metric_families
+
+from agents.evals.scripted import Say
+from tests.support.databases import scratch_database
+from tests.support.scripts import brain, delegate, report_cells
+from tests.support.stack import running_stack
+from tests.support.waiting import eventually
+
+GRACE = 3
+COUNT = "SELECT count(*) AS canary FROM leads"
+spans = []
+
+
+class Collector(BaseHTTPRequestHandler):
+    def do_POST(self):
+        sent = ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["Content-Length"])))
+        spans.extend(
+            span for each in sent.resource_spans for scope in each.scope_spans for span in scope.spans
+        )
+        self.send_response_only(200)
+        self.end_headers()
+
+
+@pytest.fixture(scope="module")
+def own_stack(tmp_path_factory, postgres_url, redis_url, toy_company):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Collector) as collector:
+        threading.Thread(target=collector.serve_forever, args=(0.01,), daemon=True).start()
+        settings = {
+            "DESCANT_ABANDON_SECONDS": GRACE,
+            "DESCANT_METRICS_TOKEN": "scrape",
+            "SECRET_KEY": "old",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}",
+            "OTEL_BSP_SCHEDULE_DELAY": 100,
+        }
+        with running_stack(
+            tmp_path_factory.mktemp("operations"), postgres_url, redis_url, **settings
+        ) as stack:
+            stack.apply(toy_company)
+            yield stack
+        collector.shutdown()
+
+
+@pytest.fixture
+def stack(own_stack):
+    own_stack.reset().script = brain(delegate(COUNT, f"{COUNT} WHERE true"), report_cells)
+    return own_stack
+
+
+def test_a_turn_is_one_trace_and_shows_in_the_metrics(stack, acme):
+    trace_id = UUID(acme.ask("A canary question")["id"]).bytes
+    steps = ["brain", "brain", "clone", "clone"]
+    eventually(lambda: sorted(s.name for s in spans if s.trace_id == trace_id and s.name in steps) == steps)
+    assert {"model", "tool"} <= {span.name for span in spans} and "canary" not in str(spans)
+
+    assert httpx.get(f"{stack.url}/readyz").json() == {"status": "ok", "postgres": True, "redis": True}
+    assert httpx.get(f"{stack.url}/metrics", headers=acme.headers).status_code == 401
+    text = httpx.get(f"{stack.url}/metrics", headers={"Authorization": "Bearer scrape"}).text
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    assert sum(each.value for each in samples if each.name == "descant_model_calls_total") == len(
+        stack.model.requests
+    )
+
+
+def test_only_a_run_that_has_lost_its_listeners_is_cancelled(stack, acme, gate):
+    stack.script = lambda prompt: gate.wait() and Say("Done.")
+    left, kept = acme.conversation(), acme.conversation()
+    unwatched = acme.send(acme.conversation(), "By REST")
+    with acme.socket(kept) as listening:
+        acme.send(kept, "Watched")
+        with acme.socket(left) as socket:
+            abandoned = acme.send(left, "Left")
+            socket.until("message")
+        assert acme.finished(abandoned)["status"] == "cancelled"
+        time.sleep(1)
+        gate.set()
+        assert listening.until("done")[-1]["data"]["status"] == "done"
+    assert acme.finished(unwatched)["status"] == "done"
+
+
+def test_retention_deletes_only_idle_conversations(stack, acme):
+    old, recent = (acme.ask("Count") for _ in range(2))
+    stack.sql("UPDATE agents_conversation SET created_at = now() - interval '40 days'")
+    stack.sql("UPDATE agents_run SET finished_at = now() - interval '31 days' WHERE id = %s", old["id"])
+    stack.descant(
+        "shell", "-c", "from config.ops.tasks import expire; expire()", env={"DESCANT_RETENTION_DAYS": "30"}
+    )
+    assert [acme.http.get(f"runs/{run['id']}").status_code for run in (old, recent)] == [404, 200]
+
+
+def test_production_settings_pass_djangos_check(stack):
+    env = {"DESCANT_BEHIND_TLS_PROXY": "true", "SECRET_KEY": secrets.token_urlsafe(50)}
+    assert "no issues" in stack.descant("check", "--deploy", "--fail-level=WARNING", env=env).stdout
+
+
+def test_a_backup_is_restored_elsewhere_and_its_key_changed(stack, acme, postgres_url, tmp_path):
+    run = acme.ask("Count")
+    acme.http.post(
+        f"conversations/{run['conversation_id']}/uploads?name=a.txt", content=b"Kept."
+    ).raise_for_status()
+    stack.descant("backup", backup := tmp_path / "backup.tar")
+    assert "not empty" in stack.descant("restore", backup, check=False).stderr
+    with scratch_database(postgres_url) as url:
+        env = {"DATABASE_URL": url, "DESCANT_HOME": str(tmp_path / "home"), "SECRET_KEY": "new"}
+        stack.descant("restore", backup, env=env)
+        assert [path.read_bytes() for path in (tmp_path / "home" / "artifacts").glob("*/*")] == [b"Kept."]
+        stack.descant("rotate_key", env=env | {"SECRET_KEY_FALLBACKS": "old"})
+        assert "30" in stack.descant("query", "--tenant", "acme", "--source", "pms", COUNT, env=env).stdout
