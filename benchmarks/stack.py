@@ -1,5 +1,6 @@
 """Real web and worker processes on throwaway servers, with a scripted model, for the benchmarks."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -7,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psycopg
+
+from benchmarks.postgres_server import new_database
 from config.home import descant_home
 from config.ops.embedded import attached
 from tests.support.stack import running_stack
@@ -22,3 +26,19 @@ def throwaway_stack(*stores: str, **settings: Any) -> Iterator[tuple[Any, dict[s
         running_stack(Path(home), urls["postgres"], urls["redis"], **settings) as stack,
     ):
         yield stack, urls
+
+
+def leads_company(stack: Any, postgres_url: str, tenants: int = 1) -> str:
+    """Tenants `t0`, `t1` and so on, with 500 leads each in the source `pms`. Returns its URL."""
+    with psycopg.connect(url := new_database(postgres_url, "pms")) as database:
+        database.execute("CREATE TABLE leads (id int PRIMARY KEY, org int)")
+        database.execute(
+            "INSERT INTO leads SELECT g, g %% %s FROM generate_series(1, %s) g", [tenants, 500 * tenants]
+        )
+    source = {"kind": "postgres", "url": url, "tables": {"leads": {"tenant": "org"}}}
+    each = {
+        f"t{n}": {"name": "T", "sources": {"pms": n}, "members": {f"admin@t{n}.example": "admin"}}
+        for n in range(tenants)
+    }
+    stack.apply(json.dumps({"sources": {"pms": source}, "tenants": each}))
+    return url

@@ -46,7 +46,8 @@ def select(lease: Lease, options: Mapping[str, str], previous: str) -> list[str]
             options = {
                 name: options[name] for name in sorted(options, key=lambda name: -scores[name])[:MAX_OFFERED]
             }
-        if (chosen := _by_model(lease, options, previous, message)) is None:
+        chosen = _by_model(lease, options, previous, message) if settings.DESCANT_SELECTION else None
+        if chosen is None:
             scores = _similarities(message, options)
             chosen = sorted(
                 (name for name in options if scores[name] >= SIMILAR), key=lambda name: -scores[name]
