@@ -18,7 +18,7 @@ from benchmarks.postgres_server import new_database
 from benchmarks.stack import throwaway_stack
 
 _COLUMNS = "SELECT table_schema, table_name, column_name FROM information_schema.columns WHERE table_schema = ANY(%s)"
-_OWN_SCHEMAS = (
+OWN_SCHEMAS = (
     "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$' AND nspname <> ALL(%s)"
 )
 
@@ -30,9 +30,9 @@ def load_all(server: str, folder: Path, comments: bool, one_source: bool) -> dic
         url = sources.get("all") or sources.setdefault(file.stem, new_database(server, file.stem))
         load(url, file.read_text())
         with psycopg.connect(url) as database:
-            schemas = [name for (name,) in database.execute(_OWN_SCHEMAS, [done])]
+            schemas = [name for (name,) in database.execute(OWN_SCHEMAS, [done])]
             if comments:
-                _comment(
+                comment(
                     database, schemas, json.loads((folder / "metadata" / f"{file.stem}.json").read_text())
                 )
             if one_source:
@@ -41,7 +41,7 @@ def load_all(server: str, folder: Path, comments: bool, one_source: bool) -> dic
     return sources
 
 
-def _comment(database: psycopg.Connection, schemas: list[str], metadata: dict[str, Any]) -> None:
+def comment(database: psycopg.Connection, schemas: list[str], metadata: dict[str, Any]) -> None:
     described = {
         (table.rpartition(".")[2].lower(), column["column_name"].lower()): column.get("column_description")
         for table, columns in metadata["table_metadata"].items()

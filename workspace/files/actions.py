@@ -11,8 +11,9 @@ from django.utils import timezone
 from workspace.database import lock
 from workspace.errors import Conflict, Forbidden, NotFound, Problem
 from workspace.files.models import File, Version
-from workspace.files.reading import SCRATCH, SHARED, Files
+from workspace.files.reading import MEMORY, SCRATCH, SHARED, Files
 from workspace.tenants.actions import audit
+from workspace.tenants.models import Member
 from workspace.text import storable
 
 FILE_BYTES = 256 * 2**10
@@ -90,6 +91,10 @@ def erase(files: Files, path: str) -> None:
     lock("files", file.tenant_id, file.owner)
     file.delete()
     audit(files.member, "file.erase", file.path)
+
+
+def erase_own(member: Member) -> None:
+    File.objects.filter(tenant=member.tenant_id, owner=Files(member).owner_of(MEMORY)).delete()
 
 
 def erase_scratch(files: Files) -> None:

@@ -58,6 +58,11 @@ def remove_member(member: Member) -> None:
     audit(member, "member.remove", member.email, actor=Member.OPERATOR)
 
 
+def erase_member(member: Member) -> None:
+    """For one who was never a person. Its spend goes with it, and its audit entries stay."""
+    member.delete()
+
+
 @transaction.atomic
 def issue_token(member: Member, lifetime: timedelta | None = None) -> str:
     """The only time that the token itself is seen."""

@@ -7,7 +7,9 @@ from agents.evals.scripted import Call, Prompt, Say
 from config.ops.demo.errands import ERRANDS, Errand
 from config.ops.demo.questions import QUESTIONS, Part, Question, found_in
 
-SCRIPTED = "*The model is scripted; the queries and figures are real.*"
+#: Every answer says this, and an exam that sees it reports no accuracy.
+SIGNATURE = "The model is scripted"
+SCRIPTED = f"*{SIGNATURE}; the queries and figures are real.*"
 NO_ANSWER = f"A query failed or found nothing, so there is no answer. Try `descant doctor`.\n\n{SCRIPTED}"
 #: Slow enough to watch the answer arrive.
 CHUNK_SECONDS = 0.01
@@ -30,7 +32,7 @@ def play(prompt: Prompt) -> Say:
         return _run(errand, prompt)
     known = "\n".join(f"- {text}" for text in SUGGESTED)
     return _finalize(
-        "The model is scripted, so it can't answer that. For a real one, set `ANTHROPIC_API_KEY` (or "
+        f"{SIGNATURE}, so it can't answer that. For a real one, set `ANTHROPIC_API_KEY` (or "
         "`DESCANT_BRAIN_MODEL`, `DESCANT_CLONE_MODEL` and their provider's key) and start the demo again. "
         f"The script knows these:\n\n{known}"
     )

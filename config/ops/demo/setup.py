@@ -13,7 +13,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from agents.evals.scripted import ScriptedServer
+from agents.evals.scripted import Script, ScriptedServer
 from agents.llm.providers import missing_key
 from config.home import generated_secret
 from config.ops import indexing
@@ -74,7 +74,7 @@ def logins(manager: Member) -> str:
 
 
 @contextmanager
-def model() -> Iterator[dict[str, str]]:
+def model(script: Script = play) -> Iterator[dict[str, str]]:
     """Yields what the workers' environment needs: little with a provider's key, else the scripted model."""
     brain = settings.DESCANT_BRAIN_MODEL
     if not (variable := missing_key(brain)):
@@ -82,7 +82,7 @@ def model() -> Iterator[dict[str, str]]:
         yield {"DESCANT_CLONE_MODEL": brain} if missing_key(settings.DESCANT_CLONE_MODEL) else {}
         return
     print(f"{variable} is not set, so the model is scripted.", file=sys.stderr)
-    with ScriptedServer(play, record=False) as server:
+    with ScriptedServer(script, record=False) as server:
         yield {
             "ANTHROPIC_API_BASE": server.url,
             "ANTHROPIC_API_KEY": "scripted",

@@ -19,6 +19,8 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
 class Document:
+    TOP_LEVEL = "keys, such as `sources:` and `tenants:`,"
+
     def __init__(self, name: str, source: bytes, *, variables: bool = True) -> None:
         """Only the operator's own file may have `variables`, which read the environment."""
         self.name, self._variables = name, variables
@@ -38,9 +40,7 @@ class Document:
         except RecursionError:
             raise SetupError(f"{name} is nested more than {MAX_DEPTH} levels deep.") from None
         if not isinstance(root, yaml.MappingNode):
-            raise SetupError(
-                f"{name}, line 1: expected keys, such as `sources:` and `tenants:`, at the top level."
-            )
+            raise SetupError(f"{name}, line 1: expected {self.TOP_LEVEL} at the top level.")
         self.data: dict[str, Any] = self._value(root, ())
 
     @classmethod
