@@ -1,6 +1,7 @@
 """Turns DATABASE_URL and REDIS_URL into settings. Embedded servers' URLs are known only after start-up."""
 
 import os
+import re
 from typing import Any
 
 import environ
@@ -26,6 +27,17 @@ def email(url: str) -> dict[str, Any]:
     if url and url.partition(":")[0] not in environ.Env.EMAIL_SCHEMES:
         raise ImproperlyConfigured("EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:587.")
     return {**(environ.Env.email_url_config(url) if url else {}), "EMAIL_TIMEOUT": 20}
+
+
+def origins(written: list[str]) -> list[str]:
+    """As browsers send them: in small letters, and without the scheme's usual port."""
+    found = [text.strip().lower().rstrip("/") for text in written if text.strip()]
+    for origin in found:
+        if not re.fullmatch(r"https?://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?", origin):
+            raise ImproperlyConfigured(
+                f"DESCANT_ALLOWED_ORIGINS takes origins such as https://app.example.com, not {origin!r}."
+            )
+    return [origin.removesuffix(":443" if origin.startswith("https:") else ":80") for origin in found]
 
 
 def use_database(url: str) -> None:

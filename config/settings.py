@@ -147,6 +147,17 @@ DESCANT_MEDIA_PER_DAY = count("DESCANT_MEDIA_PER_DAY", 50)
 DESCANT_MEDIA_AT_ONCE = count("DESCANT_MEDIA_AT_ONCE", 4)
 DESCANT_MEDIA_SECONDS = count("DESCANT_MEDIA_SECONDS", 600)
 
+# The chat and embedding
+DESCANT_SUGGESTED_QUESTIONS = [
+    text.strip() for text in env.ENVIRON.get("DESCANT_SUGGESTED_QUESTIONS", "").split("|") if text.strip()
+]
+DESCANT_REQUESTS_PER_MINUTE = optional("DESCANT_REQUESTS_PER_MINUTE", 12_000)
+DESCANT_SIGN_IN_ATTEMPTS = optional("DESCANT_SIGN_IN_ATTEMPTS", 10)
+CORS_ALLOWED_ORIGINS = addresses.origins(env.list("DESCANT_ALLOWED_ORIGINS", default=[]))
+CORS_URLS_REGEX = r"^/api/v1/(?!host/)"  # A server key has no business in a browser.
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key", "last-event-id"]
+CORS_EXPOSE_HEADERS = ["retry-after"]
+
 # Integrations
 DESCANT_PUBLIC_URL = env.str("DESCANT_PUBLIC_URL", "").rstrip("/")
 DESCANT_PRIVATE_HOSTS = env.list("DESCANT_PRIVATE_HOSTS", default=[])
@@ -166,6 +177,7 @@ CHANNEL_LAYERS = addresses.channel_layers(REDIS_URL, DESCANT_NAMESPACE)
 
 INSTALLED_APPS = [
     "workspace.tenants",
+    "workspace.keys",
     "workspace.files",
     "workspace.artifacts",
     "workspace.knowledge",
@@ -175,6 +187,7 @@ INSTALLED_APPS = [
     "approvals",
     "agents",
     "agents.verified",
+    "agents.chat.web",
     "scheduler",
     "config.ops",
     *(f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")),
@@ -183,9 +196,11 @@ DESCANT_TOOLS_FROM = ["scheduler.tools.tools"]
 DESCANT_EACH_TICK = ["scheduler.tasks.tick", "agents.runs.recovery.sweep"]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "corsheaders.middleware.CorsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
+    "agents.chat.web.throttling.SignInLimit",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -202,7 +217,7 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-LOGIN_URL = "admin:login"
+LOGIN_URL = "chat"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")

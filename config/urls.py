@@ -15,6 +15,7 @@ urlpatterns = [
     path("api/v1/", include("agents.chat.urls")),
     path("api/v1/", include("scheduler.views")),
     re_path(r"^d/(?P<token>[0-9a-f]{40})/(?P<name>[^/]*)$", Download.as_view(), name="download"),
+    path("", include("agents.chat.web.pages")),
     path("admin", RedirectView.as_view(url="/admin/")),
     path("admin/password_reset/", auth.PasswordResetView.as_view(**_BRANDED), name="admin_password_reset"),
     path(

@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from agents.chat import rates
 from datasources.stores.errors import StoreError, Unavailable
 from workspace.errors import Forbidden, NotFound, Problem
 from workspace.tenants.actions import authenticate
@@ -36,7 +37,9 @@ class BearerToken(BaseAuthentication):
             raise Problem(
                 "Send the header `Authorization: Bearer TOKEN`.", code="unauthenticated", status=401
             )
-        if not (member := authenticate(token)):
+        member = authenticate(token)
+        rates.count_request(member, request.META.get("REMOTE_ADDR", ""))
+        if not member:
             raise Problem(BAD_TOKEN, code="unauthenticated", status=401)
         return member, token
 
@@ -104,6 +107,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         case _:
             return None
     headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
+    if isinstance(error, rates.RateLimited):
+        headers[429] = {"Retry-After": str(error.retry_after)}
     return Response(
         {"error": {"code": code, "message": message, **extra}}, status, headers=headers.get(status)
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs
 from uuid import UUID
@@ -10,12 +11,11 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.db import InterfaceError, OperationalError
 
 from agents import actions
-from agents.chat import feed
+from agents.chat import browsers, feed, rates, rendered_feed
 from agents.chat.api import BAD_TOKEN, DATABASE_DOWN, bearer_token
 from agents.models import Conversation
 from approvals import actions as approvals
 from workspace.errors import NotFound, Problem
-from workspace.tenants.actions import authenticate
 
 AUTH_SECONDS = 5
 
@@ -23,19 +23,26 @@ AUTH_SECONDS = 5
 class ConversationConsumer(AsyncWebsocketConsumer):
     # The feed listens for the whole process, and a socket must open while Redis is down.
     channel_layer_alias = None
-    token = ""
+    token: browsers.Credential = ""
     task: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
-        header = dict(self.scope["headers"]).get(b"authorization")
-        if header is None:  # A browser can't set the header, so its first frame carries the token.
-            await self.accept()
-            self.task = asyncio.create_task(self._close_unless_authenticated())
-            return
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
         try:
-            await self._start(bearer_token(header.decode("latin-1")), accept=True)
+            browsers.check_origin(headers)
+            if "authorization" in headers:
+                await self._start(bearer_token(headers["authorization"]), accept=True)
+                return
         except Problem as problem:
             await self._deny(problem)
+            return
+        # A browser can't set the header. Unless its session will do, its first frame carries the token.
+        if session := browsers.session_in(headers, self.scope["url_route"]["kwargs"]["id"]):
+            with suppress(Problem):
+                await self._start(session, accept=True)
+                return
+        await self.accept()
+        self.task = asyncio.create_task(self._close_unless_authenticated())
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         frame: dict[str, Any] = {}
@@ -55,18 +62,22 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         if self.task:
             self.task.cancel()
 
-    async def _start(self, token: str, accept: bool = False) -> None:
+    async def _start(self, token: browsers.Credential, accept: bool = False) -> None:
         conversation = await _using_database(self._conversation, token)
-        cursor = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
-        after = feed.parse_cursor(cursor, conversation)
+        after = feed.parse_cursor(self._option("after") or "0", conversation)
         if accept:
             await self.accept()
         elif self.task:
             self.task.cancel()
         self.token, self.task = token, asyncio.create_task(self._relay(conversation, after, token))
 
-    def _conversation(self, token: str) -> Conversation:
-        if not (member := authenticate(token)):
+    def _option(self, name: str) -> str:
+        return str(parse_qs(self.scope["query_string"].decode("latin-1")).get(name, [""])[0])
+
+    def _conversation(self, token: browsers.Credential) -> Conversation:
+        member = browsers.member_of(token)
+        rates.count_request(member, (self.scope.get("client") or [""])[0])
+        if not member:
             raise _unauthenticated(BAD_TOKEN)
         return actions.get_conversation(member, self.scope["url_route"]["kwargs"]["id"])
 
@@ -87,9 +98,10 @@ class ConversationConsumer(AsyncWebsocketConsumer):
             case _:
                 raise Problem("A frame's `type` must be `message`, `cancel` or `decision`.")
 
-    async def _relay(self, conversation: Conversation, after: int, token: str) -> None:
+    async def _relay(self, conversation: Conversation, after: int, token: browsers.Credential) -> None:
+        follow = rendered_feed.follow if self._option("render") == "html" else feed.follow
         try:
-            async for events in feed.follow(conversation.pk, after, token):
+            async for events in follow(conversation.pk, after, token):
                 for event in events:
                     await self.send(json.dumps(event))
             await self._complain(_unauthenticated(BAD_TOKEN), close=True)

@@ -16,10 +16,10 @@ from channels.db import database_sync_to_async
 from channels.layers import get_channel_layer
 from django.db import InterfaceError, OperationalError
 
+from agents.chat.browsers import Credential, member_of
 from agents.harness.events import EventType
 from agents.models import Conversation, Event
 from workspace.errors import Problem
-from workspace.tenants.actions import authenticate
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def read_events(conversation_id: UUID, after: int) -> list[dict[str, Any]]:
     ]
 
 
-async def follow(conversation_id: UUID, after: int, token: str) -> AsyncIterator[list[dict[str, Any]]]:
+async def follow(conversation_id: UUID, after: int, token: Credential) -> AsyncIterator[list[dict[str, Any]]]:
     """Yields batches until the token stops being valid. An empty one means that all is quiet."""
     active, checked = True, time.monotonic()
     with wakeups.listening(conversation_id) as woken:
@@ -61,7 +61,7 @@ async def follow(conversation_id: UUID, after: int, token: str) -> AsyncIterator
             woken.clear()
             try:
                 if time.monotonic() - checked >= POLL_SECONDS:
-                    if not await in_thread(authenticate, token):
+                    if not await in_thread(member_of, token):
                         return
                     checked = time.monotonic()
                 events = await in_thread(read_events, conversation_id, after)

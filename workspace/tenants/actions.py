@@ -51,20 +51,20 @@ def save_member(tenant: Tenant, email: str, role: str) -> Member:
 
 
 @transaction.atomic
-def remove_member(member: Member) -> None:
+def remove_member(member: Member, actor: str = Member.OPERATOR) -> None:
     member.active = False
     member.save(update_fields=["active"])
     member.tokens.filter(revoked_at=None).update(revoked_at=Now())
-    audit(member, "member.remove", member.email, actor=Member.OPERATOR)
+    audit(member, "member.remove", member.email, actor=actor)
 
 
 @transaction.atomic
-def issue_token(member: Member, lifetime: timedelta | None = None) -> str:
+def issue_token(member: Member, lifetime: timedelta | None = None, actor: str = Member.OPERATOR) -> str:
     """The only time that the token itself is seen."""
     token = TOKEN_PREFIX + secrets.token_hex(29)
     expires_at = timezone.now() + lifetime if lifetime else None
     member.tokens.create(label=token[:LABEL_LENGTH], digest=_digest(token), expires_at=expires_at)
-    audit(member, "token.issue", token[:LABEL_LENGTH], actor=Member.OPERATOR, detail={"member": member.email})
+    audit(member, "token.issue", token[:LABEL_LENGTH], actor=actor, detail={"member": member.email})
     return token
 
 

@@ -76,6 +76,19 @@ class Evidence:
                     return kind
         return "absent"
 
+    def cells(self, claim: Claim) -> Iterator[tuple[int, int]]:
+        """The row and column of each cell that the figure is an honest way to write."""
+        intervals = list(claim.intervals())
+        for at, name in enumerate(self.result.columns):
+            if not self.result.provenance.origin(at).data:
+                continue
+            units = (1, 100) if _CENTS.search(name) else (1,)
+            for number, row in enumerate(self.result.rows):
+                leaves = _leaves(list(row[at : at + 1]))
+                values = [value / unit for leaf in leaves for value in numbers_of(leaf) for unit in units]
+                if any(low <= value <= high for value in values for low, high in intervals):
+                    yield number, at
+
     def explains(self, claim: Claim) -> bool:
         """Whether the figure only describes the query: a year it covers, a threshold or a bucket."""
         readings = claim.number.readings

@@ -1,3 +1,4 @@
+import os
 from argparse import ArgumentParser
 from typing import Any
 
@@ -25,6 +26,7 @@ class Command(OpsCommand):
 
     def handle(self, *args: Any, port: int | None, tenant: str, **options: Any) -> None:
         port = choose_port(port)
+        os.environ.setdefault("DESCANT_SUGGESTED_QUESTIONS", "|".join(SUGGESTED))
         with (
             services("postgres", "redis", *setup.STORES, migrated=False, announce=True) as urls,
             setup.outside_services(),
@@ -51,6 +53,7 @@ def _greet(url: str, member: Member, scripted: bool) -> None:
         f"\nThe demo is ready at {url}. Ctrl-C stops it. In another terminal:\n",
         f"  {command} chat --tenant {tenant} --member {email}",
         f"  {command} token --tenant {tenant} --member {email}\n",
+        f"The chat is at {url}/. Sign in as {email}.",
         f"The admin is at {url}/admin/. Sign in as {email}, or as {setup.SUPERUSER} to see",
         f"every tenant. The password is {password}\n",
         "The model is scripted, and knows only these questions:" if scripted else "Some questions to try:",

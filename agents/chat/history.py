@@ -1,0 +1,73 @@
+"""A conversation as a client shows it, a page of turns at a time, without a replay of its events."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db.models import Min, Q
+
+from agents.chat.rendering import render
+from agents.harness.events import EventType
+from agents.models import Conversation, Event, Rating, Run
+from approvals import actions as approvals
+from workspace.artifacts import reading
+
+ACTIVITY_EVENTS = 5000
+_NOT_ACTIVITY = (EventType.MESSAGE, EventType.TEXT, EventType.RESET, EventType.FINALIZE)
+
+
+def page(conversation: Conversation, limit: int, before: Run | None) -> dict[str, Any]:
+    """`last_seq` was read before the runs, so what happens meanwhile is in the page, after the cursor, or both."""
+    runs = conversation.runs.order_by("-created_at", "-id")
+    if before:
+        runs = runs.filter(
+            Q(created_at__lt=before.created_at) | Q(created_at=before.created_at, id__lt=before.id)
+        )
+    found = list(runs[: limit + 1])
+    shown = found[:limit][::-1]
+    unfinished = Event.objects.filter(run__in=[run for run in shown if not run.finished_at])
+    first = unfinished.aggregate(first=Min("seq"))["first"]
+    return {
+        "results": _turns(conversation, shown),
+        "before": shown[0].id if len(found) > limit else None,
+        "after": min(conversation.last_seq, first - 1) if first else conversation.last_seq,
+    }
+
+
+def _turns(conversation: Conversation, runs: list[Run]) -> list[dict[str, Any]]:
+    ids, member = [run.id for run in runs], conversation.member
+    beside: dict[Any, dict[str, list[Any]]] = defaultdict(
+        lambda: {"warnings": [], "approvals": [], "files": []}
+    )
+    for event in Event.objects.filter(run__in=ids, type=EventType.WARNING).order_by("seq"):
+        beside[event.run_id]["warnings"].append(event.data)
+    for approval in approvals.visible_to(member).filter(run_id__in=ids).order_by("created_at"):
+        beside[approval.run_id]["approvals"].append(approvals.describe(approval))
+    for file in reading.of_conversation(member, conversation.pk).filter(run_id__in=ids):
+        beside[file.run_id]["files"].append(reading.describe(file))
+    ratings = dict(Rating.objects.filter(run__in=ids).values_list("run_id", "score"))
+    return [
+        {
+            "run_id": run.id,
+            "question": run.question,
+            "status": run.status,
+            "created_at": run.created_at,
+            "html": render(run.answer) if run.answer else None,
+            **{name: (run.answer or {}).get(name) for name in ("answer", "engine", "options", "partial")},
+            "error": run.error,
+            "rating": ratings.get(run.id),
+            **beside[run.id],
+        }
+        for run in runs
+    ]
+
+
+def activity(run: Run) -> dict[str, Any]:
+    """Its events without the answer's, and with each stretch of thinking as one."""
+    rows = list(run.events.exclude(type__in=_NOT_ACTIVITY).order_by("seq")[: ACTIVITY_EVENTS + 1])
+    events: list[dict[str, Any]] = []
+    for row in rows[:ACTIVITY_EVENTS]:
+        if events and events[-1]["type"] == row.type == EventType.THINKING:
+            events[-1]["data"]["text"] += row.data["text"]
+        else:
+            events.append({"seq": row.seq, "run_id": run.id, "type": row.type, "data": row.data})
+    return {"results": events, "truncated": len(rows) > ACTIVITY_EVENTS}

@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class WebChatConfig(AppConfig):
+    name = "agents.chat.web"
+    label = "webchat"

@@ -1,0 +1,87 @@
+"""The chat at `/`. It is a host like any other: it signs a member in, and hands the widget short-lived tokens."""
+
+from typing import Any
+
+from django.contrib.auth import logout
+from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from agents.chat import rates
+from workspace.keys import actions as keys
+from workspace.tenants.actions import LABEL_LENGTH
+from workspace.tenants.logins import memberships
+from workspace.text import storable
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+#: The session remembers its latest tokens, so that signing out ends them in every tab.
+TOKENS, TOKENS_KEPT = "chat_tokens", 100
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = dict.fromkeys(
+        ("invalid_login", "inactive"), "That email address and password don't match."
+    )
+
+    def clean_username(self) -> str:
+        name: str = self.cleaned_data["username"]
+        return name.lower() if "@" in name else name
+
+
+class Home(LoginView):
+    template_name = "chat/sign_in.html"
+    form_class = SignInForm
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        response = super().dispatch(request, *args, **kwargs)
+        response["Content-Security-Policy"] = POLICY
+        return response
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not request.user.is_authenticated:
+            return super().get(request, *args, **kwargs)
+        members = list(memberships(request.user).select_related("tenant").order_by("tenant__name"))
+        chosen = [each for each in members if request.GET.get("tenant") in (None, each.tenant.slug)]
+        if len(chosen) != 1:
+            return render(request, "chat/tenants.html", {"members": members})
+        return render(request, "chat/chat.html", {"member": chosen[0], "has_others": len(members) > 1})
+
+    def get_success_url(self) -> str:
+        return self.request.get_full_path()
+
+
+@require_POST
+@never_cache
+def token(request: HttpRequest) -> JsonResponse:
+    slug = storable(request.POST.get("tenant", ""))
+    member = memberships(request.user).filter(tenant__slug=slug).first() if request.user.is_active else None
+    try:
+        rates.count_request(member, request.META.get("REMOTE_ADDR", ""))
+    except rates.RateLimited as refusal:
+        return JsonResponse({"error": {"code": refusal.code, "message": str(refusal)}}, status=429)
+    if not member:
+        return JsonResponse({"error": {"code": "unauthenticated", "message": "Sign in again."}}, status=401)
+    minted = keys.mint_token(member)
+    request.session[TOKENS] = [*request.session.get(TOKENS, []), minted[:LABEL_LENGTH]][-TOKENS_KEPT:]
+    return JsonResponse({"token": minted, "expires_in": keys.TOKEN_SECONDS}, status=201)
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    keys.end_tokens(request.session.get(TOKENS, []))
+    logout(request)
+    return redirect("chat")
+
+
+urlpatterns = [
+    path("", Home.as_view(), name="chat"),
+    path("chat/token", token, name="chat-token"),
+    path("chat/sign-out", sign_out, name="chat-sign-out"),
+]

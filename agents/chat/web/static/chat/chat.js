@@ -1,0 +1,149 @@
+/** @import { Api } from "./api.js" */
+/** @import { Turn } from "./turn.js" */
+/** @import { ChatEvent, Profile } from "./types.js" */
+import { Conversation } from "./conversation.js";
+import { fill, h, iconButton, note, redraw } from "./dom.js";
+import { messageOf } from "./format.js";
+import { recall, remember } from "./stored.js";
+import { Activity } from "./views/activity.js";
+import { spoken } from "./views/answer.js";
+import { reviewApproval } from "./views/approval.js";
+import { Composer } from "./views/composer.js";
+import { Panels } from "./views/panels.js";
+import { Sidebar } from "./views/sidebar.js";
+import { Thread } from "./views/thread.js";
+
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+
+/** Joins the views to the open conversation. */
+export class Chat {
+  /** The turn whose activity was asked for. Otherwise the panel follows the current one. @type {Turn | null} */
+  #inspected = null;
+  /** @type {string | null | undefined} */
+  #published = undefined;
+  #frameRequest = 0;
+  #title = h("h2");
+  #connection = h("div", { role: "status" });
+  #problem = h("div", { role: "alert" });
+  #announcer = h("div", { class: "unseen", "aria-live": "polite" });
+
+  /** @param {HTMLElement} host @param {HTMLElement} frame @param {Api} api @param {Profile} profile */
+  constructor(host, frame, api, profile) {
+    this.host = host;
+    this.frame = frame;
+    this.api = api;
+    this.profile = profile;
+    this.conversation = new Conversation(api, null, () => {});
+    this.panels = new Panels(frame);
+    this.sidebar = new Sidebar(this);
+    this.thread = new Thread(this);
+    this.composer = new Composer(this);
+    this.activity = new Activity(this);
+    const header = h("header", {}, this.panels.toggles.menu, this.#title, this.panels.toggles.activity);
+    const notices = h("div", { class: "notices" }, this.#connection, this.#problem);
+    const centre = h("div", { class: "centre" }, header, this.thread.element, notices, this.composer.element);
+    fill(frame, ...this.panels.around(this.sidebar.element, centre, this.activity.element), this.#announcer);
+    this.open(host.getAttribute("conversation") ?? recall("sessionStorage", this.memberKey));
+    this.sidebar.refresh();
+  }
+
+  get memberKey() {
+    return `${this.profile.tenant.slug}:${this.profile.email}`;
+  }
+
+  /** @param {string | null} id Null starts a new one. */
+  open(id) {
+    this.conversation.close();
+    const conversation = new Conversation(this.api, id && UUID.test(id) ? id : null, (turn, event) => {
+      if (this.conversation === conversation) this.#changed(turn, event);
+    });
+    this.conversation = conversation;
+    this.#inspected = null;
+    fill(this.#problem);
+    this.thread.clear();
+    this.composer.clearFiles();
+    if (conversation.id) conversation.load();
+    this.#draw();
+  }
+
+  close() {
+    this.conversation.close();
+    this.panels.close();
+    cancelAnimationFrame(this.#frameRequest);
+    fill(this.frame);
+  }
+
+  /** @param {string} text */
+  async ask(text) {
+    const first = !this.conversation.turns.length;
+    this.#inspected = null;
+    this.thread.followEnd();
+    this.composer.clearFiles();
+    this.composer.focus();
+    if (!(await this.attempt(() => this.conversation.send(text)))) this.composer.restore(text);
+    else if (first) this.sidebar.refresh();
+  }
+
+  /** @param {Turn} turn */
+  inspect(turn) {
+    this.#inspected = turn;
+    this.panels.show("activity");
+    this.#draw();
+  }
+
+  /** Shows what went wrong, if anything does. @param {() => Promise<unknown>} action */
+  async attempt(action) {
+    fill(this.#problem);
+    try {
+      await action();
+      return true;
+    } catch (error) {
+      const message = note(messageOf(error), "bad");
+      message.append(iconButton("close", "Dismiss", () => fill(this.#problem)));
+      fill(this.#problem, message);
+      return false;
+    }
+  }
+
+  /** @param {Turn} [turn] @param {ChatEvent} [event] */
+  #changed(turn, event) {
+    if (turn) this.thread.touch(turn);
+    if (turn && event?.type === "done") this.#announcer.textContent = spoken(turn);
+    if (turn && event?.type === "approval") this.#announcer.textContent = "An action needs your approval.";
+    cancelAnimationFrame(this.#frameRequest);
+    this.#frameRequest = requestAnimationFrame(() => this.#draw());
+  }
+
+  #draw() {
+    const { id, turns, state, active } = this.conversation;
+    if (state === "gone") {
+      this.open(null);
+      fill(this.#problem, note("That conversation is no longer there.", "warn"));
+      return;
+    }
+    this.#title.textContent = this.sidebar.titleOf(id) ?? turns[0]?.question ?? this.profile.tenant.name;
+    redraw(this.#connection, state, () => [
+      state === "lost" && note("Connection lost. Reconnecting…", "warn"),
+    ]);
+    this.thread.draw();
+    this.composer.draw();
+    this.sidebar.draw();
+    this.activity.draw(this.#inspected ?? active ?? turns.at(-1));
+    if (active) this.#offerApproval(active);
+    if (id === this.#published) return;
+    this.#published = id;
+    remember("sessionStorage", this.memberKey, id ?? "");
+    this.host.dispatchEvent(new CustomEvent("descant-conversation", { detail: { id }, bubbles: true }));
+  }
+
+  /** @type {Set<string>} */
+  #offered = new Set();
+
+  /** Each opens by itself once, unless that would interrupt typing or the host's page. @param {Turn} turn */
+  #offerApproval(turn) {
+    const approval = turn.pending.find((each) => !this.#offered.has(each.id));
+    if (!approval || this.frame.querySelector("dialog")) return;
+    this.#offered.add(approval.id);
+    if (document.activeElement === this.host && !this.composer.text) reviewApproval(this, turn, approval);
+  }
+}

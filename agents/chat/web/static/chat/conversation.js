@@ -1,0 +1,177 @@
+/** @import { Api } from "./api.js" */
+/** @import { State } from "./stream.js" */
+/** @import { ChatEvent } from "./types.js" */
+import { ApiError, backoff } from "./api.js";
+import { Stream } from "./stream.js";
+import { Turn } from "./turn.js";
+import { Work } from "./work.js";
+
+/** About a minute's worth, after which the text goes back to the member. */
+const SEND_ATTEMPTS = 20;
+
+/** The turns on screen, and what a member can do to them. */
+export class Conversation {
+  /** @type {Turn[]} */
+  turns = [];
+  /** The cursor for earlier turns, if there are any. @type {string | null} */
+  before = null;
+  /** @type {State | "loading"} */
+  state = "open";
+  /** @type {Stream | null} */
+  #stream = null;
+  /** @type {Promise<string> | null} */
+  #creating = null;
+  /** Messages leave one at a time, so that they arrive in order. @type {Promise<unknown>} */
+  #outbox = Promise.resolve();
+  #closed = false;
+
+  /**
+   * @param {Api} api @param {string | null} id Null for one that is made when it is first needed.
+   * @param {(turn?: Turn, event?: ChatEvent) => void} changed
+   */
+  constructor(api, id, changed) {
+    this.api = api;
+    this.id = id;
+    this.changed = changed;
+  }
+
+  get active() {
+    return this.turns.find((turn) => !turn.ended);
+  }
+
+  async load() {
+    this.state = "loading";
+    for (let failures = 0; !this.#closed; failures++) {
+      try {
+        this.#follow((await this.loadEarlier()).after);
+        return this.#enter("open");
+      } catch (error) {
+        if (error instanceof ApiError && error.status === 404) return this.#enter("gone");
+        this.#enter("lost");
+        await pause(backoff(failures));
+      }
+    }
+  }
+
+  async loadEarlier() {
+    const page = await this.api.get(`conversations/${this.id}/history?before=${this.before ?? ""}`);
+    const known = new Set(this.turns.map((turn) => turn.id));
+    this.turns.unshift(
+      ...page.results.map(Turn.from).filter((/** @type {Turn} */ turn) => !known.has(turn.id)),
+    );
+    this.before = page.before;
+    this.changed();
+    return page;
+  }
+
+  /** @param {Turn} turn */
+  async loadWork(turn) {
+    if (turn.work) return;
+    const work = new Work();
+    for (const event of (await this.api.get(`runs/${turn.id}/activity`)).results) work.apply(event);
+    turn.work = work;
+    this.changed(turn);
+  }
+
+  /** @param {string} text */
+  async send(text) {
+    // Not randomUUID, which a page served over plain HTTP lacks.
+    const turn = Object.assign(new Turn(text), { key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+    this.turns.push(turn);
+    this.changed(turn);
+    const sent = this.#outbox.then(() => this.#deliver(turn));
+    this.#outbox = sent.catch(() => {});
+    try {
+      turn.id = await sent;
+      if (turn.status === "sending") turn.status = "queued";
+    } catch (error) {
+      if (turn.id) return; // Only the reply was lost.
+      this.turns = this.turns.filter((each) => each !== turn);
+      throw error;
+    } finally {
+      this.changed(turn);
+    }
+  }
+
+  /** @param {Turn} turn */
+  async cancel(turn) {
+    if (!turn.id) await this.#outbox;
+    if (turn.id) await this.api.call("POST", `runs/${turn.id}/cancel`);
+  }
+
+  /** @param {File} file @param {string} options A query string. */
+  async upload(file, options = "") {
+    const path = `conversations/${await this.#created()}/uploads`;
+    return this.api.call("POST", `${path}?name=${encodeURIComponent(file.name)}&${options}`, file);
+  }
+
+  close() {
+    this.#closed = true;
+    this.#stream?.close();
+  }
+
+  /** @param {Turn} turn @returns {Promise<string>} */
+  async #deliver(turn) {
+    for (let failures = 0; ; failures++) {
+      try {
+        const path = `conversations/${await this.#created()}/messages`;
+        const headers = { "Idempotency-Key": turn.key };
+        turn.id = (await this.api.call("POST", path, { text: turn.question }, headers)).run_id;
+        return String(turn.id);
+      } catch (error) {
+        if (!(error instanceof ApiError && error.passing) || failures >= SEND_ATTEMPTS) throw error;
+        await pause(backoff(failures));
+      }
+    }
+  }
+
+  async #created() {
+    if (this.id) return this.id;
+    this.#creating ??= this.api
+      .call("POST", "conversations", {})
+      .then(({ id }) => {
+        this.id = id;
+        this.#follow(0);
+        this.changed();
+        return id;
+      })
+      .finally(() => {
+        this.#creating = null;
+      });
+    return this.#creating;
+  }
+
+  /** @param {number} after */
+  #follow(after) {
+    if (this.#closed || !this.id) return;
+    this.#stream = new Stream(this.api, this.id, after, this.#receive.bind(this), this.#enter.bind(this));
+  }
+
+  /** @param {State} state */
+  #enter(state) {
+    if (this.state === state) return;
+    this.state = state;
+    this.changed();
+  }
+
+  /** @param {ChatEvent} event */
+  #receive(event) {
+    const key = event.type === "message" && event.data.key;
+    let turn = this.turns.find((each) => each.id === event.run_id || (key && each.key === key));
+    if (!turn && event.type === "message") {
+      // From another tab, or from a schedule. It comes before any of ours that still wait.
+      turn = new Turn(event.data.text);
+      const waiting = this.turns.findIndex((each) => ["sending", "queued"].includes(each.status));
+      this.turns.splice(waiting < 0 ? this.turns.length : waiting, 0, turn);
+    }
+    if (!turn || turn.ended) return;
+    turn.id = event.run_id;
+    turn.apply(event);
+    this.changed(turn, event);
+  }
+}
+
+/** @param {number} ms */
+function pause(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}

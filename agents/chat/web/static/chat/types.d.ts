@@ -1,0 +1,90 @@
+// What the server sends. docs/api.md describes each field.
+
+export type Data = Record<string, any>;
+
+export interface ChatEvent {
+  seq: number | null;
+  run_id: string | null;
+  type: string;
+  data: Data;
+}
+
+export interface Profile {
+  email: string;
+  role: "admin" | "member";
+  tenant: { slug: string; name: string; timezone: string };
+  suggestions: string[];
+  limits: { message_chars: number; upload_bytes: number };
+}
+
+export interface Schema {
+  type?: string | string[];
+  title?: string;
+  description?: string;
+  enum?: unknown[];
+  items?: Schema;
+  anyOf?: Schema[];
+  properties?: Record<string, Schema>;
+  required?: string[];
+  maxLength?: number;
+  minimum?: number;
+  maximum?: number;
+}
+
+export interface Approval {
+  id: string;
+  tool: string;
+  summary: string;
+  arguments: Data;
+  schema: Schema;
+  risk: string;
+  decisions: string[];
+  needs_admin: boolean;
+  status: string;
+  edited: boolean;
+}
+
+export interface Artifact {
+  id: string;
+  name: string;
+  size: number;
+  url: string | null;
+  run_id: string | null;
+  details: Data;
+}
+
+export interface Result {
+  id: string;
+  source: string;
+  query: unknown;
+  queried_at: string;
+  columns: string[];
+  rows: unknown[][];
+  row_count: number;
+  truncated: boolean;
+}
+
+export interface Figure {
+  text: string;
+  verified: boolean;
+  result: string | null;
+  reason: string | null;
+  cells: [number, number][];
+}
+
+export interface Call {
+  id: string;
+  tool: string;
+  arguments: Data;
+  /** The data of its `tool_result`. */
+  outcome?: Data;
+}
+
+export interface Clone {
+  clone: number;
+  source: string;
+  goal: string;
+  status: string;
+  error?: string | null;
+  calls: Call[];
+}

@@ -1,0 +1,83 @@
+/** @import { Chat } from "../chat.js" */
+/** @import { Turn } from "../turn.js" */
+/** @import { Figure, Result } from "../types.js" */
+import { button, fill, h, note } from "../dom.js";
+import { asText, counted, moment } from "../format.js";
+import { Dialog } from "./dialog.js";
+
+const PAGE_ROWS = 100;
+
+/** @param {Chat} chat @param {Turn} turn @param {string} index */
+export function showFigure(chat, turn, index) {
+  const dialog = new Dialog(chat, "Where this figure came from", "wide");
+  dialog.attempt(async () => {
+    /** @type {Figure} */
+    const { text, result, reason, cells } = await chat.api.get(`runs/${turn.id}/figures/${index}`);
+    if (!result) {
+      dialog.show(note(`${text} is unverified: it ${reason}. Check it before you rely on it.`, "warn"));
+      return;
+    }
+    const which = cells.length > 1 ? "the marked cells" : "the marked cell";
+    const verdict = note(`${text} matches ${cells.length ? which : "the number of rows"}.`);
+    dialog.show(verdict, ...described(await load(chat, result), cells));
+    dialog.element.querySelector("mark")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  });
+}
+
+/** @param {Chat} chat @param {string} id */
+export function showResult(chat, id) {
+  const dialog = new Dialog(chat, `Result ${id}`, "wide");
+  dialog.attempt(async () => dialog.show(...described(await load(chat, id), [])));
+}
+
+/** @param {Chat} chat @param {string} id @returns {Promise<Result>} */
+function load(chat, id) {
+  return chat.api.get(`conversations/${chat.conversation.id}/results/${id}`);
+}
+
+/** @param {Result} result @param {[number, number][]} cells */
+function described(result, cells) {
+  const rows = counted(result.row_count, "row") + (result.truncated ? ", cut short" : "");
+  return [
+    h("p", { class: "hint" }, [result.id, result.source, rows, moment(result.queried_at)].join(" · ")),
+    h("pre", { tabindex: 0 }, asText(result.query, 2)),
+    ...table(result, cells),
+  ];
+}
+
+/** It opens at the page of the first marked cell. @param {Result} result @param {[number, number][]} cells */
+function table({ columns, rows }, cells) {
+  const marked = new Set(cells.map(String));
+  const sides = columns.map((_, at) => (/^-?[\d.]+$/.test(asText(rows[0]?.[at] ?? "")) ? "right" : null));
+  const body = h("tbody");
+  const place = h("span", { class: "hint", role: "status" });
+  const previous = button("Previous", () => turnTo(start - PAGE_ROWS));
+  const next = button("Next", () => turnTo(start + PAGE_ROWS));
+  let start = 0;
+
+  /** @param {unknown} value @param {number} row @param {number} column */
+  function cell(value, row, column) {
+    const text = value === null ? h("span", { class: "hint" }, "null") : asText(value);
+    return h("td", { class: sides[column] }, marked.has(`${row},${column}`) ? h("mark", {}, text) : text);
+  }
+
+  /** @param {number} first */
+  function turnTo(first) {
+    start = first;
+    const page = rows.slice(start, start + PAGE_ROWS);
+    fill(
+      body,
+      ...page.map((row, at) => h("tr", {}, ...row.map((value, column) => cell(value, start + at, column)))),
+    );
+    place.textContent = `Rows ${start + 1} to ${start + page.length}`;
+    previous.disabled = start === 0;
+    next.disabled = start + PAGE_ROWS >= rows.length;
+  }
+
+  turnTo(Math.floor((cells[0]?.[0] ?? 0) / PAGE_ROWS) * PAGE_ROWS);
+  const titles = columns.map((name, at) => h("th", { scope: "col", class: sides[at] }, name));
+  return [
+    h("div", { class: "scroll", tabindex: 0 }, h("table", {}, h("thead", {}, h("tr", {}, ...titles)), body)),
+    rows.length > PAGE_ROWS && h("div", { class: "actions" }, previous, place, next),
+  ];
+}

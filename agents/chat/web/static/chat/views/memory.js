@@ -1,0 +1,76 @@
+/** @import { Chat } from "../chat.js" */
+/** @import { Data } from "../types.js" */
+import { button, h, iconButton } from "../dom.js";
+import { moment, size } from "../format.js";
+import { confirm, Dialog, item, listOf } from "./dialog.js";
+
+const PAGE = 50;
+
+/** @param {Chat} chat */
+export function showMemory(chat) {
+  const { api } = chat;
+  const dialog = new Dialog(chat, "Memory", "wide");
+  /** @type {Data[]} */
+  let passages = [];
+
+  /** @param {string} title @param {string} text @param {((text: string) => Promise<unknown>) | null} save */
+  function edit(title, text, save) {
+    const editor = new Dialog(chat, title);
+    const input = h("textarea", { rows: 8, readonly: !save }, text);
+    editor.show(h("label", { class: "field" }, "Text", input));
+    if (save)
+      editor.offer(
+        button("Save", () => editor.finish(() => save(input.value).then(() => load())), "primary"),
+      );
+  }
+
+  /** @param {string} name @param {string} route */
+  function forget(name, route) {
+    return iconButton("trash", `Forget ${name}`, () =>
+      confirm(chat, "Forget this?", name, "Forget", () => api.call("DELETE", route).then(() => load())),
+    );
+  }
+
+  /** @param {Data} file */
+  function fileRow({ path, size: bytes }) {
+    const route = `files/${path.split("/").map(encodeURIComponent).join("/")}`;
+    const shared = path.startsWith("shared/");
+    const mine = !shared || chat.profile.role === "admin";
+    const open = async () => {
+      const { content, version } = await api.get(route);
+      edit(path, content, mine ? (text) => api.call("PUT", route, { content: text, version }) : null);
+    };
+    return item(
+      path,
+      `${shared ? "Shared with everyone" : "Only yours"} · ${size(bytes)}`,
+      button(mine ? "Edit" : "Read", () => dialog.attempt(open), "quiet"),
+      mine && forget(path, route),
+    );
+  }
+
+  /** @param {Data} passage */
+  function passageRow({ id, text, at }) {
+    const correct = () =>
+      edit("Correct this", text, (typed) => api.call("PUT", `memory/${id}`, { text: typed }));
+    return item(
+      text,
+      moment(at),
+      button("Edit", correct, "quiet"),
+      forget(`“${text.slice(0, 80)}”`, `memory/${id}`),
+    );
+  }
+
+  async function load(older = false) {
+    const page = await api.get(`memory?limit=${PAGE}&before=${older ? passages.at(-1)?.id : ""}`);
+    passages = [...(older ? passages : []), ...page.passages];
+    dialog.show(
+      h("h3", {}, "Notes"),
+      listOf(page.files.map(fileRow), "Say “remember that…” in the chat, and it is noted here."),
+      h("h3", {}, "From earlier conversations"),
+      listOf(passages.map(passageRow), "Nothing yet."),
+      page.passages.length === PAGE && button("Show older", () => dialog.attempt(() => load(true))),
+    );
+  }
+
+  dialog.attempt(load);
+}

@@ -1,0 +1,47 @@
+/** @import { Chat } from "../chat.js" */
+/** @import { Turn } from "../turn.js" */
+import { button, h, iconButton } from "../dom.js";
+import { Dialog } from "./dialog.js";
+
+const SHARED = "Your admins will see this question and its answer.";
+
+/** @param {Chat} chat @param {Turn} turn */
+export function ratingButtons(chat, turn) {
+  const buttons = {
+    up: iconButton("up", "Good answer", () => chat.attempt(() => rate(turn.rating === "up" ? null : "up"))),
+    down: iconButton("down", "Bad answer", () =>
+      turn.rating === "down" ? chat.attempt(() => rate(null)) : askWhy(),
+    ),
+  };
+
+  function draw() {
+    for (const [score, each] of Object.entries(buttons))
+      each.setAttribute("aria-pressed", String(turn.rating === score));
+  }
+
+  /** @param {string | null} score @param {string} [comment] */
+  async function rate(score, comment) {
+    await chat.api.call(
+      score ? "PUT" : "DELETE",
+      `runs/${turn.id}/rating`,
+      score ? { score, comment } : undefined,
+    );
+    turn.rating = score;
+    draw();
+  }
+
+  function askWhy() {
+    const dialog = new Dialog(chat, "What was wrong?");
+    const comment = h("textarea", { rows: 3, maxlength: 2000 });
+    dialog.show(
+      h("label", { class: "field" }, "Comment (optional)", comment),
+      h("p", { class: "hint" }, SHARED),
+    );
+    dialog.offer(button("Send", () => dialog.finish(() => rate("down", comment.value)), "primary"));
+    comment.focus();
+  }
+
+  buttons.up.title = `Good answer. ${SHARED}`;
+  draw();
+  return [buttons.up, buttons.down];
+}

@@ -1,0 +1,26 @@
+from django.db import models
+from django.db.models.functions import Now
+
+
+class ServerKey(models.Model):
+    """Held by the backend of the product that embeds Descant. It reaches every tenant."""
+
+    #: Django REST framework asks this of whoever makes a request.
+    is_authenticated = True
+
+    name = models.CharField(max_length=100)
+    #: The key's first characters: enough to tell it from others, too few to use.
+    label = models.CharField(max_length=16, unique=True)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(db_default=Now())
+    revoked_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"key {self.label}"
+
+
+class MintedToken(models.Model):
+    """Ties a member's token to the key that made it, so that revoking the key ends the token too."""
+
+    key = models.ForeignKey(ServerKey, models.CASCADE, related_name="minted")
+    token = models.OneToOneField("tenants.ApiToken", models.CASCADE, primary_key=True, related_name="minted")
