@@ -108,9 +108,10 @@ def render(answer: Mapping[str, Any]) -> str:
     text, figures = _PRIVATE.sub("\ufffd", answer["answer"]), answer.get("figures", [])
     pieces, done = [], 0
     for found in locate(text, figures):
-        if found.start >= done:
-            figure = text[found.start : found.end]
-            pieces += [text[done : found.start], f"{_OPEN}{found.index}{_NUMBERED}{figure}{_CLOSE}"]
+        start = found.start - (text[found.start - 1 : found.start] == "\\")  # As in `\$40`.
+        if start >= done:
+            figure = text[start : found.end]
+            pieces += [text[done:start], f"{_OPEN}{found.index}{_NUMBERED}{figure}{_CLOSE}"]
             done = found.end
     env = {
         "figures": figures,

@@ -5,6 +5,7 @@ import psycopg
 import pytest
 
 from tests.support.databases import scratch_database
+from tests.support.host import host_site
 from tests.support.stack import running_stack
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
@@ -53,11 +54,27 @@ def toy_company(toy_url, closed_port):
 
 
 @pytest.fixture(scope="session")
-def shared_stack(tmp_path_factory, postgres_url, redis_url, toy_company):
-    with running_stack(tmp_path_factory.mktemp("stack"), postgres_url, redis_url) as stack:
+def host():
+    with host_site() as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def shared_stack(tmp_path_factory, postgres_url, redis_url, toy_company, host):
+    chat = {
+        "DESCANT_ALLOWED_ORIGINS": host.origin,
+        "DESCANT_SUGGESTED_QUESTIONS": "Leads, by status?|Any news?",
+    }
+    with running_stack(tmp_path_factory.mktemp("stack"), postgres_url, redis_url, **chat) as stack:
         stack.apply(toy_company)
         yield stack
         assert "Traceback" not in stack.logs()
+
+
+@pytest.fixture(scope="session")
+def backend(shared_stack, host):
+    """The host's backend, with its server key."""
+    return host.connect(shared_stack.url, shared_stack.descant("key", "--name", "tests").stdout.strip())
 
 
 @pytest.fixture

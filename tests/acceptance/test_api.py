@@ -26,9 +26,12 @@ OWN_ROUTES = {
     "schedules/preview",
     "invitations",
     "integrations",
+    "profile",
 }
 #: An integration is named within the caller's tenant, and a sign-in by its secret. Their own tests cover them.
 BY_OWN_NAME = ("integrations/", "oauth/")
+#: These take a server key and no token, which test_embedding.py checks for each of them.
+FOR_HOSTS = "host/"
 WRITES_OWN = {("files", "put"), ("files", "patch")}
 
 
@@ -38,7 +41,10 @@ def every_route(run):
     for route in [
         route for part in urlpatterns if str(part.pattern) == "api/v1/" for route in part.url_patterns
     ]:
-        if (pattern := str(route.pattern)) not in OWN_ROUTES and not pattern.startswith(BY_OWN_NAME):
+        if (pattern := str(route.pattern)) not in OWN_ROUTES and not pattern.startswith(
+            (*BY_OWN_NAME, FOR_HOSTS)
+        ):
+            pattern = pattern.replace("<int:index>", "0")
             path = re.sub("<.*?>", ids[pattern.split("/")[0]], pattern.replace("<str:result_id>", "r1"))
             for method in ("get", "post", "put", "patch", "delete"):
                 # Writing to a path makes one's own file there.

@@ -21,6 +21,8 @@ export class Chat {
   #inspected = null;
   /** @type {string | null | undefined} */
   #published = undefined;
+  /** @type {Set<string>} */
+  #offered = new Set();
   #frameRequest = 0;
   #title = h("h2");
   #connection = h("div", { role: "status" });
@@ -45,6 +47,7 @@ export class Chat {
     fill(frame, ...this.panels.around(this.sidebar.element, centre, this.activity.element), this.#announcer);
     this.open(host.getAttribute("conversation") ?? recall("sessionStorage", this.memberKey));
     this.sidebar.refresh();
+    if (host.autofocus) this.composer.focus();
   }
 
   get memberKey() {
@@ -121,7 +124,8 @@ export class Chat {
       fill(this.#problem, note("That conversation is no longer there.", "warn"));
       return;
     }
-    this.#title.textContent = this.sidebar.titleOf(id) ?? turns[0]?.question ?? this.profile.tenant.name;
+    this.#title.textContent =
+      this.sidebar.titleOf(id) ?? turns[0]?.question ?? (id && state !== "open" ? "" : "New conversation");
     redraw(this.#connection, state, () => [
       state === "lost" && note("Connection lost. Reconnecting…", "warn"),
     ]);
@@ -136,13 +140,10 @@ export class Chat {
     this.host.dispatchEvent(new CustomEvent("descant-conversation", { detail: { id }, bubbles: true }));
   }
 
-  /** @type {Set<string>} */
-  #offered = new Set();
-
   /** Each opens by itself once, unless that would interrupt typing or the host's page. @param {Turn} turn */
   #offerApproval(turn) {
     const approval = turn.pending.find((each) => !this.#offered.has(each.id));
-    if (!approval || this.frame.querySelector("dialog")) return;
+    if (!approval || this.frame.querySelector("dialog[open]")) return;
     this.#offered.add(approval.id);
     if (document.activeElement === this.host && !this.composer.text) reviewApproval(this, turn, approval);
   }

@@ -39,8 +39,13 @@ export class Conversation {
     return this.turns.find((turn) => !turn.ended);
   }
 
-  async load() {
+  /** A message that is sent meanwhile waits, or the history might show it a second time. */
+  load() {
     this.state = "loading";
+    this.#outbox = this.#loadLatest();
+  }
+
+  async #loadLatest() {
     for (let failures = 0; !this.#closed; failures++) {
       try {
         this.#follow((await this.loadEarlier()).after);

@@ -18,9 +18,21 @@ export function moment(iso) {
   return new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
-/** @param {unknown} value @param {number} [indent] */
-export function asText(value, indent) {
-  return typeof value === "string" ? value : JSON.stringify(value, null, indent);
+/** JSON gets a space after each comma and colon, so that it can wrap. @param {unknown} value */
+export function asText(value) {
+  if (typeof value === "string") return value;
+  return JSON.stringify(value, null, 1).replace(/(,?)\n */g, (_, comma) => comma && ", ");
+}
+
+/** A query or a tool's arguments, with a line for each key and each stage of a pipeline. @param {unknown} value */
+export function asLines(value) {
+  if (!value || typeof value !== "object") return asText(value);
+  const lines = Object.entries(value).map(([key, item]) =>
+    Array.isArray(item) && typeof item[0] === "object"
+      ? [`${key}:`, ...item.map(asText)].join("\n  ")
+      : `${key}: ${asText(item)}`,
+  );
+  return lines.join("\n");
 }
 
 /** `email_to` becomes "Email to". @param {string} name */

@@ -3,7 +3,7 @@
 /** @import { Turn } from "../turn.js" */
 /** @import { Call, Clone, Data } from "../types.js" */
 import { button, h, iconButton, note, redraw } from "../dom.js";
-import { asText, counted, duration, words } from "../format.js";
+import { asLines, counted, duration, words } from "../format.js";
 import { Work } from "../work.js";
 import { showResult } from "./evidence.js";
 
@@ -55,9 +55,10 @@ export class Activity {
       h("div", { class: "stack" }, ...calls.map((call) => this.#step(call))),
     );
     const read = [...pages, ...skills.map((skill) => `skill: ${skill}`)];
-    section(this.#research, "Research", read, () =>
-      h("ul", { class: "chips" }, ...read.map((name) => h("li", { class: "badge" }, name))),
-    );
+    redraw(this.#research, read, () => {
+      const names = h("ul", { class: "chips" }, ...read.map((name) => h("li", { class: "badge" }, name)));
+      return [read.length > 0 && h("details", {}, h("summary", {}, `Research (${read.length})`), names)];
+    });
     section(this.#usage, "Usage", usage ? [usage] : [], () => usage && totals(usage));
   }
 
@@ -84,9 +85,9 @@ export class Activity {
   /** @param {Call} call @returns {Child[]} */
   #call({ arguments: given, outcome }) {
     const { result, row_count: rows, ms, error } = outcome ?? {};
-    const text = asText(given.query ?? given.code ?? given.arguments ?? given);
+    const text = asLines(given.query ?? given.code ?? given.arguments ?? given);
     return [
-      text !== "{}" && h("pre", { tabindex: 0 }, text),
+      text && h("pre", { tabindex: 0 }, text),
       error && note(error, "bad"),
       outcome &&
         h(

@@ -20,7 +20,7 @@ export function reviewApproval(chat, turn, approval) {
   );
   dialog.show(
     h("div", { class: "chips" }, h("span", { class: "badge" }, approval.tool), risk),
-    h("p", { class: "summary" }, approval.summary),
+    approval.summary && h("p", { class: "summary" }, approval.summary),
     form.element,
     pending && !allowed && note("Only an admin can approve this.", "warn"),
     pending && h("label", { class: "field reason" }, "If you reject it, say why (optional)", reason),

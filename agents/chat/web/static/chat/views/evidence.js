@@ -2,7 +2,7 @@
 /** @import { Turn } from "../turn.js" */
 /** @import { Figure, Result } from "../types.js" */
 import { button, fill, h, note } from "../dom.js";
-import { asText, counted, moment } from "../format.js";
+import { asLines, asText, counted, moment } from "../format.js";
 import { Dialog } from "./dialog.js";
 
 const PAGE_ROWS = 100;
@@ -40,7 +40,7 @@ function described(result, cells) {
   const rows = counted(result.row_count, "row") + (result.truncated ? ", cut short" : "");
   return [
     h("p", { class: "hint" }, [result.id, result.source, rows, moment(result.queried_at)].join(" · ")),
-    h("pre", { tabindex: 0 }, asText(result.query, 2)),
+    h("pre", { tabindex: 0 }, asLines(result.query)),
     ...table(result, cells),
   ];
 }

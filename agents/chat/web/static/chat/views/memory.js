@@ -52,11 +52,16 @@ export function showMemory(chat) {
   function passageRow({ id, text, at }) {
     const correct = () =>
       edit("Correct this", text, (typed) => api.call("PUT", `memory/${id}`, { text: typed }));
+    // A passage is worded for the model, to which "You" is itself.
+    const shown = text
+      .replace(/^User: /, "")
+      .replace(/^You: /m, "Answer: ")
+      .replaceAll("**", "");
     return item(
-      text,
+      shown,
       moment(at),
       button("Edit", correct, "quiet"),
-      forget(`“${text.slice(0, 80)}”`, `memory/${id}`),
+      forget(`“${shown.slice(0, 80)}”`, `memory/${id}`),
     );
   }
 

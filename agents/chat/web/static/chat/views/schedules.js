@@ -13,7 +13,7 @@ export function showSchedules(chat) {
 
   /** @param {Data} schedule */
   function row(schedule) {
-    const { prompt, summary, status, owner, next_times: times, paused_because: why } = schedule;
+    const { prompt, summary, status, owner, paused_because: why } = schedule;
     const path = `schedules/${schedule.id}`;
     const paused = status === "paused";
     const live = paused || status === "active";
@@ -25,10 +25,10 @@ export function showSchedules(chat) {
       confirm(chat, "Cancel this schedule?", prompt, "Cancel it", () =>
         chat.api.call("DELETE", path).then(load),
       );
-    const when = status === "active" && times[0] ? `Next: ${moment(times[0])}` : words(status);
+    const state = status !== "active" && words(status);
     return item(
       prompt,
-      [summary, when, why, owner !== chat.profile.email && owner].filter(Boolean).join(" · "),
+      [state, summary, why, owner !== chat.profile.email && owner].filter(Boolean).join(" · "),
       live && button("Run now", runNow, "quiet"),
       live && button(paused ? "Resume" : "Pause", toggle, "quiet"),
       button("History", () => showRuns(chat, path), "quiet"),

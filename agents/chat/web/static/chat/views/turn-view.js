@@ -2,7 +2,7 @@
 /** @import { Turn } from "../turn.js" */
 /** @import { Approval } from "../types.js" */
 import { button, h, icon, note, redraw } from "../dom.js";
-import { words } from "../format.js";
+import { asText, words } from "../format.js";
 import { answerFrom } from "./answer.js";
 import { reviewApproval } from "./approval.js";
 import { showFigure, showResult } from "./evidence.js";
@@ -59,7 +59,7 @@ export class TurnView {
     const { chat, turn } = this;
     const line = { type: "button", class: "button quiet progress", click: () => chat.inspect(turn) };
     return [
-      h("button", line, h("span", { class: "mark running" }), progress),
+      h("button", line, h("span", { class: turn.pending.length ? "mark" : "mark running" }), progress),
       turn.status === "queued" &&
         button("Withdraw", () => chat.attempt(() => chat.conversation.cancel(turn)), "quiet"),
     ];
@@ -84,7 +84,12 @@ export class TurnView {
     return h(
       "div",
       { class: `approval ${approval.status}` },
-      h("p", {}, h("strong", {}, pending ? "Needs approval" : status), h("span", {}, approval.summary)),
+      h(
+        "p",
+        {},
+        h("strong", {}, pending ? "Needs approval" : status),
+        h("span", {}, approval.summary || gist(approval)),
+      ),
       button(
         pending ? "Review" : "View",
         () => reviewApproval(this.chat, this.turn, approval),
@@ -99,4 +104,9 @@ export class TurnView {
     if (figure) showFigure(this.chat, this.turn, figure);
     else if (result) showResult(this.chat, result);
   }
+}
+
+/** For a tool that gives no summary. @param {Approval} approval */
+function gist({ tool, arguments: given }) {
+  return [words(tool), ...Object.values(given).map(asText)].join(" · ").slice(0, 200);
 }

@@ -1,0 +1,84 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.support.browser import Person, chromium, chromium_path, give_login
+
+AXE = Path(__file__).parents[3] / "node_modules" / "axe-core" / "axe.min.js"
+ELM = """
+tenants:
+  elm:
+    name: Elm <img src=x onerror=alert(1)> Estates
+    sources: {pms: 1}
+    members: {ann@elm.example: admin, bo@elm.example: member}
+    integrations: {email: {from: bot@elm.example}}
+    verified_queries:
+      all-leads:
+        question: How many leads are there altogether?
+        queries: {leads: {source: pms, query: "SELECT count(*) AS n FROM leads"}}
+        answer: "There are {leads.n} leads."
+  fir:
+    name: Fir Flats
+    members: {bo@elm.example: member}
+"""
+
+
+def require(present, advice):
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(advice)
+
+
+@pytest.fixture(scope="package")
+def browser(shared_stack):
+    require(chromium_path(), "The browser tests need Chromium on the PATH: `apt-get install chromium`.")
+    shared_stack.apply(ELM)
+    for email in ("ann@elm.example", "bo@elm.example"):
+        give_login(shared_stack, email)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="package")
+def anns_cookies(browser, shared_stack):
+    with browser.new_context() as context:
+        (person := Person(context)).page.goto(shared_stack.url)
+        person.sign_in("ann@elm.example")
+        return context.storage_state()
+
+
+@pytest.fixture
+def visit(browser, stack):
+    people = []
+    with ExitStack() as contexts:
+
+        def visit(url, **options):
+            context = browser.new_context(**{"viewport": {"width": 1360, "height": 800}, **options})
+            people.append(person := Person(contexts.enter_context(context)))
+            person.page.goto(url)
+            return person
+
+        yield visit
+    assert [fault for person in people for fault in person.faults] == []
+
+
+@pytest.fixture
+def ann(visit, stack, anns_cookies):
+    return visit(stack.url, storage_state=anns_cookies)
+
+
+@pytest.fixture
+def axe():
+    require(AXE.exists(), "The accessibility test needs axe-core: install Node.js, then run `npm ci`.")
+
+    def check(page):
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(AXE.read_text() + ";0")
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            found = page.evaluate("axe.run({resultTypes: ['violations']}).then(report => report.violations)")
+            serious = [each for each in found if each["impact"] in ("serious", "critical")]
+            assert [(each["id"], node["html"]) for each in serious for node in each["nodes"]] == [], scheme
+
+    return check

@@ -1,0 +1,64 @@
+"""The element in another product's page."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.scripts import brain, call, finalize, query
+
+
+@pytest.fixture
+def site(host, backend):
+    backend.put("tenants/gum", json={"name": "Gum", "sources": {"pms": 1}}).raise_for_status()
+    backend.put("tenants/gum/members/cy@gum.example", json={}).raise_for_status()
+    host.user, host.tokens = {"tenant": "gum", "member": "cy@gum.example"}, []
+    return host
+
+
+def test_the_widget_answers_on_a_second_origin_and_renews_its_token(stack, site, visit, gate):
+    def expire():
+        stack.sql("UPDATE tenants_apitoken SET expires_at = now() WHERE label = %s", site.tokens[-1][:14])
+
+    stack.script = brain(
+        query("SELECT status, count(*) AS leads FROM leads GROUP BY 1"),
+        call("chart", result="r1", kind="bar", x="status", y=["leads"], title="Leads"),
+        lambda prompt: gate.wait() and finalize("Each has 6 leads [r1].\n\n[f1]"),
+    )
+    cy = visit(site.origin)
+    expect(cy.page.get_by_role("button", name="Send")).to_have_css("background-color", "rgb(90, 40, 160)")
+    cy.press("Chart it")
+    cy.sees_it_end("running")
+    with cy.page.expect_response("**/descant-token"):  # The socket is refused as it reconnects.
+        expire()
+        cy.page.evaluate("dispatchEvent(new Event('online'))")
+    gate.set()
+    cy.sees_it_end()
+    assert cy.answer.get_by_role("img", name="Leads.png").evaluate(
+        "img => img.decode().then(() => img.width)"
+    )
+
+    expire()
+    cy.press("6")
+    expect(cy.dialog.locator("mark")).to_have_count(5)
+    assert len(set(site.tokens)) == 3
+    cy.page.reload()
+    expect(cy.answer).to_contain_text("Each has 6 leads")
+
+
+def test_a_script_can_mount_it_as_react_does(site, visit):
+    cy = visit(site.origin)
+    expect(cy.box).to_be_visible()
+    cy.page.evaluate("""() => {
+        const chat = document.createElement("descant-chat");
+        chat.setAttribute("suggestions", "From a script");
+        chat.getToken = async () => (await (await fetch("/descant-token", {method: "POST"})).json()).token;
+        document.querySelector("descant-chat").replaceWith(chat);
+        chat.remove();
+        document.body.append(chat);
+    }""")
+    expect(cy.page.locator(".suggestions")).to_have_text(["From a script"])
+
+
+def test_it_does_not_work_on_an_origin_that_is_not_allowed(site, visit):
+    stranger = visit(site.origin.replace("127.0.0.1", "localhost"))
+    expect(stranger.page.get_by_role("alert")).to_contain_text("can't be reached")
+    assert site.tokens[0].startswith("dsc_")

@@ -1,0 +1,143 @@
+"""Server keys, origins, and the session at the socket."""
+
+import json
+import re
+
+import httpx
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from agents.chat.views.host import urlpatterns
+from tests.support.admin import PASSWORD, Admin
+from tests.support.browser import give_login
+from tests.support.client import Client
+from tests.support.waiting import eventually
+
+COUNT = "SELECT count(*) FROM leads"
+
+
+def minted(stack, backend, tenant, member, **more):
+    reply = backend.post("tokens", json={"tenant": tenant, "member": member, **more})
+    return Client(stack.url, reply.raise_for_status().json()["token"])
+
+
+def first_frame(stack, conversation, origin, headers, then=None):
+    address = f"{stack.url.replace('http', 'ws')}/ws/v1/conversations/{conversation}?render=html"
+    with connect(address, origin=origin, additional_headers=headers) as socket:
+        if then:
+            socket.send(json.dumps(then))
+        frame = json.loads(socket.recv(timeout=60))
+        return frame["data"].get("code", frame["type"])
+
+
+def test_a_host_keeps_its_tenants_and_members_in_step(stack, backend, host):
+    assert backend.put("tenants/holly", json={"name": "Holly", "sources": {"pms": 1}}).status_code == 201
+    assert backend.put("tenants/holly/members/Di@holly.example", json={"role": "admin"}).status_code == 201
+    di = minted(stack, backend, "holly", "di@holly.example")
+    assert di.query("pms", COUNT).json()["rows"] == [[30]]
+
+    changed = backend.put("tenants/holly", json={"timezone": "europe/paris", "sources": {"pms": 99}})
+    assert changed.json() == {
+        "slug": "holly",
+        "name": "Holly",
+        "timezone": "Europe/Paris",
+        "sources": {"pms": 99},
+    }
+    assert di.query("pms", COUNT).json()["rows"] == [[0]]
+    backend.put("tenants/holly", json={"sources": {"pms": None}})
+    assert di.query("pms", COUNT).status_code == 404
+    backend.put("tenants/holly/members/di@holly.example", json={})
+    assert backend.get("tenants/holly/members").json()["results"] == [
+        {"email": "di@holly.example", "role": "admin"}
+    ]
+    audited = {(each["action"], each["actor"]) for each in di.http.get("audit").json()["results"]}
+    assert {
+        (action, f"key {host.key[:14]}") for action in ("tenant.save", "member.save", "token.issue")
+    } <= audited
+
+    assert backend.delete("tenants/holly/members/di@holly.example").status_code == 204
+    assert di.http.get("profile").status_code == 401
+    assert backend.post("tokens", json={"tenant": "holly", "member": "di@holly.example"}).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "cause"),
+    [
+        ("tenants/new", {}, "needs a `name`"),
+        ("tenants/a b", {"name": "N"}, "slug"),
+        ("tenants/new", {"name": "N", "timezone": "Mars"}, "not a time zone"),
+        ("tenants/new", {"name": "N", "sources": {"none": 1}}, "no source"),
+        ("tenants/new", {"name": "N", "sources": {"down": 1}}, "only the operator"),
+        ("tenants/new", {"name": "N", "sources": {"pms": {"$ne": 1}}}, "key for `pms`"),
+        ("tenants/new", {"name": "N", "sources": {"pms": "a\0"}}, "key for `pms`"),
+        ("tenants/acme/members/operator", {}, "email address"),
+        ("tenants/acme/members/a@b.example", {"role": "root"}, "role"),
+        ("tokens", {"tenant": "acme", "member": "operator"}, "email address"),
+        ("tokens", {"tenant": "acme", "member": "admin@acme.example", "seconds": 3601}, "3600"),
+    ],
+)
+def test_a_mistake_is_refused_and_changes_nothing(backend, path, body, cause):
+    reply = backend.request("POST" if path == "tokens" else "PUT", path, json=body)
+    assert (reply.status_code, cause in reply.json()["error"]["message"]) == (400, True), reply.text
+    assert backend.get("tenants/new").status_code == 404
+
+
+def test_a_token_is_no_key_and_a_key_no_token(stack, acme, backend, host):
+    for route in urlpatterns:
+        path = re.sub("<.*?>", "acme", str(route.pattern))
+        for method in route.callback.view_class().allowed_methods:
+            assert acme.http.request(method, path).status_code == 401, path
+    assert Client(stack.url, host.key).http.get("conversations").status_code == 401
+
+
+def test_a_minted_token_expires_and_goes_with_its_key(stack, backend):
+    brief = minted(stack, backend, "acme", "member@acme.example", seconds=1)
+    eventually(lambda: brief.http.get("profile").status_code == 401)
+
+    key = stack.descant("key", "--name", "second").stdout.strip()
+    other = httpx.Client(base_url=backend.base_url, headers={"Authorization": f"Bearer {key}"}, timeout=60)
+    doomed, spared = (minted(stack, each, "acme", "member@acme.example") for each in (other, backend))
+    assert key not in str(stack.sql("SELECT k::text FROM keys_serverkey k")) + stack.logs()
+    stack.descant("key", "--revoke", key[:14])
+    assert other.get("tenants/acme").status_code == 401
+    assert [each.http.get("profile").status_code for each in (doomed, spared)] == [401, 200]
+
+
+def test_only_allowed_origins_pass_cors_and_the_socket(stack, acme, host):
+    def allowed(path, origin):
+        headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+        return httpx.options(f"{stack.url}/{path}", headers=headers).headers.get(
+            "access-control-allow-origin"
+        )
+
+    assert allowed("api/v1/conversations", host.origin) == host.origin
+    assert not allowed("api/v1/host/tokens", host.origin)
+    assert not allowed("chat/token", host.origin)
+    conversation = acme.conversation()
+    for origin in (None, stack.url, host.origin):
+        assert first_frame(stack, conversation, origin, acme.headers) == "alive"
+    for origin in ("https://other.example", "null", host.origin + "0"):
+        assert not allowed("api/v1/conversations", origin)
+        with pytest.raises(InvalidStatus, match="403"):
+            first_frame(stack, conversation, origin, acme.headers)
+
+
+def test_a_session_opens_only_its_own_sockets_and_only_from_our_page(stack, acme, backend, host):
+    backend.put("tenants/yew", json={"name": "Yew"})
+    backend.put("tenants/yew/members/ed@yew.example", json={})
+    give_login(stack, "ed@yew.example")
+    page = (ed := Admin(stack.url)).submit("/", username="ed@yew.example", password=PASSWORD)
+    assert "default-src 'none'; script-src 'self';" in page.headers["content-security-policy"]
+    cookie = {"Cookie": f"sessionid={ed.http.cookies['sessionid']}"}
+    own, nonsense = minted(stack, backend, "yew", "ed@yew.example").conversation(), {"type": "auth"}
+
+    assert first_frame(stack, own, stack.url, cookie) == "alive"
+    for conversation, origin in ((own, host.origin), (own, None), (acme.conversation(), stack.url)):
+        assert first_frame(stack, conversation, origin, cookie, nonsense) == "unauthenticated"
+    csrf = {"csrfmiddlewaretoken": ed.http.cookies["csrftoken"]}
+    assert ed.http.post("/chat/token", data={"tenant": "yew", **csrf}).status_code == 201
+    assert ed.http.post("/chat/token", data={"tenant": "acme", **csrf}).status_code == 401
+    assert ed.http.post("/chat/token", data={"tenant": "yew"}).status_code == 403
+    ed.http.post("/chat/sign-out", data=csrf)
+    assert first_frame(stack, own, stack.url, cookie, nonsense) == "unauthenticated"
