@@ -83,9 +83,8 @@ def main() -> None:
                 stack.model.requests.clear()
         figures = len(client.run(last["run_id"])["figures"])
         print(f"{turns} turns of {figures} figures each, {last['seq']:,} events", flush=True)
-        history = f"conversations/{conversation}/history"
+        history = f"conversations/{conversation}/history?limit=10"
         report("The history route", [timed(lambda: client.http.get(history).json()) for _ in range(REPEATS)])
-        report("Replaying every event", [timed(lambda: client.events(conversation, turns)) for _ in range(3)])
         open_in_browser(stack, conversation, question)
 
 

@@ -11,6 +11,7 @@ from agents.models import Conversation, Event, Rating, Run
 from approvals import actions as approvals
 from workspace.artifacts import reading
 
+MOST_TURNS = 100
 ACTIVITY_EVENTS = 5000
 _NOT_ACTIVITY = (EventType.MESSAGE, EventType.TEXT, EventType.RESET, EventType.FINALIZE)
 
@@ -22,10 +23,13 @@ def page(conversation: Conversation, limit: int, before: Run | None) -> dict[str
         runs = runs.filter(
             Q(created_at__lt=before.created_at) | Q(created_at=before.created_at, id__lt=before.id)
         )
+    elif oldest := runs.filter(finished_at=None).last():
+        # The socket replays from this one, so the client must know it and all that follow it.
+        limit = max(limit, min(MOST_TURNS, runs.filter(created_at__gte=oldest.created_at).count()))
     found = list(runs[: limit + 1])
     shown = found[:limit][::-1]
-    unfinished = Event.objects.filter(run__in=[run for run in shown if not run.finished_at])
-    first = unfinished.aggregate(first=Min("seq"))["first"]
+    unfinished = [run for run in shown if not run.finished_at]
+    first = Event.objects.filter(run__in=unfinished).aggregate(first=Min("seq"))["first"]
     return {
         "results": _turns(conversation, shown),
         "before": shown[0].id if len(found) > limit else None,

@@ -13,7 +13,7 @@ from agents.harness.events import EventType
 from agents.models import Event
 
 #: It shows a client that its socket lives, which a browser can't tell from pings.
-ALIVE = {"seq": None, "run_id": None, "type": "alive", "data": {}}
+ALIVE: dict[str, Any] = {"seq": None, "run_id": None, "type": "alive", "data": {}}
 #: After a draft, pieces gather for at least this long, and for several times what it took to render.
 PAUSE_SECONDS, PAUSE_FACTOR, LONGEST_PAUSE_SECONDS = 0.05, 5, 1
 

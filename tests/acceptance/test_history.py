@@ -29,10 +29,15 @@ def test_history_pages_back_and_leaves_an_unfinished_turn_to_the_socket(stack, a
     earlier = acme.http.get(path, params={"limit": 2, "before": page["before"]}).json()
     assert ([turn["question"] for turn in earlier["results"]], earlier["before"]) == (["A"], None)
     assert acme.http.get(path, params={"before": "x"}).status_code == 400
+    acme.http.post(f"runs/{acme.send(conversation, 'D')}/cancel")
+    assert [turn["question"] for turn in acme.http.get(path, params={"limit": 1}).json()["results"]] == [
+        "C",
+        "D",
+    ]
     gate.set()
     with acme.socket(conversation, after=page["after"]) as socket:
-        events = socket.until("done")
-    assert (events[0]["type"], {event["run_id"] for event in events}) == ("message", {running})
+        events = socket.until("done") + socket.until("done")
+    assert (events[0]["type"], events[0]["run_id"], events[-1]["run_id"]) == ("message", running, running)
     assert not any("html" in event["data"] for event in events)
 
 

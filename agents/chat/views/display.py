@@ -40,7 +40,7 @@ class History(MemberView):
                 before = actions.get_run(self.member, UUID(text))
             except ValueError:
                 raise Problem("`before` is the one that the last page gave.") from None
-        return Response(history.page(conversation, self.number("limit", 25, most=100), before))
+        return Response(history.page(conversation, self.number("limit", 25, most=history.MOST_TURNS), before))
 
 
 class Activity(MemberView):

@@ -1,5 +1,7 @@
 """The chat at `/`. It is a host like any other: it signs a member in, and hands the widget short-lived tokens."""
 
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from django.contrib.auth import logout
@@ -51,10 +53,18 @@ class Home(LoginView):
         chosen = [each for each in members if request.GET.get("tenant") in (None, each.tenant.slug)]
         if len(chosen) != 1:
             return render(request, "chat/tenants.html", {"members": members})
-        return render(request, "chat/chat.html", {"member": chosen[0], "has_others": len(members) > 1})
+        context = {"member": chosen[0], "has_others": len(members) > 1, "modules": _modules()}
+        return render(request, "chat/chat.html", context)
 
     def get_success_url(self) -> str:
         return self.request.get_full_path()
+
+
+@cache
+def _modules() -> list[str]:
+    """For the page to fetch at once. Left to the imports, they would arrive one level at a time."""
+    folder = Path(__file__).with_name("static")
+    return sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*.js"))
 
 
 @require_POST

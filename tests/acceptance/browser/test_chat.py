@@ -243,10 +243,10 @@ def test_earlier_turns_come_a_page_at_a_time(stack, ann, gate):
     stack.script = lambda prompt: gate.wait() and report_cells(prompt)
     api = stack.client("elm", "ann@elm.example")
     conversation = api.conversation()
-    for number in range(27):
+    for number in range(12):
         api.http.post(f"runs/{api.send(conversation, f'Q{number}')}/cancel").raise_for_status()
     ann.page.goto(f"{stack.url}/#{conversation}")
-    expect(ann.turns).to_have_count(25)
+    expect(ann.turns).to_have_count(10)
     expect(ann.turns.last).to_be_in_viewport()
     ann.press("Show earlier messages")
-    expect(ann.page.locator(".question")).to_have_text([f"Q{number}" for number in range(27)])
+    expect(ann.page.locator(".question")).to_have_text([f"Q{number}" for number in range(12)])

@@ -8,6 +8,9 @@ import { Work } from "./work.js";
 
 /** About a minute's worth, after which the text goes back to the member. */
 const SEND_ATTEMPTS = 20;
+/** Few at first, so that a conversation opens quickly. */
+const FIRST_TURNS = 10;
+const EARLIER_TURNS = 30;
 
 /** The turns on screen, and what a member can do to them. */
 export class Conversation {
@@ -59,7 +62,8 @@ export class Conversation {
   }
 
   async loadEarlier() {
-    const page = await this.api.get(`conversations/${this.id}/history?before=${this.before ?? ""}`);
+    const query = this.before ? `limit=${EARLIER_TURNS}&before=${this.before}` : `limit=${FIRST_TURNS}`;
+    const page = await this.api.get(`conversations/${this.id}/history?${query}`);
     const known = new Set(this.turns.map((turn) => turn.id));
     this.turns.unshift(
       ...page.results.map(Turn.from).filter((/** @type {Turn} */ turn) => !known.has(turn.id)),
