@@ -43,6 +43,7 @@ def test_processes_share_a_members_count(stack, acme, strict):
     assert [reply.status_code for reply in replies] == [200] * 5 + [429]
     assert replies[-1].json()["error"]["code"] == "rate_limited"
     assert 0 < int(replies[-1].headers["retry-after"]) <= 60
+    assert clients[1].http.post(f"{strict[1]}/mcp", json={}).status_code == 429
     with pytest.raises(InvalidStatus, match="429"), clients[0].socket(acme.conversation()):
         pass
     assert Client(strict[0], stack.client("birch").token).http.get("profile").status_code == 200
