@@ -14,7 +14,7 @@ from pydantic import Field, ValidationError
 from starlette.responses import JSONResponse
 
 from agents import actions
-from agents.chat import feed
+from agents.chat import feed, rates
 from agents.chat.api import BAD_TOKEN, DATABASE_DOWN, bearer_token
 from agents.chat.views.wiki import search_wiki
 from agents.harness.events import EventType
@@ -59,6 +59,10 @@ async def serve(scope: dict[str, Any], receive: Any, send: Callable[..., Any]) -
     token = bearer_token(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
     try:
         member = await feed.in_thread(authenticate, token)
+        await feed.in_thread(rates.count_request, member, (scope.get("client") or [""])[0])
+    except rates.RateLimited as refusal:
+        wait = {"Retry-After": str(refusal.retry_after)}
+        return await _refusal(429, refusal.code, str(refusal), wait)(scope, receive, send)
     except (OperationalError, InterfaceError):
         return await _refusal(503, "database_unreachable", DATABASE_DOWN, {})(scope, receive, send)
     if not member:

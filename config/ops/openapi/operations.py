@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.harness.tools import schema_of
+from agents.provisioning import MemberForm, TenantForm, TokenForm
 from agents.verified.entries import Entry
 from config.ops.openapi.objects import ROWS, TEXT
 from config.ops.openapi.shapes import ID, TIME, Schema, named, one_of, page
@@ -32,6 +33,21 @@ BY_ID = {"limit?": PAGED["limit?"], "before?": Schema(type="integer", minimum=1)
 SCRATCH = {"conversation?": ID}
 RUN, FILE, ARTIFACT, SCHEDULE = map(named, ("Run", "File", "Artifact", "Schedule"))
 _SECRETS = dict.fromkeys("token? url? description? webhook_url? account_sid? auth_token? from?".split(), str)
+_TENANT = {"slug": str, "name": str, "timezone": str, "sources": dict}
+_MEMBER = {"email": str, "role": one_of("admin member")}
+_TURN = {
+    "run_id": ID,
+    "question": str,
+    "status": str,
+    "created_at": TIME,
+    **dict.fromkeys(("answer", "html", "engine", "rating"), TEXT),
+    "options": ([str], None),
+    "partial": (bool, None),
+    "error": (dict, None),
+    "warnings": [dict],
+    "approvals": [named("Approval")],
+    "files": [ARTIFACT],
+}
 
 OPERATIONS = {
     "get conversations": Op("List your conversations", page("Conversation"), query=PAGED),
@@ -168,6 +184,38 @@ OPERATIONS = {
     ),
     "post invitations": Op(
         "Email a member a link to set a password (admins)", body={"email": str}, status=202
+    ),
+    "get profile": Op(
+        "Who you are, with suggested questions and limits",
+        _MEMBER
+        | {"tenant": {"slug": str, "name": str, "timezone": str}, "suggestions": [str], "limits": dict},
+    ),
+    "get conversations/{id}/history": Op(
+        "Read its latest turns, with their answers as HTML",
+        {"results": [_TURN], "before": (ID, None), "after": int},
+        query={"limit?": Schema(type="integer", minimum=1, maximum=100, default=25), "before?": ID},
+    ),
+    "get runs/{id}/activity": Op("Read how a run was worked out", {"results": [dict], "truncated": bool}),
+    "get runs/{id}/figures/{index}": Op(
+        "Find the cells that a figure came from",
+        {"text": str, "verified": bool, "result": TEXT, "reason": TEXT, "cells": [[int]]},
+    ),
+    "get host/tenants/{slug}": Op("Read a tenant (server key)", _TENANT),
+    "put host/tenants/{slug}": Op(
+        "Change a tenant, or create it with 201 (server key)", _TENANT, Schema(TenantForm.model_json_schema())
+    ),
+    "get host/tenants/{slug}/members": Op(
+        "List its members (server key)", {"results": [_MEMBER]}, query=PAGED
+    ),
+    "put host/tenants/{slug}/members/{email}": Op(
+        "Change a member, or add them with 201 (server key)", _MEMBER, Schema(MemberForm.model_json_schema())
+    ),
+    "delete host/tenants/{slug}/members/{email}": Op("Remove a member (server key)", status=204),
+    "post host/tokens": Op(
+        "Mint a member's short-lived token (server key)",
+        {"token": str, "expires_in": int},
+        Schema(TokenForm.model_json_schema()),
+        201,
     ),
     "get audit": Op("Read the audit log (admins)", page("AuditEntry"), query=BY_ID),
     "get usage": Op(
