@@ -69,6 +69,7 @@ class Migration(migrations.Migration):
                 ("has_place", models.BooleanField(default=False)),
                 ("placed_at", models.DateTimeField(null=True)),
                 ("position", models.PositiveIntegerField(default=0)),
+                ("watched_at", models.DateTimeField(null=True)),
                 ("paused_at", models.DateTimeField(null=True)),
                 ("approve_by", models.DateTimeField(null=True)),
                 ("continuations", models.PositiveSmallIntegerField(default=0)),
@@ -243,6 +244,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "usage",
+                "verbose_name_plural": "usage",
+            },
         ),
         migrations.CreateModel(
             name="Step",
@@ -380,6 +385,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["tenant", "placed_at"], name="runs_by_tenant"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["finished_at"], name="runs_by_end"),
         ),
         migrations.AddIndex(
             model_name="run",

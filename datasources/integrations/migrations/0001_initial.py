@@ -144,6 +144,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "tool metric",
+            },
         ),
         migrations.AddConstraint(
             model_name="connection",

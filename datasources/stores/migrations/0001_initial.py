@@ -88,6 +88,8 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name": "tenant's key",
+                "verbose_name_plural": "tenants' keys",
                 "constraints": [
                     models.UniqueConstraint(fields=("tenant", "source"), name="one_key_per_source")
                 ],

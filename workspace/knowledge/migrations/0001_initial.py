@@ -64,6 +64,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "wiki page",
+            },
         ),
         migrations.CreateModel(
             name="Chunk",
@@ -111,6 +114,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "skill",
+            },
         ),
         migrations.CreateModel(
             name="Embedding",

@@ -104,6 +104,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "audit entry",
+                "verbose_name_plural": "audit log",
+            },
         ),
         migrations.AddConstraint(
             model_name="member",
