@@ -37,7 +37,12 @@ def leads_company(stack: Any, postgres_url: str, tenants: int = 1) -> str:
         )
     source = {"kind": "postgres", "url": url, "tables": {"leads": {"tenant": "org"}}}
     each = {
-        f"t{n}": {"name": "T", "sources": {"pms": n}, "members": {f"admin@t{n}.example": "admin"}}
+        f"t{n}": {
+            "name": "T",
+            "sources": {"pms": n},
+            "members": {f"admin@t{n}.example": "admin"},
+            "integrations": {"email": {"from": "bot@t.example"}},
+        }
         for n in range(tenants)
     }
     stack.apply(json.dumps({"sources": {"pms": source}, "tenants": each}))

@@ -6,12 +6,12 @@ from itertools import islice, takewhile
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 
 from agents.actions import start_scheduled
 from agents.models import Run
 from scheduler.models import Occurrence, Schedule
+from workspace.database import brief_transaction
 
 BATCH = 200
 BATCHES_PER_TICK = 10
@@ -23,7 +23,7 @@ QUIET = "Condition not met."
 def claim_due() -> None:
     due = Schedule.objects.filter(next_due_at__lte=(now := timezone.now())).order_by("next_due_at")
     for _ in range(BATCHES_PER_TICK):
-        with transaction.atomic():
+        with brief_transaction():
             batch = list(
                 due.select_related("member").select_for_update(skip_locked=True, of=["self"])[:BATCH]
             )

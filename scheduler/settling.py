@@ -3,13 +3,13 @@
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Q
 
 from agents.models import Run
 from approvals.models import Approval
 from scheduler.claiming import QUIET
 from scheduler.models import Delivery, Occurrence, Schedule
+from workspace.database import brief_transaction
 from workspace.tenants.logins import public_link
 
 BATCH = 200
@@ -20,7 +20,7 @@ def settle() -> None:
     open = Occurrence.objects.filter(status=Occurrence.Status.OPEN).select_related("schedule", "run")
     ended = open.filter(Q(run=None) | Q(run__finished_at__isnull=False))
     for pk in ended.values_list("pk", flat=True)[:BATCH]:
-        with transaction.atomic():
+        with brief_transaction():
             if (
                 occurrence := ended.filter(pk=pk)
                 .select_for_update(skip_locked=True, of=["self", "schedule"])

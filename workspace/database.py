@@ -1,11 +1,16 @@
 """Small things that every app needs from the database."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from django.db import connection, models
+from django.db import connection, models, transaction
 
 from workspace.text import digest
+
+#: An SQL expression. It frees a transaction's locks from a process that freezes while holding them.
+END_IF_FROZEN = "set_config('idle_in_transaction_session_timeout', '5s', true)"
 
 
 class OrderedJSONField(models.Field):
@@ -29,6 +34,15 @@ def release_connection() -> None:
     """Hand this thread's connection back to the pool. Call it before waiting on anything else."""
     if not connection.in_atomic_block:
         connection.close()
+
+
+@contextmanager
+def brief_transaction() -> Iterator[None]:
+    """For locks that other runs wait on."""
+    with transaction.atomic():
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {END_IF_FROZEN}")
+        yield
 
 
 def lock(*name: object) -> None:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
@@ -20,7 +19,7 @@ from agents.harness.events import EventType
 from agents.models import Conversation, Run, Step
 from agents.runs import dispatch
 from agents.runs.changes import Change, changing
-from workspace.database import lock
+from workspace.database import brief_transaction, lock
 from workspace.errors import Problem
 from workspace.tenants.models import Tenant
 
@@ -66,7 +65,7 @@ def refuse_if_full(run: Run) -> None:
 def sweep() -> None:
     if not (waiting := Run.objects.filter(_UNPLACED, active=True)).exists():
         return
-    with transaction.atomic():
+    with brief_transaction():
         steps = _hand_out(timezone.now())
     for step in steps:
         dispatch.send(step)

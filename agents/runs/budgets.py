@@ -7,7 +7,6 @@ from datetime import timedelta
 from decimal import Decimal
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 
@@ -18,7 +17,7 @@ from agents.models import Reservation, Run
 from agents.runs.accounting import spend_of, this_month
 from agents.runs.gateway import gateway
 from agents.runs.leases import Lease
-from workspace.database import lock, release_connection
+from workspace.database import brief_transaction, lock, release_connection
 from workspace.errors import Problem
 from workspace.stop import Stop, Stopped
 from workspace.tenants.models import Tenant
@@ -82,7 +81,7 @@ def _reserve(run: Run, request: Request, stop: Stop, lease: Lease | None) -> tup
     as_input = (Usage(input_tokens=tokens), Usage(cache_write_tokens=tokens))
     for_input = max(price.of(usage) for price in prices for usage in as_input)
     per_token = max(price.of(Usage(output_tokens=1)) for price in prices)
-    with transaction.atomic():
+    with brief_transaction():
         lock("budget", run.member.tenant_id)
         if not (budgets := _budgets(run)):
             budgets = [_Budget("run", Decimal("Infinity"), Decimal(0), Decimal(0))]

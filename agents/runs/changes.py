@@ -17,13 +17,12 @@ from django.db import connection, transaction
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Run
 from workspace import background
-from workspace.database import release_connection
+from workspace.database import END_IF_FROZEN, release_connection
 
 logger = logging.getLogger(__name__)
 
-# The time-out frees the lock from a process that freezes while holding it.
 _LOCK = f"""
-    SELECT last_seq, last_result, clock_timestamp(), set_config('idle_in_transaction_session_timeout', '5s', true)
+    SELECT last_seq, last_result, clock_timestamp(), {END_IF_FROZEN}
     FROM {Conversation._meta.db_table} WHERE id = %s FOR NO KEY UPDATE
 """
 

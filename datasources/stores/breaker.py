@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 
 from datasources.stores.errors import Unavailable
 from datasources.stores.models import Circuit, Source
+from workspace.database import brief_transaction
 
 WHOLE_SOURCE = ""
 
@@ -45,7 +45,7 @@ class Breaker:
         if not open_circuits:
             return
         now = timezone.now()
-        with transaction.atomic():  # A query that can't probe all its tables takes no table's probe.
+        with brief_transaction():  # A query that can't probe all its tables takes no table's probe.
             for circuit in open_circuits:
                 # Half-open: whoever moves the time forward is the one probe.
                 due = Circuit.objects.filter(pk=circuit.pk, retry_at__lte=now)
@@ -57,7 +57,7 @@ class Breaker:
                     )
 
     def _count_failure(self, table: str, cause: str) -> None:
-        with transaction.atomic():
+        with brief_transaction():
             circuit, _ = Circuit.objects.select_for_update().get_or_create(source=self._source, table=table)
             circuit.failures += 1
             circuit.cause = cause

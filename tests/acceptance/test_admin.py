@@ -16,12 +16,12 @@ from tests.support.admin import PASSWORD, Admin, signed_in
 from tests.support.mcp_servers import Tool, mcp_server
 from tests.support.scripts import brain, call, first_cells, query, use
 
-CANARY = "larch"
+CANARY = "linden"
 PAGES = {
     model._meta.label_lower: f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
     for model in django_admin.site._registry
 }
-VERIFIED = "question: Larch leads\nqueries: {q: {source: larch, query: 'SELECT ''${SECRET_KEY}'' AS a'}}\nanswer: '{q.a}'"
+VERIFIED = "question: Linden leads\nqueries: {q: {source: linden, query: 'SELECT ''${SECRET_KEY}'' AS a'}}\nanswer: '{q.a}'"
 
 
 def errors(page):
@@ -46,54 +46,54 @@ def root(shared_stack):
 
 
 @pytest.fixture(scope="module")
-def larch(shared_stack, root, toy_url):
+def linden(shared_stack, root, toy_url):
     """A tenant set up through the admin alone, with a row on every page."""
     stack = shared_stack.reset()
-    add(root, "tenants.tenant", slug="larch", name="Larch", timezone="europe/london")
+    add(root, "tenants.tenant", slug="linden", name="Linden", timezone="europe/london")
     add(
         root,
         "stores.source",
-        name="larch",
+        name="linden",
         kind="postgres",
         url=toy_url,
         policy="tables: {leads: {tenant: tenant_id}}",
     )
     [(tenant, source)] = stack.sql(
-        "SELECT t.id, s.id FROM tenants_tenant t, stores_source s WHERE slug = 'larch' AND s.name = slug"
+        "SELECT t.id, s.id FROM tenants_tenant t, stores_source s WHERE slug = 'linden' AND s.name = slug"
     )
     add(root, "stores.access", tenant=tenant, source=source, key="1")
-    add(root, "tenants.member", tenant=tenant, email="admin@larch.example", role="admin")
+    add(root, "tenants.member", tenant=tenant, email="admin@linden.example", role="admin")
     add(
         root,
         "knowledge.storedskill",
         tenant=tenant,
-        text="---\nname: larch\ndescription: Larch\n---\nBe brief.",
+        text="---\nname: linden\ndescription: Linden\n---\nBe brief.",
     )
-    add(root, "knowledge.page", tenant=tenant, path="larch.md", text="A larch is a tree.")
-    add(root, "files.file", tenant=tenant, path="shared/larch.md", content="Larch.")
-    add(root, "verified.verifiedquery", tenant=tenant, name="larch", definition=VERIFIED)
+    add(root, "knowledge.page", tenant=tenant, path="linden.md", text="A linden is a tree.")
+    add(root, "files.file", tenant=tenant, path="shared/linden.md", content="Linden.")
+    add(root, "verified.verifiedquery", tenant=tenant, name="linden", definition=VERIFIED)
     with mcp_server([Tool("find")], token="hunter3") as crm:
-        add(root, "integrations.integration", name="larch", risks="find: read", settings=f"url: {crm.url}")
-        add(root, "integrations.connection", tenant=tenant, name="larch", settings="token: hunter3")
-        client = stack.client("larch")
+        add(root, "integrations.integration", name="linden", risks="find: read", settings=f"url: {crm.url}")
+        add(root, "integrations.connection", tenant=tenant, name="linden", settings="token: hunter3")
+        client = stack.client("linden")
         stack.script = brain(
-            query("SELECT count(*) FROM leads", "larch"),
-            Say(calls=[use("larch.find")]),
-            call("save_schedule", prompt="Larch?", cron="0 0 1 1 *"),
+            query("SELECT count(*) FROM leads", "linden"),
+            Say(calls=[use("linden.find")]),
+            call("save_schedule", prompt="Linden?", cron="0 0 1 1 *"),
             lambda prompt: Say(f"There are {first_cells(prompt)[0]}."),
         )
-        [approval] = client.pending(run_id := client.send(conversation := client.conversation(), "Larch?"))
+        [approval] = client.pending(run_id := client.send(conversation := client.conversation(), "Linden?"))
     client.decide(approval)
     assert client.finished(run_id)["figures"][0]["verified"]
     client.http.put(f"runs/{run_id}/rating", json={"score": "up"}).raise_for_status()
     client.http.post(
-        f"conversations/{conversation}/uploads?name=larch.txt", content=b"Larch."
+        f"conversations/{conversation}/uploads?name=linden.txt", content=b"Linden."
     ).raise_for_status()
     return tenant
 
 
 def rows_of(root, tenant):
-    """The page of one of the tenant's rows, for each model. A new model fails until `larch` gives it one."""
+    """The page of one of the tenant's rows, for each model. A new model fails until `linden` gives it one."""
     for label, path in PAGES.items():
         if not label.startswith("auth."):
             listing = root.get(path).text
@@ -107,9 +107,9 @@ def rows_of(root, tenant):
             )
 
 
-def test_another_tenants_admin_reaches_nothing_on_any_page(stack, root, larch):
+def test_another_tenants_admin_reaches_nothing_on_any_page(stack, root, linden):
     outsider = signed_in(stack, "birch", "admin@birch.example")
-    for path, ids in rows_of(root, larch):
+    for path, ids in rows_of(root, linden):
         row = f"{path}{ids[0] or ids[1]}"
         shown = root.get(f"{row}/change/")
         assert shown.status_code == 200 and "hunter3" not in shown.text and "postgresql://" not in shown.text
@@ -117,21 +117,21 @@ def test_another_tenants_admin_reaches_nothing_on_any_page(stack, root, larch):
             reply = outsider.get(page)
             assert reply.status_code in (200, 403, 404) and CANARY not in reply.text.lower(), page
         outsider.submit(f"{row}/delete/", post="yes")
-    assert len(list(rows_of(root, larch))) == len(PAGES) - 2
+    assert len(list(rows_of(root, linden))) == len(PAGES) - 2
     for model in ("tenants.member", "knowledge.storedskill"):
-        for tenant in (larch, ""):
+        for tenant in (linden, ""):
             page = outsider.submit(
                 f"{PAGES[model]}add/", tenant=tenant, email="a@birch.example", role="admin", text="x"
             )
             assert "id_tenant_error" in errors(page)
 
 
-def test_only_superusers_edit_sources_keys_tenants_and_risks(stack, larch):
-    own = signed_in(stack, "larch", "admin@larch.example")
+def test_only_superusers_edit_sources_keys_tenants_and_risks(stack, linden):
+    own = signed_in(stack, "linden", "admin@linden.example")
     for model in ("stores.source", "stores.access", "integrations.integration", "tenants.tenant"):
         assert own.get(f"{PAGES[model]}add/").status_code == 403
     assert (
-        own.submit(f"{PAGES['tenants.tenant']}{larch}/change/", name="Mine", timezone="UTC").status_code
+        own.submit(f"{PAGES['tenants.tenant']}{linden}/change/", name="Mine", timezone="UTC").status_code
         == 403
     )
     token = re.search(
@@ -140,38 +140,38 @@ def test_only_superusers_edit_sources_keys_tenants_and_risks(stack, larch):
             own,
             "tenants.apitoken",
             member=stack.sql(
-                "SELECT id FROM tenants_member WHERE tenant_id = %s AND email LIKE 'admin@%%'", larch
+                "SELECT id FROM tenants_member WHERE tenant_id = %s AND email LIKE 'admin@%%'", linden
             )[0][0],
         ).text,
     )[0]
     assert (
-        stack.client("larch").http.get("usage", headers={"Authorization": f"Bearer {token}"}).status_code
+        stack.client("linden").http.get("usage", headers={"Authorization": f"Bearer {token}"}).status_code
         == 200
     )
 
 
-def test_a_form_names_a_mistake_keeps_a_secret_and_reads_no_variable(stack, root, larch):
-    [(source,)] = stack.sql("SELECT id FROM stores_source WHERE name = 'larch'")
+def test_a_form_names_a_mistake_keeps_a_secret_and_reads_no_variable(stack, root, linden):
+    [(source,)] = stack.sql("SELECT id FROM stores_source WHERE name = 'linden'")
     page = f"{PAGES['stores.source']}{source}/change/"
     assert "tennant" in errors(root.submit(page, kind="postgres", policy="tables: {leads: {tennant: a}}"))
     root.submit(page, kind="postgres", policy="tables: {leads: {tenant: tenant_id, hidden: [name]}}")
-    assert "Larch:" in root.submit(PAGES["stores.source"], action="test", _selected_action=source).text
-    client = stack.client("larch")
+    assert "Linden:" in root.submit(PAGES["stores.source"], action="test", _selected_action=source).text
+    client = stack.client("linden")
     assert [
-        client.query("larch", f"SELECT {column} FROM leads").status_code for column in ("id", "name")
+        client.query("linden", f"SELECT {column} FROM leads").status_code for column in ("id", "name")
     ] == [200, 422]
-    assert client.ask("Larch leads")["citations"][0]["rows"] == [["${SECRET_KEY}"]]
+    assert client.ask("Linden leads")["citations"][0]["rows"] == [["${SECRET_KEY}"]]
 
 
-def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root, larch):
-    reply = root.submit(PAGES["tenants.tenant"], action="export", _selected_action=larch)
+def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root, linden):
+    reply = root.submit(PAGES["tenants.tenant"], action="export", _selected_action=linden)
     archive = zipfile.ZipFile(io.BytesIO(reply.content))
-    assert "Larch?" in [json.loads(line)["question"] for line in archive.open("agents.run.jsonl")]
+    assert "Linden?" in [json.loads(line)["question"] for line in archive.open("agents.run.jsonl")]
     everything = b"".join(map(archive.read, archive.namelist()))
-    assert any(name.endswith("/larch.txt") for name in archive.namelist())
+    assert any(name.endswith("/linden.txt") for name in archive.namelist())
     assert not any(secret in everything for secret in (b"gAAAA", b"hunter3", b"birch", b"acme"))
 
-    stack.descant("tenant", "delete", "--tenant", "larch", "--yes")
+    stack.descant("tenant", "delete", "--tenant", "linden", "--yes")
     theirs = set(stack.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"))
     operators = {
         ("stores_source",),
@@ -183,13 +183,13 @@ def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root
     assert [
         name
         for (name,) in theirs - operators
-        if stack.sql(f"SELECT 1 FROM {name} t WHERE t::text ILIKE '%larch%'")
+        if stack.sql(f"SELECT 1 FROM {name} t WHERE t::text ILIKE '%linden%'")
     ] == []
-    assert stack.sql("SELECT 1 FROM knowledge_page WHERE text ILIKE '%larch%'") == []
+    assert stack.sql("SELECT 1 FROM knowledge_page WHERE text ILIKE '%linden%'") == []
 
 
 def test_every_model_is_exported_or_known_to_hold_nothing_of_a_tenants_own():
-    credentials = {"ApiToken", "OAuthRecord", "SignIn", "ServerKey"}
+    credentials = {"ApiToken", "OAuthRecord", "SignIn", "ServerKey", "MintedToken"}
     derived = {"Chunk", "Embedding", "UploadedTable", "Step", "Reservation", "Prediction", "Circuit"}
     operators = {"Source", "Integration"}
     ours = [model for model in apps.get_models() if not model.__module__.startswith("django.")]

@@ -13,18 +13,18 @@ from tests.support.waiting import eventually
 @pytest.fixture(scope="module")
 def replicate(shared_stack):
     with replicate_server() as replicate:
-        members = {"admin@larch.example": "admin"}
-        larch = {"name": "Larch", "members": members, "integrations": {"media": {"token": replicate.token}}}
+        members = {"admin@myrtle.example": "admin"}
+        myrtle = {"name": "Myrtle", "members": members, "integrations": {"media": {"token": replicate.token}}}
         media = {"base_url": replicate.url, "risks": {"video": "read"}}
-        shared_stack.apply(json.dumps({"integrations": {"media": media}, "tenants": {"larch": larch}}))
+        shared_stack.apply(json.dumps({"integrations": {"media": media}, "tenants": {"myrtle": myrtle}}))
         yield replicate
 
 
 @pytest.fixture
-def larch(stack, replicate):
+def myrtle(stack, replicate):
     replicate.predictions.clear()
     replicate.on_create = lambda prediction: False
-    return stack.client("larch")
+    return stack.client("myrtle")
 
 
 def making(tool, **arguments):
@@ -41,41 +41,41 @@ def wait_until_no_worker_has(stack, run):
     eventually(lambda: stack.sql(steps, run) == [("waiting",)])
 
 
-def test_an_upload_is_edited_once_approved(stack, replicate, larch):
-    conversation, stack.script = larch.conversation(), making("edit", image="f1")
-    larch.http.post(f"conversations/{conversation}/uploads?name=door.png", content=PNG).raise_for_status()
-    run = larch.send(conversation, "Paint it red")
-    [approval] = eventually(lambda: larch.run(run)["approvals"])
+def test_an_upload_is_edited_once_approved(stack, replicate, myrtle):
+    conversation, stack.script = myrtle.conversation(), making("edit", image="f1")
+    myrtle.http.post(f"conversations/{conversation}/uploads?name=door.png", content=PNG).raise_for_status()
+    run = myrtle.send(conversation, "Paint it red")
+    [approval] = eventually(lambda: myrtle.run(run)["approvals"])
     assert replicate.files == replicate.predictions == []
-    larch.http.post(f"approvals/{approval['id']}/decision", json={"decision": "approve"}).raise_for_status()
+    myrtle.http.post(f"approvals/{approval['id']}/decision", json={"decision": "approve"}).raise_for_status()
     wait_until_no_worker_has(stack, run)
-    assert (larch.run(run)["status"], replicate.files) == ("running", [PNG])
+    assert (myrtle.run(run)["status"], replicate.files) == ("running", [PNG])
     replicate.succeed(*replicate.predictions, PNG + b"red")
-    [file] = (done := larch.finished(run))["files"]
+    [file] = (done := myrtle.finished(run))["files"]
     assert done["answer"] == f"Here.\n\n![paint-it-red.png]({file['url']})"
     assert httpx.get(file["url"]).content == PNG + b"red"
-    assert replicate.token not in str(larch.events(conversation)) + sent(stack.requests[-1]) + stack.logs()
+    assert replicate.token not in str(myrtle.events(conversation)) + sent(stack.requests[-1]) + stack.logs()
 
 
-def test_cancelling_the_run_cancels_the_prediction(stack, replicate, larch):
+def test_cancelling_the_run_cancels_the_prediction(stack, replicate, myrtle):
     stack.script = making("video")
-    wait_until_no_worker_has(stack, run := larch.send(larch.conversation(), "A tour"))
-    larch.http.post(f"runs/{run}/cancel").raise_for_status()
+    wait_until_no_worker_has(stack, run := myrtle.send(myrtle.conversation(), "A tour"))
+    myrtle.http.post(f"runs/{run}/cancel").raise_for_status()
     eventually(lambda: replicate.predictions[0]["status"] == "canceled")
 
 
-def test_a_crash_repeats_no_create_and_loses_no_prediction(stack, replicate, larch, gate):
+def test_a_crash_repeats_no_create_and_loses_no_prediction(stack, replicate, myrtle, gate):
     stack.script = making("video")
-    in_doubt, waiting = larch.conversation(), larch.send(larch.conversation(), "Under way")
+    in_doubt, waiting = myrtle.conversation(), myrtle.send(myrtle.conversation(), "Under way")
     wait_until_no_worker_has(stack, waiting)
     replicate.on_create = lambda prediction: gate.wait(60)
-    interrupted = larch.send(in_doubt, "Interrupted")
+    interrupted = myrtle.send(in_doubt, "Interrupted")
     eventually(lambda: len(replicate.predictions) == 2)
     stack.kill("worker")
     stack.sql("UPDATE media_prediction SET poll_at = now()")  # Spares the wait for a dead worker's claim.
     replicate.succeed(replicate.predictions[0], MP4)
     stack.start("worker")
-    assert [file["name"] for file in larch.finished(waiting)["files"]] == ["under-way.mp4"]
-    assert larch.finished(interrupted)["answer"] == "Sorry."
+    assert [file["name"] for file in myrtle.finished(waiting)["files"]] == ["under-way.mp4"]
+    assert myrtle.finished(interrupted)["answer"] == "Sorry."
     assert any("Outcome unknown" in sent(prompt) for prompt in stack.requests)
     assert len(replicate.predictions) == 2

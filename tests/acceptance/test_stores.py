@@ -178,7 +178,8 @@ def test_doctor_says_what_to_mend(stack, urls):
         database.execute("ALTER TABLE leads RENAME tenant_id TO org_id")
         done = stack.descant("doctor", env={"ANTHROPIC_API_KEY": "sk-wrong-key"}, check=False)
         database.execute("ALTER TABLE leads RENAME org_id TO tenant_id")
-    assert (done.returncode, done.stderr) == (1, "descant: 4 problems to mend.\n")
+    problems = done.stdout.count("\n  problem ")  # Other tests add sources to this stack.
+    assert (done.returncode, done.stderr) == (1, f"descant: {problems} problems to mend.\n")
     for expected in (
         "problem  `leads` can't be queried: it has no column `tenant_id`",
         "Source down (postgres)\n  problem",

@@ -1,0 +1,14 @@
+"""A short version of `benchmarks.faults`. Other tests kill workers and Redis at chosen moments."""
+
+from benchmarks.stack import leads_company, throwaway_stack
+from tests.support.chaos import Chaos
+
+
+def test_every_run_ends_once_and_whole():
+    with throwaway_stack() as (stack, urls):
+        leads_company(stack, urls["postgres"])
+        chaos = Chaos(stack, seed=1, frozen_seconds=1)
+        for fault in ("restart PostgreSQL", "flush Redis", "kill web"):
+            chaos.round(fault, 6)
+        assert chaos.problems() == []
+        assert chaos.model_faults > 0
