@@ -61,7 +61,7 @@ def send_message(conversation: Conversation, text: object, key: object = "", **p
             if earlier.question != question:
                 raise Conflict("That idempotency key was already used for a different message.")
             return earlier
-        if conversation.runs.filter(finished_at=None).count() > settings.DESCANT_QUEUED_MESSAGES:
+        if conversation.runs.filter(finished_at=None, relays=None).count() > settings.DESCANT_QUEUED_MESSAGES:
             message = f"{settings.DESCANT_QUEUED_MESSAGES} messages are already waiting in this conversation."
             raise Problem(message, code="queue_full", status=429)
         run = _add_run(change, conversation, question, idempotency_key=key, **pins)

@@ -66,6 +66,11 @@ def promote(admin: Member, run_id: UUID, name: object = None, **changes: Any) ->
     question = changes.pop("question", None) or run.question
     if not isinstance(question, str):
         raise Problem("`question` must be text.")
+    if "answer" not in changes and len({tuple(each["columns"]) for each in cited}) < len(cited):
+        raise Problem(
+            "Its results have the same columns, so a reader couldn't tell them apart. "
+            "Promote it through the API, with an `answer` that says which is which."
+        )
     definition = draft(question, cited, run.created_at, admin.tenant.timezone) | changes
     return verified.save_own(admin, str(name or f"answer-{run.pk.hex[:8]}"), parsed_entry(definition))
 

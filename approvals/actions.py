@@ -19,6 +19,8 @@ from workspace.text import storable, storable_json
 
 #: Sent, with the `approval`, once a decision is saved. If it is lost, the sweeper finds the decision.
 decided = Signal()
+#: Sent with the `approval` and its new `arguments`. The tool's own package may raise a Problem, or return a summary.
+editing = Signal()
 
 REASON_CHARS = 2000
 EXPIRED_AT_A_TIME = 200
@@ -94,7 +96,12 @@ def _checked(member: Member, approval: Approval, decision: object, arguments: An
     if "edit" not in approval.decisions:
         raise Problem("A high-risk action can be approved or rejected, but not edited.")
     validate(approval.schema, arguments)
-    return {"status": Approval.Status.APPROVED, "arguments": storable_json(arguments)}
+    if (arguments := storable_json(arguments)) == approval.arguments:
+        return {"status": Approval.Status.APPROVED}
+    summaries = [
+        reply for _, reply in editing.send(Approval, approval=approval, arguments=arguments) if reply
+    ]
+    return {"status": Approval.Status.APPROVED, "arguments": arguments, "summary": " ".join(summaries)}
 
 
 def expire() -> None:

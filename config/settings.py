@@ -198,7 +198,8 @@ INSTALLED_APPS = [
     "scheduler",
     "config.ops",
     "drf_spectacular_sidecar",  # Swagger UI's files.
-    *(f"django.contrib.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages")),
+    "config.ops.admin_site.AdminConfig",
+    *(f"django.contrib.{app}" for app in ("auth", "contenttypes", "sessions", "messages")),
 ]
 DESCANT_TOOLS_FROM = ["scheduler.tools.tools"]
 DESCANT_EACH_TICK = ["scheduler.tasks.tick", "agents.runs.recovery.sweep"]

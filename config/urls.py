@@ -7,9 +7,6 @@ from agents.chat.views.downloads import Download
 from config.ops.openapi import views as openapi
 from config.ops.views import healthz, metrics, readyz
 
-admin.site.site_header = admin.site.site_title = "Descant"
-admin.site.enable_nav_sidebar = False  # Lists need the width.
-admin.site.index_title, admin.site.site_url = "Overview", None
 _BRANDED = {"extra_context": {"site_header": "Descant", "site_title": "Descant"}}
 
 urlpatterns = [

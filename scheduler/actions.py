@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import actions as conversations
+from datasources.integrations.actions import checked_host
 from datasources.integrations.addresses import checked_url
 from datasources.integrations.executor import connected
 from scheduler import claiming
@@ -112,6 +113,7 @@ def _set_webhook(schedule: Schedule, url: str) -> None:
             checked_url(url)
         except ValueError as error:
             raise Problem(f"`webhook_url`: {error}.") from None
+        checked_host(url, must_exist=False)
         secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
         schedule.sealed_webhook_secret = schedule.sealed_webhook_secret or seal(secret)
     schedule.sealed_webhook_url = url and seal(url)

@@ -113,7 +113,7 @@ def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
     if not sender and any(address.lower() != schedule.member.email for address in schedule.email_to):
         raise NotSent("The `email` integration is no longer connected.")
     text, files = _with_sources(run).replace("![", "["), artifacts.of_run(schedule.member, run.pk)
-    send_email(
+    refused = send_email(
         sender or settings.DEFAULT_FROM_EMAIL,
         schedule.email_to,
         _title(schedule),
@@ -121,6 +121,8 @@ def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
         attachments_that_fit(files),
         html=_MARKDOWN.render(text),
     )
+    if refused:
+        raise NotSent(f"The mail server refused {', '.join(refused)}, and took it for the others.")
 
 
 def _with_sources(run: Run) -> str:

@@ -1,12 +1,21 @@
 """What a member, or the agent for them, may say about a schedule."""
 
+import re
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from agents.harness.tools import Arguments
+from datasources.integrations.email.integration import ADDRESS_PATTERN
 
-Address = Annotated[str, Field(max_length=254, pattern=r"^[^@\s<>,;]+@[^@\s<>,;]+\.[^@\s<>,;]+$")]
+
+def _address(text: str) -> str:
+    if not re.fullmatch(ADDRESS_PATTERN, text):
+        raise ValueError("expected a bare address, such as ana@example.com")
+    return text
+
+
+Address = Annotated[str, Field(max_length=254), AfterValidator(_address)]
 
 
 class When(Arguments):

@@ -13,6 +13,7 @@ from workspace.database import brief_transaction
 from workspace.tenants.logins import public_link
 
 BATCH = 200
+PARTIAL = "The answer was partial. It says what is missing, and why."
 Channel = Delivery.Channel
 
 
@@ -38,7 +39,8 @@ def _settle(occurrence: Occurrence) -> None:
     elif not answer:
         occurrence.status = Occurrence.Status.CANCELLED
     elif answer["partial"]:
-        occurrence.status, occurrence.error = Occurrence.Status.FAILED, answer["answer"]
+        # Not the answer's own words: the tenant's admins can read an error.
+        occurrence.status, occurrence.error = Occurrence.Status.FAILED, PARTIAL
     else:
         is_quiet = schedule.condition and answer["answer"].lstrip("*_# ").lower().startswith(
             QUIET[:-1].lower()

@@ -3,15 +3,19 @@
 from typing import Any, Literal
 from uuid import UUID
 
-from pydantic import Field
+from django.dispatch import receiver
+from pydantic import Field, ValidationError
 
 from agents.harness.gate import Gate, GatedTool
-from agents.harness.tools import A, Arguments, Tool, ToolCall, ToolReply
+from agents.harness.tools import A, Arguments, Tool, ToolCall, ToolReply, describe
 from agents.models import Run
+from approvals.actions import editing
+from approvals.models import Approval
 from scheduler import actions
 from scheduler.forms import ChangeForm
 from scheduler.models import Schedule
 from workspace.errors import NotFound, Problem
+from workspace.tenants.models import Member
 from workspace.text import shorten
 
 LISTED = 40
@@ -21,10 +25,11 @@ class _ScheduleTool(Tool[A]):
     def __init__(self, run: Run, gate: Gate) -> None:
         self._run, self._member, self.gate = run, run.member, gate
 
-    def _own(self, schedule_id: UUID) -> Schedule:
-        if schedule := self._member.schedules.filter(pk=schedule_id).first():
-            return schedule
-        raise NotFound("This user has no such schedule. Use list_schedules.")
+
+def _own(member: Member, schedule_id: UUID) -> Schedule:
+    if schedule := member.schedules.filter(pk=schedule_id).first():
+        return schedule
+    raise NotFound("This user has no such schedule. Use list_schedules.")
 
 
 def _shown(schedule: Schedule) -> str:
@@ -60,17 +65,29 @@ class SaveSchedule(_ScheduleTool[SaveArguments], GatedTool[SaveArguments]):
             raise Problem(
                 "A scheduled run can't make or change schedules. Just do what its prompt asks, now."
             )
-        schedule = actions.drafted(
-            self._member, _form(arguments), self._own(arguments.id) if arguments.id else None
-        )
-        return f"{shorten(schedule.prompt, 300)} | {actions.in_words(schedule)}"
+        return _summary(self._member, arguments)
 
     def act(self, arguments: SaveArguments, call: ToolCall) -> ToolReply:
         if arguments.id:
-            schedule = actions.change(self._member, self._own(arguments.id).pk, _form(arguments))
+            schedule = actions.change(self._member, _own(self._member, arguments.id).pk, _form(arguments))
         else:
             schedule = actions.create(self._member, _form(arguments), self._run.conversation_id)
         return ToolReply(f"Saved {_shown(schedule)}")
+
+
+def _summary(member: Member, arguments: SaveArguments) -> str:
+    schedule = actions.drafted(member, _form(arguments), _own(member, arguments.id) if arguments.id else None)
+    return f"{shorten(schedule.prompt, 300)} | {actions.in_words(schedule)}"
+
+
+@receiver(editing)
+def _check_edit(approval: Approval, arguments: dict[str, Any], **_: Any) -> str | None:
+    if approval.tool != SaveSchedule.name:
+        return None
+    try:
+        return _summary(approval.member, SaveArguments.model_validate(arguments))
+    except ValidationError as error:
+        raise Problem(describe(error)) from None
 
 
 def _form(arguments: SaveArguments) -> ChangeForm:
@@ -90,10 +107,10 @@ class CancelSchedule(_ScheduleTool[CancelArguments], GatedTool[CancelArguments])
         return "high"
 
     def summarize(self, arguments: CancelArguments) -> str:
-        return f"Cancels {_shown(self._own(arguments.id))}"
+        return f"Cancels {_shown(_own(self._member, arguments.id))}"
 
     def act(self, arguments: CancelArguments, call: ToolCall) -> ToolReply:
-        actions.cancel(self._member, self._own(arguments.id).pk)
+        actions.cancel(self._member, _own(self._member, arguments.id).pk)
         return ToolReply("Cancelled.")
 
 

@@ -19,6 +19,7 @@ from workspace.errors import Problem
 from workspace.tenants.secrets import unseal
 
 Form = TypeVar("Form", bound=BaseModel)
+_CAN_BE_EMPTY = {"condition", "email_to", "webhook_url"}
 
 
 def described_occurrence(occurrence: Occurrence, *, with_answer: bool = True) -> dict[str, Any]:
@@ -39,9 +40,12 @@ def described_occurrence(occurrence: Occurrence, *, with_answer: bool = True) ->
 
 class _ScheduleView(MemberView):
     def form(self, kind: type[Form]) -> Form:
+        given = self.body(*kind.model_fields)
+        # Null clears a field that can be empty, and is otherwise the same as leaving it out.
+        cleared = {key: kind.model_fields[key].default for key in given.keys() & _CAN_BE_EMPTY}
         try:
             return kind.model_validate(
-                {key: value for key, value in self.body(*kind.model_fields).items() if value is not None}
+                cleared | {key: value for key, value in given.items() if value is not None}
             )
         except ValidationError as error:
             raise Problem(describe(error)) from None

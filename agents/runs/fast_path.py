@@ -1,6 +1,7 @@
 """Answers a verified question without a model: through the guard, cited and checked like any other."""
 
 import logging
+import time
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -35,12 +36,14 @@ def answer(lease: Lease, results: StepResults) -> bool:
             return False
         pattern, values = match
         query = Query(run.member, run.id, lease.stop, settings.DESCANT_RESULT_ROWS)
-        found = {
-            name: query.found(
-                each.source, filling.filled_query(each.query, values, run.member.tenant.timezone)
+        found, timings = {}, {}
+        for name, each in pattern.entry.queries.items():
+            started, filled = (
+                time.monotonic(),
+                filling.filled_query(each.query, values, run.member.tenant.timezone),
             )
-            for name, each in pattern.entry.queries.items()
-        }
+            found[name] = query.found(each.source, filled)
+            timings[name] = round((time.monotonic() - started) * 1000)
         if not (filling.has_rows(pattern.entry, found) or pattern.entry.empty):
             return False
     except (Problem, StoreError, Stopped) as error:
@@ -48,7 +51,7 @@ def answer(lease: Lease, results: StepResults) -> bool:
             "A verified query failed in run %s, so an engine answers: %s", run.id, type(error).__name__
         )
         return False
-    _deliver(lease, results, pattern, values, found)
+    _deliver(lease, results, pattern, values, found, timings)
     return True
 
 
@@ -72,7 +75,12 @@ def _match(lease: Lease) -> tuple[Pattern, dict[str, Value]] | None:
 
 
 def _deliver(
-    lease: Lease, results: StepResults, pattern: Pattern, values: dict[str, Value], found: dict[str, Found]
+    lease: Lease,
+    results: StepResults,
+    pattern: Pattern,
+    values: dict[str, Value],
+    found: dict[str, Found],
+    timings: dict[str, int],
 ) -> None:
     run = lease.run
     with lease.changing() as change:
@@ -85,7 +93,7 @@ def _deliver(
                 call | {"arguments": {"source": result.source, "query": result.query}},
             )
             rows = {"result": result.id, "row_count": len(result.rows), "truncated": result.truncated}
-            change.emit(run, EventType.TOOL_RESULT, call | {"error": None, "ms": 0, **rows})
+            change.emit(run, EventType.TOOL_RESULT, call | {"error": None, "ms": timings[name], **rows})
         text = filling.filled_answer(pattern.entry, values, stored)
         event = answers.as_event(answers.checked(run, text, results, *map(str, values.values())))
         event |= {"options": None, "partial": False, "engine": "verified", "verified_query": pattern.name}

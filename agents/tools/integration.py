@@ -19,6 +19,9 @@ from datasources.integrations import executor
 from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUnknown
 from datasources.integrations.protocol import Caller, RemoteTool, Reply
 from datasources.stores.values import to_json
+from workspace.artifacts import reading
+from workspace.artifacts.mentions import Mentions
+from workspace.artifacts.models import Artifact
 from workspace.errors import Problem
 from workspace.provenance import Provenance, constant
 from workspace.schemas import validate
@@ -32,6 +35,8 @@ LISTING_CHARS = 10_000
 DESCRIPTION_CHARS = 500
 SHOWN_CHARS = 6000
 MAX_COLUMNS = 100
+#: Where `[f1]` becomes a link. Only as it is sent, so that no model sees the link.
+_MESSAGE_FIELDS = {"email.send": "body", "sms.send": "body", "slack.post": "text"}
 
 
 def listing(name: str, tools: list[RemoteTool]) -> tuple[str, dict[str, str]]:
@@ -80,6 +85,7 @@ class UseIntegration(Tool[UseArguments]):
             stop,
             gate,
         )
+        self._conversation_id = conversation_id
         self._caller = partial(Caller, member, conversation_id, run_id)
         self._tools: dict[str, RemoteTool | Exception] = {}
 
@@ -90,7 +96,11 @@ class UseIntegration(Tool[UseArguments]):
 
     def run(self, arguments: UseArguments, call: ToolCall) -> ToolOutcome:
         name = arguments.tool
-        if not (outcome := self._gate.settle(call, lambda approved: self._act(name, approved, call))):
+        if not (
+            outcome := self._gate.settle(
+                call, lambda approved: self._act(name, approved, arguments.arguments, call)
+            )
+        ):
             try:
                 return self._start(arguments, call)
             except IntegrationError as error:
@@ -118,7 +128,11 @@ class UseIntegration(Tool[UseArguments]):
         except Problem as problem:
             raise Problem(f"Nothing was run. {problem}\n{_described(tool, DESCRIPTION_CHARS)}") from None
         if tool.risk != "read":
-            return self._gate.propose(Proposal(call.id, tool.name, arguments, tool.schema, tool.risk))
+            names = ", ".join(file.name for file in self._files_in(tool.name, arguments))
+            summary = names and f"With links to {names}, which anyone who has them can open."
+            return self._gate.propose(
+                Proposal(call.id, tool.name, arguments, tool.schema, tool.risk, summary)
+            )
         if media := progress_of(caller := self._caller(call.id)):
             return media
         entry = audit(
@@ -146,7 +160,19 @@ class UseIntegration(Tool[UseArguments]):
             raise found
         return found
 
-    def _act(self, name: str, arguments: dict[str, Any], call: ToolCall) -> ToolReply:
+    def _files_in(self, name: str, arguments: dict[str, Any]) -> list[Artifact]:
+        if name not in _MESSAGE_FIELDS:
+            return []
+        files = Mentions(list(reading.of_conversation(self._member, self._conversation_id)))
+        return files.files_in(str(arguments.get(_MESSAGE_FIELDS[name], "")))
+
+    def _act(
+        self, name: str, arguments: dict[str, Any], proposed: dict[str, Any], call: ToolCall
+    ) -> ToolReply:
+        # Only the files that were proposed: an admin's edit must not reach a member's others.
+        if files := self._files_in(name, proposed):
+            field = _MESSAGE_FIELDS[name]
+            arguments = arguments | {field: Mentions(files).spelled_out(arguments[field])}
         try:
             validate((tool := self._find(name)).schema, arguments)
             # Not the step's stop: cutting a write short would only make its outcome unknown.

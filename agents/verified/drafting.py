@@ -28,7 +28,7 @@ def draft(
         general = {
             id: each | {"query": _with_slots(each["query"], periods[0], zone)} for id, each in queries.items()
         }
-        if all(
+        if not re.search(_MOMENT, json.dumps(general)) and all(
             f"{{period.{edge}}}" in json.dumps(list(each.values()))
             for each in general.values()
             for edge in ("start", "end")
@@ -39,7 +39,9 @@ def draft(
                 "queries": general,
             }
             lines.insert(0, "This is what I found {period}.")
-    if re.search(_MOMENT, json.dumps(entry["queries"])) and not any(period.absolute for period in periods):
+    # "October" becomes another month next year, so only a period with its year may keep its dates.
+    is_fixed_in_time = any(period.absolute for period in periods) and re.search(r"\b\d{4}\b", question)
+    if re.search(_MOMENT, json.dumps(entry["queries"])) and not is_fixed_in_time:
         raise Problem(
             "Its queries hold a date that would go stale. Write the verified query yourself, with a period."
         )

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import IO
 
@@ -40,6 +41,15 @@ EXPORTED = {
     "scheduler.Delivery": "occurrence__schedule__member__tenant",
 }
 EXPIRED_AT_A_TIME = 200
+
+
+def counts(tenants: Iterable[Tenant]) -> dict[str, int]:
+    """Their rows, by what each kind is called."""
+    ids, found = [tenant.pk for tenant in tenants], {}
+    for label, path in EXPORTED.items():
+        if count := (model := apps.get_model(label)).objects.filter(**{f"{path}__in": ids}).count():
+            found[str(model._meta.verbose_name_plural)] = count
+    return found
 
 
 def export(tenant: Tenant, file: IO[bytes]) -> None:

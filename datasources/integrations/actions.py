@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from datasources.integrations import entries
 from datasources.integrations.addresses import permitted_addresses
 from datasources.integrations.attempts import Attempt, in_thread
-from datasources.integrations.errors import NotSent
+from datasources.integrations.errors import NotSent, Unreachable
 from datasources.integrations.kinds import BUILT_IN, settings_of
 from datasources.integrations.models import Connection, Integration
 from workspace.database import lock
@@ -86,7 +86,7 @@ def connect(member: Member, name: str, data: dict[str, Any]) -> Connection:
     model = entries.CONNECTED.get(name) or (entries.Credentials if server else entries.OwnServer)
     settings = _parsed(model, data)
     urls = (settings.get("url"), settings.get("webhook_url"), settings.get("oauth", {}).get("issuer"))
-    hosts = [_checked_host(url) for url in urls if url]
+    hosts = [checked_host(url) for url in urls if url]
     with transaction.atomic():
         lock("connections", member.tenant_id)
         row = rows.filter(name=name).first() or Connection(tenant=member.tenant, name=name)
@@ -172,13 +172,15 @@ def _parsed(model: type[entries.Entry], data: dict[str, Any]) -> dict[str, Any]:
     raise Problem(f"{f'`{where}`' if where else 'The body'}: {fault['msg'].removeprefix('Value error, ')}.")
 
 
-def _checked_host(url: str) -> str:
+def checked_host(url: str, *, must_exist: bool = True) -> str:
+    """Applies the address rule early, for a clear refusal. Each request applies it again."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     try:
         Attempt(f"`{host}`").wait(lambda: in_thread(lambda: permitted_addresses(parts.scheme, host)), Stop())
     except NotSent as error:
-        raise Problem(str(error)) from None
+        if must_exist or not isinstance(error, Unreachable):
+            raise Problem(str(error)) from None
     return host
 
 

@@ -98,6 +98,15 @@ class _MayUseOAuth(Entry):
 class BuiltIn(Entry):
     risks: dict[str, Risk] = {}
 
+    @field_validator("risks")
+    @classmethod
+    def _a_message_is_no_read(cls, risks: dict[str, Risk]) -> dict[str, Risk]:
+        if "read" in (risks.get("send"), risks.get("post")):
+            raise ValueError(
+                "sending can't be `read`, which is repeated after a crash. Use `medium` or `high`"
+            )
+        return risks
+
 
 class Twilio(BuiltIn):
     base_url: Url | None = None

@@ -62,6 +62,7 @@ def linden(shared_stack, root, toy_url):
         "SELECT t.id, s.id FROM tenants_tenant t, stores_source s WHERE slug = 'linden' AND s.name = slug"
     )
     add(root, "stores.access", tenant=tenant, source=source, key="1")
+    assert re.search("dsk_[0-9a-f]{58}", add(root, "keys.serverkey", name="linden").text)
     add(root, "tenants.member", tenant=tenant, email="admin@linden.example", role="admin")
     add(
         root,
@@ -117,7 +118,7 @@ def test_another_tenants_admin_reaches_nothing_on_any_page(stack, root, linden):
             reply = outsider.get(page)
             assert reply.status_code in (200, 403, 404) and CANARY not in reply.text.lower(), page
         outsider.submit(f"{row}/delete/", post="yes")
-    assert len(list(rows_of(root, linden))) == len(PAGES) - 2
+    assert len(list(rows_of(root, linden))) == len(PAGES) - 1
     for model in ("tenants.member", "knowledge.storedskill"):
         for tenant in (linden, ""):
             page = outsider.submit(
@@ -126,9 +127,25 @@ def test_another_tenants_admin_reaches_nothing_on_any_page(stack, root, linden):
             assert "id_tenant_error" in errors(page)
 
 
+def test_adding_what_exists_changes_nothing(stack, root, linden):
+    page = root.submit(f"{PAGES['knowledge.page']}add/", tenant=linden, path="linden.md", text="Gone.")
+    assert "already exists" in errors(page)
+    assert stack.sql("SELECT text FROM knowledge_page WHERE path = 'linden.md'") == [("A linden is a tree.",)]
+
+
+def test_a_tenants_delete_page_counts_what_would_go(root, linden):
+    assert "Conversations: " in root.get(f"{PAGES['tenants.tenant']}{linden}/delete/").text
+
+
 def test_only_superusers_edit_sources_keys_tenants_and_risks(stack, linden):
     own = signed_in(stack, "linden", "admin@linden.example")
-    for model in ("stores.source", "stores.access", "integrations.integration", "tenants.tenant"):
+    for model in (
+        "stores.source",
+        "stores.access",
+        "keys.serverkey",
+        "integrations.integration",
+        "tenants.tenant",
+    ):
         assert own.get(f"{PAGES[model]}add/").status_code == 403
     assert (
         own.submit(f"{PAGES['tenants.tenant']}{linden}/change/", name="Mine", timezone="UTC").status_code

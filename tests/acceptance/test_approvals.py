@@ -288,3 +288,19 @@ def test_a_member_resets_a_password_once(stack):
     assert "invalid" in visitor.choose_password(message, "yet-another-phrase").text
     assert not visitor.sign_in("a@oak.example")
     assert visitor.sign_in("a@oak.example", "a-new-long-phrase")
+
+
+def test_a_file_in_an_email_goes_as_its_link_which_no_model_sees(stack, ann):
+    conversation = ann.conversation()
+    named, _ = (
+        ann.http.post(f"conversations/{conversation}/uploads?name={name}.txt", content=name).json()
+        for name in ("terms", "private")
+    )
+    wanted = {"to": "jo@example.com", "subject": "Terms", "body": "See [f1]"}
+    stack.script = acting(use("email.send", **wanted))
+    [approval] = ann.pending(run_id := ann.send(conversation, "Send it"))
+    assert "terms.txt" in approval["summary"]
+    stack.client("oak").decide(approval, "edit", arguments=wanted | {"body": "See [f1] and [f2]"})
+    ann.finished(run_id)
+    assert stack.mail.messages[0].get_content().strip() == f"See terms.txt ( {named['url']} ) and [f2]"
+    assert not any("/d/" in sent(prompt) for prompt in stack.model.requests)

@@ -134,11 +134,29 @@ def test_local_times_hold_when_the_clocks_change(acme, cron, after, times):
         ({"prompt": ""}, "needs a `prompt`"),
         ({"slack": True}, "not connected"),
         ({"webhook_url": "ftp://a"}, "http or https"),
+        ({"webhook_url": "https://127.0.0.2/hook"}, "not a public address"),
+        ({"email_to": ["(a)@b..co"]}, "a bare address"),
     ],
 )
 def test_a_bad_schedule_is_refused_with_its_cause(acme, fields, cause):
     reply = acme.http.post("schedules", json={"prompt": "Hi", "cron": YEARLY, **fields})
     assert reply.status_code == 400 and cause in reply.json()["error"]["message"]
+
+
+def test_null_clears_a_destination_and_leaves_the_timing(stack, acme):
+    schedule = create(acme, webhook_url="http://127.0.0.1/hook", condition="Leads fall")
+    changed = acme.http.patch(f"schedules/{schedule['id']}", json={"webhook_url": None, "cron": None}).json()
+    assert (changed["webhook_url"], changed["condition"], changed["cron"]) == (None, "Leads fall", YEARLY)
+
+
+def test_an_edit_is_checked_before_it_counts_and_gets_its_own_summary(stack, acme):
+    stack.script = acting(Call("save_schedule", {"prompt": "Leads?", "cron": "0 8 * * 1"}))
+    [approval] = acme.pending(run_id := acme.send(acme.conversation(), "Every Monday"))
+    refused = acme.decide(approval, "edit", arguments={"prompt": "Leads?", "cron": "0 25 * * 1"})
+    assert refused.status_code == 400 and "hour" in refused.text
+    edited = acme.decide(approval, "edit", arguments={"prompt": "Leads?", "cron": "0 17 * * 5"})
+    assert "At 17:00 on Friday" in edited.json()["summary"]
+    assert acme.finished(run_id)["approvals"][0]["outcome"] == "done"
 
 
 def test_one_made_in_chat_is_emailed_with_its_expired_token_refreshed(stack, acme, crm):
@@ -286,5 +304,6 @@ def test_a_run_that_times_out_continues_a_bounded_number_of_times(stack, acme):
     make_due(stack, schedule := create(acme))
     eventually(lambda: stack.mail.messages)
     [occurrence] = history(acme, schedule)
-    assert occurrence["status"] == "failed" and "time limit" in occurrence["error"]
+    assert occurrence["status"] == "failed" and "time limit" in occurrence["answer"]
+    assert occurrence["error"] == "The answer was partial. It says what is missing, and why."
     assert stack.sql("SELECT count(*) FROM agents_step WHERE run_id = %s", occurrence["run_id"]) == [(2,)]

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.names import PICTURES, type_of
 from workspace.artifacts.reading import link
+from workspace.errors import Problem
 
 _MENTION = re.compile(
     r"(?P<shown>!?)\[(?P<label>(?:\\.|[^\\\[\]\n]){0,300})\](?:\((?P<target>(?:[^()\n]|\([^()\n]*\)){1,300})\))?"
@@ -46,6 +47,25 @@ class Mentions:
         if not any(file in mentioned for file in made):
             answer += "".join(f"\n\n[{file.ref}]" for file in made)
         return _MENTION.sub(self._link, answer)
+
+    def files_in(self, text: str) -> list[Artifact]:
+        """Those that it mentions. Raises a Problem for one that is gone or has no link."""
+        if faults := self.faults(text):
+            raise Problem(faults[0])
+        named = (self._files.get(_named(match)) for match in _MENTION.finditer(text))
+        files = list(dict.fromkeys(filter(None, named)))
+        if unlinked := [file.ref for file in files if not link(file)]:
+            raise Problem(f"The link of {unlinked[0]} was revoked.")
+        return files
+
+    def spelled_out(self, text: str) -> str:
+        """For plain text, such as an email's."""
+
+        def rewrite(match: re.Match[str]) -> str:
+            file = self._files.get(_named(match))
+            return f"{file.name} ( {link(file)} )" if file else match[0]
+
+        return _MENTION.sub(rewrite, text)
 
     def _dangles(self, name: str) -> bool:
         return name not in self._files and bool(_REF.fullmatch(name))

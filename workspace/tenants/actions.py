@@ -74,12 +74,12 @@ def issue_token(member: Member, lifetime: timedelta | None = None, actor: str = 
 
 
 @transaction.atomic
-def revoke_token(token_or_label: str) -> None:
+def revoke_token(token_or_label: str, actor: str = Member.OPERATOR) -> None:
     label = storable(token_or_label.strip()[:LABEL_LENGTH])
     if not (token := ApiToken.objects.filter(label=label).select_related("member").first()):
         raise NotFound(f"No token starts with `{label}`. See `descant token --list`.")
     if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=Now()):
-        audit(token.member, "token.revoke", label, actor=Member.OPERATOR)
+        audit(token.member, "token.revoke", label, actor=actor)
 
 
 def live_tokens() -> QuerySet[ApiToken]:

@@ -38,6 +38,8 @@ _NOT_QUANTITIES = re.compile(
                     rf"(?:19|20)\d\d[-/–](?:[QHW]\d\d?|(?:20)?\d\d)\b{_COUNTS_NOTHING}",
                     r"[012]?\d:[0-5]\d(?::[0-5]\d)?(?:[+-]\d\d:\d\d)?|1?\d ?[ap]\.?m\b|(?:UTC|GMT) ?[+−-]\d\d?(?::\d\d)?",
                     r"1?\d(?: ?[-–] ?| and | to )1?\d ?[ap]\.?m\b|\d\d? (?:o'clock|Uhr)",
+                    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun|week)days?|every (?:day|morning|evening|night)) at 1?\d"
+                    r"(?=[,.;:!?)](?!\d)| *$)",
                     rf"{_DAY}(?:(?: ?[-–] ?| and ){_DAY})?\.?[ -](?:of |de )?{_MONTH}(?:[ ,-]{{1,2}}(?:de )?{_YEAR})?",
                     rf"(?<=\bon ){_MONTH}\.? {_DAY}(?:,? {_YEAR})?",
                     rf"{_MONTH}\.? {_DAY}(?:(?: ?[-–] ?| (?:to|and) ){_DAY})?(?:,? {_YEAR}|{_COUNTS_NOTHING})",

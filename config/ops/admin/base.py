@@ -1,12 +1,16 @@
 """Pages whose forms save through a package's actions, so that they obey the same rules as descant.yaml."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import yaml
 from django import forms
+from django.contrib import messages
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
+from django.shortcuts import redirect
 
 from config.ops.errors import SetupError
 from config.ops.manifest.document import Document
@@ -19,6 +23,10 @@ def text_area(rows: int = 16) -> forms.Textarea:
     return forms.Textarea(
         {"rows": rows, "cols": 90, "spellcheck": "false", "style": "font-family: monospace"}
     )
+
+
+class _Typed(Document):
+    TOP_LEVEL = "`key: value` lines"
 
 
 class YamlField(forms.CharField):
@@ -35,7 +43,7 @@ class YamlField(forms.CharField):
         if not (text := super().clean(value)).strip():
             return {}
         try:
-            return Document("This", text.encode(), variables=False).data
+            return _Typed("This field", text.encode(), variables=False).data
         except SetupError as error:
             raise forms.ValidationError(str(error)) from None
 
@@ -79,7 +87,12 @@ class EditingAdmin(ScopedAdmin):
                     return
                 try:
                     with transaction.atomic():
-                        self.instance = page.save(request, self.instance, self.cleaned_data)
+                        before = (rows := page.get_queryset(request)).count()
+                        saved = page.save(request, self.instance, self.cleaned_data)
+                        # The actions update a row of the same name, as descant.yaml needs.
+                        if not obj and rows.count() == before:
+                            raise Problem("That one already exists. Open it from the list to change it.")
+                        self.instance = saved
                 except (Problem, SetupError) as error:
                     self.add_error(None, str(error))
 
@@ -100,11 +113,23 @@ class EditingAdmin(ScopedAdmin):
         return [str(row) for row in objs], {}, set(), []
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
-        return self._delete_view(request, object_id, extra_context)  # type: ignore[attr-defined]  # Actions bring their own transactions.
+        # Past Django's transaction: the actions bring their own.
+        return _or_why_not(self, request, partial(self._delete_view, request, object_id, extra_context))  # type: ignore[attr-defined]
+
+    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
+        return _or_why_not(self, request, partial(super().response_action, request, queryset))
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        self.attempt(request, lambda: self.remove(request, obj))
+        self.remove(request, obj)
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
         for row in queryset:
-            self.delete_model(request, row)
+            self.remove(request, row)
+
+
+def _or_why_not(page: EditingAdmin, request: HttpRequest, view: Callable[[], Any]) -> Any:
+    try:
+        return view()
+    except Problem as problem:
+        page.message_user(request, str(problem), messages.ERROR)
+        return redirect(f"admin:{page.opts.app_label}_{page.opts.model_name}_changelist")

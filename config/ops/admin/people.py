@@ -1,4 +1,4 @@
-"""Tenants, members and tokens."""
+"""Tenants, members, tokens and server keys."""
 
 import tempfile
 from datetime import timedelta
@@ -16,7 +16,8 @@ from agents.runs.budgets import limits_of
 from config.ops import tenant_data
 from config.ops.admin.base import EditingAdmin
 from config.ops.manifest.schema import Manifest, checked
-from workspace.errors import Problem
+from workspace.keys import actions as keys
+from workspace.keys.models import ServerKey
 from workspace.tenants import actions, logins
 from workspace.tenants.admin_pages import BY_TENANT, OWN_TENANT
 from workspace.tenants.models import ApiToken, Member, Tenant
@@ -43,8 +44,6 @@ class TenantAdmin(EditingAdmin):
         return None if (usd := limits_of(tenant)["month_usd"]) is None else f"${usd:,.2f}"
 
     def save(self, request: HttpRequest, row: Tenant, data: dict[str, Any]) -> Tenant:
-        if not row.pk and Tenant.objects.filter(slug=data["slug"]).exists():
-            raise Problem("A tenant already has that slug.")
         budget = {name: data[name] for name in ("run_usd", "month_usd")}
         wanted = {
             "name": data["name"],
@@ -54,6 +53,10 @@ class TenantAdmin(EditingAdmin):
         }
         entry = checked(Manifest, {"tenants": {data["slug"]: wanted}}).tenants[data["slug"]]
         return actions.save_tenant(data["slug"], entry.name, entry.timezone, engine=entry.engine, **budget)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        names, _, *rest = super().get_deleted_objects(objs, request)
+        return names, tenant_data.counts(objs), *rest
 
     def remove(self, request: HttpRequest, row: Tenant) -> None:
         tenant_data.erase(row)
@@ -97,7 +100,7 @@ class MemberAdmin(EditingAdmin):
         return member
 
     def remove(self, request: HttpRequest, row: Member) -> None:
-        actions.remove_member(row)
+        actions.remove_member(row, request.user.get_username())
 
     @admin.action(description="Email an invitation")
     def invite(self, request: HttpRequest, members: QuerySet[Member]) -> None:
@@ -141,11 +144,38 @@ class TokenAdmin(EditingAdmin):
         return field
 
     def save(self, request: HttpRequest, row: ApiToken, data: dict[str, Any]) -> ApiToken:
-        token = actions.issue_token(data["member"], timedelta(days=data["days"]) if data["days"] else None)
+        lifetime = timedelta(days=data["days"]) if data["days"] else None
+        token = actions.issue_token(data["member"], lifetime, request.user.get_username())
         self.message_user(request, f"Copy the token now; it is not shown again: {token}", "warning")
         return ApiToken.objects.get(label=token[: actions.LABEL_LENGTH])
 
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, tokens: QuerySet[ApiToken]) -> None:
         for token in tokens:
-            self.attempt(request, partial(actions.revoke_token, token.label), f"Revoked {token}.")
+            revoke = partial(actions.revoke_token, token.label, request.user.get_username())
+            self.attempt(request, revoke, f"Revoked {token}.")
+
+
+@admin.register(ServerKey)
+class ServerKeyAdmin(EditingAdmin):
+    tenant_path = None
+    list_display = ("label", "name", "created_at", "revoked_at")
+    list_display_links = None
+    ordering = ("-created_at",)
+    actions = ("revoke",)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return self.list_display if obj else ("name",)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def save(self, request: HttpRequest, row: ServerKey, data: dict[str, Any]) -> ServerKey:
+        key = keys.issue_key(data["name"])
+        self.message_user(request, f"Copy the key now; it is not shown again: {key}", "warning")
+        return ServerKey.objects.get(label=key[: actions.LABEL_LENGTH])
+
+    @admin.action(description="Revoke, with the tokens that it minted", permissions=["add"])
+    def revoke(self, request: HttpRequest, rows: QuerySet[ServerKey]) -> None:
+        for key in rows:
+            self.attempt(request, partial(keys.revoke_key, key.label), f"Revoked {key}.")

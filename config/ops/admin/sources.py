@@ -22,9 +22,10 @@ from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
 from workspace.errors import Problem
 from workspace.knowledge.models import Page
+from workspace.tenants.actions import audit
 from workspace.tenants.admin_pages import OWN_TENANT, ScopedAdmin
 from workspace.tenants.logins import acting_as
-from workspace.tenants.models import Tenant
+from workspace.tenants.models import Member, Tenant
 from workspace.tenants.secrets import Undecryptable, unseal
 
 KEPT = "It is never shown. Leave it empty to keep what is stored."
@@ -49,8 +50,6 @@ class SourceAdmin(EditingAdmin):
 
     def save(self, request: HttpRequest, row: Source, data: dict[str, Any]) -> Source:
         name, url = data["name"], data["url"]
-        if not row.pk and Source.objects.filter(name=name).exists():
-            raise Problem("A source already has that name.")
         with suppress(Undecryptable):
             url = url or unseal(row.sealed_url)
         wanted = data["policy"] | {"kind": data["kind"], "url": url, "description": data["description"]}
@@ -103,6 +102,8 @@ class AccessAdmin(EditingAdmin):
         except (ValueError, StoreError) as error:
             raise Problem(str(error)) from None
         stores.grant(data["tenant"], data["source"], data["key"])
+        by = Member(tenant=data["tenant"], email=request.user.get_username())
+        audit(by, "source.grant", data["source"].name)
         return Access.objects.get(tenant=data["tenant"], source=data["source"])
 
     def remove(self, request: HttpRequest, row: Access) -> None:

@@ -117,7 +117,7 @@ ERRANDS = (
         (_schedule,),
         lambda prompt: _outcome(
             prompt,
-            "It is set for every Monday at 08:00. To try it now, use “Run now” in the admin.",
+            "It is set for every Monday at 08:00. To try it now, use “Run now” under Schedules.",
             "Nothing is scheduled.",
         ),
     ),

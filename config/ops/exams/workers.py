@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.conf import settings
+
 from agents.evals.exam.rehearsal import Rehearsal
 from agents.evals.exam.schema import Exam
+from agents.llm.providers import missing_key
 from config.ops.asking import a_worker
 from config.ops.demo import setup
+from config.ops.errors import SetupError
 from config.ops.management.base import demo_stores
 from config.ops.services import check_redis, migrate, services
 from config.ops.serving import a_worker_answers
@@ -25,6 +29,11 @@ def of_the_demo(exam: Exam) -> Iterator[tuple[Supervisor | None, bool]]:
         check_redis()
         migrate()
         if a_worker_answers(timeout=1):  # Loading the company again would pull it from under a running demo.
+            if missing_key(settings.DESCANT_BRAIN_MODEL):
+                raise SetupError(
+                    "A demo is running, and its scripted model can't sit the exam. Stop it first, "
+                    "or set the key of the model that it uses."
+                )
             yield None, False
             return
         with setup.outside_services():

@@ -19,6 +19,7 @@ class Op:
     body: Any = None
     status: int = 200
     query: dict[str, Any] = field(default_factory=dict)
+    headers: dict[str, Any] = field(default_factory=dict)
     #: Where they are not JSON.
     reply_type: str = "application/json"
     body_type: str = "application/json"
@@ -54,7 +55,7 @@ OPERATIONS = {
     "post conversations": Op("Start a conversation", {"id": ID}, {}, 201),
     "delete conversations/{id}": Op("Delete a conversation, with its results, files and memory", status=204),
     "post conversations/{id}/messages": Op(
-        "Send a message. It honours Idempotency-Key", {"run_id": ID}, {"text": str}, 202
+        "Send a message", {"run_id": ID}, {"text": str}, 202, headers={"Idempotency-Key?": str}
     ),
     "get conversations/{id}/events": Op(
         "Follow its events. It honours Last-Event-ID",

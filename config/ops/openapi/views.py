@@ -50,12 +50,18 @@ def document() -> dict[str, Any]:
         "info": {
             "title": "Descant",
             "version": version("descant"),
-            "description": "`descant token` makes a token.",
+            "description": (
+                "Make a conversation, post a message to it, and follow its events or poll its run. "
+                "`descant token` makes a member's token, and `descant key` a server key for the `host` routes. "
+                "The WebSocket and the events are described in the manual, in `docs/api.md`."
+            ),
         },
         "security": [{"token": []}],
         "paths": paths,
         "components": {
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {
+                name: {"type": "http", "scheme": "bearer"} for name in ("token", "server_key")
+            },
             "schemas": {name: schema_of(shape) for name, shape in OBJECTS.items()},
         },
     }
@@ -70,11 +76,12 @@ def _operation(op: Op, method: str, pattern: str) -> dict[str, Any]:
         "tags": [pattern.partition("/")[0]],
         "parameters": [
             {"name": name.rstrip("?"), "in": place, "required": name[-1] != "?", "schema": schema_of(shape)}
-            for place, shapes in (("path", in_path), ("query", op.query))
+            for place, shapes in (("path", in_path), ("query", op.query), ("header", op.headers))
             for name, shape in shapes.items()
         ],
         **({} if op.body is None else {"requestBody": {"required": True, **_content(op.body, op.body_type)}}),
         **({"security": []} if op.public else {}),
+        **({"security": [{"server_key": []}]} if pattern.startswith("host/") else {}),
         "responses": {
             str(op.status): {"description": "Done", **reply},
             "default": {"description": "Refused or failed", **_content(named("Error"), "application/json")},

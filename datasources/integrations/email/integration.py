@@ -7,10 +7,11 @@ from workspace.stop import Stop
 # Without `?`, `%` and `!`, by which one address could stand for another.
 _ATOM = r"[A-Za-z0-9#$&'*+/=^_`{|}~-]+"
 _LABEL = r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
+ADDRESS_PATTERN = rf"^{_ATOM}(\.{_ATOM})*@({_LABEL}\.)+{_LABEL}$"
 _ADDRESS = {
     "description": "A bare address, such as ana@example.com.",
     "maxLength": 254,
-    "pattern": rf"^{_ATOM}(\.{_ATOM})*@({_LABEL}\.)+{_LABEL}$",
+    "pattern": ADDRESS_PATTERN,
 }
 SCHEMA = {
     "type": "object",
@@ -31,7 +32,12 @@ SCHEMA = {
             "maxLength": 250,
             "pattern": "^[^\\x00-\\x1f\\x7f-\\x9f\u2028\u2029]*$",
         },
-        "body": {"type": "string", "description": "Plain text.", "minLength": 1, "maxLength": 100_000},
+        "body": {
+            "type": "string",
+            "description": "Plain text. [f1] becomes a link to that file.",
+            "minLength": 1,
+            "maxLength": 100_000,
+        },
     },
     "required": ["to", "subject", "body"],
     "additionalProperties": False,

@@ -65,7 +65,8 @@ def run(
             box = until_run.enter_context(chosen.sandbox(_key(tenant, conversation_id), limits, stop))
             until_run.enter_context(_turn(stop))
             contents = exchange.contents_of(box)
-            files = {f"{messages.INPUTS}/{name}": inputs[name] for name in inputs.keys() - contents.inputs}
+            # Sent every time: a name may now stand for other content, and code can change its copy.
+            files = {f"{messages.INPUTS}/{name}": content for name, content in inputs.items()}
             installed = contents.packages.get(spoken.manager or "", [])
             if manager := spoken.manager if set(packages) - set(installed) else None:
                 wanted = installs.merged(manager, installed, packages)
@@ -74,7 +75,7 @@ def run(
                     installs.fetched(chosen, manager, wanted, limits, stop)
                 )
             command = spoken.command.format(heap=limits.memory_mb * 3 // 4).split()
-            job = Job(command, spoken.file, storable(code), exchange.ENVIRONMENT, limits, [*inputs], manager)
+            job = Job(command, spoken.file, storable(code), exchange.ENVIRONMENT, limits, manager)
             execution = until_read.enter_context(exchange.execute(box, job, files, stop))
         yield execution
 

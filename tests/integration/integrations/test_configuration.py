@@ -28,6 +28,7 @@ def crm(closed_port):
         ("integrations:\n  crm:\n    command: [x]\n    risks: {a: low}", "line 4: .*risks.a: .*'medium'"),
         ("integrations:\n  crm:\n    oauth: {scope: x}", "line 3: .*Did you mean `scopes`"),
         ("integrations:\n  email:\n    risks: {post: high}", "line 3: .*the only tool here is `send`"),
+        ("integrations:\n  slack:\n    risks: {post: read}", "line 3: .*repeated after a crash"),
         (TENANT + "crm: {}", "line 5: tenants.acme.integrations.crm: there is no such integration"),
         (TENANT + "email: {from: bot}", "line 5: .*email.from: expected an address"),
         (TENANT + "email:", "line 5: .*email.from: this key is required"),

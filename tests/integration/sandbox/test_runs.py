@@ -37,17 +37,10 @@ sys.exit("a complaint")
     assert done.outputs == {"März/total.txt": b"42"}
 
 
-def test_a_sandbox_is_reused_and_only_what_changed_moves():
-    opened = []
-
-    def opener(name):
-        return lambda: opened.append(name) or holding(name.encode())()
-
-    inputs = {name: opener(name) for name in ("kept", "deleted")}
-    bash("echo 1 | tee outputs/same outputs/changed note; rm deleted", inputs=inputs)
-    opened.clear()
-    second = bash("echo 2 > outputs/changed; cat note kept deleted", inputs=inputs)
-    assert (second.stdout, second.outputs, opened) == ("1\nkeptdeleted", {"changed": b"2\n"}, ["deleted"])
+def test_a_sandbox_is_reused_with_fresh_inputs_and_gives_only_what_changed():
+    bash("echo 1 | tee outputs/same outputs/changed note", inputs={"given": holding(b"old")})
+    second = bash("echo 2 > outputs/changed; cat note given", inputs={"given": holding(b"new")})
+    assert (second.stdout, second.outputs) == ("1\nnew", {"changed": b"2\n"})
 
 
 def test_a_sandbox_belongs_to_one_tenant_and_conversation_until_discarded():

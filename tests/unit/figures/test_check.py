@@ -59,6 +59,7 @@ def test_a_count_cannot_pass_for_a_year_or_a_selection(answer):
         "2025 sales were 1,000",
         "From 3/1 to 3/17",
         "In the last 24h",
+        "Every Monday at 8, by email",
         "Here are 3 things to try",
         "The top 10% of leads",
     ],

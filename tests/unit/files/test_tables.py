@@ -29,6 +29,8 @@ def saved(book):
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace("Name,Move in", "NAME , move IN").replace("é", "e\u0301") + ",,,\n",
         "Rent roll\nExported:,2025-03-01\n\n" + CLEAN + "Total,,270.5,\n",
+        CLEAN + "Total rent (2 flats),,270.5,\n",
+        CLEAN + "Total,,270.5,GBP\n",
         CLEAN.replace("Zip\n", "Zip\n-,-,-,-\n"),
         "sep=|\n" + CLEAN.replace(",", "|"),
         "Name;Move in;Rent;Zip\nJosé;14.01.2025;1.250,50 €;01234\nAnn;03.02.2025;980-;90210\n",
@@ -38,6 +40,11 @@ def saved(book):
 def test_spellings_of_one_table(text):
     table = read(text)
     assert (table.columns, table.rows) == (COLUMNS, ROWS)
+
+
+def test_a_name_like_a_total_stays_with_a_note():
+    table = read("Client,Fee\nAsh,5\nElm,7\nTotal Gym,9\n")
+    assert table.rows[-1] == ["Total Gym", 9] and "was kept" in table.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -94,3 +101,13 @@ def test_a_workbook_reads_like_its_csv():
         read_table(saved(book), "xlsx", Options(sheet="rents"))
     with pytest.raises(Problem, match="not an XLSX"):
         read_table(CLEAN.encode(), "xlsx", Options())
+
+
+def test_a_merged_label_stands_for_each_of_its_rows():
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["Region", "Flat", "Fee"], ["North", "A", 5], [None, "B"], [None, "C", 7]):
+        sheet.append(row)
+    sheet.merge_cells("A2:A3")
+    sheet.merge_cells("C2:C3")
+    rows = read_table(saved(book), "xlsx", Options()).rows
+    assert rows == [["North", "A", 5], ["North", "B", None], [None, "C", 7]]

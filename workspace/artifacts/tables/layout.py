@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from decimal import Decimal
 
 from workspace.artifacts.tables import common, dates, numbers
 from workspace.artifacts.tables.common import AS_A_FILE, Cell, Row, Unreadable, quoted
+from workspace.artifacts.tables.totals import without_totals
 from workspace.text import counted, shorten
 
 _ABOVE = 30
-_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 
 
 def table_in(found: Iterable[Row], header_row: int, notes: list[str]) -> tuple[list[str], list[Row]]:
@@ -31,7 +30,7 @@ def table_in(found: Iterable[Row], header_row: int, notes: list[str]) -> tuple[l
     if not header_row:
         _refuse_second_header(header, body)
         _refuse_footer(body, len(kept))
-    return _names([header.cells[at] for at in kept]), _without_totals(body, notes)
+    return _names([header.cells[at] for at in kept]), without_totals(body, notes)
 
 
 def is_value(cell: Cell) -> bool:
@@ -137,23 +136,6 @@ def is_missing(cell: Cell) -> bool:
     return isinstance(cell, str) and bool(
         re.fullmatch(r"n/?a|nan|null|none|[-–—]|#(?:n/a|[a-z/0]+[!?])", cell, re.IGNORECASE)
     )
-
-
-def _without_totals(body: list[Row], notes: list[str]) -> list[Row]:
-    """Summed with the rest, they would count everything twice."""
-
-    def is_total(row: Row) -> bool:
-        label, *rest = _filled(row)
-        is_label = isinstance(label, str) and _TOTAL.fullmatch(label)
-        return bool(is_label and rest) and all(
-            isinstance(cell, Decimal) or numbers.readings(str(cell)) for cell in rest
-        )
-
-    totals = {row.number for row in body if is_total(row)}
-    if not totals or len(totals) == len(body):
-        return body
-    notes.append(f"Left out {counted(len(totals), 'row')} of totals, the first being row {min(totals)}.")
-    return [row for row in body if row.number not in totals]
 
 
 def _names(cells: list[Cell]) -> list[str]:

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any
 
 import openpyxl
+from openpyxl.worksheet.cell_range import CellRange
 
 from workspace.artifacts.tables.common import MAX_CELLS, Cell, Row, Unreadable, quoted, tidy, too_large
 from workspace.errors import Problem
@@ -32,10 +33,17 @@ def read(data: bytes, wanted: str, notes: list[str]) -> Iterator[Row]:
             raise too_large()
         sheet = _choose(_sheets(data, values=True), wanted, notes)
         empty: set[tuple[int, int]] = set()
+        merged, labels = _merged_downwards(sheet), dict[int, tuple[int, Cell]]()
         for number, cells in _cells(sheet):
             # A cell that is written out with no value is styled, or a formula.
             empty.update((number, at) for at, cell in enumerate(cells) if _may_be_a_formula(cell))
             row = [_value(cell) for cell in cells]
+            for at, value in enumerate(row if merged else ()):
+                # A label stands for each of its rows. A number doesn't, or sums would repeat it.
+                if (last := merged.get((number, at))) and isinstance(value, str):
+                    labels[at] = last, value
+                elif at in labels and number <= labels[at][0]:
+                    row[at] = labels[at][1]
             while row and row[-1] == "":
                 row.pop()
             yield Row(number, row)
@@ -61,6 +69,13 @@ def _cells(sheet: Any) -> Iterator[tuple[int, Any]]:
         if (visited := visited + len(cells) + 1) > _VISITED_CELLS:
             raise too_large()
         yield number, cells
+
+
+def _merged_downwards(sheet: Any) -> dict[tuple[int, int], int]:
+    """The last row of each such range, by its first cell. openpyxl's streaming reader skips them."""
+    with sheet._get_source() as xml:
+        ranges = map(CellRange, re.findall(r'mergeCell ref="([A-Z\d:]+)"', xml.read().decode()))
+    return {(each.min_row, each.min_col - 1): each.max_row for each in ranges if each.max_row > each.min_row}
 
 
 def _choose(sheets: dict[str, Any], wanted: str, notes: list[str]) -> Any:

@@ -40,7 +40,7 @@ def main() -> None:
     with reply, ZipFile(reply, "w") as archive:
         _add_outputs(archive, made, job.limits, report)
         archive.writestr(messages.REPORT, json.dumps(asdict(report)))
-    _note_contents(job)
+    _note_contents()
     if saves:
         with saves[0]:
             folder.save(saves[0])
@@ -144,13 +144,13 @@ def _add_outputs(archive: ZipFile, made: folder.Listing, limits: Limits, report:
         report.problem = f"{report.problem} {note}" if report.problem else note
 
 
-def _note_contents(job: Job) -> None:
+def _note_contents() -> None:
     files = {name for name, entry in folder.listing().items() if entry.kind == stat.S_IFREG}
     packages = {}
     for manager, place in messages.PACKAGE_FOLDERS.items():
         if (asked := f"{place}/{messages.ASKED}") in files:
             with Path(asked).open(errors="replace") as names:
                 packages[manager] = names.read(2**14).split()
-    contents = Contents([name for name in job.inputs if name in files], packages)
+    contents = Contents(packages)
     with folder.create(messages.CONTENTS) as file:
         file.write(json.dumps(asdict(contents)).encode())

@@ -42,8 +42,6 @@ class Job:
     code: str
     environment: dict[str, str]
     limits: Limits
-    #: All that the caller offers, sent with this job or not.
-    inputs: list[str] = field(default_factory=list)
     #: Whose packages come with this job.
     manager: str | None = None
 
@@ -52,7 +50,6 @@ class Job:
 class Contents:
     """What need not be sent again."""
 
-    inputs: list[str] = field(default_factory=list)
     packages: dict[str, list[str]] = field(default_factory=dict)
 
 

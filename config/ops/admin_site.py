@@ -1,0 +1,34 @@
+"""The admin's front page, grouped by what an operator is doing and not by package."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin import apps
+from django.http import HttpRequest
+
+#: By app label. An app that is missing here keeps a group of its own.
+GROUPS = {
+    "Activity": ("agents", "approvals", "scheduler", "artifacts"),
+    "People and access": ("tenants", "keys", "auth"),
+    "Data and integrations": ("stores", "integrations"),
+    "Knowledge": ("knowledge", "verified", "files"),
+}
+
+
+class Site(admin.AdminSite):
+    site_header = site_title = "Descant"
+    index_title = "Overview"
+    enable_nav_sidebar = False  # Lists need the width.
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        found = {app["app_label"]: app for app in super().get_app_list(request, app_label)}
+        groups = []
+        for name, labels in () if app_label else GROUPS.items():
+            if parts := [found.pop(label) for label in labels if label in found]:
+                models = [model for part in parts for model in part["models"]]
+                groups.append(parts[0] | {"name": name, "models": models, "app_url": "#"})
+        return [*groups, *found.values()]
+
+
+class AdminConfig(apps.AdminConfig):
+    default_site = f"{__name__}.Site"
