@@ -15,7 +15,7 @@ from agents.verified.matching import Pattern
 from agents.verified.periods import Period
 from config.ops.demo.company import AGENCIES
 
-HELD_OUT = Path(__file__).parents[1] / "tests" / "data" / "verified" / "held_out.jsonl"
+LABELLED = Path(__file__).parents[1] / "tests" / "data" / "verified" / "labelled.jsonl"
 #: The day for which the periods are labelled.
 TODAY = date(2026, 11, 11)
 
@@ -50,7 +50,7 @@ def verdicts(path: Path) -> list[tuple[dict[str, Any], str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", type=Path, default=HELD_OUT)
+    parser.add_argument("file", nargs="?", type=Path, default=LABELLED)
     judged = verdicts(parser.parse_args().file)
     for kind in ("paraphrase", "near_miss"):
         counts = Counter(verdict for item, verdict in judged if item["kind"] == kind)

@@ -4,6 +4,7 @@ It is, only if it has the same meaningful words as one of the declared phrasings
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -33,6 +34,10 @@ _PAST = re.compile(r"\b(?:was|were|did|had)\b(?! (?:wondering|curious))")
 _PAST_VERB = re.compile(rf"{_PAST.pattern}|\w\wed\b(?! to\b)")
 #: As in "how many leads did we phone".
 _NAME_AS_VERB = re.compile(r"\bwe _")
+#: A moment within a period, which is not the period.
+_PART_OF_PERIOD = re.compile(r"\b(?:end|start|beginning|middle|close) of\b")
+_COUNTS = re.compile(r"\b(?:how many|number of|count of|which) (\w+s)\b")
+_ONE_OF = re.compile(r"\b(?:an?|one) (\w+)")
 #: What follows one of these plays a part of its own: "leads by channel" are not "channels by lead".
 _GOVERNING = ("by", "not", "no", "without", "except", "than", "from", "to")
 
@@ -40,11 +45,15 @@ _GOVERNING = ("by", "not", "no", "without", "except", "than", "from", "to")
 @dataclass(frozen=True)
 class _Reading:
     words: frozenset[str]
+    #: The second use of a word has a sense of its own: "the number of leads with a phone number".
+    repeated: frozenset[str]
     #: The word after each governing one.
     roles: dict[str, str]
 
     def agrees_with(self, other: "_Reading") -> bool:
-        return all(other.roles.get(role, word) == word for role, word in self.roles.items())
+        return self.repeated <= other.repeated and all(
+            other.roles.get(role, word) == word for role, word in self.roles.items()
+        )
 
 
 class Pattern:
@@ -62,6 +71,8 @@ class Pattern:
 
         verbs = (word for phrasing in entry.phrasings for word in self._meaning(ordered(plain(phrasing))))
         self._openings = {"count", "total", "amount", "most", "least", *verbs}
+        plurals = (word for word in plain(entry.question).split() if word.endswith("s"))
+        self._plurals = {word for plural in plurals for word in self._meaning(plural)}
         #: What the limit counts: "property", for "which {n} properties".
         counted = re.search(rf"\{{{self._limit}\}} (\w+)", " ".join(entry.phrasings))
         self._counted = self._meaning(plain(counted[1])) if counted else []
@@ -87,9 +98,7 @@ class Pattern:
                 values[self._limit], text = limit, text[: number.start()] + text[number.end() :].lstrip()
         if self._limit and self._limit not in values and self._asks_for_one(text):
             values[self._limit] = 1
-        if _NAME_AS_VERB.search(text) or ("now" in self._vocabulary and _PAST.search(text)):
-            return None
-        if set(self._meaning(ordered(text))) - self._openings:
+        if self._small_words_differ(text):
             return None
         asked = self._read(text)
         may_count = "total" in asked.words or not _WANTS_A_LIST.search(text)
@@ -102,6 +111,20 @@ class Pattern:
         asked = self._read(plain(question)).words
         cores = (phrasing.words - OPTIONAL.keys() - self._slots - {"count"} for phrasing in self._phrasings)
         return max((len(core & asked) / len(core) for core in cores if core), default=0)
+
+    def _small_words_differ(self, text: str) -> bool:
+        """Whether what is dropped or merged would change the question."""
+        counted, singles = _COUNTS.search(text), _ONE_OF.findall(text)
+        return bool(
+            _NAME_AS_VERB.search(text)
+            or _PART_OF_PERIOD.search(text)
+            or ("now" in self._vocabulary and _PAST.search(text))
+            or set(self._meaning(ordered(text))) - self._openings
+            or (counted and counted[1] in self.entry.ignore)  # "How many tenants reported repairs".
+            or any(
+                self._plurals.intersection(self._meaning(word)) for word in singles
+            )  # "What did a repair cost".
+        )
 
     def _means(self, asked: _Reading, phrasing: _Reading, may_count: bool) -> bool:
         """`may_count`: a bare "viewings last week" asks how many."""
@@ -129,7 +152,8 @@ class Pattern:
         roles = {word: following for word, following in pairwise(words) if word in _GOVERNING}
         if (which := _ASKS_WHICH.search(text)) and (head := self._meaning(which[1])):
             roles["which"] = head[0]
-        return _Reading(frozenset(words), roles)
+        repeated = {word for word, count in Counter(words).items() if count > 1} - OPTIONAL.keys()
+        return _Reading(frozenset(words), frozenset(repeated), roles)
 
     def _with_defaults(self, values: dict[str, Value], today: date) -> dict[str, Value] | None:
         for name, parameter in self.entry.parameters.items():

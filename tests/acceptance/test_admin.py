@@ -196,6 +196,7 @@ def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root
         ("django_admin_log",),
         ("knowledge_page",),
         ("knowledge_chunk",),
+        ("keys_serverkey",),
     }
     assert [
         name

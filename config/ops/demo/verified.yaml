@@ -86,7 +86,7 @@ verified_queries:
     paraphrases: ["What did repairs cost {period}?"]
     synonyms:
       repair: *repairs
-      spend: [spent, spending, cost, pay, paid, pay out, paid out, expenditure, expenses, bill, outlay, set us back, went on, went to, go on]
+      spend: [spent, spending, cost, pay, paid, pay out, paid out, expenditure, expenses, outlay, set us back, went on, went to, go on]
     ignore: [money, work]
     parameters: {period: {type: period}}
     queries:

@@ -6,7 +6,7 @@ from agents.verified.entries import Entry
 from agents.verified.filling import filled_query
 from agents.verified.periods import take_periods
 from agents.verified.wording import plain
-from benchmarks.verified_matching import HELD_OUT, TODAY, demo_patterns, matched, verdicts
+from benchmarks.verified_matching import LABELLED, TODAY, demo_patterns, matched, verdicts
 
 PATTERNS = demo_patterns()
 ENTRY = {
@@ -18,7 +18,7 @@ ENTRY = {
 
 
 def test_most_paraphrases_hit_and_nothing_is_answered_wrongly():
-    judged = verdicts(HELD_OUT)
+    judged = verdicts(LABELLED)
     assert [item for item, verdict in judged if verdict == "wrong"] == []
     hits = [verdict == "right" for item, verdict in judged if item["kind"] == "paraphrase"]
     assert sum(hits) >= 0.8 * len(hits) >= 120
