@@ -35,7 +35,9 @@ _PAST_VERB = re.compile(rf"{_PAST.pattern}|\w\wed\b(?! to\b)")
 #: As in "how many leads did we phone".
 _NAME_AS_VERB = re.compile(r"\bwe _")
 #: A moment within a period, which is not the period.
-_PART_OF_PERIOD = re.compile(r"\b(?:end|start|beginning|middle|close) of\b")
+_PART_OF_PERIOD = re.compile(
+    r"\b(?:at|by|before|towards?|near) (?:the )?(?:end|start|beginning|middle|close) of\b"
+)
 _COUNTS = re.compile(r"\b(?:how many|number of|count of|which) (\w+s)\b")
 _ONE_OF = re.compile(r"\b(?:an?|one) (\w+)")
 #: What follows one of these plays a part of its own: "leads by channel" are not "channels by lead".
@@ -98,7 +100,7 @@ class Pattern:
                 values[self._limit], text = limit, text[: number.start()] + text[number.end() :].lstrip()
         if self._limit and self._limit not in values and self._asks_for_one(text):
             values[self._limit] = 1
-        if self._small_words_differ(text):
+        if self._small_words_differ(text) or _PART_OF_PERIOD.search(plain(question)):
             return None
         asked = self._read(text)
         may_count = "total" in asked.words or not _WANTS_A_LIST.search(text)
@@ -117,7 +119,6 @@ class Pattern:
         counted, singles = _COUNTS.search(text), _ONE_OF.findall(text)
         return bool(
             _NAME_AS_VERB.search(text)
-            or _PART_OF_PERIOD.search(text)
             or ("now" in self._vocabulary and _PAST.search(text))
             or set(self._meaning(ordered(text))) - self._openings
             or (counted and counted[1] in self.entry.ignore)  # "How many tenants reported repairs".
