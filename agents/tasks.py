@@ -13,8 +13,9 @@ from django.utils.module_loading import import_string
 from agents.models import Conversation, Step
 from agents.runs import cache, dispatch, waiting
 from agents.runs.brain import run_brain
+from agents.runs.changes import LeaseLost
 from agents.runs.clone import run_clone
-from agents.runs.leases import LeaseLost, heartbeat
+from agents.runs.leases import heartbeat
 from agents.wiki import upkeep
 from datasources.integrations.sandbox import executor as sandboxes
 from workspace.artifacts import actions as artifacts

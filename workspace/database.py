@@ -1,7 +1,7 @@
 """Small things that every app needs from the database."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,7 +27,22 @@ class OrderedJSONField(models.Field):
         return None if value is None else json.loads(value)
 
     def get_prep_value(self, value: Any) -> str | None:
+        return self.dump(value)
+
+    @staticmethod
+    def dump(value: Any) -> str | None:
         return None if value is None else json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def execute(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    """For what every step does many times, where the ORM would cost more than the query.
+
+    Several statements make one round trip and one transaction. Returns the rows of all of them.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        raw = cursor.cursor
+        return [row for result in raw.results() if result.pgresult.nfields for row in result.fetchall()]
 
 
 def release_connection() -> None:

@@ -6,6 +6,7 @@ for it, so a slow client costs no memory and a lost wake-up loses nothing.
 
 import asyncio
 import contextlib
+import json
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -22,6 +23,7 @@ from agents.chat.browsers import Credential, member_of
 from agents.harness.events import EventType
 from agents.models import Conversation, Event
 from agents.runs import abandonment
+from workspace.database import execute
 from workspace.errors import Problem
 
 logger = logging.getLogger(__name__)
@@ -29,6 +31,10 @@ logger = logging.getLogger(__name__)
 BATCH = 200
 POLL_SECONDS_WHILE_ACTIVE = 1
 POLL_SECONDS = 5
+_EVENTS = f"""
+    SELECT seq, run_id::text, type, data FROM {Event._meta.db_table}
+    WHERE conversation_id = %s AND seq > %s ORDER BY seq LIMIT {BATCH}
+"""
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,10 +55,9 @@ def parse_cursor(text: str, conversation: Conversation) -> int:
 
 
 def read_events(conversation_id: UUID, after: int) -> list[dict[str, Any]]:
-    rows = Event.objects.filter(conversation_id=conversation_id, seq__gt=after).order_by("seq")[:BATCH]
     return [
-        {"seq": seq, "run_id": str(run_id), "type": type, "data": data}
-        for seq, run_id, type, data in rows.values_list("seq", "run_id", "type", "data")
+        {"seq": seq, "run_id": run_id, "type": type, "data": json.loads(data)}
+        for seq, run_id, type, data in execute(_EVENTS, [conversation_id, after])
     ]
 
 

@@ -15,6 +15,7 @@ def litellm() -> Any:
     # Its types make Pydantic print dozens of these on the first call.
     warnings.filterwarnings("ignore", ".* using the `ReadOnly` qualifier", UserWarning)
     import litellm as library
+    from litellm.litellm_core_utils.litellm_logging import Logging
 
     library.suppress_debug_info = True
     library.drop_params = True
@@ -22,6 +23,9 @@ def litellm() -> Any:
     library.use_chat_completions_url_for_anthropic_messages = True
     for name in ("LiteLLM", "LiteLLM Proxy"):  # It logs a traceback for each fault that we retry.
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    # After each stream it would parse the whole reply again, for loggers that we don't have. That costs more
+    # than the call itself, and no setting stops it.
+    Logging.claim_stream_success = lambda self: False  # type: ignore[method-assign]
     return library
 
 

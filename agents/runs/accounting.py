@@ -1,38 +1,51 @@
 """What model calls have cost, and how tools have fared: by call, run, member and tenant."""
 
-from dataclasses import asdict
 from datetime import date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db import connection, transaction
 from django.db.models import Avg, Count, Max, Q, QuerySet, Sum
 from django.utils import timezone
 
 from agents.harness.model import Reply
-from agents.models import ModelCall, Run, Spend
+from agents.models import ModelCall, Run, Spend, ToolUse
+from workspace.database import execute
 from workspace.tenants.models import Member, Tenant
+from workspace.text import shorten
 
 _TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
 _SUMMED = (*_TOKENS, "calls", "unpriced_calls", "cost_usd")
 _ADD = f"""
+    INSERT INTO {ModelCall._meta.db_table} (run_id, purpose, model, ms, cost_usd, {", ".join(_TOKENS)})
+    VALUES ({", ".join(["%s"] * (5 + len(_TOKENS)))});
     INSERT INTO {Spend._meta.db_table} AS spend (member_id, month, model, {", ".join(_SUMMED)})
     VALUES ({", ".join(["%s"] * (3 + len(_SUMMED)))}) ON CONFLICT (member_id, month, model)
     DO UPDATE SET {", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMMED)}
 """
+_ADD_TOOL_USE = f"INSERT INTO {ToolUse._meta.db_table} (tenant_id, tool, failed, ms) VALUES (%s, %s, %s, %s)"
 
 
 def this_month(tenant: Tenant) -> date:
     return timezone.now().astimezone(ZoneInfo(tenant.timezone)).date().replace(day=1)
 
 
-@transaction.atomic(savepoint=False)
 def record_call(run: Run, purpose: str, reply: Reply, ms: int) -> None:
-    usage = asdict(reply.usage)
-    ModelCall.objects.create(run=run, purpose=purpose, model=reply.model, ms=ms, **usage)
-    amounts = [*(usage[name] for name in _TOKENS), 1, int(usage["cost_usd"] is None), usage["cost_usd"] or 0]
-    with connection.cursor() as cursor:
-        cursor.execute(_ADD, [run.member_id, this_month(run.member.tenant), reply.model, *amounts])
+    tokens, cost = [getattr(reply.usage, name) for name in _TOKENS], reply.usage.cost_usd
+    call = [run.pk, purpose, reply.model, ms, cost, *tokens]
+    spend = [
+        run.member_id,
+        this_month(run.member.tenant),
+        reply.model,
+        *tokens,
+        1,
+        int(cost is None),
+        cost or 0,
+    ]
+    execute(_ADD, [*call, *spend])
+
+
+def record_tool_use(run: Run, tool: str, failed: bool, ms: int) -> None:
+    execute(_ADD_TOOL_USE, [run.tenant_id, shorten(tool, 255), failed, ms])
 
 
 def usage_of(run: Run) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from agents.harness.tools import ToolCall, ToolReply
 from agents.harness.transcript import calls_in, from_user, result_of
 from agents.models import Run
 from agents.runs import answers
-from agents.runs.changes import Change
-from agents.runs.draft import Draft, NewEvent
+from agents.runs.changes import Change, NewEvent
+from agents.runs.draft import Draft
 from agents.runs.journal import StepJournal
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults
@@ -29,9 +29,7 @@ class AnsweringJournal(StepJournal):
             self._emit(change, self._draft.reset())  # The work goes on, so that text was not the answer.
 
     def stream(self, delta: Delta) -> None:
-        if events := list(self._draft.events_for(delta)):
-            with self.lease.changing() as change:
-                self._emit(change, events)
+        self.lease.emit(list(self._draft.events_for(delta)))
 
     def review(self, answer: str, call: ToolCall | None) -> bool:
         run = self.lease.run

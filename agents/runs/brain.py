@@ -26,8 +26,8 @@ from agents.runs import (
 from agents.runs.brain_journal import BrainJournal
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.brain import brief
-from agents.runs.changes import changing
-from agents.runs.leases import Lease, LeaseLost
+from agents.runs.changes import LeaseLost, changing
+from agents.runs.leases import Lease
 from agents.runs.partial import missing_parts, partial_answer, told_of_actions
 from agents.runs.relaying import relay
 from agents.runs.results import StepResults

@@ -85,8 +85,7 @@ class BrainJournal(AnsweringJournal):
         super().append(change, message)
 
     def show_plan(self, plan: dict[str, Any]) -> None:
-        with self.lease.changing() as change:
-            change.emit(self.lease.run, EventType.PLAN, plan)
+        self.lease.emit([(EventType.PLAN, plan)])
 
 
 def _restore(row: transcripts.Saved, prefix: str) -> WireMessage:

@@ -14,10 +14,10 @@ from agents.models import Run, Step
 from agents.runs import describing, fixed, leases
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.clone import opening
-from agents.runs.changes import changing
+from agents.runs.changes import LeaseLost, changing
 from agents.runs.fan_out import finish_clone
 from agents.runs.journal import StepJournal
-from agents.runs.leases import Lease, LeaseLost
+from agents.runs.leases import Lease
 from agents.runs.results import StepResults
 from agents.runs.stepping import work
 from agents.runs.toolboxes import clone_tools

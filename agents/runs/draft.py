@@ -1,17 +1,15 @@
 """The answer as it is being written: text events that a `reset` can take back."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from pydantic_core import from_json
 
 from agents.harness.events import EventType
 from agents.harness.model import Delta
 from agents.models import Run
+from agents.runs.changes import NewEvent
 from agents.tools.finalize import Finalize
 from workspace.text import storable
-
-NewEvent = tuple[EventType, dict[str, Any]]
 
 
 def draft_of(run: Run) -> str:

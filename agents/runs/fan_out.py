@@ -12,6 +12,12 @@ from agents.models import Run, Step
 from agents.runs import dispatch
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
+from workspace.database import execute
+
+_UNFINISHED = f"""
+    SELECT id, status FROM {Step._meta.db_table}
+    WHERE reports_to_id = %s AND status IN ('waiting', 'ready', 'running') ORDER BY id
+"""
 
 
 def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
@@ -43,11 +49,11 @@ def finish_clone(change: Change, lease: Lease, report: dict[str, Any]) -> Step |
     change.emit(
         lease.run, EventType.CLONE, {"clone": lease.step.pk, "status": status, "error": report["error"]}
     )
-    others = list(
-        Step.objects.filter(reports_to=lease.step.reports_to_id, status__in=Step.UNFINISHED).order_by("id")
-    )
-    if others:
-        following = next((clone for clone in others if clone.status == Step.Status.WAITING), None)
+    if others := execute(_UNFINISHED, [lease.step.reports_to_id]):
+        waiting = (
+            Step(pk=pk, kind=Step.Kind.CLONE) for pk, status in others if status == Step.Status.WAITING
+        )
+        following = next(waiting, None)
     else:
         following = Step(pk=lease.step.reports_to_id, kind=Step.Kind.BRAIN)
     if following:

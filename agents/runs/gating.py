@@ -6,7 +6,8 @@ import logging
 from agents.harness.gate import Act, MayHaveHappened
 from agents.harness.outcomes import NeedsApproval, Proposal
 from agents.harness.tools import ToolCall, ToolReply
-from agents.runs.leases import Lease, LeaseLost
+from agents.runs.changes import LeaseLost
+from agents.runs.leases import Lease
 from approvals import actions as approvals
 from approvals.models import Approval
 from workspace.errors import Problem

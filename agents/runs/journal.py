@@ -8,7 +8,7 @@ from agents.harness.model import Block, Delta, Message, Reply
 from agents.harness.results import Found, preview
 from agents.harness.tools import ToolCall, ToolReply
 from agents.harness.transcript import calls_in, result_of
-from agents.models import ToolUse
+from agents.runs.accounting import record_tool_use
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults
@@ -40,10 +40,20 @@ class StepJournal:
         """A clone's words are for the brain, so nobody watches them."""
 
     def record_reply(self, reply: Reply) -> None:
-        with self.lease.changing() as change:
-            self.append(change, {"role": "assistant", "content": reply.content})
-            for call in calls_in(reply.content):
-                self._show(change, EventType.TOOL_CALL, call, {"arguments": call.arguments})
+        message: Message = {"role": "assistant", "content": reply.content}
+        events = [
+            (EventType.TOOL_CALL, self._about(call) | {"arguments": call.arguments})
+            for call in calls_in(reply.content)
+            if call.name not in _HAVE_THEIR_OWN_EVENTS
+        ]
+        if self._clone:  # It saves no message.
+            self.lease.emit(events)
+            self.messages.append(message)
+        else:
+            with self.lease.changing() as change:
+                self.append(change, message)
+                for event in events:
+                    change.emit(self.lease.run, *event)
         self.replies += 1
 
     def record_result(self, call: ToolCall, outcome: ToolReply | Found) -> None:
@@ -51,12 +61,10 @@ class StepJournal:
             reply = outcome if isinstance(outcome, ToolReply) else self.store(change, outcome)
             self.append(change, result_of(call, reply), reply.holds)
             error, ms = shorten(reply.text, 1000) if reply.is_error else None, self.timings.get(call.id, 0)
-            self._show(change, EventType.TOOL_RESULT, call, {"error": error, "ms": ms, **reply.data})
             if call.name not in _HAVE_THEIR_OWN_EVENTS:
-                tool = shorten(call.name, 255)
-                ToolUse.objects.create(
-                    tenant=self.lease.run.member.tenant, tool=tool, failed=reply.is_error, ms=ms
-                )
+                shown = self._about(call) | {"error": error, "ms": ms, **reply.data}
+                change.emit(self.lease.run, EventType.TOOL_RESULT, shown)
+                record_tool_use(self.lease.run, call.name, reply.is_error, ms)
 
     def store(self, change: Change, found: Found) -> ToolReply:
         result = self.results.save(change, found)
@@ -99,8 +107,5 @@ class StepJournal:
     def append(self, change: Change, message: Message, holds: Mapping[str, str] | None = None) -> None:
         self.messages.append(message)
 
-    def _show(self, change: Change, type: EventType, call: ToolCall, data: dict[str, Any]) -> None:
-        if call.name not in _HAVE_THEIR_OWN_EVENTS:
-            change.emit(
-                self.lease.run, type, {"id": call.id, "tool": call.name, "clone": self._clone, **data}
-            )
+    def _about(self, call: ToolCall) -> dict[str, Any]:
+        return {"id": call.id, "tool": call.name, "clone": self._clone}

@@ -4,21 +4,22 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.models import F, Max, Q
+from django.db.models import Q
 from django.db.models.functions import Now
 
-from agents.models import Conversation, Run, Step
-from agents.runs.changes import Change, changing
+from agents.models import Run, Step
+from agents.runs.changes import Change, LeaseLost, NewEvent, changing, emit_alone
 from workspace import telemetry
-from workspace.database import release_connection
+from workspace.database import OrderedJSONField, execute, release_connection
 from workspace.stop import Stop
 
 logger = logging.getLogger(__name__)
@@ -36,10 +37,17 @@ _RENEW = f"""
         FOR NO KEY UPDATE SKIP LOCKED
     )
 """
-
-
-class LeaseLost(Exception):
-    """The run was cancelled, or another worker has taken the step. Nothing more may be written."""
+# The sub-queries see the rows as they were before the update.
+_CLAIM = f"""
+    UPDATE {Step._meta.db_table} step SET status = 'running', owner = %s, seen_at = %s, attempts = attempts + 1
+    WHERE id = %s AND attempts = %s AND (status = 'ready' OR status = 'running' AND seen_at < %s)
+    RETURNING
+        (SELECT deadline FROM {Run._meta.db_table} WHERE id = step.run_id),
+        (SELECT max(seen_at) FROM {Step._meta.db_table} WHERE run_id = step.run_id)
+"""
+_FINISH = (
+    f"UPDATE {Step._meta.db_table} SET status = 'done', owner = NULL, seen_at = %s, report = %s WHERE id = %s"
+)
 
 
 @dataclass
@@ -51,20 +59,15 @@ class Lease:
     #: Held while an action is under way, which a worker that is draining lets finish.
     action: threading.Lock = field(default_factory=threading.Lock)
 
-    @contextmanager
-    def changing(self) -> Iterator[Change]:
-        try:
-            with changing(self.run.conversation_id) as change:
-                if not Step.objects.filter(pk=self.step.pk, owner=self.step.owner).exists():
-                    raise LeaseLost
-                yield change
-        except Conversation.DoesNotExist:
-            raise LeaseLost from None
+    def changing(self) -> AbstractContextManager[Change]:
+        return changing(self.run.conversation_id, (self.step.pk, self.step.owner))
 
-    def finish(self, change: Change, **fields: object) -> None:
-        Step.objects.filter(pk=self.step.pk).update(
-            status=Step.Status.DONE, owner=None, seen_at=change.now, **fields
-        )
+    def emit(self, events: Sequence[NewEvent]) -> None:
+        if events:
+            emit_alone(self.run, (self.step.pk, self.step.owner), events)
+
+    def finish(self, change: Change, report: dict[str, Any] | None = None) -> None:
+        execute(_FINISH, [change.now, OrderedJSONField.dump(report), self.step.pk])
 
 
 def lease_time() -> timedelta:
@@ -89,15 +92,12 @@ def find(step_id: int) -> Step | None:
 
 def claim(change: Change, step: Step) -> Lease | None:
     run = step.run
-    deadline, last_seen = (
-        Run.objects.filter(pk=run.pk).values_list("deadline").annotate(Max("steps__seen_at")).get()
-    )
     step.owner = uuid.uuid4()
-    taken = Step.objects.filter(claimable(), pk=step.pk, attempts=step.attempts).update(
-        status=Step.Status.RUNNING, owner=step.owner, seen_at=change.now, attempts=F("attempts") + 1
-    )
-    if not taken:
+    if not (
+        taken := execute(_CLAIM, [step.owner, change.now, step.pk, step.attempts, change.now - lease_time()])
+    ):
         return None
+    [(deadline, last_seen)] = taken
     step.attempts += 1
     if deadline is None:
         deadline = change.now + timedelta(seconds=turn_seconds(run))

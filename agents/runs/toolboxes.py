@@ -73,8 +73,7 @@ def brain_tools(
 
 
 def _show_progress(lease: Lease, message: str) -> None:
-    with lease.changing() as change:
-        change.emit(lease.run, EventType.BACKPRESSURE, {"reason": "installing", "message": message})
+    lease.emit([(EventType.BACKPRESSURE, {"reason": "installing", "message": message})])
 
 
 def clone_tools(lease: Lease, source: str, reader: Reader) -> Toolbox:

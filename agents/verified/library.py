@@ -51,9 +51,9 @@ def choices_of(member: Member, stop: Stop, parameter: Parameter) -> Sequence[str
     return kept[1]
 
 
-def examples(tenant_id: int, sources: Collection[str], question: str) -> dict[str, str]:
+def examples(patterns: Sequence[Pattern], sources: Collection[str], question: str) -> dict[str, str]:
     """Blocks for a model, by name: the verified queries that are most like the question."""
-    usable = [pattern for pattern in patterns_of(tenant_id) if pattern.entry.sources <= set(sources)]
+    usable = [pattern for pattern in patterns if pattern.entry.sources <= set(sources)]
     scores = {pattern: pattern.likeness(question) for pattern in usable}
     blocks = {}
     for pattern in sorted((each for each in usable if scores[each] > 0.5), key=lambda each: -scores[each])[

@@ -2,6 +2,8 @@
 
 import json
 import time
+from copy import copy
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -10,9 +12,9 @@ from django.conf import settings
 from datasources.stores.breaker import WHOLE_SOURCE, Breaker
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.kinds import store_of
-from datasources.stores.models import Access
+from datasources.stores.models import Access, Source
 from datasources.stores.protocol import Limits, Rows, Sample, Scope, Sink, Streaming
-from workspace.database import release_connection
+from workspace.database import execute, release_connection
 from workspace.errors import NotFound
 from workspace.stop import Stop, Stopped
 from workspace.tenants.actions import audit
@@ -20,10 +22,18 @@ from workspace.tenants.models import Member, Tenant
 from workspace.text import digest, shorten, storable
 
 AUDITED_CHARS = 100_000
+# Any write gives a row a new `xmin` or `ctid`. So a change is seen at once, and a policy is read only then.
+_VERSIONS = f"""
+    SELECT access.xmin, access.ctid, source.xmin, source.ctid, source.version
+    FROM {Access._meta.db_table} access JOIN {Source._meta.db_table} source ON source.id = source_id
+    WHERE tenant_id = %s ORDER BY access.id
+"""
 
 
 def accesses_of(tenant: Tenant) -> list[Access]:
-    accesses = tenant.accesses.select_related("source").order_by("source__name")
+    accesses = list(map(copy, _accesses(tenant.pk, tuple(execute(_VERSIONS, [tenant.pk])))))
+    for access in accesses:
+        access.tenant = tenant
     # `apply` keeps these apart; checking again costs nothing, and a mistake would be a leak.
     return [
         access
@@ -31,6 +41,11 @@ def accesses_of(tenant: Tenant) -> list[Access]:
         if (owner := access.source.policy.get("owner")) == tenant.slug
         or (not owner and access.key is not None)
     ]
+
+
+@lru_cache(256)
+def _accesses(tenant_id: int, versions: object) -> list[Access]:
+    return list(Access.objects.filter(tenant=tenant_id).select_related("source").order_by("source__name"))
 
 
 def access_to(tenant: Tenant, source: str) -> Access:

@@ -13,7 +13,7 @@ from agents.runs.leases import Lease
 from agents.tools.integration import listing
 from agents.tools.skills import held_skill, skill_block
 from agents.tools.wiki import as_found
-from agents.verified.library import examples
+from agents.verified.library import examples, patterns_of
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import all_tables_if_small, excerpts
 from datasources.integrations.errors import IntegrationError
@@ -85,7 +85,7 @@ def brief(
         )
         sources = basics.about_sources(accesses, lease.stop)
         briefing.add({f"source:{name}": text for name, text in sources.items()})
-        briefing.add(examples(run.tenant_id, sources, run.question))
+        briefing.add(examples(patterns_of(run.tenant_id), sources, run.question))
         question = Question.embedded(run.question, EMBEDDING_SECONDS)
         _add_pages(briefing, reader := reader_of(run.member.tenant_id, accesses), question, share)
         briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
