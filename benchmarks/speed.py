@@ -107,14 +107,17 @@ def main() -> None:
         url, stack.script = leads_company(stack, urls["postgres"]), play
         stack.fixed, stack.selector = play, lambda prompt: Say('{"chosen": []}', delay=CALL_SECONDS)
         mine = shown("Descant, selection off", ours(stack), stack)
-        stack.kill("worker")
+        stack.start("worker2")
+        two = shown("Descant, selection off, two workers", ours(stack), stack)
+        stack.kill("worker", "worker2")
         stack.start("worker", DESCANT_SELECTION="true")
         shown("Descant, as by default", ours(stack), stack)
         stack.kill(*stack.processes)
         other = shown("deepagents", theirs(stack, url, folder), stack)
-    print(
-        f"Descant against deepagents: {mine[0] / other[0]:.2f} times alone, {mine[1] / other[1]:.2f} times ten at once"
-    )
+    for name, (alone, ten) in (("One worker", mine), ("Two workers", two)):
+        print(
+            f"{name} against deepagents: {alone / other[0]:.2f} times alone, {ten / other[1]:.2f} times ten at once"
+        )
 
 
 if __name__ == "__main__":

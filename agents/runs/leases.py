@@ -6,10 +6,12 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from cachetools import TTLCache, cached
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -36,6 +38,10 @@ _RENEW = f"""
         SELECT id FROM {Step._meta.db_table} WHERE status = 'running' AND owner = ANY(%s::uuid[]) AND NOT overdue
         FOR NO KEY UPDATE SKIP LOCKED
     )
+"""
+_FIND = f"""
+    SELECT * FROM {Step._meta.db_table}
+    WHERE id = %s AND (status = 'ready' OR status = 'running' AND seen_at < now() - %s)
 """
 # The sub-queries see the rows as they were before the update.
 _CLAIM = f"""
@@ -87,7 +93,24 @@ def find(step_id: int) -> Step | None:
     """The step, if it is worth trying to claim."""
     if heartbeat.draining:
         return None
-    return Step.objects.filter(claimable(), pk=step_id).select_related("run__member__tenant").first()
+    for step in Step.objects.raw(_FIND, [step_id, lease_time()]):
+        release_connection()  # A sibling may be reading the run for us.
+        step.run = copy(_siblings_run(step)) if step.reports_to_id else _run_of(step)
+        return step
+    return None
+
+
+def _run_of(step: Step) -> Run:
+    try:
+        return Run.objects.select_related("member__tenant").get(pk=step.run_id)
+    except Run.DoesNotExist:
+        raise LeaseLost from None
+
+
+#: Clones of one fan-out start together, and only read their run.
+_siblings_run = cached(TTLCache(500, 2), lambda step: step.reports_to_id, condition=threading.Condition())(
+    _run_of
+)
 
 
 def claim(change: Change, step: Step) -> Lease | None:

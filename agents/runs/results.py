@@ -3,23 +3,27 @@
 import json
 import re
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Q
 from django.utils import timezone
 
 from agents.harness.results import Found, Result
 from agents.models import StoredResult
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
+from workspace.database import execute
 from workspace.provenance import Provenance
 from workspace.tenants.actions import audit
 from workspace.text import digest
 
 _STORED = ("source", "query", "columns", "rows", "truncated", "queried_at", "fingerprint")
+_LATEST = f"""
+    SELECT id FROM {StoredResult._meta.db_table} WHERE fingerprint = %s AND (run_id = %s OR queried_at > %s)
+    ORDER BY queried_at DESC LIMIT 1
+"""
 
 
 def load_result(conversation_id: UUID, result_id: str) -> Result | None:
@@ -58,7 +62,7 @@ class StepResults:
     def save(self, change: Change, found: Found) -> Result:
         """What this run has stored already keeps its id."""
         fingerprint = found.fingerprint or digest(found.source, found.query, found.rows)
-        if not (row := self._run.results.filter(fingerprint=fingerprint).first()):
+        if not (row := self._latest(fingerprint, since=None)):
             change.last_result += 1
             row = StoredResult.objects.create(
                 conversation_id=change.conversation_id,
@@ -81,13 +85,15 @@ class StepResults:
     def recent(self, fingerprint: str) -> Found | None:
         """A fingerprint names the tenant and the policy, so any row that has it is this run's to read."""
         since = timezone.now() - timedelta(seconds=settings.DESCANT_RESULT_CACHE_SECONDS)
-        rows = StoredResult.objects.filter(
-            Q(run=self._run) | Q(queried_at__gt=since), fingerprint=fingerprint
-        )
-        if not (row := rows.order_by("-queried_at").first()):
+        if not (row := self._latest(fingerprint, since)):
             return None
         if row.run_id != self._run.id:
             text = row.query if isinstance(row.query, str) else json.dumps(row.query)
             detail = {"query": text, "rows": len(row.rows), "truncated": row.truncated, "ms": 0}
             audit(self._run.member, "query", row.source, run_id=self._run.id, outcome="cached", detail=detail)
         return as_result(row)
+
+    def _latest(self, fingerprint: str, since: datetime | None) -> StoredResult | None:
+        """This run's, or any run's after `since`."""
+        found = execute(_LATEST, [fingerprint, self._run.pk, since])
+        return StoredResult.objects.filter(pk=found[0][0]).first() if found else None

@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from datasources.stores.errors import Unavailable
 from datasources.stores.models import Circuit, Source
-from workspace.database import brief_transaction
+from workspace.database import brief_transaction, execute
 
 WHOLE_SOURCE = ""
+_ANY_FAILING = f"SELECT 1 FROM {Circuit._meta.db_table} WHERE source_id = %s LIMIT 1"
 
 
 class CircuitOpen(Unavailable):
@@ -24,7 +25,8 @@ class Breaker:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._failing = {circuit.table: circuit for circuit in source.circuits.all()}
+        circuits = source.circuits.all() if execute(_ANY_FAILING, [source.pk]) else ()
+        self._failing = {circuit.table: circuit for circuit in circuits}
 
     @contextmanager
     def around(self, tables: Iterable[str]) -> Iterator[None]:

@@ -1,8 +1,11 @@
 """Text into vectors: on this machine through fastembed, or else by a provider through the gateway."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 from django.conf import settings
@@ -25,6 +28,7 @@ class EmbeddingError(Exception):
     """The model can't be used. The text names the cause and holds no secret."""
 
 
+_cores = ThreadPoolExecutor(min(4, os.cpu_count() or 1), thread_name_prefix="descant-batch")
 _lock = threading.Lock()
 _loaded: dict[str, Any] = {}
 _failed: dict[str, tuple[float, str]] = {}
@@ -37,7 +41,11 @@ def embed(model: str, texts: Sequence[str]) -> list[Vector]:
         return remote(model, texts)
     # Batches are padded to their longest text, so like lengths go together.
     order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-    vectors = dict(zip(order, local.embed([texts[index] for index in order], batch_size=BATCH), strict=True))
+    batches = [
+        [texts[index] for index in order[start : start + BATCH]] for start in range(0, len(order), BATCH)
+    ]
+    each = _cores.map if len(batches) > 1 else map
+    vectors = dict(zip(order, chain(*each(lambda batch: list(local.embed(batch)), batches)), strict=True))
     return [vectors[index].tolist() for index in range(len(texts))]
 
 
@@ -70,4 +78,5 @@ def _load(model: str) -> Any:
             )
     elif model.lower() not in known:
         return None
-    return TextEmbedding(model, cache_dir=str(settings.DESCANT_RUNTIME / "models"))
+    # ONNX Runtime's own threads go on spinning after each question, and take a core from the turn.
+    return TextEmbedding(model, cache_dir=str(settings.DESCANT_RUNTIME / "models"), threads=1)
