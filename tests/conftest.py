@@ -23,6 +23,8 @@ def pytest_collection_modifyitems(items):
         folder, shares_stack = item.path.parent.name, "shared_stack" in item.fixturenames
         alone = folder == "acceptance" and not shares_stack
         item.add_marker(pytest.mark.xdist_group(item.path.stem if alone else folder))
+    # The slow ones first, so that no worker is left with one at the end.
+    items.sort(key=lambda item: "acceptance" not in item.path.parts)
 
 
 @pytest.fixture(scope="session")

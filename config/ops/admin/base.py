@@ -116,8 +116,8 @@ class EditingAdmin(ScopedAdmin):
         # Past Django's transaction: the actions bring their own.
         return _or_why_not(self, request, partial(self._delete_view, request, object_id, extra_context))  # type: ignore[attr-defined]
 
-    def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
-        return _or_why_not(self, request, partial(super().response_action, request, queryset))
+    def response_action(self, request: HttpRequest, *args: Any, **options: Any) -> Any:
+        return _or_why_not(self, request, partial(super().response_action, request, *args, **options))
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         self.remove(request, obj)
