@@ -151,7 +151,8 @@ def cancel(stack: Any) -> None:
             eventually(lambda: sum(prompt.calls_so_far for prompt in stack.requests) == 8)
             calls, started = len(stack.model.requests), time.perf_counter()
             socket.send(type="cancel")
-            eventually(lambda: not stack.model.open_streams)
+            while stack.model.open_streams:
+                time.sleep(0.005)
             seconds.append(time.perf_counter() - started)
             time.sleep(1)
             assert len(stack.model.requests) == calls

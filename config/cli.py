@@ -41,11 +41,14 @@ def _run(arguments: list[str]) -> None:
     if arguments[:1] in (["--version"], ["version"]):
         print(version("descant"))
         return
-    import django
-    from django.core.management import execute_from_command_line, get_commands
+    from workspace.loading import importing_much  # Only once `main` knows that the package is ours.
 
-    django.setup()
-    from config.ops.services import services
+    with importing_much():
+        import django
+        from django.core.management import execute_from_command_line, get_commands
+
+        django.setup()
+        from config.ops.services import services
 
     name = arguments[0] if arguments else "help"
     # Our own commands ask for what they need, once their arguments have been read.

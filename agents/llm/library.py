@@ -6,6 +6,8 @@ import warnings
 from functools import cache
 from typing import Any
 
+from workspace.loading import importing_much
+
 
 @cache
 def litellm() -> Any:
@@ -14,8 +16,9 @@ def litellm() -> Any:
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     # Its types make Pydantic print dozens of these on the first call.
     warnings.filterwarnings("ignore", ".* using the `ReadOnly` qualifier", UserWarning)
-    import litellm as library
-    from litellm.litellm_core_utils.litellm_logging import Logging
+    with importing_much():
+        import litellm as library
+        from litellm.litellm_core_utils.litellm_logging import Logging
 
     library.suppress_debug_info = True
     library.drop_params = True

@@ -1,12 +1,13 @@
 import threading
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 
 from tests.support.databases import scratch_database
 from tests.support.host import host_site
-from tests.support.stack import running_stack
+from tests.support.stack import TEMPLATES, running_stack
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
 
@@ -38,6 +39,13 @@ tenants:
     name: Cedar Court
     members: {{admin@cedar.example: admin}}
 """
+
+
+@pytest.fixture(scope="session", autouse=True)
+def migrated_template(tmp_path_factory, postgres_url, redis_url):
+    with running_stack(tmp_path_factory.mktemp("template"), postgres_url, redis_url, processes=()) as stack:
+        TEMPLATES[postgres_url] = urlsplit(stack.database_url).path[1:]
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,11 @@ import psycopg
 
 
 @contextmanager
-def scratch_database(postgres_url):
-    """The URL of a new, empty database on the same server."""
+def scratch_database(postgres_url, template="template1"):
+    """The URL of a new database on the same server."""
     name = f"descant_test_{secrets.token_hex(6)}"
     with psycopg.connect(postgres_url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     try:
         yield urlsplit(postgres_url)._replace(path=f"/{name}").geturl()
     finally:

@@ -42,8 +42,9 @@ class Mailbox:
     async def handle_DATA(self, server, session, envelope):
         self.recipients.append(envelope.rcpt_tos)
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
-        while held := self._held:
+        if held := self._held:
             held.set()
+        while held and held is self._held:
             await asyncio.sleep(0.01)
         if self.cut:
             server.transport.abort()

@@ -73,8 +73,9 @@ class McpServer:
 
     async def _call(self, context, params):
         self.calls.append((params.name, params.arguments))
-        while held := self._held:
+        if held := self._held:
             held.set()
+        while held and held is self._held:
             await asyncio.sleep(0.01)
         try:
             value = {tool.name: tool for tool in self.tools}[params.name].run(params.arguments)

@@ -23,6 +23,8 @@ from tests.support.waiting import eventually
 
 DESCANT = [sys.executable, "-m", "config.cli"]
 API_KEY = "sk-test-do-not-show"
+#: By server: a migrated database to copy, which spares each stack its own `migrate`.
+TEMPLATES = {}
 _ISSUE = """
     INSERT INTO tenants_apitoken (label, digest, member_id) SELECT %s, %s, member.id
     FROM tenants_member member JOIN tenants_tenant tenant ON tenant.id = tenant_id WHERE slug = %s AND email = %s
@@ -153,12 +155,14 @@ def running_stack(home, postgres_url, redis_url, processes=("worker", "web", "be
         return script(prompt) if script else Fail(400, "This test gave the model no script.")
 
     with ExitStack() as cleanup:
-        database_url = cleanup.enter_context(scratch_database(postgres_url))
+        template = TEMPLATES.get(postgres_url)
+        database_url = cleanup.enter_context(scratch_database(postgres_url, template or "template1"))
         model = cleanup.enter_context(ScriptedServer(play, api_key=API_KEY))
         mail = cleanup.enter_context(smtp_server())
         stack = Stack(home, database_url, redis_url, model, {"EMAIL_URL": mail.url, **settings})
         stack.mail = mail
         cleanup.callback(lambda: stack.kill(*stack.processes))
-        stack.descant("migrate")
+        if not template:
+            stack.descant("migrate")
         stack.start(*processes)
         yield stack

@@ -3,8 +3,9 @@ import time
 
 def eventually(condition, seconds=60):
     """The condition's first true value. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.03)
+        waited = time.monotonic() - started
+        assert waited < seconds, "the condition never held"
+        time.sleep(min(0.03 + waited / 4, 0.25))  # Asking often would take a core from what is awaited.
     return value
