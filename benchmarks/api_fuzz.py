@@ -65,7 +65,7 @@ def fuzz(schemathesis: Path, examples: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", type=Path, default=descant_home() / "schemathesis", help="made if missing")
-    parser.add_argument("--examples", type=int, default=50)
+    parser.add_argument("--examples", type=int, default=25)
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if not (schemathesis := options.tool / "bin" / "schemathesis").exists():

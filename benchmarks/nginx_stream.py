@@ -62,7 +62,7 @@ def main() -> None:
     limits = dict.fromkeys(("DESCANT_STEP_SECONDS", "DESCANT_TURN_SECONDS"), 3 * seconds)
     with throwaway_stack(**limits) as (stack, _), nginx(stack.home, stack.port) as (port, tls):
         stack.apply("tenants: {acme: {name: Acme, members: {admin@acme.example: admin}}}")
-        stack.script = lambda prompt: Say("Slowly, now." * CHUNKS, chunk_delay=seconds / CHUNKS)
+        stack.script = lambda prompt: Say("Slowly, as ever." * CHUNKS, chunk_delay=seconds / (CHUNKS - 1))
         client = stack.client("acme")
         path = f"v1/conversations/{(conversation := client.conversation())}"
 
