@@ -13,6 +13,7 @@ from django.db import InterfaceError, OperationalError
 from agents import actions
 from agents.chat import browsers, feed, rates, rendered_feed
 from agents.chat.api import BAD_TOKEN, DATABASE_DOWN, bearer_token
+from agents.chat.threads import in_thread
 from agents.models import Conversation
 from approvals import actions as approvals
 from workspace.errors import NotFound, Problem
@@ -137,7 +138,7 @@ class NoSuchSocket(AsyncWebsocketConsumer):
 
 async def _using_database(function: Any, *arguments: Any) -> Any:
     try:
-        return await feed.in_thread(function, *arguments)
+        return await in_thread(function, *arguments)
     except Conversation.DoesNotExist:
         raise NotFound("The conversation has been deleted.") from None
     except (OperationalError, InterfaceError):

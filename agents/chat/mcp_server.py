@@ -16,6 +16,7 @@ from starlette.responses import JSONResponse
 from agents import actions
 from agents.chat import feed, rates
 from agents.chat.api import BAD_TOKEN, DATABASE_DOWN, bearer_token
+from agents.chat.threads import in_thread
 from agents.chat.views.wiki import search_wiki
 from agents.harness.events import EventType
 from agents.harness.tools import Arguments, describe, schema_of
@@ -58,8 +59,8 @@ _TOOLS: dict[str, type[Arguments]] = {"ask": Ask, "search_wiki": SearchWiki, "qu
 async def serve(scope: dict[str, Any], receive: Any, send: Callable[..., Any]) -> None:
     token = bearer_token(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
     try:
-        member = await feed.in_thread(authenticate, token)
-        await feed.in_thread(rates.count_request, member, (scope.get("client") or [""])[0])
+        member = await in_thread(authenticate, token)
+        await in_thread(rates.count_request, member, (scope.get("client") or [""])[0])
     except rates.RateLimited as refusal:
         wait = {"Retry-After": str(refusal.retry_after)}
         return await _refusal(429, refusal.code, str(refusal), wait)(scope, receive, send)
@@ -88,7 +89,7 @@ class _Caller:
         self._tools = {name: tool for name, tool in _TOOLS.items() if member.is_admin or tool is not Query}
 
     async def list_tools(self, context: Any, params: Any) -> types.ListToolsResult:
-        accesses = await feed.in_thread(accesses_of, self._member.tenant)
+        accesses = await in_thread(accesses_of, self._member.tenant)
         sources = f" Sources: {', '.join(f'{each.source.name} ({each.source.kind})' for each in accesses) or 'none'}."
         return types.ListToolsResult(
             tools=[
@@ -110,10 +111,10 @@ class _Caller:
                 case Ask():
                     return await self._ask(arguments)
                 case SearchWiki():
-                    found = await feed.in_thread(search_wiki, self._member, arguments.query, arguments.limit)
+                    found = await in_thread(search_wiki, self._member, arguments.query, arguments.limit)
                 case Query():
                     found = vars(
-                        await feed.in_thread(
+                        await in_thread(
                             run_query, self._member, arguments.source, arguments.query, max_rows=QUERY_ROWS
                         )
                     )
@@ -124,7 +125,7 @@ class _Caller:
             return _result(str(error), None, is_error=True)
 
     async def _ask(self, asked: Ask) -> types.CallToolResult:
-        run, after = await feed.in_thread(self._send, asked)
+        run, after = await in_thread(self._send, asked)
         async with aclosing(feed.follow(run.conversation_id, after, self._token)) as batches:  # type: ignore[type-var]
             async for events in batches:
                 if any(
@@ -132,7 +133,7 @@ class _Caller:
                     for each in events
                 ):
                     break
-        shown = await feed.in_thread(lambda: actions.describe_run(actions.get_run(self._member, run.pk)))
+        shown = await in_thread(lambda: actions.describe_run(actions.get_run(self._member, run.pk)))
         if shown["answer"] is None:
             waits = "Nothing has run yet: it is waiting for the user's approval in Descant."
             text = (

@@ -9,6 +9,7 @@ from uuid import UUID
 from agents.chat import feed
 from agents.chat.browsers import Credential
 from agents.chat.rendering import render
+from agents.chat.threads import in_thread
 from agents.harness.events import EventType
 from agents.models import Event
 
@@ -26,7 +27,7 @@ async def follow(conversation_id: UUID, after: int, token: Credential) -> AsyncI
     async for events in feed.follow(conversation_id, after, token):
         started = time.monotonic()
         if any(event["type"] in (EventType.TEXT, EventType.RESET, EventType.FINALIZE) for event in events):
-            await feed.in_thread(_add_html, events, drafts, after)
+            await in_thread(_add_html, events, drafts, after)
         took = time.monotonic() - started
         yield events or [ALIVE]
         if 0 < len(events) < feed.BATCH and events[-1]["type"] == EventType.TEXT:

@@ -9,7 +9,7 @@ from django.db.models import Count, F, Min, QuerySet, Sum
 from django.utils import timezone
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from agents.chat.feed import wakeups
+from agents.chat.wakeups import wakeups
 from agents.models import Run, Spend, Step
 from approvals.models import Approval
 from datasources.integrations.models import ToolUsage

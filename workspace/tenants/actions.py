@@ -92,6 +92,12 @@ def authenticate(token: str) -> Member | None:
     return found.member if found else None
 
 
+def live_among(tokens: set[str]) -> set[str]:
+    by_digest = {_digest(token): token for token in tokens}
+    live = live_tokens().filter(digest__in=by_digest).values_list("digest", flat=True)
+    return {by_digest[digest] for digest in live}
+
+
 def audit(
     member: Member,
     action: str,
