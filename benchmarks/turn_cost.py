@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from agents.evals.scripted import Call, Prompt, Say
 from benchmarks.stack import throwaway_stack
-from config.ops.demo import company, enquiries, milvus, mongo, postgres
+from config.ops.demo import company, crm, enquiries, milvus, mongo, postgres
 
 BRAIN_TOKENS, CLONE_TOKENS, BYTES_PER_TOKEN = 400, 100, 4
 #: Dollars per million tokens of the default brain: uncached, read and written.
@@ -141,7 +141,7 @@ def main() -> int:
     )
     show = parser.parse_args().show
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"  # For the embedding model's folder.
-    with throwaway_stack("mongo", "milvus") as (stack, urls):
+    with throwaway_stack("mongo", "milvus") as (stack, urls), crm.serving() as crm_url:
         tables = company.generate(now := timezone.now())
         sources = {
             "DESCANT_DEMO_POSTGRES_URL": postgres.load(urls["postgres"], tables, "benchmark"),
@@ -149,6 +149,7 @@ def main() -> int:
                 urls["mongo"], enquiries.documents(tables["leads"], now), "benchmark"
             ),
             "DESCANT_DEMO_MILVUS_URL": milvus.load(urls["milvus"], enquiries.faqs()),
+            "DESCANT_DEMO_CRM_URL": crm_url,
         }
         stack.descant("apply", files("config.ops.demo") / "descant.yaml", env=sources)
         stack.script, stack.selector = play, choose
