@@ -1,6 +1,9 @@
 """Every client gets every event once, in order."""
 
 import json
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -60,6 +63,15 @@ def test_open_streams_hold_no_database_connection(stack, acme):
     finally:
         for stream in streams:
             stream.close()
+
+
+def test_an_idle_connection_outlasts_what_clients_expect(stack):
+    with closing(HTTPConnection("127.0.0.1", stack.port)) as connection:
+        for pause in (5.5, 0):  # httpx reuses one for five seconds.
+            connection.request("GET", "/healthz")
+            assert (reply := connection.getresponse()).status == 200
+            reply.read()
+            time.sleep(pause)
 
 
 def test_a_browser_authenticates_with_its_first_frame(stack, acme):

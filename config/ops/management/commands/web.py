@@ -28,5 +28,7 @@ class Command(OpsCommand):
                 lifespan="off",
                 log_config=None,
                 ws_max_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+                # Longer than clients and load balancers keep one, so that no request meets a closing connection.
+                timeout_keep_alive=75,
                 timeout_graceful_shutdown=2,  # Streams never end by themselves; their clients reconnect.
             )
