@@ -69,7 +69,8 @@ def test_an_idle_connection_outlasts_what_clients_expect(stack):
     with closing(HTTPConnection("127.0.0.1", stack.port)) as connection:
         for pause in (5.5, 0):  # httpx reuses one for five seconds.
             connection.request("GET", "/healthz")
-            assert (reply := connection.getresponse()).status == 200
+            reply = connection.getresponse()
+            assert reply.status == 200
             reply.read()
             time.sleep(pause)
 
