@@ -21,6 +21,8 @@ class Stop:
         self._event = threading.Event()
         self._lock = threading.Lock()
         self._interrupts: list[Callable[[], object]] = []
+        #: Called before a step that costs money, so that an owner whose news is old can look again.
+        self.refresh: Callable[[], object] = lambda: None
 
     @property
     def remaining(self) -> float:

@@ -117,6 +117,7 @@ class Gateway:
             stop.sleep(pause)
 
     def _attempt(self, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None) -> Reply:
+        stop.refresh()
         stop.check()
         deltas: queue.SimpleQueue[Delta | None] = queue.SimpleQueue()
         call = background.submit(self._stream(request, self._body(request), deltas.put if on_delta else None))

@@ -64,6 +64,7 @@ class Lease:
     overdue_at: float
     #: Held while an action is under way, which a worker that is draining lets finish.
     action: threading.Lock = field(default_factory=threading.Lock)
+    confirmed_at: float = field(default_factory=time.monotonic)
 
     def changing(self) -> AbstractContextManager[Change]:
         return changing(self.run.conversation_id, (self.step.pk, self.step.owner))
@@ -171,6 +172,7 @@ class _Heartbeat:
 
     @contextmanager
     def keeping(self, lease: Lease) -> Iterator[None]:
+        lease.stop.refresh = lambda: self._confirm_if_stale(lease)
         with self._lock:
             self._held[lease.step.owner] = lease
             if not self._running:
@@ -187,6 +189,14 @@ class _Heartbeat:
         finally:
             with self._lock:
                 del self._held[lease.step.owner]
+            lease.stop.refresh = lambda: None  # Breaks the cycle, so that the lease is freed at once.
+
+    def _confirm_if_stale(self, lease: Lease) -> None:
+        """When a frozen process wakes, its steps may go on before the heartbeat has looked."""
+        if time.monotonic() - lease.confirmed_at > settings.DESCANT_LEASE_SECONDS / 2:
+            with suppress(DatabaseError):
+                self._stop_the_lost({lease.step.owner: lease})
+            release_connection()
 
     def _beat(self) -> None:
         renewed = time.monotonic()
@@ -208,10 +218,13 @@ class _Heartbeat:
 
     @staticmethod
     def _stop_the_lost(held: dict[uuid.UUID | None, Lease]) -> None:
+        asked_at = time.monotonic()
         steps = Step.objects.filter(pk__in=[lease.step.pk for lease in held.values()])
         owners = set(steps.values_list("owner", flat=True))
         for owner, lease in held.items():
-            if owner not in owners:
+            if owner in owners:
+                lease.confirmed_at = asked_at
+            else:
                 lease.stop.set("the step was cancelled or taken over")
 
     @staticmethod

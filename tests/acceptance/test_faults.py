@@ -1,12 +1,13 @@
 """Accepted work survives its workers and Redis, and a limit gives a partial answer."""
 
 import signal
+import time
 from collections import Counter
 
 import psutil
 import pytest
 
-from agents.evals.scripted import Say
+from agents.evals.scripted import Fail, Say
 from config.ops.embedded import attached
 from config.ops.embedded.redis import Redis
 from tests.support.client import draft, of_type
@@ -86,6 +87,24 @@ def test_a_frozen_worker_that_wakes_writes_nothing(stack, acme, gate):
     assert draft(events) == answer.strip()
     assert len(of_type(events, "reset")) == 1
     assert events[0]["run_id"] not in {event["run_id"] for event in later}
+
+
+def test_a_worker_frozen_before_a_retry_drops_it_on_waking(stack, acme, gate):
+    stack.script = lambda prompt: Say("Done.") if gate.is_set() else Fail(429, retry_after=2)
+    with acme.socket(acme.conversation()) as socket:
+        socket.send(type="message", text="Talk")
+        eventually(lambda: stack.requests)
+        time.sleep(0.5)  # Into its pause.
+        stack.processes["worker"].send_signal(signal.SIGSTOP)
+        gate.set()
+        stack.start("worker2")
+        socket.until("done")
+        stack.kill("worker2")
+        stack.model.requests.clear()
+        stack.processes["worker"].send_signal(signal.SIGCONT)
+        socket.send(type="message", text="Again")
+        socket.until("done")
+    assert [prompt.question for prompt in stack.requests] == ["Again"]
 
 
 def test_a_call_that_outlasts_the_lease_runs_once(stack, acme):
