@@ -26,6 +26,7 @@ def main() -> None:
         problems = chaos.problems()
     print(
         f"{len(chaos.runs)} runs, {chaos.model_faults} failed model calls, {len(stack.mail.messages)} emails; "
+        f"{sum(run.outages for run in chaos.runs)} queries met their source down; "
         f"work resumed within {slowest:.1f} s; {len(problems)} problems"
     )
     raise SystemExit("\n".join(problems) or None)

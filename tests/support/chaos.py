@@ -77,8 +77,19 @@ FAULTS = {
 class Followed:
     question: str
     conversation: str
+    fault: str
     events: list = field(default_factory=list)
     arrivals: list = field(default_factory=list)
+
+    @property
+    def tool_errors(self):
+        return [result["error"] for result in of_type(self.events, "tool_result") if result["error"]]
+
+    @property
+    def outages(self):
+        """Queries that met their source down. It is on the server that restarts, and the model is told so."""
+        told = [error for error in self.tool_errors if error.startswith("`pms` is unavailable")]
+        return len(told) if self.fault == "restart PostgreSQL" else 0
 
     def longest_silence(self, since):
         moments = [since, *(at for at in self.arrivals if at > since)]
@@ -97,7 +108,7 @@ class Chaos:
         """Returns the longest that any of its runs was silent once service had returned."""
         kinds = [list(ANSWERS)[n % len(ANSWERS)] for n in range(size)]
         runs = [
-            Followed(f"{kind} {number}", self.client.conversation())
+            Followed(f"{kind} {number}", self.client.conversation(), fault)
             for number, kind in enumerate(kinds, len(self.runs))
         ]
         self.runs += runs
@@ -111,7 +122,11 @@ class Chaos:
         return max(run.longest_silence(returned) for run in runs)
 
     def problems(self):
-        return [f"{run.question}: {problem}" for run in self.runs for problem in self._problems_of(run)]
+        return [
+            f"{run.question} ({run.fault}): {problem}"
+            for run in self.runs
+            for problem in self._problems_of(run)
+        ]
 
     def _play(self, prompt):
         tries = self._asked[prompt.question, prompt.calls_so_far]
@@ -174,8 +189,10 @@ class Chaos:
             return
         [final] = of_type(run.events, "finalize")
         cited = [citation["rows"] for citation in final["citations"]]
-        if cited != [[[500]]] * ANSWERS[run.question.split()[0]] or draft(run.events) != final["answer"]:
-            yield f"its answer was {final['answer']!r}, streamed as {draft(run.events)!r}"
+        wanted = ANSWERS[run.question.split()[0]]
+        right = [[[[500]]] * count for count in range(wanted - run.outages, wanted + 1)]
+        if cited not in right or draft(run.events) != final["answer"]:
+            yield f"its answer was {final['answer']!r}, streamed as {draft(run.events)!r} {run.tool_errors}"
         yield from self._clones_run_again(run)
         if run.question.startswith("email"):
             sent = Counter(message["subject"] for message in self.stack.mail.messages)[run.question]
@@ -192,7 +209,9 @@ class Chaos:
             if event["type"] != "clone":
                 continue
             clone, is_done = event["data"]["clone"], event["data"]["status"] == "done"
-            if clone in finished or (is_done and max(self._asked[goals[clone], 0]) > at):
+            if clone in finished:
                 yield f"clone {clone} ran again after it had finished"
+            elif is_done and max(self._asked[goals[clone], 0]) > at:
+                yield f"a request of clone {clone} reached the model after it had finished"
             if is_done:
                 finished.add(clone)
