@@ -65,8 +65,9 @@ class Chunk(models.Model):
 class Embedding(models.Model):
     """Apart from its chunk, so that a scan reads nothing else."""
 
-    chunk = models.OneToOneField(Chunk, models.CASCADE, primary_key=True)
-    page = models.ForeignKey(Page, models.CASCADE, related_name="+")
+    # PostgreSQL deletes it with its chunk. Django's own cascade would miss one that a worker saves meanwhile.
+    chunk = models.OneToOneField(Chunk, models.DO_NOTHING, primary_key=True)
+    page = models.ForeignKey(Page, models.DO_NOTHING, related_name="+")
     model = models.CharField(max_length=255)
     #: The column has pgvector's type wherever the server has that extension.
     vector = models.TextField()
