@@ -53,6 +53,23 @@ class Stop:
             threading.Thread(target=interrupt, daemon=True, name="descant-interrupt").start()
 
     @contextmanager
+    def within(self, seconds: float, when_late: str = "the time limit was reached") -> Iterator["Stop"]:
+        """A stop for part of the work. It has a shorter deadline, and ends whenever this one does."""
+        part = Stop(min(seconds, self.remaining), when_late)
+
+        def pass_on() -> None:
+            if self._reason:
+                part.set(self._reason)
+
+        def refresh() -> None:
+            self.refresh()
+            pass_on()  # At once: an interrupt comes on another thread, which may be too late.
+
+        part.refresh = refresh
+        with self.interrupting(pass_on):
+            yield part
+
+    @contextmanager
     def interrupting(self, interrupt: Callable[[], object]) -> Iterator[None]:
         """Call `interrupt` on another thread if `set` is called inside the block, and never after it."""
         inside = True

@@ -187,6 +187,15 @@ def test_cancelling_stops_the_clones_and_the_next_turn_works(stack, acme):
     assert len({event["run_id"] for event in events}) == 1
 
 
+def test_cancelling_stops_the_selection_model(stack, acme):
+    stack.selector = lambda prompt: Say('{"chosen": []}', stall_after=1)
+    run = acme.send(acme.conversation(), "Take your time")
+    eventually(lambda: stack.model.open_streams == 1)
+    acme.http.post(f"runs/{run}/cancel")
+    eventually(lambda: stack.model.open_streams == 0, seconds=15)  # Its own limit is 30 s here.
+    assert stack.requests == []
+
+
 def test_cancelling_a_queued_run_leaves_the_active_one(stack, acme, gate):
     stack.script = lambda prompt: gate.wait() and Say("Hello.")
     conversation = acme.conversation()

@@ -129,8 +129,7 @@ def _opinion(first: Mark, second: Mark, model: str, stop: Stop, costs: list[Deci
     messages: list[Message] = [from_user("\n".join(parts))]
 
     def ask() -> str:
-        limit = Stop(CALL_SECONDS)
-        with stop.interrupting(lambda: limit.set("the comparison was stopped")):
+        with stop.within(CALL_SECONDS) as limit:
             reply = gateway()(Request(model, system, messages, max_tokens=500), limit)
         costs.append(reply.usage.cost_usd)
         return reply.text

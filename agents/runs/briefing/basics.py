@@ -79,7 +79,8 @@ def _complete(access: Access, tables: int, unsampled: int, stop: Stop) -> str:
         if not tables:
             build_catalog(access.source)
         if not tables or unsampled > 0:
-            build_samples(access, stop=Stop(min(SAMPLING_SECONDS, stop.remaining)))
+            with stop.within(SAMPLING_SECONDS) as sampling:
+                build_samples(access, stop=sampling)
     except StoreError as error:
         return f"Its tables can't be listed now: {error}"
     except Stopped:

@@ -25,7 +25,7 @@ from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.knowledge.skills.parsing import Skill
-from workspace.stop import Stop, Stopped
+from workspace.stop import Stopped
 from workspace.text import digest, shorten
 
 EMBEDDING_SECONDS = 2
@@ -114,8 +114,8 @@ def _catalog(descriptions: Mapping[str, str]) -> str:
 
 def _add_integration(briefing: Briefing, lease: Lease, name: str) -> None:
     try:
-        stop = Stop(min(LISTING_SECONDS, lease.stop.remaining), "it did not answer in time")
-        text, holds = listing(name, tools_of(lease.run.member.tenant, name, stop))
+        with lease.stop.within(LISTING_SECONDS, "it did not answer in time") as stop:
+            text, holds = listing(name, tools_of(lease.run.member.tenant, name, stop))
     except (IntegrationError, Problem, Stopped) as error:
         text, holds = block("integration", f"Unavailable now: {error}", name=name), {}
         briefing.outages.append(f"The integration `{name}` is unavailable: {error}")

@@ -63,25 +63,24 @@ def _by_model(lease: Lease, options: Mapping[str, str], previous: str, message: 
     messages: list[Message] = [
         from_user("\n".join([block("options", listed), *before, block("message", message)]))
     ]
-    stop = Stop(min(settings.DESCANT_SELECTION_SECONDS, lease.stop.remaining))
     try:
-        for _ in range(2):
-            request = Request(settings.DESCANT_SELECTION_MODEL, prompt("selection"), messages, max_tokens=150)
-            text = call_model(lease, "selection", request, stop).text
-            try:
-                names = Choice.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).chosen
-                return [name for name in dict.fromkeys(names) if name in options]
-            except ValidationError as error:
-                again = from_user(
-                    f'That was not usable ({describe(error)}). Reply only with {{"chosen": […]}}.'
-                )
-                messages = [
-                    *messages,
-                    {"role": "assistant", "content": [text_block(text.strip() or "…")]},
-                    again,
-                ]
+        with lease.stop.within(settings.DESCANT_SELECTION_SECONDS) as stop:
+            return _ask(lease, messages, options, stop)
     except (ModelError, Problem, Stopped) as error:
         logger.info("Similarity will choose, because the selection model could not: %s", error)
+    return None
+
+
+def _ask(lease: Lease, messages: list[Message], options: Mapping[str, str], stop: Stop) -> list[str] | None:
+    for _ in range(2):
+        request = Request(settings.DESCANT_SELECTION_MODEL, prompt("selection"), messages, max_tokens=150)
+        text = call_model(lease, "selection", request, stop).text
+        try:
+            names = Choice.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).chosen
+            return [name for name in dict.fromkeys(names) if name in options]
+        except ValidationError as error:
+            again = from_user(f'That was not usable ({describe(error)}). Reply only with {{"chosen": […]}}.')
+            messages = [*messages, {"role": "assistant", "content": [text_block(text.strip() or "…")]}, again]
     return None
 
 
