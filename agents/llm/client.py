@@ -1,8 +1,7 @@
-"""The one way to a model: LiteLLM's Messages route for every provider, with our own retries."""
+"""The one way to a model: requests in the Messages format for every provider, with our own retries."""
 
 import asyncio
 import contextlib
-import copy
 import logging
 import math
 import queue
@@ -15,12 +14,12 @@ from itertools import groupby
 from typing import Any
 
 from agents.harness.model import Delta, ModelError, Reply, Request
-from agents.llm import marks, thinking
+from agents.llm import marks, routes, thinking
 from agents.llm.assembly import Assembly
-from agents.llm.faults import diagnose
-from agents.llm.library import facts_about, litellm
+from agents.llm.faults import diagnose, refuses_thinking
+from agents.llm.library import facts_about
 from agents.llm.prices import Price, list_price, parse_prices
-from agents.llm.providers import missing_key, route_to
+from agents.llm.providers import missing_key
 from workspace import background
 from workspace.stop import Stop
 
@@ -85,11 +84,12 @@ class Gateway:
         return self._prices.get(model) or list_price(model)
 
     def warm(self, models: Iterable[str]) -> None:
-        """Pay for the import and the first call's set-up now, against a server of our own."""
+        """Pay for imports and the first call's set-up now."""
         for model in {*models, self._fallback} - {""}:
-            self.price_of(model)
+            facts_about(model)
+            routes.load(model)
             with contextlib.suppress(Exception):  # Only the first turn's speed depends on it.
-                background.submit(self._rehearse(model)).result(30)
+                background.submit(routes.rehearse(model)).result(30)
 
     def _retrying(
         self,
@@ -100,11 +100,17 @@ class Gateway:
     ) -> Reply:
         if variable := missing_key(request.model):
             raise ModelError("model_auth", f"{request.model} needs a key. Set {variable} for the workers.")
+        routes.load(request.model)
         attempt, last_start = 0, time.monotonic() + patience
         while True:
             try:
                 return self._attempt(request, stop, on_delta)
             except _Failed as failed:
+                if refuses_thinking(failed.args[0]) and request != (
+                    plain := thinking.request_for(request.model, request)
+                ):
+                    request = plain
+                    continue
                 fault = diagnose(failed.args[0], request.model)
             attempt += 1
             backoff = min(FIRST_PAUSE_SECONDS * 2 ** (attempt - 1), LONGEST_PAUSE_SECONDS)
@@ -144,7 +150,7 @@ class Gateway:
     def _body(self, request: Request) -> dict[str, Any]:
         request, facts = thinking.readable(request), facts_about(request.model)
         max_tokens = min(request.max_tokens, facts.get("max_output_tokens") or request.max_tokens)
-        body: dict[str, Any] = {**route_to(request.model), "max_tokens": max_tokens}
+        body: dict[str, Any] = {"max_tokens": max_tokens}
         if request.system.strip():  # Anthropic rejects an empty block.
             body["system"] = marks.marked_system(request.system) if self._caching else request.system
         body["messages"] = (
@@ -154,14 +160,14 @@ class Gateway:
             body["tools"] = list(request.tools)
         if setting := thinking.setting(request, facts, max_tokens):
             body["thinking"] = setting
-        return copy.deepcopy(body)  # LiteLLM edits what it is given.
+        return body
 
     async def _stream(
         self, request: Request, body: dict[str, Any], put: Callable[[Delta], None] | None
     ) -> Reply:
         assembly = Assembly()
         async with asyncio.timeout(STALL_SECONDS) as silence:
-            stream = await litellm().anthropic.messages.acreate(**body, stream=True, max_retries=0)
+            stream = await routes.open_stream(request.model, body)
             async with contextlib.aclosing(stream):
                 async for chunk in stream:
                     silence.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
@@ -172,31 +178,6 @@ class Gateway:
         usage, price = assembly.usage, self.price_of(request.model)
         usage = replace(usage, cost_usd=price.of(usage) if price else None)
         return Reply(assembly.content(used), assembly.stop_reason, request.model, usage)
-
-    async def _rehearse(self, model: str) -> None:
-        async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            await reader.readuntil(b"\r\n\r\n")
-            writer.write(_REHEARSAL)
-            writer.write_eof()
-            await reader.read()
-            writer.close()
-
-        if missing_key(model) or model.partition("/")[0] not in ("anthropic", "openai", "openrouter"):
-            return  # Others may not honour `api_base`.
-        async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
-            request = Request(
-                model, "Hello", [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]
-            )
-            ours = {"api_base": f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "api_key": "none"}
-            await self._stream(request, self._body(request) | ours | {"extra_headers": {}}, None)
-
-
-_REHEARSAL = (
-    b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n"
-    b'event: message_start\ndata: {"type": "message_start", "message": {"usage": {"input_tokens": 1}}}\n\n'
-    b'event: message_delta\ndata: {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}\n\n'
-    b'event: message_stop\ndata: {"type": "message_stop"}\n\n'
-)
 
 
 def _next_batch(deltas: queue.SimpleQueue[Delta | None], stop: Stop) -> list[Delta | None]:

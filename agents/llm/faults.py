@@ -5,9 +5,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from aiohttp import ClientConnectorError
+
 from agents.harness.model import ModelError
 from agents.llm.assembly import BrokenStream
-from agents.llm.library import litellm
+from agents.llm.direct import HttpError
 from agents.llm.providers import endpoint_of, key_variable, without_keys
 from workspace.text import shorten, storable
 
@@ -15,7 +17,10 @@ _NO_CONNECTION = re.compile(
     "cannot connect|connect call failed|connection (error|refused)|all connection attempts", re.I
 )
 # LiteLLM knows each wording only for some providers.
-_TOO_LONG = re.compile("maximum context length|prompt is too long|exceeds the available context size", re.I)
+_TOO_LONG = re.compile(
+    "maximum context length|prompt is too long|exceeds? (the available )?context (size|limit)", re.I
+)
+_BAD_THINKING = re.compile(r"invalid\W+signature|thinking\.signature|must contain thinking", re.I)
 _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+Error: |\w+Exception - )+")
 
 
@@ -30,7 +35,7 @@ class Fault:
 def diagnose(error: Exception, model: str) -> Fault:
     status = getattr(error, "status_code", None)
     said = _providers_words(error)
-    if isinstance(error, litellm().ContextWindowExceededError) or (status == 400 and _TOO_LONG.search(said)):
+    if type(error).__name__ == "ContextWindowExceededError" or (status == 400 and _TOO_LONG.search(said)):
         return Fault(ModelError("context_window", f"The conversation is too long for {model}."))
     if status in (401, 403):
         return Fault(
@@ -44,20 +49,27 @@ def diagnose(error: Exception, model: str) -> Fault:
         )
     if status == 404:
         return Fault(ModelError("model_not_found", f"{endpoint_of(model)} has no model {model}: {said}"))
-    if status and 400 <= status < 500 and status not in (408, 409, 429):
+    if status and 300 <= status < 500 and status not in (408, 409, 429):
         return Fault(ModelError("model_rejected", f"{model} rejected the request: {said}"))
     if isinstance(error, TimeoutError) or status == 408:
         return Fault(
             ModelError("model_unreachable", f"{model} at {endpoint_of(model)} stopped answering."), True
         )
-    if isinstance(error, BrokenStream) or not status:
-        return Fault(ModelError("model_unreachable", f"The reply of {model} broke off: {said}"), True)
-    if _NO_CONNECTION.search(str(error)):
+    if isinstance(error, ClientConnectorError) or (status and _NO_CONNECTION.search(str(error))):
         return Fault(
             ModelError("model_unreachable", f"Can't connect to {model} at {endpoint_of(model)}."), True
         )
+    if isinstance(error, BrokenStream) or not status:
+        return Fault(ModelError("model_unreachable", f"The reply of {model} broke off: {said}"), True)
     why = "is over its rate limit" if status == 429 else "is overloaded or down"
     return Fault(ModelError("model_overloaded", f"{model} {why}: {said}"), True, _retry_after(error))
+
+
+def refuses_thinking(error: Exception) -> bool:
+    """Whether the provider could not verify earlier thinking, as when another account's key had signed it."""
+    return (
+        isinstance(error, HttpError) and error.status_code == 400 and bool(_BAD_THINKING.search(str(error)))
+    )
 
 
 def _providers_words(error: Exception) -> str:
@@ -68,7 +80,7 @@ def _providers_words(error: Exception) -> str:
 
 def _retry_after(error: Exception) -> float:
     headers: Any = getattr(error, "litellm_response_headers", None) or getattr(
-        getattr(error, "response", None), "headers", {}
+        getattr(error, "response", error), "headers", {}
     )
     with contextlib.suppress(TypeError, ValueError):
         return float(headers.get("retry-after"))

@@ -1,9 +1,11 @@
 """LiteLLM, loaded on first use: importing it takes seconds and 245 MB."""
 
+import json
 import logging
 import os
 import warnings
 from functools import cache
+from importlib.metadata import distribution
 from typing import Any
 
 from workspace.loading import importing_much
@@ -32,10 +34,21 @@ def litellm() -> Any:
     return library
 
 
+def is_alias(model: str) -> bool:
+    """LiteLLM works out which model these stand for."""
+    return "latest" in model
+
+
+def bundled_table() -> dict[str, Any]:
+    """From the file, so that a worker which doesn't call through LiteLLM needn't load it."""
+    file = distribution("litellm").locate_file("litellm/model_prices_and_context_window_backup.json")
+    return dict(json.loads(file.read_text(encoding="utf-8")))
+
+
 @cache
 def facts_about(model: str) -> dict[str, Any]:
     """The model's entry in LiteLLM's table, empty if it has none."""
-    table = litellm().model_cost
+    table = litellm().model_cost if is_alias(model) else bundled_table()
     provider, _, name = model.partition("/")
     entry = table.get(model) or table.get(name, {})
     if model not in table and not entry.get("litellm_provider", "").startswith(provider):

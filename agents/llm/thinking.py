@@ -24,12 +24,14 @@ def setting(request: Request, facts: Mapping[str, Any], max_tokens: int) -> dict
 
 
 def readable(request: Request) -> Request:
-    """Without thinking from another kind of provider, which a change of model leaves in a conversation."""
+    """Without blank text, or the thinking of another kind of provider, which a change of model leaves behind."""
     wants_signed = speaks_messages(request.model)
     if not wants_signed and provider_of(request.model) != "openai":
         return request
 
     def fits(block: Block) -> bool:
+        if block["type"] == "text":
+            return bool(block["text"].strip())
         return (
             block["type"] not in _KINDS or bool(block.get("signature") or block.get("data")) == wants_signed
         )

@@ -1,0 +1,115 @@
+"""Requests that skip LiteLLM must be those that it would have sent."""
+
+import json
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from agents.evals.scripted import Call, Say
+from agents.harness.transcript import from_user
+from agents.llm import direct
+from agents.llm.library import bundled_table, is_alias, litellm
+from tests.integration.llm.calls import HAIKU, QUESTION, ROUTED, SONNET, answered, ask, failure, in_turn
+
+HEADERS = ("x-api-key", "authorization", "anthropic-version", "anthropic-beta", "content-type")
+THINKS = Say("Counting.", [Call("count", {"table": "flats in Zürich 🏠"})], thinking="One table will do.")
+ASK = """
+import sys
+from tests.integration.llm.calls import *
+gateway = Gateway(1)
+gateway.warm([SONNET, HAIKU])
+try:
+    print(ask(SONNET, gateway=gateway).usage.cost_usd > 0, "litellm" in sys.modules)
+except ModelError as error:
+    print(error.code)
+"""
+
+
+@pytest.fixture
+def recorder():
+    """Notes each request, and refuses it with `status`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            server.seen.append((self.path, [self.headers[name] for name in HEADERS], body))
+            self.send_response(server.status)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.seen, server.status, server.url = [], 401, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("model", "variables"),
+    [
+        (SONNET, {"ANTHROPIC_API_BASE": "{}"}),
+        (HAIKU, {"ANTHROPIC_API_BASE": "{}/gateway/", "ANTHROPIC_AUTH_TOKEN": "second"}),
+        ("claude-sonnet-4-6", {"ANTHROPIC_API_BASE": "{}/v1/messages"}),
+        (SONNET, {"ANTHROPIC_API_BASE": "", "ANTHROPIC_BASE_URL": "{}/v1"}),
+        (SONNET, {"ANTHROPIC_API_BASE": "{}", "ANTHROPIC_API_KEY": "", "ANTHROPIC_AUTH_TOKEN": "token"}),
+        (ROUTED, {"OPENROUTER_API_BASE": "{}/api/v1"}),
+    ],
+)
+def test_both_routes_send_the_same_request(provider, recorder, monkeypatch, model, variables):
+    provider.script = in_turn(THINKS)
+    messages = [*answered([QUESTION], ask(model, thinking=True)), from_user(" ", "Only London.")]
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value.format(recorder.url)) if value else monkeypatch.delenv(name)
+    assert direct.endpoint_for(model)
+    failure(model, messages, thinking=True)
+    monkeypatch.setenv("LITELLM_USER_AGENT", "ours")
+    assert not direct.endpoint_for(model)
+    failure(model, messages, thinking=True)
+    directly, through_litellm = recorder.seen
+    assert directly == through_litellm
+
+
+def test_a_key_does_not_follow_a_redirect(provider, recorder, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_BASE", recorder.url)
+    recorder.status = 307
+    assert str(failure(SONNET)) == f"{SONNET} rejected the request: HTTP 307"
+    assert len(recorder.seen) == 1
+
+
+def test_thinking_that_the_provider_cannot_verify_is_left_out(provider):
+    provider.script = in_turn(THINKS, Say("Seven."))
+    thought, *rest = (reply := ask(SONNET, thinking=True)).content
+    reply = replace(reply, content=[thought | {"signature": "another account's"}, *rest])
+    assert ask(SONNET, answered([QUESTION], reply), thinking=True).text == "Seven."
+    assert len(provider.rejections) == 1 and "thinking" not in json.dumps(provider.requests[-1].body)
+
+
+def in_a_new_process():
+    done = subprocess.run([sys.executable, "-c", ASK], capture_output=True, text=True, check=True)
+    assert done.stderr == ""
+    return done.stdout.strip()
+
+
+def test_claude_is_called_and_priced_without_loading_litellm(provider):
+    assert in_a_new_process() == "True False"
+
+
+def test_a_proxy_is_used(provider, recorder, monkeypatch):
+    for name, value in (("http_proxy", recorder.url), ("no_proxy", ""), ("NO_PROXY", "")):
+        monkeypatch.setenv(name, value)
+    assert in_a_new_process() == "model_auth"
+    assert [path for path, *_ in recorder.seen] == [f"{provider.url}/v1/messages"]
+
+
+def test_the_bundled_table_is_the_one_that_litellm_loads():
+    bundled = bundled_table()
+    chat = {name: entry for name, entry in litellm().model_cost.items() if entry.get("mode") == "chat"}
+    assert SONNET.removeprefix("anthropic/") in chat
+    assert [name for name, entry in chat.items() if bundled.get(name) != entry and not is_alias(name)] == []
