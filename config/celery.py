@@ -9,7 +9,12 @@ def _configuration() -> dict[str, object]:
     prefix = {"global_keyprefix": f"{settings.DESCANT_NAMESPACE}:"}
     return {
         "broker_url": settings.REDIS_URL,
-        "broker_transport_options": {**prefix, "socket_connect_timeout": 2, "socket_timeout": 5},
+        "broker_transport_options": {
+            **prefix,
+            "socket_connect_timeout": 2,
+            "socket_timeout": 5,
+            "ack_emulation": False,  # It writes twice for each message, to redeliver what the sweeper would.
+        },
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         # A lost message is the sweeper's job, so nobody waits for Redis to come back.
@@ -18,7 +23,8 @@ def _configuration() -> dict[str, object]:
         # Acks stay early: a late one is redelivered after an hour, while a lease lapses in seconds.
         "task_acks_late": False,
         "task_ignore_result": True,
-        "result_backend": settings.REDIS_URL,
+        "result_backend": f"config.chords:ChordCounter+{settings.REDIS_URL}",
+        "result_backend_thread_safe": True,  # Or each thread would open connections of its own.
         "result_backend_transport_options": {**prefix, "retry_policy": {"max_retries": 1}},
         "result_backend_always_retry": True,
         "result_backend_max_retries": 3,
