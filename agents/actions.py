@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -25,6 +26,8 @@ from workspace.artifacts import actions as artifacts
 from workspace.artifacts import uploads
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.tables.common import Options
+from workspace.compiled import compiled
+from workspace.database import insert_with_ids
 from workspace.errors import Conflict, NotFound, Problem
 from workspace.files import actions as files
 from workspace.files.reading import Files
@@ -40,9 +43,20 @@ def start_conversation(member: Member) -> Conversation:
 
 
 def get_conversation(member: Member, conversation_id: UUID) -> Conversation:
-    if conversation := member.conversations.filter(pk=conversation_id).first():
-        return conversation
-    raise NotFound("There is no such conversation.")
+    if not (conversation := _conversation_of.first(member.pk, conversation_id)):
+        raise NotFound("There is no such conversation.")
+    conversation.member = member
+    return conversation
+
+
+@compiled
+def _conversation_of(member_id: int, conversation_id: UUID) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(member=member_id, pk=conversation_id)
+
+
+@compiled
+def _unfinished_in(conversation_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(conversation=conversation_id, finished_at=None)
 
 
 def get_run(member: Member, run_id: UUID) -> Run:
@@ -61,12 +75,13 @@ def send_message(conversation: Conversation, text: object, key: object = "", **p
             if earlier.question != question:
                 raise Conflict("That idempotency key was already used for a different message.")
             return earlier
-        if conversation.runs.filter(finished_at=None, relays=None).count() > settings.DESCANT_QUEUED_MESSAGES:
+        unfinished = _unfinished_in(conversation.pk)
+        if sum(not run.relays for run in unfinished) > settings.DESCANT_QUEUED_MESSAGES:
             message = f"{settings.DESCANT_QUEUED_MESSAGES} messages are already waiting in this conversation."
             raise Problem(message, code="queue_full", status=429)
         run = _add_run(change, conversation, question, idempotency_key=key, **pins)
         # Waiting behind an approval could take days, and the message may well be about it.
-        if paused := conversation.runs.filter(status=Run.Status.AWAITING_APPROVAL).first():
+        if paused := next((each for each in unfinished if each.status == Run.Status.AWAITING_APPROVAL), None):
             lifecycle.cancel(change, paused, "the user sent a new message instead of deciding")
         else:
             lifecycle.start_next(change)
@@ -114,9 +129,17 @@ def start_scheduled(wanted: Sequence[tuple[Member, str, datetime | None]]) -> li
 def _add_run(change: Change, conversation: Conversation, question: str, **fields: Any) -> Run:
     member = conversation.member
     fields.setdefault("engine", engine_for(member.tenant, conversation.pk))
-    return conversation.runs.create(
-        member=member, tenant_id=member.tenant_id, question=question, created_at=change.now, **fields
+    insert_with_ids(
+        run := Run(
+            conversation=conversation,
+            member=member,
+            tenant_id=member.tenant_id,
+            question=question,
+            created_at=change.now,
+            **fields,
+        )
     )
+    return run
 
 
 @receiver(approvals.decided)

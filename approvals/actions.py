@@ -11,6 +11,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from approvals.models import Approval
+from workspace.compiled import compiled
 from workspace.errors import Conflict, Forbidden, NotFound, Problem
 from workspace.schemas import validate
 from workspace.tenants.actions import audit
@@ -111,12 +112,16 @@ def expire() -> None:
 
 def withdraw(run_id: UUID, reason: str) -> None:
     """What is pending, and what is approved but has not begun."""
+    if _any_unbegun(run_id):
+        _close(_unbegun(run_id), Approval.Status.WITHDRAWN, reason)
+
+
+def _unbegun(run_id: UUID) -> QuerySet[Approval]:
     waiting = [Approval.Status.PENDING, Approval.Status.APPROVED]
-    _close(
-        Approval.objects.filter(run_id=run_id, status__in=waiting, outcome=""),
-        Approval.Status.WITHDRAWN,
-        reason,
-    )
+    return Approval.objects.filter(run_id=run_id, status__in=waiting, outcome="")
+
+
+_any_unbegun = compiled(lambda run_id: _unbegun(run_id).values_list("pk")[:1])
 
 
 @transaction.atomic(savepoint=False)
@@ -129,10 +134,15 @@ def _close(approvals: QuerySet[Approval], status: Approval.Status, reason: str) 
 
 def take_unannounced(run_id: UUID) -> list[Approval]:
     """Call under the conversation's lock, in the transaction that announces them."""
-    settled = Approval.objects.filter(run_id=run_id, announced=False).exclude(status=Approval.Status.PENDING)
-    if found := list(settled.select_related("member", "decided_by").order_by("created_at")):
-        settled.filter(pk__in=[approval.pk for approval in found]).update(announced=True)
+    if found := _unannounced(run_id):
+        Approval.objects.filter(pk__in=[approval.pk for approval in found]).update(announced=True)
     return found
+
+
+@compiled
+def _unannounced(run_id: UUID) -> QuerySet[Approval]:
+    settled = Approval.objects.filter(run_id=run_id, announced=False).exclude(status=Approval.Status.PENDING)
+    return settled.select_related("member", "decided_by").order_by("created_at")
 
 
 def begin(approval: Approval) -> bool:

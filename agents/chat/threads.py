@@ -1,9 +1,10 @@
 """The database, from code on the event loop."""
 
+import asyncio
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from channels.db import database_sync_to_async
+from workspace.database import release_connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -11,5 +12,11 @@ T = TypeVar("T")
 
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run code that uses the database, and hand the connection back."""
-    result: T = await database_sync_to_async(function, thread_sensitive=False)(*args, **kwargs)
-    return result
+
+    def run() -> T:
+        try:
+            return function(*args, **kwargs)
+        finally:
+            release_connection()
+
+    return await asyncio.to_thread(run)

@@ -6,6 +6,7 @@ import os
 import warnings
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 from workspace.loading import importing_much
@@ -42,7 +43,7 @@ def is_alias(model: str) -> bool:
 def bundled_table() -> dict[str, Any]:
     """From the file, so that a worker which doesn't call through LiteLLM needn't load it."""
     file = distribution("litellm").locate_file("litellm/model_prices_and_context_window_backup.json")
-    return dict(json.loads(file.read_text(encoding="utf-8")))
+    return dict(json.loads(Path(str(file)).read_bytes()))
 
 
 @cache

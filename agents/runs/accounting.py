@@ -1,7 +1,9 @@
 """What model calls have cost, and how tools have fared: by call, run, member and tenant."""
 
+from collections import defaultdict
 from datetime import date, datetime, time, timedelta
 from typing import Any
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.db.models import Avg, Count, Max, Q, QuerySet, Sum
@@ -9,7 +11,8 @@ from django.utils import timezone
 
 from agents.harness.model import Reply
 from agents.models import ModelCall, Run, Spend, ToolUse
-from workspace.database import execute
+from workspace.compiled import compiled
+from workspace.database import execute, write
 from workspace.tenants.models import Member, Tenant
 from workspace.text import shorten
 
@@ -45,11 +48,11 @@ def record_call(run: Run, purpose: str, reply: Reply, ms: int) -> None:
 
 
 def record_tool_use(run: Run, tool: str, failed: bool, ms: int) -> None:
-    execute(_ADD_TOOL_USE, [run.tenant_id, shorten(tool, 255), failed, ms])
+    write(_ADD_TOOL_USE, [run.tenant_id, shorten(tool, 255), failed, ms])
 
 
 def usage_of(run: Run) -> dict[str, Any]:
-    calls = list(run.calls.order_by("id").values("purpose", "model", *_TOKENS, "cost_usd", "ms"))
+    calls = _calls_of(run.pk)
     costs = [call["cost_usd"] for call in calls]
     return {
         "calls": len(calls),
@@ -65,11 +68,24 @@ def usage_of(run: Run) -> dict[str, Any]:
 
 def months_so_far(member: Member) -> dict[str, Any]:
     """Only an admin is told what the whole tenant has spent."""
-    spend = spend_of(member.tenant, this_month(member.tenant))
+    month, nothing = this_month(member.tenant), defaultdict[str, Any](int)
     return {
-        "member_month": total(spend.filter(member=member)),
-        "tenant_month": total(spend) if member.is_admin else None,
+        "member_month": _shown(_sums_for.first(member.pk, month, whose="member") or nothing),
+        "tenant_month": _shown(_sums_for.first(member.tenant_id, month, whose="member__tenant") or nothing)
+        if member.is_admin
+        else None,
     }
+
+
+@compiled
+def _calls_of(run_id: UUID) -> QuerySet[ModelCall, Any]:
+    calls = ModelCall.objects.filter(run=run_id).order_by("id")
+    return calls.values("purpose", "model", *_TOKENS, "cost_usd", "ms")
+
+
+@compiled
+def _sums_for(id: int, month: date, *, whose: str) -> QuerySet[Spend, Any]:
+    return Spend.objects.filter(month=month, **{whose: id}).values("month").annotate(**_sums())
 
 
 def spend_of(tenant: Tenant, month: date) -> QuerySet[Spend]:

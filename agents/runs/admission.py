@@ -7,7 +7,7 @@ that has gone longest without a new one.
 from collections import Counter
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.conf import settings
@@ -19,12 +19,16 @@ from agents.harness.events import EventType
 from agents.models import Conversation, Run, Step
 from agents.runs import dispatch
 from agents.runs.changes import Change, changing
-from workspace.database import brief_transaction, lock
+from workspace.compiled import compiled
+from workspace.database import brief_transaction, insert_with_ids, lock, update
 from workspace.errors import Problem
 from workspace.tenants.models import Tenant
 
 ANNOUNCED_AT_A_TIME = 100
 _UNPLACED = Q(finished_at=None, has_place=False) & ~Q(status=Run.Status.AWAITING_APPROVAL)
+_WAITING = _UNPLACED & Q(active=True)
+_anyone_waiting = compiled(lambda: Run.objects.filter(_WAITING).values_list("pk")[:1])
+_is_queued = compiled(lambda id: Run.objects.filter(_UNPLACED, scheduled=False, pk=id).values_list("pk"))
 
 
 class _Waiter(NamedTuple):
@@ -46,9 +50,9 @@ def admit(change: Change, newcomer: Run | None = None) -> None:
 
 def refuse_if_full(run: Run) -> None:
     """Call in the transaction that adds the run, after `admit`."""
-    queued = Run.objects.filter(_UNPLACED, scheduled=False)
-    if not queued.filter(pk=run.pk).exists():
+    if not _is_queued(run.pk):
         return
+    queued = Run.objects.filter(_UNPLACED, scheduled=False)
     lock("admission")
     for count, limit, whose in (
         (queued.filter(tenant=run.tenant_id).count(), settings.DESCANT_QUEUE_PER_TENANT, "of this tenant's "),
@@ -63,8 +67,9 @@ def refuse_if_full(run: Run) -> None:
 
 
 def sweep() -> None:
-    if not (waiting := Run.objects.filter(_UNPLACED, active=True)).exists():
+    if not _anyone_waiting():
         return
+    waiting = Run.objects.filter(_WAITING)
     with brief_transaction():
         steps = _hand_out(timezone.now())
     for step in steps:
@@ -84,7 +89,8 @@ def sweep() -> None:
 
 def _hand_out(now: datetime) -> list[Step]:
     lock("admission")
-    waiting = Run.objects.filter(_UNPLACED, active=True)
+    if not _anyone_waiting():
+        return []
     held = _places()
     free = settings.DESCANT_RUNS - held.total()
     # At most half, so that chat always finds a place.
@@ -93,16 +99,8 @@ def _hand_out(now: datetime) -> list[Step]:
     if free <= 0:
         return []
     steps: list[Step] = []
-    for waiter in _in_order(
-        waiting if free_scheduled > 0 else waiting.filter(scheduled=False),
-        held,
-        settings.DESCANT_RUNS_PER_TENANT,
-    ):
-        if (
-            len(steps) < free
-            and _has_room(waiter, held, free_scheduled)
-            and (step := _place(waiter.id, waiting, now))
-        ):
+    for waiter in _in_order(held, settings.DESCANT_RUNS_PER_TENANT, scheduled_too=free_scheduled > 0):
+        if len(steps) < free and _has_room(waiter, held, free_scheduled) and (step := _place(waiter.id, now)):
             steps.append(step)
             held[waiter.tenant_id, waiter.scheduled] += 1
             free_scheduled -= waiter.scheduled
@@ -117,29 +115,42 @@ def _has_room(waiter: _Waiter, held: Counter[tuple[int, bool]], free_scheduled: 
     return not waiter.scheduled or (free_scheduled > 0 and scheduled < most_scheduled)
 
 
-def _place(run_id: UUID, waiting: QuerySet[Run], now: datetime) -> Step | None:
-    # Its conversation is not locked, so a run that somebody is changing is left for the next round.
-    if not (run := waiting.filter(pk=run_id).select_for_update(skip_locked=True, no_key=True).first()):
+def _place(run_id: UUID, now: datetime) -> Step | None:
+    if not (run := _locked_if_waiting.first(run_id)):
         return None
     if run.deadline and run.paused_at:  # The wait for a person, and for a place, is not the turn's.
         run.deadline += now - run.paused_at
-    run.has_place, run.placed_at, run.position = True, now, 0
-    run.save(update_fields=["has_place", "placed_at", "position", "deadline"])
+    update(run, has_place=True, placed_at=now, position=0, deadline=run.deadline)
     seen_at = now if run.paused_at else None
-    return Step.objects.create(
-        run=run, kind=Step.Kind.BRAIN, status=Step.Status.READY, sent_at=now, seen_at=seen_at
-    )
+    step = Step(run=run, kind=Step.Kind.BRAIN, status=Step.Status.READY, sent_at=now, seen_at=seen_at)
+    insert_with_ids(step)
+    return step
+
+
+@compiled
+def _locked_if_waiting(run_id: UUID) -> QuerySet[Run]:
+    """Its conversation is not locked, so a run that somebody is changing is left for the next round."""
+    return Run.objects.filter(_WAITING, pk=run_id).select_for_update(skip_locked=True, no_key=True)
+
+
+@compiled
+def _place_counts() -> QuerySet[Run, Any]:
+    return Run.objects.filter(has_place=True).values_list("tenant", "scheduled").annotate(Count("pk"))
 
 
 def _places() -> Counter[tuple[int, bool]]:
-    counts = Run.objects.filter(has_place=True).values_list("tenant", "scheduled").annotate(Count("pk"))
-    return Counter({(tenant, scheduled): count for tenant, scheduled, count in counts})
+    return Counter({(tenant, scheduled): count for tenant, scheduled, count in _place_counts()})
 
 
-def _in_order(waiting: QuerySet[Run], held: Counter[tuple[int, bool]], per_tenant: int) -> list[_Waiter]:
+@compiled
+def _oldest(*, per_tenant: int, scheduled_too: bool) -> QuerySet[Run, Any]:
+    waiting = Run.objects.filter(_WAITING, Q() if scheduled_too else Q(scheduled=False))
     rank = Window(RowNumber(), partition_by=[F("tenant"), F("scheduled")], order_by="created_at")
-    ranked = waiting.annotate(rank=rank).filter(rank__lte=per_tenant)
-    waiters = [_Waiter(*row) for row in ranked.values_list(*_Waiter._fields)]
+    return waiting.annotate(rank=rank).filter(rank__lte=per_tenant).values_list(*_Waiter._fields)
+
+
+def _in_order(held: Counter[tuple[int, bool]], per_tenant: int, *, scheduled_too: bool) -> list[_Waiter]:
+    waiters = [_Waiter(*row) for row in _oldest(per_tenant=per_tenant, scheduled_too=scheduled_too)]
     served: dict[int, float] = {}
     if len(tenants := {waiter.tenant_id for waiter in waiters}) > 1:
         latest = Run.objects.filter(tenant=OuterRef("pk"), placed_at__isnull=False).order_by("-placed_at")
@@ -159,10 +170,11 @@ def _in_order(waiting: QuerySet[Run], held: Counter[tuple[int, bool]], per_tenan
 
 
 def _positions() -> dict[UUID, int]:
-    waiting = Run.objects.filter(_UNPLACED, active=True, scheduled=False)
     return {
         waiter.id: position
-        for position, waiter in enumerate(_in_order(waiting, _places(), settings.DESCANT_QUEUE), 1)
+        for position, waiter in enumerate(
+            _in_order(_places(), settings.DESCANT_QUEUE, scheduled_too=False), 1
+        )
     }
 
 

@@ -159,7 +159,7 @@ def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) ->
     with lease.changing() as change:
         lease.finish(change)
         if not (run.describes or run.scheduled or run.pinned):
-            filed = Files(run.member).all(deleted_too=True).filter(run_id=run.id).exists()
+            filed = Files(run.member).has_lasting_from(run.id)
             recall.remember(
                 run.member, reader, run.conversation_id, run.id, run.question, answer["answer"], filed=filed
             )

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from agents.harness.blocks import block
 from agents.harness.events import EventType
@@ -15,6 +18,8 @@ from agents.runs.briefing.brain import Briefing
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults
+from workspace.compiled import compiled
+from workspace.database import insert
 
 #: Each is half the size of the last.
 COMPACTIONS_IN_A_ROW = 3
@@ -29,7 +34,7 @@ class BrainJournal(AnsweringJournal):
         saved = transcripts.load(run.conversation_id)
         earlier = sum(row["run"] != str(run.id) for row in saved)
         self.opened = earlier < len(saved)
-        replies = run.messages.filter(role="assistant").count() if self.opened else 0
+        replies = len(_replies_in(run.pk)) if self.opened else 0
         super().__init__(lease, results, [_restore(row, prefix) for row in saved], replies)
         self._holds = {name: digest for row in saved for name, digest in row["holds"].items()}
         self._turn_start, self._prefix, self._brief = earlier, prefix, brief
@@ -74,7 +79,7 @@ class BrainJournal(AnsweringJournal):
         holds: Mapping[str, str] | None = None,
         starts_over: bool = False,
     ) -> None:
-        Message.objects.create(
+        row = Message(
             conversation_id=change.conversation_id,
             run=self.lease.run,
             prefix=self._prefix,
@@ -82,10 +87,16 @@ class BrainJournal(AnsweringJournal):
             starts_over=starts_over,
             **message,
         )
+        insert(row)
         super().append(change, message)
 
     def show_plan(self, plan: dict[str, Any]) -> None:
         self.lease.emit([(EventType.PLAN, plan)])
+
+
+@compiled
+def _replies_in(run_id: UUID) -> QuerySet[Message, Any]:
+    return Message.objects.filter(run=run_id, role="assistant").values_list("pk")
 
 
 def _restore(row: transcripts.Saved, prefix: str) -> WireMessage:

@@ -5,22 +5,18 @@ check that it still owns its lease in the same transaction as its writes.
 """
 
 import json
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from channels.layers import get_channel_layer
 from django.db import transaction
 
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Run, Step
-from workspace import background
-from workspace.database import END_IF_FROZEN, OrderedJSONField, execute, release_connection
-
-logger = logging.getLogger(__name__)
+from agents.runs.waking import wake_listeners
+from workspace.database import END_IF_FROZEN, OrderedJSONField, execute, release_connection, write
 
 NewEvent = tuple[EventType, dict[str, Any]]
 #: A step, and the owner that it must still have.
@@ -40,10 +36,10 @@ _APPEND = f"""
     )
     INSERT INTO {Event._meta.db_table} (conversation_id, seq, run_id, type, data)
     SELECT %(conversation)s, before + number, (event ->> 0)::uuid, event ->> 1, event ->> 2
-    FROM counted, json_array_elements(%(events)s) WITH ORDINALITY AS new (event, number) RETURNING 1
+    FROM counted, json_array_elements(%(events)s) WITH ORDINALITY AS new (event, number)
 """
 _APPEND_LOCKED = _APPEND.format(allowed="true")
-_APPEND_IF_HELD = _LOCK + _APPEND.format(allowed=f"EXISTS ({_HELD})")
+_APPEND_IF_HELD = _LOCK + _APPEND.format(allowed=f"EXISTS ({_HELD})") + " RETURNING 1"
 
 
 class LeaseLost(Exception):
@@ -73,11 +69,11 @@ def changing(conversation_id: UUID, holder: Holder | None = None) -> Iterator[Ch
             last_result, now, _ = rows[0]
             yield (change := Change(conversation_id, last_result, now))
             if change.events or change.last_result != last_result:
-                execute(_APPEND_LOCKED, _values(conversation_id, None, change.events, change.last_result))
+                write(_APPEND_LOCKED, _values(conversation_id, None, change.events, change.last_result))
     finally:
         release_connection()
     if change.events:
-        background.submit(_wake_listeners(conversation_id))
+        wake_listeners(conversation_id, at_once=any(type == EventType.DONE for _, (type, _) in change.events))
     for action in change.afterwards:
         action()
 
@@ -92,7 +88,7 @@ def emit_alone(run: Run, holder: Holder, events: Sequence[NewEvent]) -> None:
         release_connection()
     if len(rows) <= len(events):
         raise LeaseLost
-    background.submit(_wake_listeners(run.conversation_id))
+    wake_listeners(run.conversation_id)
 
 
 def _values(
@@ -107,10 +103,3 @@ def _values(
         "events": json.dumps(rows),
         "count": len(rows),
     }
-
-
-async def _wake_listeners(conversation_id: UUID) -> None:
-    try:
-        await get_channel_layer().group_send(conversation_id.hex, {"conversation": conversation_id.hex})
-    except Exception as error:  # Listeners also poll, so a lost wake-up only delays them.
-        logger.info("Could not wake listeners: %s", error)

@@ -1,24 +1,33 @@
 """The answer as it is being written: text events that a `reset` can take back."""
 
 from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
 from pydantic_core import from_json
 
 from agents.harness.events import EventType
 from agents.harness.model import Delta
-from agents.models import Run
+from agents.models import Event, Run
 from agents.runs.changes import NewEvent
 from agents.tools.finalize import Finalize
+from workspace.compiled import compiled
 from workspace.text import storable
 
 
 def draft_of(run: Run) -> str:
     """What a client that has read all of the run's events is showing."""
     draft = ""
-    events = run.events.filter(type__in=[EventType.TEXT, EventType.RESET]).order_by("seq")
-    for type, data in events.values_list("type", "data"):
+    for type, data in _drafting_in(run.pk):
         draft = draft + data["text"] if type == EventType.TEXT else ""
     return draft
+
+
+@compiled
+def _drafting_in(run_id: UUID) -> QuerySet[Event, Any]:
+    events = Event.objects.filter(run=run_id, type__in=[EventType.TEXT, EventType.RESET])
+    return events.order_by("seq").values_list("type", "data")
 
 
 class Draft:

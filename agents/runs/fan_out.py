@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from agents.harness.events import EventType
 from agents.harness.outcomes import Task
@@ -12,7 +13,8 @@ from agents.models import Run, Step
 from agents.runs import dispatch
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
-from workspace.database import execute
+from workspace.compiled import compiled
+from workspace.database import execute, insert_with_ids, update
 
 _UNFINISHED = f"""
     SELECT id, status FROM {Step._meta.db_table}
@@ -23,8 +25,10 @@ _UNFINISHED = f"""
 def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
     # Half for scheduled work, so that it can't fill a worker's threads.
     places = max(1, settings.DESCANT_CLONES_AT_ONCE // (2 if run.scheduled else 1))
-    brain = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.WAITING, sent_at=change.now)
-    clones = Step.objects.bulk_create(
+    insert_with_ids(
+        brain := Step(run=run, kind=Step.Kind.BRAIN, status=Step.Status.WAITING, sent_at=change.now)
+    )
+    clones = [
         Step(
             run=run,
             kind=Step.Kind.CLONE,
@@ -34,7 +38,8 @@ def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
             sent_at=change.now,
         )
         for position, task in enumerate(tasks)
-    )
+    ]
+    insert_with_ids(*clones)
     shown = [
         {"clone": clone.pk, "source": clone.task["source"], "goal": clone.task["goal"]} for clone in clones
     ]
@@ -57,19 +62,24 @@ def finish_clone(change: Change, lease: Lease, report: dict[str, Any]) -> Step |
     else:
         following = Step(pk=lease.step.reports_to_id, kind=Step.Kind.BRAIN)
     if following:
-        Step.objects.filter(pk=following.pk).update(status=Step.Status.READY, sent_at=change.now)
+        update(following, status=Step.Status.READY, sent_at=change.now)
     return following
 
 
 def reports_for(brain: Step) -> dict[str, ToolReply]:
     """The replies to the brain's `delegate` calls, by call id."""
     by_call: dict[str, list[Step]] = {}
-    for clone in brain.clones.order_by("id"):
+    for clone in _clones_of(brain.pk):
         by_call.setdefault(clone.task["call_id"], []).append(clone)
     return {
         call_id: ToolReply("\n\n".join(_report(number, clone) for number, clone in enumerate(clones, 1)))
         for call_id, clones in by_call.items()
     }
+
+
+@compiled
+def _clones_of(brain_id: int) -> QuerySet[Step]:
+    return Step.objects.filter(reports_to=brain_id).order_by("id")
 
 
 def _report(number: int, clone: Step) -> str:

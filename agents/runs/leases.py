@@ -15,13 +15,14 @@ from cachetools import TTLCache, cached
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from agents.models import Run, Step
 from agents.runs.changes import Change, LeaseLost, NewEvent, changing, emit_alone
 from workspace import telemetry
-from workspace.database import OrderedJSONField, execute, release_connection
+from workspace.compiled import compiled
+from workspace.database import execute, release_connection, update
 from workspace.stop import Stop
 
 logger = logging.getLogger(__name__)
@@ -39,10 +40,6 @@ _RENEW = f"""
         FOR NO KEY UPDATE SKIP LOCKED
     )
 """
-_FIND = f"""
-    SELECT * FROM {Step._meta.db_table}
-    WHERE id = %s AND (status = 'ready' OR status = 'running' AND seen_at < now() - %s)
-"""
 # The sub-queries see the rows as they were before the update.
 _CLAIM = f"""
     UPDATE {Step._meta.db_table} step SET status = 'running', owner = %s, seen_at = %s, attempts = attempts + 1
@@ -51,9 +48,6 @@ _CLAIM = f"""
         (SELECT deadline FROM {Run._meta.db_table} WHERE id = step.run_id),
         (SELECT max(seen_at) FROM {Step._meta.db_table} WHERE run_id = step.run_id)
 """
-_FINISH = (
-    f"UPDATE {Step._meta.db_table} SET status = 'done', owner = NULL, seen_at = %s, report = %s WHERE id = %s"
-)
 
 
 @dataclass
@@ -74,7 +68,8 @@ class Lease:
             emit_alone(self.run, (self.step.pk, self.step.owner), events)
 
     def finish(self, change: Change, report: dict[str, Any] | None = None) -> None:
-        execute(_FINISH, [change.now, OrderedJSONField.dump(report), self.step.pk])
+        # On a copy, because the heartbeat knows the lease by its owner.
+        update(copy(self.step), status=Step.Status.DONE, owner=None, seen_at=change.now, report=report)
 
 
 def lease_time() -> timedelta:
@@ -86,15 +81,25 @@ def turn_seconds(run: Run) -> float:
     return seconds
 
 
-def claimable() -> Q:
-    return Q(status=Step.Status.READY) | Q(status=Step.Status.RUNNING, seen_at__lt=Now() - lease_time())
+def claimable(lease: timedelta) -> Q:
+    return Q(status=Step.Status.READY) | Q(status=Step.Status.RUNNING, seen_at__lt=Now() - lease)
+
+
+@compiled
+def _worth_claiming(step_id: int, *, lease: timedelta) -> QuerySet[Step]:
+    return Step.objects.filter(claimable(lease), pk=step_id)
+
+
+@compiled
+def _run_with_tenant(run_id: uuid.UUID) -> QuerySet[Run]:
+    return Run.objects.select_related("member__tenant").filter(pk=run_id)
 
 
 def find(step_id: int) -> Step | None:
     """The step, if it is worth trying to claim."""
     if heartbeat.draining:
         return None
-    for step in Step.objects.raw(_FIND, [step_id, lease_time()]):
+    for step in _worth_claiming(step_id, lease=lease_time()):
         release_connection()  # A sibling may be reading the run for us.
         step.run = copy(_siblings_run(step)) if step.reports_to_id else _run_of(step)
         return step
@@ -102,10 +107,9 @@ def find(step_id: int) -> Step | None:
 
 
 def _run_of(step: Step) -> Run:
-    try:
-        return Run.objects.select_related("member__tenant").get(pk=step.run_id)
-    except Run.DoesNotExist:
-        raise LeaseLost from None
+    if not (run := _run_with_tenant.first(step.run_id)):
+        raise LeaseLost
+    return run
 
 
 #: Clones of one fan-out start together, and only read their run.
@@ -125,11 +129,11 @@ def claim(change: Change, step: Step) -> Lease | None:
     step.attempts += 1
     if deadline is None:
         deadline = change.now + timedelta(seconds=turn_seconds(run))
-        Run.objects.filter(pk=run.pk).update(deadline=deadline, status=Run.Status.RUNNING)
+        update(run, deadline=deadline, status=Run.Status.RUNNING)
     elif last_seen and (unattended := change.now - last_seen) > lease_time():
         # The turn's clock stops while no worker has it, as during an outage.
         deadline += unattended
-        Run.objects.filter(pk=run.pk).update(deadline=deadline)
+        update(run, deadline=deadline)
     stop = _stop_for(step, (deadline - change.now).total_seconds())
     return Lease(step, run, stop, overdue_at=time.monotonic() + stop.remaining + OVERDUE_SECONDS)
 

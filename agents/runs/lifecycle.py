@@ -2,9 +2,11 @@
 
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from agents.harness.events import EventType
-from agents.harness.model import Message as WireMessage
 from agents.harness.tools import ToolReply
 from agents.harness.transcript import open_calls, result_of, text_block
 from agents.models import Message, Run, Step
@@ -16,19 +18,29 @@ from agents.runs.leases import turn_seconds
 from agents.runs.partial import told_of_actions
 from approvals import actions as approvals
 from workspace.artifacts.redaction import without_links
+from workspace.compiled import compiled
+from workspace.database import insert, update, write
+
+_DROP_STEPS = (
+    f"UPDATE {Step._meta.db_table} SET status = %s, owner = NULL WHERE run_id = %s AND status = ANY(%s)"
+)
 
 
 def start_next(change: Change) -> None:
     """Give the conversation to its oldest waiting run, unless one has it, and hand out any free places."""
-    runs = Run.objects.filter(conversation_id=change.conversation_id, finished_at=None)
-    run = runs.order_by("-active", "created_at").first()
+    run = _next_in.first(change.conversation_id)
     if run and run.active:
         return
     if run:
-        run.active = True
-        run.save(update_fields=["active"])
+        update(run, active=True)
         _announce(change, run)
     admission.admit(change, run)
+
+
+@compiled
+def _next_in(conversation_id: UUID) -> QuerySet[Run]:
+    runs = Run.objects.filter(conversation_id=conversation_id, finished_at=None)
+    return runs.order_by("-active", "created_at")[:1]
 
 
 def carry_on(change: Change, run: Run) -> None:
@@ -106,22 +118,32 @@ def _close_transcript(run: Run, reply: ToolReply, last_word: str = "") -> None:
     """Providers refuse a history in which a tool call has no result."""
     if run.engine != Run.Engine.BRAIN:
         return
-    saved = [WireMessage(**row) for row in run.messages.order_by("id").values("role", "content")]  # type: ignore[typeddict-item]
+    saved = _messages_of(run.pk)
     closing = [result_of(call, reply) for call in open_calls(saved)]
     if saved and last_word:
         closing.append({"role": "assistant", "content": [text_block(last_word)]})
-    Message.objects.bulk_create(
-        Message(conversation_id=run.conversation_id, run=run, **message) for message in closing
-    )
+    insert(*(Message(conversation_id=run.conversation_id, run=run, **message) for message in closing))
+
+
+@compiled
+def _messages_of(run_id: UUID) -> QuerySet[Message, Any]:
+    return Message.objects.filter(run=run_id).order_by("id").values("role", "content")
 
 
 def _end(change: Change, run: Run, status: Run.Status, why: str) -> None:
     approvals.withdraw(run.id, f"Withdrawn, because {why}.")
     announce_decisions(change, run)
-    run.status, run.active, run.has_place, run.finished_at = status, False, False, change.now
     # The run first: admission adds a step only while it holds the run's row.
-    run.save(update_fields=["status", "active", "has_place", "finished_at", "answer", "error"])
-    run.steps.filter(status__in=Step.UNFINISHED).update(status=Step.Status.DROPPED, owner=None)
+    update(
+        run,
+        status=status,
+        active=False,
+        has_place=False,
+        finished_at=change.now,
+        answer=run.answer,
+        error=run.error,
+    )
+    write(_DROP_STEPS, [Step.Status.DROPPED, run.pk, list(Step.UNFINISHED)])
     change.emit(run, EventType.USAGE, usage_of(run) | months_so_far(run.member))
     change.emit(run, EventType.DONE, {"status": status.value})
     start_next(change)

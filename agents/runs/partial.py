@@ -1,6 +1,9 @@
 """Says what an answer lacks. Code writes this, because a model may leave it out or have no time left."""
 
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from agents.harness import markdown
 from agents.harness.results import Result, Results
@@ -9,6 +12,7 @@ from agents.runs import answers
 from agents.runs.results import as_result
 from agents.tools.wiki import WIKI
 from approvals.models import Approval
+from workspace.compiled import compiled
 
 SHOWN_RESULTS = 8
 SHOWN_ROWS = 10
@@ -27,7 +31,7 @@ def partial_answer(run: Run, reason: str, stored: Results) -> dict[str, Any]:
 
 def missing_parts(run: Run) -> str:
     """The goals of clones that failed, unless their source was read with success afterwards."""
-    clones = list(run.steps.filter(kind=Step.Kind.CLONE).order_by("id"))
+    clones = _clones_in(run.pk)
     lines = []
     for clone in clones:
         source, goal = clone.task["source"], clone.task["goal"]
@@ -52,12 +56,21 @@ def told_of_actions(run: Run, *, everything: bool) -> list[str]:
         Approval.Outcome.UNKNOWN: "may or may not have happened (outcome unknown), and was not tried again. {}",
         Approval.Outcome.STARTED: "was already under way, so its outcome is unknown here. Its approval will show it.",
     }
-    tried = Approval.objects.filter(run_id=run.id).exclude(outcome="").order_by("started_at")
     return [
         f"{markdown.text(each.tool, 100)} {endings[Approval.Outcome(each.outcome)].format(markdown.text(each.reply, 300))}"
-        for each in tried
+        for each in _tried_in(run.pk)
         if everything or each.outcome != Approval.Outcome.DONE
     ]
+
+
+@compiled
+def _clones_in(run_id: UUID) -> QuerySet[Step]:
+    return Step.objects.filter(run=run_id, kind=Step.Kind.CLONE).order_by("id")
+
+
+@compiled
+def _tried_in(run_id: UUID) -> QuerySet[Approval]:
+    return Approval.objects.filter(run_id=run_id).exclude(outcome="").order_by("started_at")
 
 
 def _table(result: Result) -> str:

@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 
 from agents.models import Step
 from agents.runs import abandonment, admission, dispatch, pausing, waiting
-from agents.runs.leases import claimable
+from agents.runs.leases import claimable, lease_time
 
 #: How long a message may take to be picked up before another is sent. A spare one finds nothing to claim.
 RESEND_AFTER = timedelta(seconds=3)
@@ -22,7 +22,7 @@ def sweep() -> None:
 
 
 def _resend() -> None:
-    lost = Step.objects.filter(claimable(), sent_at__lt=Now() - RESEND_AFTER)
+    lost = Step.objects.filter(claimable(lease_time()), sent_at__lt=Now() - RESEND_AFTER)
     for step in lost.only("kind").order_by("sent_at")[:BATCH]:
         # Conditional, so that of several sweepers only one sends.
         if lost.filter(pk=step.pk).update(sent_at=Now()) and not dispatch.send(step):

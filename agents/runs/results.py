@@ -14,7 +14,7 @@ from agents.harness.results import Found, Result
 from agents.models import StoredResult
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
-from workspace.database import execute
+from workspace.database import execute, insert
 from workspace.provenance import Provenance
 from workspace.tenants.actions import audit
 from workspace.text import digest
@@ -64,7 +64,7 @@ class StepResults:
         fingerprint = found.fingerprint or digest(found.source, found.query, found.rows)
         if not (row := self._latest(fingerprint, since=None)):
             change.last_result += 1
-            row = StoredResult.objects.create(
+            row = StoredResult(
                 conversation_id=change.conversation_id,
                 number=change.last_result,
                 run=self._run,
@@ -72,6 +72,7 @@ class StepResults:
                 saved_at=change.now,
                 **{name: getattr(found, name) for name in _STORED} | {"fingerprint": fingerprint},
             )
+            insert(row)
         result = self._loaded[f"r{row.number}"] = as_result(row)
         if result not in self.saved:
             self.saved.append(result)

@@ -10,13 +10,14 @@ from typing import Any, TypedDict
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Max, TextField
-from django.db.models.functions import Cast
+from django.db.models import QuerySet, Subquery, TextField
+from django.db.models.functions import Cast, Coalesce
 
 from agents.harness.results import Result, preview
 from agents.harness.transcript import from_user, text_block
 from agents.models import Message, Run
 from agents.runs import cache
+from workspace.compiled import compiled
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
 
@@ -36,21 +37,22 @@ def load(conversation_id: UUID) -> list[Saved]:
     if seconds and (sealed := cache.attempt(lambda redis: redis.getex(key, ex=seconds))):
         with suppress(Undecryptable, UnicodeDecodeError):
             saved = json.loads(unseal(sealed.decode()))
-    rows = Message.objects.filter(conversation_id=conversation_id)
-    first = (
-        saved[-1]["id"] + 1
-        if saved
-        else rows.filter(starts_over=True).aggregate(last=Max("id", default=0))["last"]
-    )
-    fields = list(Saved.__annotations__)
-    columns = [Cast("run_id", TextField()) if name == "run" else name for name in fields]
-    newer = rows.filter(id__gte=first).order_by("id").values_list(*columns)
+    newer = _after(conversation_id, saved[-1]["id"] if saved else 0)
     for row in newer:
-        message: Saved = dict(zip(fields, row, strict=True))  # type: ignore[assignment]
+        message: Saved = dict(zip(Saved.__annotations__, row, strict=True))  # type: ignore[assignment]
         saved = [message] if message["starts_over"] else [*saved, message]
     if seconds and newer:
         cache.attempt(lambda redis: redis.set(key, seal(json.dumps(saved)), ex=seconds))
     return saved
+
+
+@compiled
+def _after(conversation_id: UUID, last_known: int) -> QuerySet[Message, Any]:
+    """Nothing from before the last compaction."""
+    rows = Message.objects.filter(conversation_id=conversation_id, id__gt=last_known)
+    start = Coalesce(Subquery(rows.filter(starts_over=True).order_by("-id").values("id")[:1]), 0)
+    columns = [Cast("run_id", TextField()) if name == "run" else name for name in Saved.__annotations__]
+    return rows.filter(id__gte=start).order_by("id").values_list(*columns)
 
 
 def add_exchange(run: Run, results: Iterable[Result], answer: str) -> None:

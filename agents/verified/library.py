@@ -4,14 +4,16 @@ import json
 import time
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from agents.harness.blocks import block
 from agents.verified.entries import Entry, Parameter
 from agents.verified.matching import Pattern
 from agents.verified.models import VerifiedQuery
 from datasources.stores.executor import fingerprint, run_query
+from workspace.compiled import compiled
 from workspace.stop import Stop
 from workspace.tenants.models import Member
 
@@ -24,9 +26,13 @@ _choices: dict[str, tuple[float, list[str]]] = {}
 
 
 def patterns_of(tenant_id: int) -> list[Pattern]:
+    return list({pattern.name: pattern for key in _digests(tenant_id) if (pattern := _load(*key))}.values())
+
+
+@compiled
+def _digests(tenant_id: int) -> QuerySet[VerifiedQuery, Any]:
     rows = VerifiedQuery.objects.filter(Q(tenant=None) | Q(tenant=tenant_id))
-    keys = rows.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest")
-    return list({pattern.name: pattern for key in keys if (pattern := _load(*key))}.values())
+    return rows.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest")
 
 
 @lru_cache(8192)

@@ -1,11 +1,7 @@
 """The passages of the best pages, within a prompt's room."""
 
-from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-
-from django.db.models import Sum
-from django.db.models.functions import Length
 
 from agents.harness.blocks import block
 from workspace.knowledge.models import Chunk
@@ -17,6 +13,9 @@ from workspace.text import digest
 WHOLE_PAGE_CHARS = 2600
 BEST_PASSAGES = 2
 MORE = "(Part of this page. For the rest, use wiki_grep or wiki_read.)"
+
+#: By path: the id, position and text of each.
+Chunks = dict[str, list[tuple[int, int, str]]]
 
 
 @dataclass(frozen=True)
@@ -41,27 +40,25 @@ def held_as(path: str, passage: str) -> str:
     return f"page:{digest(path, passage)[:12]}"
 
 
-def all_tables_if_small(reader: Reader, room: float) -> list[Hit] | None:
-    """A small schema is cheaper to give once, whole and cached, than to choose from at each turn."""
-    sizes = (
-        reader.pages.exclude(table="")
-        .values_list("path", "source", "table")
-        .annotate(size=Sum(Length("text")))
-    )
-    found = list(sizes.order_by("path")[: int(room) // 60])
-    fits = len(found) < int(room) // 60 and sum(size + 60 for *_, size in found) <= room
-    return [Hit(path, source, table) for path, source, table, _ in found] if fits else None
-
-
-def excerpts(
-    reader: Reader, hits: Sequence[Hit], room: float, held: Container[str] = (), whole: bool = False
-) -> list[Excerpt]:
+def excerpts(reader: Reader, hits: Sequence[Hit], room: float, held: Container[str] = ()) -> list[Excerpt]:
     """In the order of the hits, without what is held already."""
-    tables = reader.pages.filter(path__in=[hit.path for hit in hits if hit.table])
-    chunks: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
-    rows = Chunk.objects.filter(page__in=tables).order_by("page__layer", "page_id", "position")
-    for path, pk, position, text in rows.values_list("page__path", "pk", "position", "text") if hits else ():
-        chunks[path].append((pk, position, text))
+    return excerpts_from(chunks_of(reader, hits), hits, room, held)
+
+
+def chunks_of(reader: Reader, hits: Sequence[Hit]) -> Chunks:
+    """Those of the hits that are tables."""
+    chunks: Chunks = {hit.path: [] for hit in hits}
+    if paths := [hit.path for hit in hits if hit.table]:
+        rows = Chunk.objects.filter(page__in=reader.pages.filter(path__in=paths))
+        rows = rows.order_by("page__layer", "page_id", "position")
+        for path, pk, position, text in rows.values_list("page__path", "pk", "position", "text"):
+            chunks[path].append((pk, position, text))
+    return chunks
+
+
+def excerpts_from(
+    chunks: Chunks, hits: Sequence[Hit], room: float, held: Container[str], whole: bool = False
+) -> list[Excerpt]:
     chosen = []
     for hit in hits:
         best = {match.chunk_id: match.text for match in hit.passages[:BEST_PASSAGES]}

@@ -6,11 +6,14 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from django.db.models import QuerySet
+
 from datasources.integrations import catalogue, usage
 from datasources.integrations.errors import IntegrationError, NotSent, Rejected
 from datasources.integrations.kinds import description_of, kind_of, link_to, settings_of
 from datasources.integrations.models import Connection
 from datasources.integrations.protocol import Caller, RemoteTool, Reply
+from workspace.compiled import compiled
 from workspace.errors import NotFound
 from workspace.schemas import validate
 from workspace.stop import Stop
@@ -24,8 +27,13 @@ STRUCTURED_CHARS = 200_000
 
 
 def connected(tenant: Tenant) -> dict[str, str]:
-    rows = tenant.connections.filter(ready=True).select_related("server").defer("tools").order_by("name")
-    return {row.name: description_of(row) for row in rows}
+    return {row.name: description_of(row) for row in _ready(tenant.pk)}
+
+
+@compiled
+def _ready(tenant_id: int) -> QuerySet[Connection]:
+    rows = Connection.objects.filter(tenant=tenant_id, ready=True).select_related("server")
+    return rows.only("name", "description", "server__description").order_by("name")
 
 
 def sender_of(tenant: Tenant) -> str | None:

@@ -14,7 +14,7 @@ from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.protocol import Limits, Rows, Sample, Scope, Sink, Streaming
-from workspace.database import execute, release_connection
+from workspace.database import execute, release_connection, update
 from workspace.errors import NotFound
 from workspace.stop import Stop, Stopped
 from workspace.tenants.actions import audit
@@ -98,7 +98,7 @@ def run_query(
         raise
     finally:
         entry.detail["ms"] = round((time.monotonic() - started) * 1000, 1)
-        entry.save(update_fields=["outcome", "detail"])
+        update(entry, outcome=entry.outcome, detail=entry.detail)
 
 
 def fingerprint(member: Member, source: str, query: Any, max_rows: int) -> str:

@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 from workspace.artifacts import storage
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.names import type_of
+from workspace.compiled import compiled
 from workspace.errors import NotFound
 from workspace.tenants.logins import public_link
 from workspace.tenants.models import Member
@@ -27,6 +28,10 @@ def of_member(member: Member) -> QuerySet[Artifact]:
 
 def of_conversation(member: Member, conversation_id: UUID) -> QuerySet[Artifact]:
     return of_member(member).filter(conversation_id=conversation_id).order_by("number")
+
+
+#: The same as a list, given the member's id and the conversation's.
+all_in_conversation = compiled(of_conversation)
 
 
 def of_run(member: Member, run_id: UUID) -> QuerySet[Artifact]:

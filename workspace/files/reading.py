@@ -1,10 +1,12 @@
 """The files that one member sees: the tenant's under shared/, a conversation's under scratch/, and their own."""
 
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 
+from workspace.compiled import compiled
 from workspace.errors import NotFound, Problem
 from workspace.files.models import File
 from workspace.paths import normalized
@@ -37,8 +39,14 @@ class Files:
         )
 
     def lasting(self) -> QuerySet[File]:
-        owners = [SHARED, self.owner_of(MEMORY)]
-        return File.objects.filter(tenant=self.member.tenant_id, owner__in=owners).exclude(content=None)
+        return _outliving(self.member.tenant_id, self.owner_of(MEMORY)).exclude(content=None)
+
+    def lasting_sizes(self) -> dict[str, int]:
+        return dict(_lasting_sizes(self.member.tenant_id, self.owner_of(MEMORY)))
+
+    def has_lasting_from(self, run_id: UUID) -> bool:
+        """Whether that run made the last change to any, which may be its deletion."""
+        return bool(_changed_by(self.member.tenant_id, self.owner_of(MEMORY), run_id))
 
     def all(self, *, deleted_too: bool = False) -> QuerySet[File]:
         owners = map(self.owner_of, [SHARED, MEMORY, *([SCRATCH] if self.conversation_id else [])])
@@ -50,3 +58,17 @@ class Files:
         if file := self.all(deleted_too=deleted_too).filter(path=path).first():
             return file
         raise NotFound(f"There is no file `{path}`.")
+
+
+def _outliving(tenant_id: int, owner: str) -> QuerySet[File]:
+    return File.objects.filter(tenant=tenant_id, owner__in=[SHARED, owner])
+
+
+@compiled
+def _lasting_sizes(tenant_id: int, owner: str) -> QuerySet[File, Any]:
+    return _outliving(tenant_id, owner).exclude(content=None).values_list("path", "size")
+
+
+@compiled
+def _changed_by(tenant_id: int, owner: str, run_id: UUID) -> QuerySet[File, Any]:
+    return _outliving(tenant_id, owner).filter(run_id=run_id).values_list("pk")[:1]

@@ -1,26 +1,119 @@
-"""Django's PostgreSQL back end, without a round trip each time that a connection leaves the pool."""
+"""Django's PostgreSQL back end, with fewer round trips.
+
+None is made when a connection leaves the pool, and a transaction's BEGIN, COMMIT and writes can travel
+with other statements.
+"""
 
 import select
 import time
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
 from django.db.backends.postgresql import base
+from django.db.utils import DatabaseErrorWrapper
+from django.utils.functional import cached_property
+from psycopg.adapt import Transformer
+from psycopg.errors import error_from_result
+from psycopg.pq import ExecStatus, TransactionStatus
+from psycopg.pq.abc import PGconn, PGresult
 from psycopg_pool import ConnectionPool
+
+Values = Sequence[Any] | Mapping[str, Any]
 
 TRUSTED_SECONDS = 2
 _used_at: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    #: Writes of the open transaction that the server has not been sent yet.
+    _unsent: Sequence[str] = ()
+
+    @cached_property
+    def wrap_database_errors(self) -> DatabaseErrorWrapper:
+        return _Errors(self)
+
+    def run(self, sql: str, values: Values) -> list[tuple[Any, ...]]:
+        return self._send(self._filled(sql, values))
+
+    def run_soon(self, sql: str, values: Values) -> None:
+        self._unsent = [*self._unsent, self._filled(sql, values)]
+        if not self.in_atomic_block:
+            self._send()
+
+    def create_cursor(self, name: Any = None) -> Any:
+        if self._unsent:
+            self._send()
+        return super().create_cursor(name)
+
+    def _commit(self) -> None:
+        if self._unsent:
+            self._send("COMMIT")
+        super()._commit()  # type: ignore[misc]
+
+    def _rollback(self) -> None:
+        self._unsent = ()
+        super()._rollback()  # type: ignore[misc]
+
+    def _filled(self, sql: str, values: Values) -> str:
+        self.ensure_connection()
+        self.validate_no_broken_transaction()
+        with self.wrap_database_errors:
+            return psycopg.ClientCursor(self.connection).mogrify(sql, values)
+
+    def _send(self, *statements: str) -> list[tuple[Any, ...]]:
+        """Through libpq, because psycopg's cursor would send BEGIN by itself first."""
+        batch, self._unsent = [*self._unsent, *statements], ()
+        pgconn, rows = self.connection.pgconn, []
+        if not self.autocommit and pgconn.transaction_status == TransactionStatus.IDLE:
+            batch.insert(0, "BEGIN")
+        with self.wrap_database_errors:
+            pgconn.send_query(";".join(batch).encode())
+            for result in list(_results(pgconn)):
+                if result.status == ExecStatus.FATAL_ERROR:
+                    raise error_from_result(result)
+                if result.ntuples:
+                    (loader := Transformer(self.connection)).set_pgresult(result)
+                    rows += loader.load_rows(0, result.ntuples, tuple)
+        return rows
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        self._unsent = ()
         while True:
             connection = super().get_new_connection(conn_params)
             if not self.pool or _works(connection):
                 return connection
             connection.close()
             self.pool.putconn(connection)  # The pool replaces it.
+
+
+class _Errors(DatabaseErrorWrapper):
+    """Whatever ends a session is an outage. psycopg has other classes for some, such as a frozen transaction's end."""
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        if isinstance(error, psycopg.Error) and (
+            error.diag.severity_nonlocalized == "FATAL"
+            or (kind is psycopg.DatabaseError and not error.sqlstate)
+        ):
+            kind = psycopg.OperationalError
+        super().__exit__(kind, error, traceback)
+
+
+def _results(pgconn: PGconn) -> Iterator[PGresult]:
+    """libpq's own waiting would hold up every other thread."""
+    (socket := select.poll()).register(pgconn.socket, select.POLLIN | select.POLLOUT)
+    while pgconn.flush():
+        socket.poll()
+        pgconn.consume_input()
+    socket.modify(pgconn.socket, select.POLLIN)
+    while True:
+        while pgconn.is_busy():
+            socket.poll()
+            pgconn.consume_input()
+        if (result := pgconn.get_result()) is None:
+            return
+        yield result
 
 
 def _works(connection: psycopg.Connection[Any]) -> bool:

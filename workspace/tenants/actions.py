@@ -12,6 +12,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from workspace.compiled import compiled
+from workspace.database import insert_with_ids
 from workspace.errors import NotFound
 from workspace.tenants.models import ApiToken, AuditEntry, Member, Tenant
 from workspace.text import shorten, storable
@@ -87,8 +89,13 @@ def live_tokens() -> QuerySet[ApiToken]:
     return ApiToken.objects.filter(unexpired, revoked_at=None, member__active=True)
 
 
+@compiled
+def _live_token(digest: str) -> QuerySet[ApiToken]:
+    return live_tokens().filter(digest=digest).select_related("member__tenant")
+
+
 def authenticate(token: str) -> Member | None:
-    found = live_tokens().filter(digest=_digest(token)).select_related("member__tenant").first()
+    found = _live_token.first(_digest(token))
     return found.member if found else None
 
 
@@ -108,7 +115,7 @@ def audit(
     outcome: str = "ok",
     detail: dict[str, Any] | None = None,
 ) -> AuditEntry:
-    return AuditEntry.objects.create(
+    entry = AuditEntry(
         tenant_id=member.tenant_id,
         actor=actor or member.email,
         action=action,
@@ -117,6 +124,8 @@ def audit(
         outcome=outcome,
         detail=detail or {},
     )
+    insert_with_ids(entry)
+    return entry
 
 
 def audit_log(tenant: Tenant, limit: int, before: int | None = None) -> list[dict[str, Any]]:

@@ -16,7 +16,8 @@ SHOWN_ROWS = 3
 
 def news(run: Run) -> tuple[dict[str, str], list[Found]]:
     """A block for each file, by name, and the tables that no result holds yet."""
-    files = list(reading.of_conversation(run.member, run.conversation_id))
+    if not (files := reading.all_in_conversation(run.member_id, run.conversation_id)):
+        return {}, []
     uploads = [file for file in files if not file.run_id]
     made = [file for file in files if file.run_id][-MADE_FILES:]
     blocks = {

@@ -6,14 +6,12 @@ from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
-from django.db.models import Count, Q
-
 from agents.harness.blocks import block
-from agents.wiki.building import OPEN, build_catalog, build_samples, reader_of
+from agents.wiki.building import build_catalog, build_samples, reader_of
+from agents.wiki.outline import outline_of
 from datasources.stores.errors import StoreError
 from datasources.stores.kinds import store_class
 from datasources.stores.models import Access
-from workspace.knowledge.models import Page
 from workspace.stop import Stop, Stopped
 from workspace.tenants.models import Member
 
@@ -45,42 +43,33 @@ def about_sources(accesses: Sequence[Access], stop: Stop) -> dict[str, str]:
     """Builds any pages that are missing, as they are when a source was down during `apply`."""
     if not accesses:
         return {}
-    pages = reader_of(accesses[0].tenant_id, accesses).pages
-    catalog = Q(layer=Page.Layer.CATALOG)
-    counts = pages.values_list("source").annotate(
-        tables=Count("pk", filter=catalog),
-        unsampled=Count("pk", filter=catalog & Q(basis=OPEN))
-        - Count("pk", filter=Q(layer=Page.Layer.SAMPLE)),
-    )
-    built = {source: (tables, unsampled) for source, tables, unsampled in counts}
+    outline = outline_of(reader := reader_of(accesses[0].tenant_id, accesses))
     troubles = {
-        access.source.name: _complete(access, *built.get(access.source.name, (0, 0)), stop)
+        name: _complete(access, name in outline.tables, stop)
         for access in accesses
+        if (name := access.source.name) not in outline.tables or outline.unsampled[name] > 0
     }
-    names: dict[str, list[str]] = {name: [] for name in troubles}
-    for name, table in pages.filter(catalog).order_by("table").values_list("source", "table"):
-        names[name].append(table)
+    names = (outline_of(reader) if troubles else outline).tables
     room = min(TABLE_NAMES_CHARS, ALL_NAMES_CHARS // len(accesses))
     blocks = {}
     for source in (access.source for access in accesses):
-        listed = ", ".join(names[source.name])
+        listed = ", ".join(names.get(source.name, []))
         tables = (
             f"Tables: {listed}"
             if len(listed) <= room
             else f"{len(names[source.name])} tables: use `research`."
         )
-        body = "\n".join(filter(None, [source.description, tables if listed else troubles[source.name]]))
+        body = "\n".join(filter(None, [source.description, tables if listed else troubles.get(source.name)]))
         blocks[source.name] = block("source", body, name=source.name, kind=source.kind)
     return blocks
 
 
-def _complete(access: Access, tables: int, unsampled: int, stop: Stop) -> str:
+def _complete(access: Access, has_tables: bool, stop: Stop) -> str:
     try:
-        if not tables:
+        if not has_tables:
             build_catalog(access.source)
-        if not tables or unsampled > 0:
-            with stop.within(SAMPLING_SECONDS) as sampling:
-                build_samples(access, stop=sampling)
+        with stop.within(SAMPLING_SECONDS) as sampling:
+            build_samples(access, stop=sampling)
     except StoreError as error:
         return f"Its tables can't be listed now: {error}"
     except Stopped:

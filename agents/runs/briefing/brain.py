@@ -15,7 +15,8 @@ from agents.tools.skills import held_skill, skill_block
 from agents.tools.wiki import as_found
 from agents.verified.library import examples, patterns_of
 from agents.wiki.building import reader_of
-from agents.wiki.excerpts import all_tables_if_small, excerpts
+from agents.wiki.excerpts import excerpts
+from agents.wiki.outline import outline_of
 from datasources.integrations.errors import IntegrationError
 from datasources.integrations.executor import tools_of
 from datasources.stores.models import Access
@@ -77,16 +78,17 @@ def brief(
         key: text for name, text in integrations.items() if (key := f"integration:{name}") not in held
     }
     with ThreadPoolExecutor(selection.MAX_CHOSEN, thread_name_prefix="descant-selection") as pool:
-        choosing = (
-            pool.submit(selection.select, lease, options, _previous(run) if held else "") if options else None
-        )
+        embedding = pool.submit(_embedded, run.question)
+        previous = _previous(run) if held and options else ""
+        choosing = pool.submit(selection.select, lease, options, previous, embedding) if options else None
         briefing.add(
             {f"kind:{access.source.kind}": basics.about_kind(access.source.kind) for access in accesses}
         )
         sources = basics.about_sources(accesses, lease.stop)
         briefing.add({f"source:{name}": text for name, text in sources.items()})
         briefing.add(examples(patterns_of(run.tenant_id), sources, run.question))
-        question = Question.embedded(run.question, EMBEDDING_SECONDS)
+        release_connection()
+        question = embedding.result()
         _add_pages(briefing, reader := reader_of(run.member.tenant_id, accesses), question, share)
         briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
         briefing.add(memory.recalled(run, reader, question))
@@ -103,6 +105,13 @@ def brief(
     }
     briefing.add({tag: block(tag, _catalog(each)) for tag, each in catalogs.items() if each or tag in held})
     return briefing
+
+
+def _embedded(text: str) -> Question:
+    try:
+        return Question.embedded(text, EMBEDDING_SECONDS)
+    finally:
+        release_connection()
 
 
 def _catalog(descriptions: Mapping[str, str]) -> str:
@@ -133,13 +142,12 @@ def _previous(run: Run) -> str:
 
 
 def _add_pages(briefing: Briefing, reader: Reader, question: Question, share: float) -> None:
-    held, everything = briefing.held, all_tables_if_small(reader, SMALL_SCHEMA_CHARS * share)
-    needs_search = everything is None or reader.pages.filter(table="").exists()
+    held, outline = briefing.held, outline_of(reader)
+    tables = outline.all_tables(SMALL_SCHEMA_CHARS * share, SMALL_SCHEMA_CHARS, held)
+    needs_search = tables is None or outline.has_documents
     hits = ranking.search(reader, question, HITS + 5) if needs_search else []
     relevant = [hit for hit in hits if any(match.is_relevant for match in hit.passages)]
-    if everything is not None:
-        tables = excerpts(reader, everything, SMALL_SCHEMA_CHARS, held, whole=True)
-    else:
+    if tables is None:
         # "And last month?" needs no new table, though some table is always nearest.
         wanted = (
             [hit for hit in hits if hit.table][:HITS]

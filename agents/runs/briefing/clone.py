@@ -16,7 +16,8 @@ from agents.tools.skills import skill_block
 from agents.verified.library import examples, patterns_of
 from agents.verified.matching import Pattern
 from agents.wiki.building import reader_of
-from agents.wiki.excerpts import all_tables_if_small, excerpts
+from agents.wiki.excerpts import excerpts
+from agents.wiki.outline import SMALL_CHARS, outline_of
 from datasources.stores.models import Access
 from workspace.database import release_connection
 from workspace.knowledge import ranking
@@ -24,7 +25,6 @@ from workspace.knowledge.search import Question
 from workspace.knowledge.skills.library import skills_of
 from workspace.stop import Stop
 
-SMALL_SCHEMA_CHARS = 16_000
 TABLES_CHARS = 8000
 #: Long enough for the clones of one fan-out.
 SHARED_SECONDS = 5
@@ -65,7 +65,7 @@ def _shared(run: Run, accesses: Sequence[Access], stop: Stop) -> _Shared:
     blocks = [*map(basics.about_kind, kinds), *basics.about_sources(accesses, stop).values()]
     skills = skills_of(run.tenant_id).values()
     blocks += [skill_block(skill) for skill in skills if skill.always and skill.needs <= {*kinds, Query.name}]
-    if (everything := all_tables_if_small(reader, SMALL_SCHEMA_CHARS)) is not None:
-        blocks += map(str, excerpts(reader, everything, SMALL_SCHEMA_CHARS, whole=True))
-    needs_search = everything is None or reader.pages.filter(table="").exists()
+    outline = outline_of(reader)
+    blocks += map(str, (everything := outline.all_tables(SMALL_CHARS, SMALL_CHARS)) or ())
+    needs_search = everything is None or outline.has_documents
     return _Shared("\n".join(blocks), patterns_of(run.tenant_id), everything is not None, needs_search)

@@ -19,8 +19,7 @@ FORGOTTEN = "(Deleted. Forget what it said.)"
 
 def lasting_files(run: Run, held: Mapping[str, str], share: float) -> dict[str, str]:
     """Those in a `memory` folder come first, then the smallest. The ones that don't fit are named."""
-    lasting = Files(run.member).lasting()
-    sizes = dict(lasting.values_list("path", "size"))
+    sizes = (files := Files(run.member)).lasting_sizes()
     order = sorted(
         sizes,
         key=lambda path: (not path.removeprefix(f"{SHARED}/").startswith(f"{MEMORY}/"), sizes[path], path),
@@ -36,7 +35,7 @@ def lasting_files(run: Run, held: Mapping[str, str], share: float) -> dict[str, 
         if name.startswith("file:") and name[5:] not in sizes
     }
     for path, version, content in (
-        lasting.filter(path__in=allowed).order_by("path").values_list("path", "version", "content")
+        files.lasting().filter(path__in=allowed).order_by("path").values_list("path", "version", "content")
         if allowed
         else ()
     ):

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping
+from concurrent.futures import Future
 
 from django.conf import settings
 from pydantic import BaseModel, ValidationError
@@ -18,6 +19,7 @@ from workspace.database import release_connection
 from workspace.errors import Problem
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError, Vector
+from workspace.knowledge.search import Question
 from workspace.stop import Stop, Stopped
 from workspace.text import shorten, words_of
 
@@ -37,18 +39,18 @@ class Choice(BaseModel):
     chosen: list[str]
 
 
-def select(lease: Lease, options: Mapping[str, str], previous: str) -> list[str]:
+def select(lease: Lease, options: Mapping[str, str], previous: str, question: Future[Question]) -> list[str]:
     """`options` are descriptions by name. `previous` is the message before this one, which it may lean on."""
     message = shorten(lease.run.question, MESSAGE_CHARS)
     try:
         if len(options) > MAX_OFFERED:
-            scores = _similarities(message, options)
+            scores = _similarities(message, options, question.result().vector)
             options = {
                 name: options[name] for name in sorted(options, key=lambda name: -scores[name])[:MAX_OFFERED]
             }
         chosen = _by_model(lease, options, previous, message) if settings.DESCANT_SELECTION else None
         if chosen is None:
-            scores = _similarities(message, options)
+            scores = _similarities(message, options, question.result().vector)
             chosen = sorted(
                 (name for name in options if scores[name] >= SIMILAR), key=lambda name: -scores[name]
             )
@@ -84,7 +86,7 @@ def _ask(lease: Lease, messages: list[Message], options: Mapping[str, str], stop
     return None
 
 
-def _similarities(message: str, options: Mapping[str, str]) -> dict[str, float]:
+def _similarities(message: str, options: Mapping[str, str], asked: Vector | None) -> dict[str, float]:
     """By meaning or by shared words, whichever is stronger; an option's name in the message settles it."""
     texts = {name: f"{' '.join(words_of(name.rpartition(':')[2]))}: {text}" for name, text in options.items()}
     stems = _stems(message)
@@ -94,8 +96,10 @@ def _similarities(message: str, options: Mapping[str, str]) -> dict[str, float]:
         else len(stems & _stems(text)) * 0.16
         for name, text in texts.items()
     }
+    if not asked:
+        return scores
     try:
-        asked, *described = embed_descriptions([*texts.values()], message)
+        described = _embed_descriptions([*texts.values()])
     except EmbeddingError:
         return scores
     return {
@@ -103,16 +107,14 @@ def _similarities(message: str, options: Mapping[str, str]) -> dict[str, float]:
     }
 
 
-def embed_descriptions(texts: list[str], message: str) -> list[Vector]:
-    """The message's vector, then each text's. Those of the texts are kept."""
+def _embed_descriptions(texts: list[str]) -> list[Vector]:
     known = {text: vector for text in texts if (vector := _embedded.get(text))}
-    new = [text for text in texts if text not in known]
-    asked, *fresh = vectors.embed_within(EMBEDDING_SECONDS, [message, *new])
-    known |= zip(new, fresh, strict=True)
+    if new := [text for text in texts if text not in known]:
+        known |= zip(new, vectors.embed_within(EMBEDDING_SECONDS, new), strict=True)
     if len(_embedded) > _MOST_KEPT:
         _embedded.clear()
     _embedded.update(known)
-    return [asked, *(known[text] for text in texts)]
+    return [known[text] for text in texts]
 
 
 def _stems(text: str) -> set[str]:

@@ -4,6 +4,8 @@ import time
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import starmap
 from typing import Any, Self
 
 import psycopg
@@ -92,9 +94,7 @@ class Connections:
             self._release(connection)
 
     def _begin(self, settings: Mapping[str, str], stop: Stop) -> Connection:
-        set_local = sql.SQL("pg_catalog.set_config({}, {}, true)")
-        calls = sql.SQL(", ").join(set_local.format(name, value) for name, value in settings.items())
-        begin = f"BEGIN READ ONLY; SELECT {calls.as_string()}"
+        begin = f"BEGIN READ ONLY; SELECT {', '.join(starmap(_set_locally, settings.items()))}"
         # After a restart every idle connection is dead, and BEGIN is what finds that out.
         attempts = POOL_SIZE + 1
         while True:
@@ -139,6 +139,11 @@ class Connections:
         if self._password and f" {self._password} " not in cause:
             cause = cause.replace(self._password, "***")
         return Unavailable(f"Could not use the PostgreSQL database: {shorten(cause, 300)}")
+
+
+@lru_cache(256)
+def _set_locally(name: str, value: str) -> str:
+    return sql.SQL("pg_catalog.set_config({}, {}, true)").format(name, value).as_string()
 
 
 class _Failure:

@@ -3,9 +3,11 @@
 import logging
 from functools import cache, lru_cache
 from importlib.resources import files
+from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
+from workspace.compiled import compiled
 from workspace.errors import Problem
 from workspace.knowledge.models import StoredSkill
 from workspace.knowledge.skills.parsing import Skill, parse_skill
@@ -15,10 +17,14 @@ logger = logging.getLogger(__name__)
 
 def skills_of(tenant_id: int | None) -> dict[str, Skill]:
     """Reads only digests, so a change is seen at once and an unchanged skill is never read again."""
-    stored = StoredSkill.objects.filter(Q(tenant=None) | Q(tenant=tenant_id))
-    digests = stored.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest")
-    added = filter(None, (_load(*each) for each in digests))
+    added = filter(None, (_load(*each) for each in _digests(tenant_id or 0)))
     return {skill.name: skill for skill in (*built_in(), *added)}
+
+
+@compiled
+def _digests(tenant_id: int) -> QuerySet[StoredSkill, Any]:
+    stored = StoredSkill.objects.filter(Q(tenant=None) | Q(tenant=tenant_id))
+    return stored.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest")
 
 
 @cache

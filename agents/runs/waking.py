@@ -1,0 +1,44 @@
+"""Tells web processes that a conversation has new events. A burst of them gets one wake-up at each end."""
+
+import asyncio
+import logging
+import threading
+from uuid import UUID
+
+from channels.layers import get_channel_layer
+
+from workspace import background
+
+logger = logging.getLogger(__name__)
+
+GAP_SECONDS = 0.025
+_lock = threading.Lock()
+#: The conversations that were woken within the gap, and whether more has been written since.
+_recent: dict[UUID, bool] = {}
+
+
+def wake_listeners(conversation_id: UUID, *, at_once: bool = False) -> None:
+    if at_once:
+        background.submit(_send(conversation_id))
+        return
+    with _lock:
+        is_recent = _recent[conversation_id] = conversation_id in _recent
+    if not is_recent:
+        background.submit(_send_until_quiet(conversation_id))
+
+
+async def _send_until_quiet(conversation_id: UUID) -> None:
+    while True:
+        await _send(conversation_id)
+        await asyncio.sleep(GAP_SECONDS)
+        with _lock:
+            if not _recent.pop(conversation_id):
+                return
+            _recent[conversation_id] = False
+
+
+async def _send(conversation_id: UUID) -> None:
+    try:
+        await get_channel_layer().group_send(conversation_id.hex, {"conversation": conversation_id.hex})
+    except Exception as error:  # Listeners also poll, so a lost wake-up only delays them.
+        logger.info("Could not wake listeners: %s", error)
