@@ -1,4 +1,4 @@
-"""The other side of `benchmarks.speed`. It runs in an environment of its own, and prints its figures as JSON."""
+"""The other side of `benchmarks.speed`. In an environment of its own, it times what each line of input asks for."""
 
 import asyncio
 import json
@@ -8,7 +8,6 @@ import time
 import uuid
 from typing import Any
 
-import psutil
 from deepagents import create_deep_agent
 from langchain_anthropic import ChatAnthropic
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -42,36 +41,33 @@ def asking() -> tuple[dict[str, Any], dict[str, Any]]:
     return {"messages": [{"role": "user", "content": "How many leads?"}]}, config
 
 
-def one_at_a_time(url: str, source: ConnectionPool, turns: int) -> dict[str, Any]:
-    with ConnectionPool(url, **POOL) as pool:
-        (saver := PostgresSaver(pool)).setup()
-        agent, seconds = agent_for(saver, source), []
-        agent.invoke(*asking())
-        cpu = time.process_time()
-        for _ in range(turns):
-            started = time.perf_counter()
-            assert agent.invoke(*asking())["messages"][-1].text.startswith("Found")
-            seconds.append(time.perf_counter() - started)
-        return {"alone": seconds, "cpu": (time.process_time() - cpu) / turns}
+def alone(agent: Any) -> float:
+    started = time.perf_counter()
+    assert agent.invoke(*asking())["messages"][-1].text.startswith("Found")
+    return time.perf_counter() - started
 
 
-async def ten_at_once(url: str, source: ConnectionPool, rounds: int) -> list[float]:
-    async with AsyncConnectionPool(url, open=False, **POOL) as pool:
-        agent, seconds = agent_for(AsyncPostgresSaver(pool), source), []
-        await agent.ainvoke(*asking())
-        for _ in range(rounds):
-            started = time.perf_counter()
-            await asyncio.gather(*(agent.ainvoke(*asking()) for _ in range(10)))
-            seconds.append(time.perf_counter() - started)
-        return seconds
+async def ten_at_once(agent: Any) -> float:
+    started = time.perf_counter()
+    states = await asyncio.gather(*(agent.ainvoke(*asking()) for _ in range(10)))
+    assert all(state["messages"][-1].text.startswith("Found") for state in states)
+    return time.perf_counter() - started
+
+
+async def async_saver(url: str) -> Any:
+    await (pool := AsyncConnectionPool(url, open=False, **POOL)).open()
+    return AsyncPostgresSaver(pool)
 
 
 def main() -> None:
-    url, turns, rounds = sys.argv[1:]
-    with ConnectionPool(url, **POOL) as source:
-        figures = one_at_a_time(url, source, int(turns))
-        figures["ten"] = asyncio.run(ten_at_once(url, source, int(rounds)))
-    print(json.dumps(figures | {"megabytes": psutil.Process().memory_info().rss / 2**20}))
+    url = sys.argv[1]
+    with ConnectionPool(url, **POOL) as source, ConnectionPool(url, **POOL) as pool, asyncio.Runner() as loop:
+        (saver := PostgresSaver(pool)).setup()
+        other = loop.run(async_saver(url))
+        plain, concurrent = agent_for(saver, source), agent_for(other, source)
+        for line in sys.stdin:
+            print(alone(plain) if line == "alone\n" else loop.run(ten_at_once(concurrent)), flush=True)
+        loop.run(other.conn.close())
 
 
 if __name__ == "__main__":

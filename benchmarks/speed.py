@@ -5,10 +5,14 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE
 from typing import Any
 
 import psutil
@@ -19,8 +23,20 @@ from config.home import descant_home
 
 CALL_SECONDS = 0.3
 CRITICAL_PATH = 4 * CALL_SECONDS
-CLONES, TURNS, ROUNDS = 8, 15, 5
-RIVAL = ("deepagents>=0.7,<0.8", "langgraph-checkpoint-postgres", "psycopg[binary,pool]", "psutil")
+CLONES = 8
+#: In each round, before the ten at once.
+TURNS = 3
+SETTLING_SECONDS = 1
+_SAME_CALLS = {"DESCANT_SELECTION": "false"}
+_OPENAI = {"DESCANT_BRAIN_MODEL": "openai/gpt-4o", "DESCANT_CLONE_MODEL": "openai/gpt-4o-mini"}
+#: Workers, and their settings.
+SET_UPS: dict[str, tuple[list[str], dict[str, str]]] = {
+    "same-calls": (["worker"], _SAME_CALLS),
+    "two-workers": (["worker", "worker2"], _SAME_CALLS),
+    "default": (["worker"], {}),
+    "litellm": (["worker"], _SAME_CALLS | _OPENAI),
+}
+RIVAL = ("deepagents>=0.7,<0.8", "langgraph-checkpoint-postgres", "psycopg[binary,pool]")
 _numbers = count()
 
 
@@ -55,46 +71,111 @@ def turn(client: Any) -> tuple[float, float]:
         return first, time.perf_counter() - started
 
 
-def ours(stack: Any) -> dict[str, Any]:
-    client, processes = stack.client("t0"), [psutil.Process(each.pid) for each in stack.processes.values()]
-    turn(client)
-    cpu = sum(sum(each.cpu_times()[:2]) for each in processes)
-    firsts, alone = zip(*(turn(client) for _ in range(TURNS)), strict=True)
-    cpu = (sum(sum(each.cpu_times()[:2]) for each in processes) - cpu) / TURNS
-    ten = []
-    with ThreadPoolExecutor(10) as pool:
-        for _ in range(ROUNDS):
-            ten.append(max(seconds for _, seconds in pool.map(turn, [client] * 10)))
-    megabytes = sum(each.memory_info().rss for each in processes) / 2**20
-    return {"alone": alone, "ten": ten, "cpu": cpu, "megabytes": megabytes, "first": median(firsts)}
+@dataclass
+class Figures:
+    alone: list[float] = field(default_factory=list)
+    ten: list[float] = field(default_factory=list)
+    first: list[float] = field(default_factory=list)
+    #: Each for one turn alone.
+    cpu: list[float] = field(default_factory=list)
+    sent: list[float] = field(default_factory=list)
+    megabytes: float = 0
+
+    @property
+    def over(self) -> float:
+        return median(self.alone) - CRITICAL_PATH
+
+    def __str__(self) -> str:
+        first = f", first event after {median(self.first) * 1000:.0f} ms" if self.first else ""
+        return (
+            f"{self.over:.3f} s over the critical path, ten at once in {median(self.ten):.2f} s, "
+            f"{median(self.sent) / 1000:.0f} KB sent, {median(self.cpu):.2f} s of CPU, {self.megabytes:.0f} MB{first}"
+        )
 
 
-def theirs(stack: Any, url: str, folder: Path) -> dict[str, Any]:
+class Descant:
+    def __init__(self, stack: Any) -> None:
+        self._client = stack.client("t0")
+        self.processes = [psutil.Process(each.pid) for each in stack.processes.values()]
+
+    def alone(self, figures: Figures) -> None:
+        first, seconds = turn(self._client)
+        figures.first.append(first)
+        figures.alone.append(seconds)
+
+    def ten(self) -> float:
+        with ThreadPoolExecutor(10) as pool:
+            return max(seconds for _, seconds in pool.map(turn, [self._client] * 10))
+
+
+class Deepagents:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        self._process, self.processes = process, [psutil.Process(process.pid)]
+
+    def alone(self, figures: Figures) -> None:
+        figures.alone.append(self._ask("alone"))
+
+    def ten(self) -> float:
+        return self._ask("ten")
+
+    def _ask(self, what: str) -> float:
+        assert self._process.stdin and self._process.stdout
+        print(what, file=self._process.stdin, flush=True)
+        return float(self._process.stdout.readline())
+
+
+@contextmanager
+def deepagents(stack: Any, url: str, folder: Path) -> Iterator[Deepagents]:
     if not (python := folder / "bin" / "python").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *RIVAL], check=True)
-    command: list[Any] = [
-        python,
-        "-P",
-        Path(__file__).with_name("deepagents_turn.py"),
-        url,
-        str(TURNS),
-        str(ROUNDS),
-    ]
-    return dict(json.loads(subprocess.run(command, env=stack.env, check=True, stdout=subprocess.PIPE).stdout))
+    command: list[Any] = [python, "-P", Path(__file__).with_name("deepagents_turn.py"), url]
+    with subprocess.Popen(command, env=stack.env, stdin=PIPE, stdout=PIPE, text=True) as process:
+        yield Deepagents(process)
 
 
-def shown(name: str, figures: dict[str, Any], stack: Any) -> tuple[float, float]:
-    turns = sum(prompt.question == "How many leads?" for prompt in stack.requests) / 2
-    kilobytes = sum(len(json.dumps(prompt.body)) for prompt in stack.model.requests) / turns / 1000
+@contextmanager
+def suspended(side: Descant) -> Iterator[None]:
+    """So that its ticks and its embedding take nothing from the other side."""
+    time.sleep(SETTLING_SECONDS)
+    for process in side.processes:
+        process.suspend()
+    try:
+        yield
+    finally:
+        for process in side.processes:
+            process.resume()
+    time.sleep(SETTLING_SECONDS)
+
+
+def one_round(side: Descant | Deepagents, figures: Figures, stack: Any) -> None:
+    def cpu() -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in side.processes)
+
     stack.model.requests.clear()
-    over, ten = median(figures["alone"]) - CRITICAL_PATH, median(figures["ten"])
-    first = f", first event after {figures['first'] * 1000:.0f} ms" if "first" in figures else ""
+    before = cpu()
+    for _ in range(TURNS):
+        side.alone(figures)
+    figures.cpu.append((cpu() - before) / TURNS)
+    figures.sent.append(sum(len(json.dumps(prompt.body)) for prompt in stack.model.requests) / TURNS)
+    assert len(stack.requests) == TURNS * (2 + 2 * CLONES)
+    figures.ten.append(side.ten())
+    figures.megabytes = sum(each.memory_info().rss for each in side.processes) / 2**20
+
+
+def compare(name: str, stack: Any, rival: Deepagents, rounds: int) -> None:
+    """The sides take turns, so that a change in the machine's speed meets both."""
+    descant, ours, theirs = Descant(stack), Figures(), Figures()
+    for number in range(1 + rounds):  # The first only warms up.
+        one_round(descant, ours if number else Figures(), stack)
+        with suspended(descant):
+            one_round(rival, theirs if number else Figures(), stack)
     print(
-        f"{name}: {over:.2f} s over the critical path, ten at once in {ten:.1f} s, {kilobytes:.0f} KB sent, "
-        f"{figures['cpu']:.2f} s of CPU, {figures['megabytes']:.0f} MB{first}"
+        f"{name}: {ours.over / theirs.over:.2f} times deepagents' time alone, "
+        f"{median(ours.ten) / median(theirs.ten):.2f} times for ten at once\n"
+        f"  Descant: {ours}\n  deepagents: {theirs}",
+        flush=True,
     )
-    return over, ten
 
 
 def main() -> None:
@@ -102,22 +183,19 @@ def main() -> None:
     parser.add_argument(
         "--rival", type=Path, default=descant_home() / "deepagents", help="its environment; made if missing"
     )
-    folder = parser.parse_args().rival
-    with throwaway_stack(DESCANT_SELECTION="false", DESCANT_LEASE_SECONDS=8) as (stack, urls):
+    parser.add_argument("--only", choices=SET_UPS, action="append")
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    with throwaway_stack(DESCANT_LEASE_SECONDS=8) as (stack, urls):
         url, stack.script = leads_company(stack, urls["postgres"]), play
         stack.fixed, stack.selector = play, lambda prompt: Say('{"chosen": []}', delay=CALL_SECONDS)
-        mine = shown("Descant, selection off", ours(stack), stack)
-        stack.start("worker2")
-        two = shown("Descant, selection off, two workers", ours(stack), stack)
-        stack.kill("worker", "worker2")
-        stack.start("worker", DESCANT_SELECTION="true")
-        shown("Descant, as by default", ours(stack), stack)
-        stack.kill(*stack.processes)
-        other = shown("deepagents", theirs(stack, url, folder), stack)
-    for name, (alone, ten) in (("One worker", mine), ("Two workers", two)):
-        print(
-            f"{name} against deepagents: {alone / other[0]:.2f} times alone, {ten / other[1]:.2f} times ten at once"
-        )
+        stack.env |= {"OPENAI_API_BASE": stack.model.url, "OPENAI_API_KEY": stack.env["ANTHROPIC_API_KEY"]}
+        with deepagents(stack, url, options.rival) as rival:
+            for name in options.only or SET_UPS:
+                workers, settings = SET_UPS[name]
+                stack.kill(*(each for each in list(stack.processes) if each.startswith("worker")))
+                stack.start(*workers, **settings)
+                compare(name, stack, rival, options.rounds)
 
 
 if __name__ == "__main__":
