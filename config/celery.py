@@ -35,7 +35,6 @@ def _configuration() -> dict[str, object]:
         "worker_prefetch_multiplier": 1,
         "worker_hijack_root_logger": False,
         "worker_redirect_stdouts": False,
-        "worker_send_task_events": True,  # For Flower.
         "imports": ["agents.tasks", "scheduler.tasks", "config.ops.tasks"],
         # The entries keep no state, so beat needs no file and any number of beats is safe.
         "beat_scheduler": "celery.beat:Scheduler",

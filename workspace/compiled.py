@@ -42,11 +42,14 @@ class compiled(Generic[Row]):
         self._plan = lru_cache(1024)(self._make_plan)
 
     def __call__(self, *values: object, **shape: object) -> list[Row]:
+        *_, read = self._plan(len(values), **shape)
+        return read(execute(*self.sql(*values, **shape)))
+
+    def sql(self, *values: object, **shape: object) -> tuple[str, list[Any]]:
         if any(value is None for value in values):
             raise ValueError(f"{self._build.__name__} can't compare with None.")
-        sql, parameters, read = self._plan(len(values), **shape)
-        filled = [values[each.position] if isinstance(each, _Slot) else each for each in parameters]
-        return read(execute(sql, filled))
+        sql, parameters, _ = self._plan(len(values), **shape)
+        return sql, [values[each.position] if isinstance(each, _Slot) else each for each in parameters]
 
     def first(self, *values: object, **shape: object) -> Row | None:
         return next(iter(self(*values, **shape)), None)

@@ -38,13 +38,13 @@ class OrderedJSONField(models.Field):
 def execute(sql: str, values: Values) -> list[tuple[Any, ...]]:
     """For what every step does many times, where the ORM would cost more than the query.
 
-    Several statements make one round trip and one transaction. Returns the rows of all of them.
+    Several statements make one round trip and one transaction. Returns the rows of the last.
     """
     return _database().run(sql, values)
 
 
 def write(sql: str, values: Values) -> None:
-    """For a statement that returns nothing.
+    """For a statement whose result nobody needs.
 
     In a transaction it travels with the next statement or the commit, which is where its error would be raised.
     """
@@ -106,7 +106,7 @@ def release_connection() -> None:
 def brief_transaction() -> Iterator[None]:
     """For locks that other runs wait on."""
     with transaction.atomic():
-        execute(f"SELECT {END_IF_FROZEN}", [])
+        write(f"SELECT {END_IF_FROZEN}", [])
         yield
 
 

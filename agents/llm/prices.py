@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -54,6 +55,7 @@ def _parse_price(model: str, price: object) -> Price:
     raise ValueError(f"In the price of {model!r}, {fault['loc'][0]!r} {why}.")
 
 
+@cache
 def list_price(model: str) -> Price | None:
     facts = facts_about(model)
     columns = {

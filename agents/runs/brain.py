@@ -26,7 +26,7 @@ from agents.runs import (
 from agents.runs.brain_journal import BrainJournal
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.brain import brief
-from agents.runs.changes import LeaseLost, changing
+from agents.runs.changes import LeaseLost
 from agents.runs.leases import Lease
 from agents.runs.partial import missing_parts, partial_answer, told_of_actions
 from agents.runs.relaying import relay
@@ -54,11 +54,8 @@ FELL_BACK = "\n\n**Note:** The assistant failed, so a simpler one gave this answ
 def run_brain(step_id: int) -> None:
     if not (step := leases.find(step_id)):
         return
-    with changing(step.run.conversation_id) as change:
-        if not (lease := leases.claim(change, step)):
-            return
-        if step.attempts > 1:
-            change.emit(lease.run, EventType.RESET)
+    if not (lease := leases.claim(step, [(EventType.RESET, {})] if step.attempts else [])):
+        return
     with leases.heartbeat.keeping(lease):
         try:
             _take_turn(lease)

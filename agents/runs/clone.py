@@ -14,8 +14,8 @@ from agents.models import Run, Step
 from agents.runs import describing, fixed, leases
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.clone import opening
-from agents.runs.changes import LeaseLost, changing
-from agents.runs.fan_out import finish_clone
+from agents.runs.changes import LeaseLost
+from agents.runs.fan_out import finish_clone, last_change
 from agents.runs.journal import StepJournal
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults
@@ -24,7 +24,7 @@ from agents.runs.toolboxes import clone_tools
 from agents.tools.query import SOURCE
 from agents.tools.wiki import WIKI
 from agents.wiki.building import reader_of
-from datasources.stores.executor import access_to
+from datasources.stores.executor import access_to, expect_query
 from workspace.errors import Problem
 from workspace.stop import Stopped
 from workspace.text import shorten
@@ -38,15 +38,12 @@ MAX_TOKENS = 2048
 
 def run_clone(step_id: int) -> Step | None:
     """Returns the step that this clone's end made ready, if any."""
-    if not (step := leases.find(step_id)):
+    running = (EventType.CLONE, {"clone": step_id, "status": "running", "error": None})
+    if not ((step := leases.find(step_id)) and (lease := leases.claim(step, [running]))):
         return None
-    with changing(step.run.conversation_id) as change:
-        if not (lease := leases.claim(change, step)):
-            return None
-        change.emit(lease.run, EventType.CLONE, {"clone": step.pk, "status": "running", "error": None})
     with leases.heartbeat.keeping(lease):
         report = _report(lease)
-        with lease.changing() as change:
+        with last_change(lease) as change:
             if lease.run.describes and report["text"]:
                 describing.save(lease.step, report["text"])
             return finish_clone(change, lease, report)
@@ -81,6 +78,7 @@ def _work(lease: Lease, results: StepResults) -> Outcome:
     if run.engine == Run.Engine.FIXED:
         return fixed.query_once(lease, results)
     access = access_to(run.member.tenant, lease.step.task["source"])
+    expect_query(access)
     reader = reader_of(access.tenant_id, [access])
     tools = clone_tools(lease, access.source.name, reader)
     system = prompt("describer" if run.describes else "clone")

@@ -1,6 +1,7 @@
 """From the brain's `delegate` to its clones, and from their reports back to the brain."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from django.conf import settings
@@ -14,12 +15,12 @@ from agents.runs import dispatch
 from agents.runs.changes import Change
 from agents.runs.leases import Lease
 from workspace.compiled import compiled
-from workspace.database import execute, insert_with_ids, update
+from workspace.database import insert_with_ids, update
 
-_UNFINISHED = f"""
-    SELECT id, status FROM {Step._meta.db_table}
-    WHERE reports_to_id = %s AND status IN ('waiting', 'ready', 'running') ORDER BY id
-"""
+_UNFINISHED_SIBLINGS = f"""(
+    SELECT json_agg(json_build_array(id, status) ORDER BY id) FROM {Step._meta.db_table}
+    WHERE reports_to_id = %(brain)s AND id <> %(step)s AND status IN ('waiting', 'ready', 'running')
+)"""
 
 
 def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
@@ -47,6 +48,11 @@ def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
     change.afterwards.append(lambda: dispatch.fan_out(clones[:places], brain))
 
 
+def last_change(lease: Lease) -> AbstractContextManager[Change]:
+    """The one to give to `finish_clone`."""
+    return lease.changing(_UNFINISHED_SIBLINGS, brain=lease.step.reports_to_id)
+
+
 def finish_clone(change: Change, lease: Lease, report: dict[str, Any]) -> Step | None:
     """Returns the step that this makes ready: a clone that waited for a place, or at last the brain."""
     lease.finish(change, report=report)
@@ -54,7 +60,7 @@ def finish_clone(change: Change, lease: Lease, report: dict[str, Any]) -> Step |
     change.emit(
         lease.run, EventType.CLONE, {"clone": lease.step.pk, "status": status, "error": report["error"]}
     )
-    if others := execute(_UNFINISHED, [lease.step.reports_to_id]):
+    if others := change.answer:
         waiting = (
             Step(pk=pk, kind=Step.Kind.CLONE) for pk, status in others if status == Step.Status.WAITING
         )

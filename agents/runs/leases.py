@@ -19,10 +19,10 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from agents.models import Run, Step
-from agents.runs.changes import Change, LeaseLost, NewEvent, changing, emit_alone
+from agents.runs.changes import Change, LeaseLost, NewEvent, change_at_once, changing, emit_alone
 from workspace import telemetry
 from workspace.compiled import compiled
-from workspace.database import execute, release_connection, update
+from workspace.database import release_connection, update
 from workspace.stop import Stop
 
 logger = logging.getLogger(__name__)
@@ -40,13 +40,24 @@ _RENEW = f"""
         FOR NO KEY UPDATE SKIP LOCKED
     )
 """
-# The sub-queries see the rows as they were before the update.
+# The turn's clock starts with its first step, and stops while no worker has it, as during an outage.
 _CLAIM = f"""
-    UPDATE {Step._meta.db_table} step SET status = 'running', owner = %s, seen_at = %s, attempts = attempts + 1
-    WHERE id = %s AND attempts = %s AND (status = 'ready' OR status = 'running' AND seen_at < %s)
-    RETURNING
-        (SELECT deadline FROM {Run._meta.db_table} WHERE id = step.run_id),
-        (SELECT max(seen_at) FROM {Step._meta.db_table} WHERE run_id = step.run_id)
+    clock AS (SELECT clock_timestamp() AS now),
+    claimed AS (
+        UPDATE {Step._meta.db_table} SET status = 'running', owner = %(owner)s, seen_at = now, attempts = attempts + 1
+        FROM clock WHERE id = %(step)s AND attempts = %(attempts)s
+        AND (status = 'ready' OR status = 'running' AND seen_at < now - %(lease)s) RETURNING now
+    ),
+    timed AS (
+        UPDATE {Run._meta.db_table} SET
+            deadline = coalesce(deadline + (now - last_seen), now + %(turn)s),
+            status = CASE WHEN deadline IS NULL THEN 'running' ELSE status END
+        FROM claimed, (SELECT max(seen_at) AS last_seen FROM {Step._meta.db_table} WHERE run_id = %(run)s) AS before
+        WHERE id = %(run)s AND (deadline IS NULL OR last_seen < now - %(lease)s) RETURNING deadline
+    ),
+    outcome AS (
+        SELECT coalesce((TABLE timed), deadline) - now FROM claimed, {Run._meta.db_table} WHERE id = %(run)s
+    )
 """
 
 
@@ -60,8 +71,8 @@ class Lease:
     action: threading.Lock = field(default_factory=threading.Lock)
     confirmed_at: float = field(default_factory=time.monotonic)
 
-    def changing(self) -> AbstractContextManager[Change]:
-        return changing(self.run.conversation_id, (self.step.pk, self.step.owner))
+    def changing(self, asking: str = "NULL", **values: Any) -> AbstractContextManager[Change]:
+        return changing(self.run.conversation_id, (self.step.pk, self.step.owner), asking, **values)
 
     def emit(self, events: Sequence[NewEvent]) -> None:
         if events:
@@ -118,23 +129,15 @@ _siblings_run = cached(TTLCache(500, 2), lambda step: step.reports_to_id, condit
 )
 
 
-def claim(change: Change, step: Step) -> Lease | None:
-    run = step.run
-    step.owner = uuid.uuid4()
-    if not (
-        taken := execute(_CLAIM, [step.owner, change.now, step.pk, step.attempts, change.now - lease_time()])
-    ):
+def claim(step: Step, events: Sequence[NewEvent]) -> Lease | None:
+    """The events are added only if the step becomes ours."""
+    run, step.owner = step.run, uuid.uuid4()
+    which = {"run": run.pk, "step": step.pk, "attempts": step.attempts, "owner": step.owner}
+    times = {"lease": lease_time(), "turn": timedelta(seconds=turn_seconds(run))}
+    if not (outcome := change_at_once(run, _CLAIM, events, **which, **times)):
         return None
-    [(deadline, last_seen)] = taken
     step.attempts += 1
-    if deadline is None:
-        deadline = change.now + timedelta(seconds=turn_seconds(run))
-        update(run, deadline=deadline, status=Run.Status.RUNNING)
-    elif last_seen and (unattended := change.now - last_seen) > lease_time():
-        # The turn's clock stops while no worker has it, as during an outage.
-        deadline += unattended
-        update(run, deadline=deadline)
-    stop = _stop_for(step, (deadline - change.now).total_seconds())
+    stop = _stop_for(step, outcome[0].total_seconds())
     return Lease(step, run, stop, overdue_at=time.monotonic() + stop.remaining + OVERDUE_SECONDS)
 
 

@@ -1,24 +1,27 @@
-"""Tells web processes that a conversation has new events. A burst of them gets one wake-up at each end."""
+"""Tells web processes that a conversation has new events. A burst of progress gets few wake-ups."""
 
 import asyncio
 import logging
 import threading
+from collections.abc import Iterable
 from uuid import UUID
 
 from channels.layers import get_channel_layer
 
+from agents.harness.events import EventType
 from workspace import background
 
 logger = logging.getLogger(__name__)
 
-GAP_SECONDS = 0.025
+GAP_SECONDS = 0.1
+_PROGRESS = {EventType.CLONE, EventType.TOOL_CALL, EventType.TOOL_RESULT, EventType.RESEARCH}
 _lock = threading.Lock()
 #: The conversations that were woken within the gap, and whether more has been written since.
 _recent: dict[UUID, bool] = {}
 
 
-def wake_listeners(conversation_id: UUID, *, at_once: bool = False) -> None:
-    if at_once:
+def wake_listeners(conversation_id: UUID, events: Iterable[EventType]) -> None:
+    if not _PROGRESS.issuperset(events):
         background.submit(_send(conversation_id))
         return
     with _lock:

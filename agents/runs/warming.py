@@ -37,6 +37,8 @@ PATIENCE_SECONDS = 8
 OPEN_CONNECTIONS = 4
 MOST_SOURCES = 20
 MOST_TENANTS = 200
+#: With the usual 700, a turn would stop to collect dozens of times.
+OBJECTS_PER_COLLECTION = 10_000
 
 
 def warm() -> None:
@@ -60,6 +62,7 @@ def warm() -> None:
         thread.join(max(0, deadline - time.monotonic()))
     # Or the first full collection would walk every imported object, in the middle of a turn.
     gc.freeze()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
 
 
 def _schemas(arguments: type[Arguments]) -> None:

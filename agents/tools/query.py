@@ -6,8 +6,7 @@ from pydantic import Field
 from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
 from datasources.stores.errors import Refused, StoreError, Unavailable
-from datasources.stores.executor import access_to, fingerprint, run_query
-from datasources.stores.provenance import provenance_of
+from datasources.stores.executor import fingerprint, run_and_trace
 from workspace.errors import Forbidden
 from workspace.stop import Stop
 from workspace.tenants.models import Member
@@ -56,13 +55,10 @@ class Query(Tool[QueryArguments]):
 
     def found(self, source: str, query: Any) -> Found:
         """Raises as `run_query` does."""
-        kind = access_to(self._member.tenant, source).source.kind
-        rows = run_query(
+        rows, provenance = run_and_trace(
             self._member, source, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id
         )
-        return Found(
-            source=source, query=query, provenance=provenance_of(kind, query, rows.columns), **vars(rows)
-        )
+        return Found(source=source, query=query, provenance=provenance, **vars(rows))
 
     def _allowed(self, source: str) -> str:
         if self._only_source and source != self._only_source:

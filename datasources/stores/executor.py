@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from copy import copy
 from functools import lru_cache
 from typing import Any
@@ -13,9 +14,11 @@ from datasources.stores.breaker import WHOLE_SOURCE, Breaker
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Access, Source
-from datasources.stores.protocol import Limits, Rows, Sample, Scope, Sink, Streaming
+from datasources.stores.protocol import Limits, Preparing, Rows, Sample, Scope, Sink, Streaming
+from datasources.stores.provenance import provenance_of
 from workspace.database import execute, release_connection, update
 from workspace.errors import NotFound
+from workspace.provenance import Provenance
 from workspace.stop import Stop, Stopped
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member, Tenant
@@ -70,7 +73,27 @@ def run_query(
 
     With `into`, the rows go there, and what is returned tells only whether they were cut.
     """
+    return _run(member, access_to(member.tenant, source), query, max_rows, stop, run_id, into)
+
+
+def run_and_trace(
+    member: Member, source: str, query: Any, *, max_rows: int, stop: Stop, run_id: UUID
+) -> tuple[Rows, Provenance]:
+    """As `run_query`, and says which cells the query's author chose."""
     access = access_to(member.tenant, source)
+    rows = _run(member, access, query, max_rows, stop, run_id, None)
+    return rows, provenance_of(access.source.kind, query, rows.columns)
+
+
+def _run(
+    member: Member,
+    access: Access,
+    query: Any,
+    max_rows: int | None,
+    stop: Stop | None,
+    run_id: UUID | None,
+    into: Sink | None,
+) -> Rows:
     limits = Limits(
         rows=max_rows or settings.DESCANT_QUERY_ROWS,
         bytes=settings.DESCANT_QUERY_BYTES,
@@ -78,7 +101,12 @@ def run_query(
     )
     # Written first, so that a query which takes the process down still leaves a trace.
     entry = audit(
-        member, "query", source, run_id=run_id, outcome="started", detail={"query": _text_of(query)}
+        member,
+        "query",
+        access.source.name,
+        run_id=run_id,
+        outcome="started",
+        detail={"query": _text_of(query)},
     )
     started = time.monotonic()
     entry.outcome = "error"
@@ -99,6 +127,13 @@ def run_query(
     finally:
         entry.detail["ms"] = round((time.monotonic() - started) * 1000, 1)
         update(entry, outcome=entry.outcome, detail=entry.detail)
+
+
+def expect_query(access: Access) -> None:
+    """Lets the store get ready while a model writes the query."""
+    with suppress(StoreError):
+        if isinstance(store := store_of(access.source), Preparing):
+            store.prepare()
 
 
 def fingerprint(member: Member, source: str, query: Any, max_rows: int) -> str:

@@ -131,3 +131,9 @@ class Store(Protocol):
         """Whether the policy matches the schema and the credentials are read-only."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Preparing(Protocol):
+    def prepare(self) -> None:
+        """Starts, in the background, what the next query would otherwise wait for."""

@@ -35,7 +35,7 @@ class Hit:
 
 
 def search(reader: Reader, question: Question, limit: int) -> list[Hit]:
-    found = matches(reader.pages, question)
+    found = matches(reader.pages.values("pk").query.sql_with_params(), question)
     # A passage outside the nearest is no nearer than the last of them.
     floor = min((match.similarity for match in found if match.similarity), default=0)
 

@@ -3,8 +3,9 @@
 import re
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
+from workspace.compiled import compiled
 from workspace.errors import NotFound
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
@@ -66,14 +67,30 @@ def _stamp(reader: Reader) -> str:
 
 
 def recalled(member: Member, conversation_id: UUID, question: Question) -> list[Page]:
-    earlier = member.recalled.exclude(path__startswith=f"{conversation_id}/")
-    if not earlier.exists():
+    folder = f"{conversation_id}/"
+    if not _any_earlier(member.pk, folder):
         return []
-    relevant = [match for match in matches(earlier, question) if match.is_relevant]
+    relevant = [
+        match for match in matches(_earlier_ids.sql(member.pk, folder), question) if match.is_relevant
+    ]
     relevant.sort(key=lambda match: (match.similarity + match.coverage / 3, match.chunk_id), reverse=True)
     best = list({match.text: match.page["path"] for match in relevant}.values())[:RELEVANT]
+    return _best_and_standing(member.pk, folder, *best)
+
+
+def _earlier(member_id: int, own_folder: str) -> QuerySet[Page]:
+    return Page.objects.filter(member=member_id).exclude(path__startswith=own_folder)
+
+
+_earlier_ids = compiled(lambda *whose: _earlier(*whose).values_list("pk"))
+_any_earlier = compiled(lambda *whose: _earlier(*whose).values_list("pk")[:1])
+
+
+@compiled
+def _best_and_standing(member_id: int, own_folder: str, *paths: str) -> QuerySet[Page]:
+    earlier = _earlier(member_id, own_folder)
     standing = earlier.filter(basis=STANDING).order_by("-pk")[:MAX_STANDING]
-    return list((earlier.filter(path__in=best) | earlier.filter(pk__in=standing)).order_by("pk"))
+    return earlier.filter(Q(path__in=paths) | Q(pk__in=standing)).order_by("pk")
 
 
 def of_conversation(member: Member, conversation_id: UUID) -> QuerySet[Page]:

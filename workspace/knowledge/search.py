@@ -1,12 +1,11 @@
 """Finds passages by meaning (pgvector) and by words (full-text search, weighted by rarity)."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import connection
-from django.db.models import QuerySet
-
+from workspace.database import execute
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError, Vector
 from workspace.knowledge.models import Chunk, Embedding, Page
@@ -36,6 +35,10 @@ _BY_WORDS = f"""
     SELECT id, sum(ln(1 + (chunks - holders + 0.5)::float8 / (holders + 0.5)) * rank / (rank + 0.03)) AS score,
            count(*)::float8 / (SELECT count(*) FROM terms)
     FROM hits, total GROUP BY id ORDER BY score DESC, id LIMIT {CANDIDATES}
+"""
+_TEXTS = f"""
+    SELECT chunk.id, chunk.text, path, source, "table", layer
+    FROM {Chunk._meta.db_table} chunk JOIN {Page._meta.db_table} page ON page.id = page_id WHERE chunk.id = ANY(%s)
 """
 
 
@@ -75,25 +78,20 @@ class Match:
         )
 
 
-def matches(pages: QuerySet[Page], question: Question) -> list[Match]:
-    subquery, parameters = pages.values("pk").query.sql_with_params()
+def matches(pages: tuple[str, Sequence[Any]], question: Question) -> list[Match]:
+    """`pages` is a query for their ids, with its values."""
+    subquery, parameters = pages
     words = " ".join(list(dict.fromkeys(searchable(question.text).split()))[:MAX_WORDS])
     found: dict[int, Match] = {}
-    with connection.cursor() as cursor:
-        cursor.execute(_BY_WORDS.format(pages=subquery), [*parameters, words])
-        for id, score, coverage in (rows := cursor.fetchall()):
-            found[id] = Match(id, words=score / (rows[0][1] or 1), coverage=coverage)
-        if question.vector:
-            arguments = [json.dumps(question.vector), vectors.model_name(), *parameters]
-            cursor.execute(_BY_MEANING.format(pages=subquery), arguments)
-            for id, similarity in cursor.fetchall():
-                found.setdefault(id, Match(id)).similarity = similarity if similarity > 0 else 0
-    if not found:
-        return []
-    shown = ("path", "source", "table", "layer")
-    chunks = Chunk.objects.filter(pk__in=found).values_list(
-        "pk", "text", *(f"page__{name}" for name in shown)
-    )
-    for id, text, *page in chunks:
-        found[id].text, found[id].page = text, dict(zip(shown, page, strict=True))
+    for id, score, coverage in (rows := execute(_BY_WORDS.format(pages=subquery), [*parameters, words])):
+        found[id] = Match(id, words=score / (rows[0][1] or 1), coverage=coverage)
+    if question.vector:
+        arguments = [json.dumps(question.vector), vectors.model_name(), *parameters]
+        for id, similarity in execute(_BY_MEANING.format(pages=subquery), arguments):
+            found.setdefault(id, Match(id)).similarity = similarity if similarity > 0 else 0
+    for id, text, *page in execute(_TEXTS, [list(found)]) if found else ():
+        found[id].text, found[id].page = (
+            text,
+            dict(zip(("path", "source", "table", "layer"), page, strict=True)),
+        )
     return [match for match in found.values() if match.page]

@@ -6,7 +6,7 @@ with other statements.
 
 import select
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,21 +14,22 @@ import psycopg
 from django.db.backends.postgresql import base
 from django.db.utils import DatabaseErrorWrapper
 from django.utils.functional import cached_property
+from psycopg import abc
 from psycopg.adapt import Transformer
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus, TransactionStatus
-from psycopg.pq.abc import PGconn, PGresult
 from psycopg_pool import ConnectionPool
 
 Values = Sequence[Any] | Mapping[str, Any]
 
+JUST_USED_SECONDS = 0.05
 TRUSTED_SECONDS = 2
 _used_at: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     #: Writes of the open transaction that the server has not been sent yet.
-    _unsent: Sequence[str] = ()
+    _unsent: Sequence[bytes] = ()
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
@@ -47,36 +48,52 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._send()
         return super().create_cursor(name)
 
+    def _set_autocommit(self, autocommit: bool) -> None:
+        if self.connection.autocommit != autocommit:
+            super()._set_autocommit(autocommit)  # type: ignore[misc]
+
     def _commit(self) -> None:
         if self._unsent:
-            self._send("COMMIT")
+            self._send(b"COMMIT")
         super()._commit()  # type: ignore[misc]
 
     def _rollback(self) -> None:
         self._unsent = ()
         super()._rollback()  # type: ignore[misc]
 
-    def _filled(self, sql: str, values: Values) -> str:
+    def _filled(self, sql: str, values: Values) -> bytes:
         self.ensure_connection()
         self.validate_no_broken_transaction()
+        quote = self._transformer.as_literal
         with self.wrap_database_errors:
-            return psycopg.ClientCursor(self.connection).mogrify(sql, values)
+            if isinstance(values, Mapping):
+                return sql.encode() % {name.encode(): quote(value) for name, value in values.items()}
+            return sql.encode() % tuple(map(quote, values))
 
-    def _send(self, *statements: str) -> list[tuple[Any, ...]]:
-        """Through libpq, because psycopg's cursor would send BEGIN by itself first."""
+    @property
+    def _transformer(self) -> abc.Transformer:
+        """Kept with the connection, because a new one must look up each type again."""
+        if not hasattr(self.connection, "descant_transformer"):
+            self.connection.descant_transformer = Transformer(self.connection)
+        kept: abc.Transformer = self.connection.descant_transformer
+        return kept
+
+    def _send(self, *statements: bytes) -> list[tuple[Any, ...]]:
+        """Through libpq. A cursor would send BEGIN by itself first, and hand the GIL over many times."""
         batch, self._unsent = [*self._unsent, *statements], ()
-        pgconn, rows = self.connection.pgconn, []
+        pgconn = self.connection.pgconn
         if not self.autocommit and pgconn.transaction_status == TransactionStatus.IDLE:
-            batch.insert(0, "BEGIN")
+            batch.insert(0, b"BEGIN")
         with self.wrap_database_errors:
-            pgconn.send_query(";".join(batch).encode())
-            for result in list(_results(pgconn)):
-                if result.status == ExecStatus.FATAL_ERROR:
-                    raise error_from_result(result)
-                if result.ntuples:
-                    (loader := Transformer(self.connection)).set_pgresult(result)
-                    rows += loader.load_rows(0, result.ntuples, tuple)
-        return rows
+            result = pgconn.exec_(b";".join(batch))
+            if result.status == ExecStatus.FATAL_ERROR:
+                raise error_from_result(result)
+            if not result.ntuples:
+                return []
+            (loader := self._transformer).set_pgresult(result)
+            rows = loader.load_rows(0, result.ntuples, tuple)
+            loader.set_pgresult(None)
+            return rows
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         self._unsent = ()
@@ -100,29 +117,15 @@ class _Errors(DatabaseErrorWrapper):
         super().__exit__(kind, error, traceback)
 
 
-def _results(pgconn: PGconn) -> Iterator[PGresult]:
-    """libpq's own waiting would hold up every other thread."""
-    (socket := select.poll()).register(pgconn.socket, select.POLLIN | select.POLLOUT)
-    while pgconn.flush():
-        socket.poll()
-        pgconn.consume_input()
-    socket.modify(pgconn.socket, select.POLLIN)
-    while True:
-        while pgconn.is_busy():
-            socket.poll()
-            pgconn.consume_input()
-        if (result := pgconn.get_result()) is None:
-            return
-        yield result
-
-
 def _works(connection: psycopg.Connection[Any]) -> bool:
     """A server that ends a session says so, and an idle connection has nothing else to read."""
     now = time.monotonic()
+    idle = now - _used_at[connection] if connection in _used_at else JUST_USED_SECONDS
     try:
-        (unread := select.poll()).register(connection.fileno(), select.POLLIN)
-        if unread.poll(0) or now - _used_at.get(connection, now) > TRUSTED_SECONDS:
-            ConnectionPool.check_connection(connection)
+        if idle >= JUST_USED_SECONDS:
+            (unread := select.poll()).register(connection.fileno(), select.POLLIN)
+            if unread.poll(0) or idle > TRUSTED_SECONDS:
+                ConnectionPool.check_connection(connection)
     except psycopg.Error:
         return False
     _used_at[connection] = now

@@ -4,13 +4,13 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import psycopg
 
-from datasources.stores.errors import Refused, Unavailable
+from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.policy import Policy, PolicyError
 from datasources.stores.postgres import diagnosis, failures, wire
 from datasources.stores.postgres.catalog import Catalog, Relation
@@ -49,6 +49,7 @@ class PostgresStore:
         self._policy = policy
         self._connections = Connections(url)
         self._catalog_lock = threading.Lock()
+        self._reading_ahead = threading.Lock()
         self._cached: Catalog | None = None
         self._read_at = -math.inf
 
@@ -100,6 +101,11 @@ class PostgresStore:
     def stream(self, guarded: GuardedSql, limits: Limits, stop: Stop, into: Sink) -> bool:
         return self.execute(guarded, limits, stop, into).truncated
 
+    def prepare(self) -> None:
+        is_ageing = time.monotonic() - self._read_at > CATALOG_SECONDS / 2
+        if is_ageing and self._reading_ahead.acquire(blocking=False):
+            threading.Thread(target=self._read_ahead, daemon=True, name="descant-catalog").start()
+
     def diagnose(self) -> list[Finding]:
         try:
             catalog = self._catalog(max_age=0)
@@ -110,6 +116,13 @@ class PostgresStore:
 
     def close(self) -> None:
         self._connections.close()
+
+    def _read_ahead(self) -> None:
+        try:
+            with suppress(StoreError):  # The query will report it.
+                self._catalog(max_age=CATALOG_SECONDS / 2)
+        finally:
+            self._reading_ahead.release()
 
     def _sampling(self, table: str) -> str:
         relation = self._catalog().relations.get(table)

@@ -4,6 +4,7 @@ from datasources.stores.errors import Refused, Unavailable
 from datasources.stores.postgres import source
 from datasources.stores.protocol import Column, ForeignKey, Table
 from tests.support.toy_postgres import ask, execute
+from tests.support.waiting import eventually
 
 NOTES = """
 CREATE TABLE notes (id int PRIMARY KEY, tenant_id int, body text, secret text);
@@ -85,6 +86,19 @@ def test_schema_changes_take_effect_and_reveal_nothing(url, open_store, monkeypa
     monkeypatch.setattr(source, "CATALOG_SECONDS", 0)
     with pytest.raises(Unavailable):
         ask(store, "TABLE notes")
+
+
+def test_a_store_that_expects_a_query_reads_an_ageing_catalog_ahead(url, open_store, monkeypatch):
+    execute(url, NOTES)
+    store = open_store(url, tables={"notes": RULE})
+    before = store.tables()
+    execute(url, "ALTER TABLE notes ADD late int")
+    with monkeypatch.context() as patched:
+        patched.setattr(source, "CATALOG_SECONDS", 0)
+        store.prepare()
+        eventually(lambda: not store._reading_ahead.locked())
+    monkeypatch.setattr(source, "CATALOG_SECONDS", 3600)  # So that only what was read ahead can show it.
+    assert store.tables()[0].columns[-1].name == "late" != before[0].columns[-1].name
 
 
 @pytest.mark.parametrize("change", ["DROP TABLE notes", "ALTER TABLE notes DROP tenant_id"])
