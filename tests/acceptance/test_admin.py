@@ -182,6 +182,8 @@ def test_a_form_names_a_mistake_keeps_a_secret_and_reads_no_variable(stack, root
 
 def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root, linden):
     reply = root.submit(PAGES["tenants.tenant"], action="export", _selected_action=linden)
+    assert reply.headers["content-disposition"] == 'attachment; filename="linden.zip"'
+    assert "must consume synchronous iterators" not in stack.logs()  # Django's warning that it read it whole.
     archive = zipfile.ZipFile(io.BytesIO(reply.content))
     assert "Linden?" in [json.loads(line)["question"] for line in archive.open("agents.run.jsonl")]
     everything = b"".join(map(archive.read, archive.namelist()))

@@ -1,9 +1,6 @@
 """A file's link. Whoever has it may read the file, and nothing in the file may run on our origin."""
 
-import asyncio
 import re
-from collections.abc import AsyncIterator
-from typing import IO
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -13,8 +10,8 @@ from agents.chat.api import MemberView
 from workspace.artifacts import reading, storage
 from workspace.artifacts.names import PICTURES, type_of
 from workspace.errors import NotFound
+from workspace.streaming import chunks
 
-CHUNK_BYTES = 2**18
 _HEADERS = {
     "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
     "X-Content-Type-Options": "nosniff",
@@ -39,7 +36,7 @@ class Download(MemberView):
         headers = _HEADERS | {"Content-Disposition": disposition, "Content-Length": str(len(wanted))}
         if part:
             headers["Content-Range"] = f"bytes {part.start}-{part.stop - 1}/{file.size}"
-        body = _chunks(storage.stream(file.path, wanted.start), len(wanted) if request.method == "GET" else 0)
+        body = chunks(storage.stream(file.path, wanted.start), len(wanted) if request.method == "GET" else 0)
         return StreamingHttpResponse(body, content_type=kind, status=206 if part else 200, headers=headers)
 
 
@@ -48,13 +45,3 @@ def _part(header: str, size: int) -> range | None:
     if not (match := re.fullmatch(r"bytes=([0-9]{1,18})-([0-9]{0,18})", header)):
         return None
     return range(int(match[1]), min(size, int(match[2] or size) + 1)) or None
-
-
-async def _chunks(content: IO[bytes], left: int) -> AsyncIterator[bytes]:
-    # Asynchronous, because Django would read all of a plain iterator into memory first.
-    try:
-        while left and (chunk := await asyncio.to_thread(content.read, min(left, CHUNK_BYTES))):
-            left -= len(chunk)
-            yield chunk
-    finally:
-        content.close()

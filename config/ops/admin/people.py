@@ -1,5 +1,6 @@
 """Tenants, members, tokens and server keys."""
 
+import io
 import tempfile
 from datetime import timedelta
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import FileResponse, HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 
 from agents.models import Run
 from agents.runs import accounting
@@ -18,6 +19,7 @@ from config.ops.admin.base import EditingAdmin
 from config.ops.manifest.schema import Manifest, checked
 from workspace.keys import actions as keys
 from workspace.keys.models import ServerKey
+from workspace.streaming import chunks
 from workspace.tenants import actions, logins
 from workspace.tenants.admin_pages import BY_TENANT, OWN_TENANT
 from workspace.tenants.models import ApiToken, Member, Tenant
@@ -62,13 +64,18 @@ class TenantAdmin(EditingAdmin):
         tenant_data.erase(row)
 
     @admin.action(description="Export its data", permissions=["change"])
-    def export(self, request: HttpRequest, tenants: QuerySet[Tenant]) -> FileResponse | None:
+    def export(self, request: HttpRequest, tenants: QuerySet[Tenant]) -> StreamingHttpResponse | None:
         if len(tenants) != 1:
             self.message_user(request, "Select one tenant.", "error")
             return None
         tenant_data.export(tenants[0], archive := tempfile.TemporaryFile())  # noqa: SIM115  The response closes it.
+        size = archive.seek(0, io.SEEK_END)
         archive.seek(0)
-        return FileResponse(archive, as_attachment=True, filename=f"{tenants[0].slug}.zip")
+        headers = {
+            "Content-Disposition": f'attachment; filename="{tenants[0].slug}.zip"',
+            "Content-Length": size,
+        }
+        return StreamingHttpResponse(chunks(archive, size), content_type="application/zip", headers=headers)
 
 
 class MemberForm(forms.ModelForm):
