@@ -3,7 +3,7 @@
 import argparse
 import random
 
-from benchmarks.stack import leads_company, throwaway_stack
+from benchmarks.stack import leads_apart, throwaway_stack
 from tests.support.chaos import FAULTS, Chaos
 
 AT_ONCE = 10
@@ -15,8 +15,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     names = random.Random(options.seed).sample(sorted(FAULTS), len(FAULTS))
-    with throwaway_stack(DESCANT_LEASE_SECONDS=8) as (stack, urls):
-        leads_company(stack, urls["postgres"])
+    with throwaway_stack(DESCANT_LEASE_SECONDS=8) as (stack, _), leads_apart(stack):
         stack.start("worker2")
         chaos, slowest = Chaos(stack, options.seed, frozen_seconds=12), 0.0
         for number in range(options.runs // AT_ONCE):
@@ -26,7 +25,6 @@ def main() -> None:
         problems = chaos.problems()
     print(
         f"{len(chaos.runs)} runs, {chaos.model_faults} failed model calls, {len(stack.mail.messages)} emails; "
-        f"{sum(run.outages for run in chaos.runs)} queries met their source down; "
         f"work resumed within {slowest:.1f} s; {len(problems)} problems"
     )
     raise SystemExit("\n".join(problems) or None)

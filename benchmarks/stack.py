@@ -28,6 +28,14 @@ def throwaway_stack(*stores: str, **settings: Any) -> Iterator[tuple[Any, dict[s
         yield stack, urls
 
 
+@contextmanager
+def leads_apart(stack: Any) -> Iterator[None]:
+    """`leads_company` on a server of its own, which stays up while Descant's restarts."""
+    with tempfile.TemporaryDirectory() as home, attached(Path(home), "postgres") as urls:
+        leads_company(stack, urls["postgres"])
+        yield
+
+
 def leads_company(stack: Any, postgres_url: str, tenants: int = 1) -> str:
     """Tenants `t0`, `t1` and so on, with 500 leads each in the source `pms`. Returns its URL."""
     with psycopg.connect(url := new_database(postgres_url, "pms")) as database:

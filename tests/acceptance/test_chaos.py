@@ -1,12 +1,11 @@
 """A short version of `benchmarks.faults`. Other tests kill workers and Redis at chosen moments."""
 
-from benchmarks.stack import leads_company, throwaway_stack
+from benchmarks.stack import leads_apart, throwaway_stack
 from tests.support.chaos import Chaos
 
 
 def test_every_run_ends_once_and_whole():
-    with throwaway_stack() as (stack, urls):
-        leads_company(stack, urls["postgres"])
+    with throwaway_stack() as (stack, _), leads_apart(stack):
         chaos = Chaos(stack, seed=1, frozen_seconds=1)
         for fault in ("restart PostgreSQL", "flush Redis", "kill web"):
             chaos.round(fault, 6)

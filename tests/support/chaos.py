@@ -85,12 +85,6 @@ class Followed:
     def tool_errors(self):
         return [result["error"] for result in of_type(self.events, "tool_result") if result["error"]]
 
-    @property
-    def outages(self):
-        """Queries that met their source down. It is on the server that restarts, and the model is told so."""
-        told = [error for error in self.tool_errors if error.startswith("`pms` is unavailable")]
-        return len(told) if self.fault == "restart PostgreSQL" else 0
-
     def longest_silence(self, since):
         moments = [since, *(at for at in self.arrivals if at > since)]
         return max((later - earlier for earlier, later in pairwise(moments)), default=0)
@@ -190,8 +184,7 @@ class Chaos:
         [final] = of_type(run.events, "finalize")
         cited = [citation["rows"] for citation in final["citations"]]
         wanted = ANSWERS[run.question.split()[0]]
-        right = [[[[500]]] * count for count in range(wanted - run.outages, wanted + 1)]
-        if cited not in right or draft(run.events) != final["answer"]:
+        if cited != [[[500]]] * wanted or draft(run.events) != final["answer"]:
             yield f"its answer was {final['answer']!r}, streamed as {draft(run.events)!r} {run.tool_errors}"
         yield from self._clones_run_again(run)
         if run.question.startswith("email"):
