@@ -6,14 +6,18 @@ LiteLLM would send the same bytes, for several times the CPU of the whole call a
 import atexit
 import json
 import os
+import re
+import ssl
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any
-from urllib.request import getproxies
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import httpx
+import certifi
 
 from agents.llm.library import is_alias
 from agents.llm.providers import route_to, speaks_messages
@@ -29,8 +33,8 @@ _LITELLMS_OWN = (
     "SSL_ECDH_CURVE",
     "LITELLM_USER_AGENT",
     "LITELLM_ANTHROPIC_DISABLE_URL_SUFFIX",
-    "DISABLE_AIOHTTP_TRUST_ENV",
 )
+_PLAIN_ADDRESS = re.compile(r"https?://[\w.:-]+(/[\w./~%-]*)?", re.ASCII)
 _SUBSCRIPTION_TOKEN = "sk-ant-oat"
 
 
@@ -54,19 +58,29 @@ def endpoint_for(model: str) -> Endpoint | None:
     """None if the call needs LiteLLM."""
     if not speaks_messages(model) or is_alias(model) or any(map(os.environ.get, _LITELLMS_OWN)):
         return None
-    route, variable = route_to(model), os.environ.get
-    if "extra_headers" in route:
-        credentials = route["extra_headers"]
-    elif key := variable("ANTHROPIC_API_KEY"):
+    route = route_to(model)
+    if "api_key" in route:
+        credentials = {"authorization": f"Bearer {route['api_key'].strip()}"}
+    elif key := _variable("ANTHROPIC_API_KEY"):
         credentials = {"x-api-key": key}
     else:
-        credentials = {"authorization": f"Bearer {variable('ANTHROPIC_AUTH_TOKEN')}"}
-    base = route.get("api_base") or variable("ANTHROPIC_API_BASE") or variable("ANTHROPIC_BASE_URL")
+        credentials = {"authorization": f"Bearer {_variable('ANTHROPIC_AUTH_TOKEN')}"}
+    base = route.get("api_base") or _variable("ANTHROPIC_API_BASE") or _variable("ANTHROPIC_BASE_URL")
     base = (base or "https://api.anthropic.com").rstrip("/")
-    if any(mark in base for mark in "@?#") or _SUBSCRIPTION_TOKEN in str(credentials):
+    if not _PLAIN_ADDRESS.fullmatch(base) or _is_proxied(base) or _SUBSCRIPTION_TOKEN in str(credentials):
         return None
     url = f"{base.removesuffix('/v1/messages')}/v1/messages"
     return Endpoint(url, route["model"].removeprefix("anthropic/"), credentials)
+
+
+def _variable(name: str) -> str:
+    """Without the line break that a file of secrets leaves."""
+    return os.environ.get(name, "").strip()
+
+
+@cache
+def _is_proxied(base: str) -> bool:
+    return bool(getproxies().keys() - {"no"}) and not proxy_bypass(urlsplit(base).netloc)
 
 
 async def stream(endpoint: Endpoint, body: dict[str, Any]) -> AsyncGenerator[bytes]:
@@ -88,13 +102,14 @@ async def stream(endpoint: Endpoint, body: dict[str, Any]) -> AsyncGenerator[byt
 @cache
 def session() -> aiohttp.ClientSession:
     """Call it on the process's loop. The caller sets the time limits."""
-    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=httpx.create_ssl_context())
+    own = _variable("SSL_CERT_FILE")
+    trusted = ssl.create_default_context(cafile=own if Path(own).is_file() else certifi.where())
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=trusted)
     opened = aiohttp.ClientSession(
         connector=connector,
         headers={"anthropic-version": "2023-06-01", "content-type": "application/json"},
         timeout=aiohttp.ClientTimeout(),
         cookie_jar=aiohttp.DummyCookieJar(),
-        trust_env=bool(getproxies()),  # It costs two trips to a thread for each call.
     )
     atexit.register(lambda: background.submit(opened.close()).result(5))
     return opened

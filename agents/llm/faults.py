@@ -16,9 +16,12 @@ from workspace.text import shorten, storable
 _NO_CONNECTION = re.compile(
     "cannot connect|connect call failed|connection (error|refused)|all connection attempts", re.I
 )
-# LiteLLM knows each wording only for some providers.
+# As providers, gateways and local servers put it. LiteLLM knows each wording only for some of them.
 _TOO_LONG = re.compile(
-    "maximum context length|prompt is too long|exceeds? (the available )?context (size|limit)", re.I
+    r"maximum context (length|limit)|context_length_exceeded|exceeds? (the available )?context (size|limit)"
+    r"|prompt is too long|input too long|longer than the model's context|tokens exceed the configured limit"
+    r"|exceeds the maximum number of tokens|maximum input length is|`inputs` tokens \+|while limit is",
+    re.I,
 )
 _BAD_THINKING = re.compile(r"invalid\W+signature|thinking\.signature|must contain thinking", re.I)
 _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+Error: |\w+Exception - )+")
@@ -35,7 +38,11 @@ class Fault:
 def diagnose(error: Exception, model: str) -> Fault:
     status = getattr(error, "status_code", None)
     said = _providers_words(error)
-    if type(error).__name__ == "ContextWindowExceededError" or (status == 400 and _TOO_LONG.search(said)):
+    if status == 400 and isinstance(error, HttpError):  # Some gateways give every failure this status.
+        status = 401 if "Invalid API Key" in said else 529 if said == "Overloaded" else status
+    if type(error).__name__ == "ContextWindowExceededError" or (
+        status and status != 429 and _TOO_LONG.search(str(error))
+    ):
         return Fault(ModelError("context_window", f"The conversation is too long for {model}."))
     if status in (401, 403):
         return Fault(

@@ -1,11 +1,12 @@
 """What every briefing needs to know of a reader's pages. It is read again only when one of them changes."""
 
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
+from cachetools import LRUCache
 from django.db.models import QuerySet, Sum
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Length
@@ -39,8 +40,20 @@ class Outline:
         return excerpts_from(self._chunks, self._hits, room, held, whole=True)
 
 
+_lock = threading.Lock()
+_kept: LRUCache[tuple[Reader, object], Outline] = LRUCache(256)
+
+
 def outline_of(reader: Reader) -> Outline:
-    return _outline(reader, _version.first(reader=reader))
+    version = _version.first(reader=reader)
+    with _lock:
+        if kept := _kept.get((reader, version)):
+            return kept
+    outline = _read(reader)
+    if _version.first(reader=reader) == version:  # Deleting a new page brings the old version back.
+        with _lock:
+            _kept[reader, version] = outline
+    return outline
 
 
 @compiled
@@ -50,8 +63,7 @@ def _version(*, reader: Reader) -> QuerySet[Page, Any]:
     return reader.pages.annotate(version=version).values_list("version")[:1]
 
 
-@lru_cache(256)
-def _outline(reader: Reader, version: object) -> Outline:
+def _read(reader: Reader) -> Outline:
     tables: dict[str, list[str]] = defaultdict(list)
     unsampled, has_documents = Counter[str](), False
     for source, table, layer, basis in reader.pages.order_by("table").values_list(

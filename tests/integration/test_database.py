@@ -107,9 +107,18 @@ def test_a_rollback_takes_unsent_writes_with_it():
         insert(Tenant(slug="before"))
         with pytest.raises(ZeroDivisionError), transaction.atomic():
             insert(Tenant(slug="inner"))
+            insert(Tenant(slug="before"))  # It would fail, if it were sent.
             raise ZeroDivisionError
         insert(Tenant(slug="after"))
     assert slugs() == ["after", "before"]
+
+
+def test_unsent_writes_do_not_outlive_their_connection():
+    with transaction.atomic():
+        insert(Tenant(slug="lost"))
+        connection.close()
+    insert(Tenant(slug="kept"))
+    assert slugs() == ["kept"]
 
 
 def test_a_write_that_fails_at_the_commit_undoes_the_others():

@@ -39,7 +39,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return self._send(self._filled(sql, values))
 
     def run_soon(self, sql: str, values: Values) -> None:
-        self._unsent = [*self._unsent, self._filled(sql, values)]
+        statement = self._filled(sql, values)  # First, because a new connection drops the old one's writes.
+        self._unsent = [*self._unsent, statement]
         if not self.in_atomic_block:
             self._send()
 
@@ -60,6 +61,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _rollback(self) -> None:
         self._unsent = ()
         super()._rollback()  # type: ignore[misc]
+
+    def _savepoint_rollback(self, sid: str) -> None:
+        self._unsent = ()  # Those from before the savepoint were sent with it.
+        super()._savepoint_rollback(sid)  # type: ignore[misc]
 
     def _filled(self, sql: str, values: Values) -> bytes:
         self.ensure_connection()

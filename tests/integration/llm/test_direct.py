@@ -1,6 +1,7 @@
 """Requests that skip LiteLLM must be those that it would have sent."""
 
 import json
+import ssl
 import subprocess
 import sys
 import threading
@@ -9,9 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from agents.evals.scripted import Call, Say
+from agents.evals.scripted import Call, Fail, Say
 from agents.harness.transcript import from_user
 from agents.llm import direct
+from agents.llm.client import Gateway
 from agents.llm.library import bundled_table, is_alias, litellm
 from tests.integration.llm.calls import HAIKU, QUESTION, ROUTED, SONNET, answered, ask, failure, in_turn
 
@@ -59,6 +61,7 @@ def recorder():
         ("claude-sonnet-4-6", {"ANTHROPIC_API_BASE": "{}/v1/messages"}),
         (SONNET, {"ANTHROPIC_API_BASE": "", "ANTHROPIC_BASE_URL": "{}/v1"}),
         (SONNET, {"ANTHROPIC_API_BASE": "{}", "ANTHROPIC_API_KEY": "", "ANTHROPIC_AUTH_TOKEN": "token"}),
+        (SONNET, {"ANTHROPIC_API_BASE": "{}", "ANTHROPIC_API_KEY": "from-a-file\r\n"}),
         (ROUTED, {"OPENROUTER_API_BASE": "{}/api/v1"}),
     ],
 )
@@ -83,6 +86,25 @@ def test_a_key_does_not_follow_a_redirect(provider, recorder, monkeypatch):
     assert len(recorder.seen) == 1
 
 
+@pytest.mark.parametrize(
+    ("status", "words", "code"),
+    [
+        (400, "The input (9000 tokens) is longer than the model's context length", "context_window"),
+        (400, "Input tokens exceed the configured limit of 272000 tokens", "context_window"),
+        (400, "input length and `max_tokens` exceed context limit", "context_window"),
+        (413, "prompt is too long", "context_window"),
+        (500, "the request exceeds the available context size", "context_window"),
+        (400, "Overloaded", "model_overloaded"),
+        (400, "Invalid API Key", "model_auth"),
+    ],
+)
+def test_both_routes_read_a_gateways_failure_alike(provider, monkeypatch, status, words, code):
+    provider.script = in_turn(Fail(status, words))
+    assert failure(SONNET, gateway=Gateway(1)).code == code
+    monkeypatch.setenv("LITELLM_USER_AGENT", "ours")
+    assert failure(SONNET, gateway=Gateway(1)).code == code
+
+
 def test_thinking_that_the_provider_cannot_verify_is_left_out(provider):
     provider.script = in_turn(THINKS, Say("Seven."))
     thought, *rest = (reply := ask(SONNET, thinking=True)).content
@@ -105,7 +127,32 @@ def test_a_proxy_is_used(provider, recorder, monkeypatch):
     for name, value in (("http_proxy", recorder.url), ("no_proxy", ""), ("NO_PROXY", "")):
         monkeypatch.setenv(name, value)
     assert in_a_new_process() == "model_auth"
-    assert [path for path, *_ in recorder.seen] == [f"{provider.url}/v1/messages"]
+    assert recorder.seen[-1][0] == f"{provider.url}/v1/messages" and provider.requests == []
+
+
+def test_an_exempt_address_gets_no_password_from_netrc(
+    provider, recorder, monkeypatch, tmp_path, closed_port
+):
+    (netrc := tmp_path / "netrc").write_text("default login bob password hunter2")
+    proxy = {"http_proxy": f"http://127.0.0.1:{closed_port}", "no_proxy": "127.0.0.1"}
+    files = {"NETRC": str(netrc), "SSL_CERT_FILE": str(tmp_path / "missing")}
+    for name, value in (proxy | files | {"ANTHROPIC_API_BASE": recorder.url}).items():
+        monkeypatch.setenv(name, value)
+    assert in_a_new_process() == "model_auth"
+    assert [headers[HEADERS.index("authorization")] for _, headers, _ in recorder.seen] == [None]
+
+
+def test_only_a_trusted_certificate_gets_the_key(provider, recorder, monkeypatch, tmp_path):
+    pem = tmp_path / "server.pem"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=ours -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*make.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(pem)
+    accept = recorder.socket.accept
+    recorder.get_request = lambda: (context.wrap_socket(accept()[0], server_side=True), ("", 0))
+    monkeypatch.setenv("ANTHROPIC_API_BASE", recorder.url.replace("http", "https"))
+    assert (in_a_new_process(), recorder.seen) == ("model_unreachable", [])
+    monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+    assert (in_a_new_process(), len(recorder.seen)) == ("model_auth", 1)
 
 
 def test_the_bundled_table_is_the_one_that_litellm_loads():
