@@ -184,7 +184,7 @@ def main() -> None:
         "--rival", type=Path, default=descant_home() / "deepagents", help="its environment; made if missing"
     )
     parser.add_argument("--only", choices=SET_UPS, action="append")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     with throwaway_stack(DESCANT_LEASE_SECONDS=8) as (stack, urls):
         url, stack.script = leads_company(stack, urls["postgres"]), play
