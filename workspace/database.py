@@ -7,7 +7,8 @@ from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 
-from workspace.pooled.base import DatabaseWrapper, Values
+from workspace.pooled.base import DatabaseWrapper
+from workspace.pooled.plans import Values
 from workspace.text import digest
 
 #: An SQL expression. It frees a transaction's locks from a process that freezes while holding them.
@@ -39,6 +40,7 @@ def execute(sql: str, values: Values) -> list[tuple[Any, ...]]:
     """For what every step does many times, where the ORM would cost more than the query.
 
     Several statements make one round trip and one transaction. Returns the rows of the last.
+    Their plans are kept, so whatever varies belongs in `values`.
     """
     return _database().run(sql, values)
 

@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from agents.evals.scripted import Say
 from tests.support.databases import scratch_database
+from tests.support.pgbouncer import pgbouncer
 from tests.support.scripts import brain, delegate, report_cells
 from tests.support.stack import running_stack
 from tests.support.waiting import eventually
@@ -96,6 +97,19 @@ def test_retention_deletes_only_idle_conversations(stack, acme):
         "shell", "-c", "from config.ops.tasks import expire; expire()", env={"DESCANT_RETENTION_DAYS": "30"}
     )
     assert [acme.http.get(f"runs/{run['id']}").status_code for run in (old, recent)] == [404, 200]
+
+
+def test_a_turn_runs_with_descants_own_database_behind_pgbouncer(stack, acme):
+    stack.script = brain(delegate(COUNT), report_cells)
+    with pgbouncer(stack.database_url, sessions=2) as url:
+        stack.kill("worker")
+        try:
+            stack.start("worker", DATABASE_URL=url)
+            pooled = acme.ask("How many?")
+        finally:
+            stack.kill("worker")
+            stack.start("worker")
+    assert (pooled["status"], pooled["answer"]) == ("done", "Found: 30 [r1].")
 
 
 def test_production_settings_pass_djangos_check(stack):

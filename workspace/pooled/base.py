@@ -6,7 +6,7 @@ with other statements.
 
 import select
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,13 +14,10 @@ import psycopg
 from django.db.backends.postgresql import base
 from django.db.utils import DatabaseErrorWrapper
 from django.utils.functional import cached_property
-from psycopg import abc
-from psycopg.adapt import Transformer
-from psycopg.errors import error_from_result
-from psycopg.pq import ExecStatus, TransactionStatus
-from psycopg_pool import ConnectionPool
+from psycopg.errors import FeatureNotSupported
+from psycopg.pq import TransactionStatus
 
-Values = Sequence[Any] | Mapping[str, Any]
+from workspace.pooled.plans import Plans, Values, checked
 
 JUST_USED_SECONDS = 0.05
 TRUSTED_SECONDS = 2
@@ -69,19 +66,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _filled(self, sql: str, values: Values) -> bytes:
         self.ensure_connection()
         self.validate_no_broken_transaction()
-        quote = self._transformer.as_literal
         with self.wrap_database_errors:
-            if isinstance(values, Mapping):
-                return sql.encode() % {name.encode(): quote(value) for name, value in values.items()}
-            return sql.encode() % tuple(map(quote, values))
-
-    @property
-    def _transformer(self) -> abc.Transformer:
-        """Kept with the connection, because a new one must look up each type again."""
-        if not hasattr(self.connection, "descant_transformer"):
-            self.connection.descant_transformer = Transformer(self.connection)
-        kept: abc.Transformer = self.connection.descant_transformer
-        return kept
+            return _plans_of(self.connection).filled(sql, values)
 
     def _send(self, *statements: bytes) -> list[tuple[Any, ...]]:
         """Through libpq. A cursor would send BEGIN by itself first, and hand the GIL over many times."""
@@ -90,12 +76,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if not self.autocommit and pgconn.transaction_status == TransactionStatus.IDLE:
             batch.insert(0, b"BEGIN")
         with self.wrap_database_errors:
-            result = pgconn.exec_(b";".join(batch))
-            if result.status == ExecStatus.FATAL_ERROR:
-                raise error_from_result(result)
+            try:
+                result = checked(pgconn.exec_(b";".join(batch)))
+            except FeatureNotSupported as error:
+                if error.diag.source_function != "RevalidateCachedQuery":
+                    raise
+                self.connection.close()
+                raise psycopg.OperationalError("A migration has changed a column's type.") from error
             if not result.ntuples:
                 return []
-            (loader := self._transformer).set_pgresult(result)
+            (loader := _plans_of(self.connection).transformer).set_pgresult(result)
             rows = loader.load_rows(0, result.ntuples, tuple)
             loader.set_pgresult(None)
             return rows
@@ -122,16 +112,27 @@ class _Errors(DatabaseErrorWrapper):
         super().__exit__(kind, error, traceback)
 
 
+def _plans_of(connection: Any) -> Plans:
+    if not hasattr(connection, "descant_plans"):
+        connection.descant_plans = Plans(connection)
+    plans: Plans = connection.descant_plans
+    return plans
+
+
 def _works(connection: psycopg.Connection[Any]) -> bool:
-    """A server that ends a session says so, and an idle connection has nothing else to read."""
-    now = time.monotonic()
-    idle = now - _used_at[connection] if connection in _used_at else JUST_USED_SECONDS
+    now, plans = time.monotonic(), _plans_of(connection)
     try:
-        if idle >= JUST_USED_SECONDS:
-            (unread := select.poll()).register(connection.fileno(), select.POLLIN)
-            if unread.poll(0) or idle > TRUSTED_SECONDS:
-                ConnectionPool.check_connection(connection)
+        if now - plans.reviewed_at > TRUSTED_SECONDS or (
+            now - _used_at[connection] >= JUST_USED_SECONDS and _has_unread(connection)
+        ):
+            plans.review()
     except psycopg.Error:
         return False
     _used_at[connection] = now
     return True
+
+
+def _has_unread(connection: psycopg.Connection[Any]) -> bool:
+    """A server that ends a session says so, and an idle connection has nothing else to read."""
+    (unread := select.poll()).register(connection.fileno(), select.POLLIN)
+    return bool(unread.poll(0))

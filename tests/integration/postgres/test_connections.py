@@ -1,20 +1,16 @@
-import os
 import secrets
-import shutil
 import socket
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import psycopg
 import pytest
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import make_conninfo
 
 from datasources.stores.errors import QueryFailed, Unavailable
 from datasources.stores.postgres import connections
 from datasources.stores.protocol import Limits, Scope
+from tests.support.pgbouncer import pgbouncer
 from tests.support.toy_postgres import ask, difference, execute, toy_cases, toy_policy
 from workspace.stop import Stop, Stopped
 
@@ -134,27 +130,8 @@ def test_a_read_only_role(url, open_store):
 
 @pytest.fixture
 def bouncer_url(toy_url):
-    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-    if not program and not os.environ.get("CI"):
-        pytest.skip("pgbouncer is not installed")
-    assert program, "CI must have pgbouncer"
-    server, port = conninfo_to_dict(toy_url), unused_port()
-    target = " ".join(
-        f"{key}={server[key]}" for key in ("host", "port", "dbname", "user", "password") if key in server
-    )
-    with TemporaryDirectory() as folder:
-        settings = Path(folder, "pgbouncer.ini")
-        settings.write_text(
-            f"[databases]\ntoy = {target}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
-            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
-        )
-        user = ["-u", "nobody"] if os.geteuid() == 0 else []
-        with subprocess.Popen([program, *user, settings], stderr=subprocess.PIPE, text=True) as process:
-            try:
-                assert any("process up" in line for line in process.stderr)
-                yield f"postgresql://anyone@127.0.0.1:{port}/toy"
-            finally:
-                process.kill()
+    with pgbouncer(toy_url) as url:
+        yield url
 
 
 def test_pgbouncer_in_transaction_mode(bouncer_url, oracles, open_store):
