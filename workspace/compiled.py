@@ -1,10 +1,11 @@
 """Querysets that every turn runs, turned into SQL once: building one costs several times more than running it."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS
+from django.db import DEFAULT_DB_ALIAS, transaction
 from django.db.models import Expression, Field, QuerySet
 from django.db.models.query import (
     FlatValuesListIterable,
@@ -37,9 +38,21 @@ class compiled(Generic[Row]):
     keyword arguments, which it gets as they are. It must read nothing else that changes, such as the time.
     """
 
+    _all: ClassVar[list["compiled[Any]"]] = []
+
     def __init__(self, build: Callable[..., QuerySet[Any, Row]]) -> None:
+        self._all.append(self)
         self._build = build
         self._plan = lru_cache(1024)(self._make_plan)
+
+    @classmethod
+    def warm(cls) -> None:
+        """Builds those that have only one shape."""
+        with transaction.atomic():  # Django won't build one that locks outside a transaction.
+            for each in cls._all:
+                takes = inspect.getfullargspec(each._build)
+                if not takes.kwonlyargs and not takes.varargs:
+                    each._plan(len(takes.args))
 
     def __call__(self, *values: object, **shape: object) -> list[Row]:
         *_, read = self._plan(len(values), **shape)

@@ -19,9 +19,13 @@ from agents.runs import (
     cache,
 )
 from agents.runs.gateway import gateway
+from agents.wiki.building import reader_of
+from agents.wiki.outline import outline_of
+from datasources.stores.executor import accesses_of
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
 from workspace import background
+from workspace.compiled import compiled
 from workspace.database import release_connection
 from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
@@ -37,6 +41,7 @@ PATIENCE_SECONDS = 8
 OPEN_CONNECTIONS = 4
 MOST_SOURCES = 20
 MOST_TENANTS = 200
+MOST_OUTLINES = 20
 #: With the usual 700, a turn would stop to collect dozens of times.
 OBJECTS_PER_COLLECTION = 10_000
 
@@ -45,7 +50,7 @@ def warm() -> None:
     sources = Source.objects.order_by("-pk")[:MOST_SOURCES]
     most = settings.DESCANT_DATABASE_POOL
     connection.pool.resize(min(OPEN_CONNECTIONS, most), most)  # type: ignore[attr-defined]
-    jobs = [_search, _skills, _redis, *(partial(_source, source) for source in sources)]
+    jobs = [_search, _skills, _outlines, _sessions, _redis, *(partial(_source, source) for source in sources)]
     threads = [threading.Thread(target=_try, args=[job], daemon=True, name="descant-warming") for job in jobs]
     release_connection()
     gateway().warm(
@@ -56,6 +61,7 @@ def warm() -> None:
     for path in settings.DESCANT_TOOLS_FROM:
         import_string(path)
     _schemas(Arguments)
+    _try(compiled.warm)
     seal("")
     deadline = time.monotonic() + PATIENCE_SECONDS
     for thread in threads:
@@ -91,6 +97,21 @@ def _search() -> None:
 def _skills() -> None:
     for tenant_id in [None, *Tenant.objects.exclude(skills=None).values_list("pk", flat=True)[:MOST_TENANTS]]:
         skills_of(tenant_id)
+
+
+def _outlines() -> None:
+    for tenant in Tenant.objects.order_by("-pk")[:MOST_OUTLINES]:
+        outline_of(reader_of(tenant.pk, accesses_of(tenant)))
+
+
+def _sessions() -> None:
+    """Each of PostgreSQL's sessions reads about a table and its indexes when it first plans with them."""
+    tables = connection.introspection.django_table_names(only_existing=True)
+    release_connection()
+    pool = connection.pool  # type: ignore[attr-defined]
+    for _ in range(pool.get_stats()["pool_size"]):  # The pool hands them out in turn.
+        with pool.connection() as session:
+            session.execute(";".join(f'EXPLAIN SELECT * FROM "{table}"' for table in tables))
 
 
 def _redis() -> None:

@@ -99,6 +99,12 @@ def test_retention_deletes_only_idle_conversations(stack, acme):
     assert [acme.http.get(f"runs/{run['id']}").status_code for run in (old, recent)] == [404, 200]
 
 
+def test_a_worker_warms_up_without_a_failure(stack):
+    stack.kill("worker")
+    stack.start("worker", DESCANT_LOG_LEVEL="INFO")
+    assert "Warming up failed" not in stack.logs()
+
+
 def test_a_turn_runs_with_descants_own_database_behind_pgbouncer(stack, acme):
     stack.script = brain(delegate(COUNT), report_cells)
     with pgbouncer(stack.database_url, sessions=2) as url:

@@ -49,7 +49,7 @@ class Session:
 def test_values_of_every_type_come_back_as_they_went(session):
     values = [None, True, False, 0, 1, -(2**31), 2**40, 0.5, Decimal("1.10"), "", "O'Neil \\ {0} %s; $1 ü"]
     values += [uuid4(), datetime.now(UTC), timedelta(seconds=1.5), [1, 2], [uuid4()]]
-    for value in values * 2:
+    for value in values * 3:
         [(found, rest)] = session.ask("SELECT %s, '{100%%}'", [value])
         assert (found, type(found), rest) == (value, type(value), "{100%}")
 
@@ -64,17 +64,21 @@ def test_a_statement_is_kept_once_whatever_its_values(session):
 
 def test_statements_beyond_the_limits_run_without_being_kept(session):
     many = list(range(MAX_VALUES + 1))
-    assert session.ask(f"SELECT ARRAY[{', '.join(['%s'] * len(many))}]", many) == [(many,)]
+    for _ in range(2):
+        assert session.ask(f"SELECT ARRAY[{', '.join(['%s'] * len(many))}]", many) == [(many,)]
+    session.ask("SELECT 'only once'")
     assert session.kept == 0
-    for number in range(MAX_PLANS + 5):
+    for number in sorted([*range(MAX_PLANS + 5)] * 2):
         assert session.ask(f"SELECT {number}, %s", ["é'{}"]) == [(number, "é'{}")]
     assert session.kept == MAX_PLANS
 
 
 def test_a_plan_outlives_the_transaction_that_made_it(session):
+    session.ask("SELECT 6 / %s", [1])
     with pytest.raises(psycopg.DataError), session.connection.transaction():
         session.ask("SELECT 6 / %s", [0])
     assert session.ask("SELECT 6 / %s", [2]) == [(3,)]
+    assert session.kept == 1
 
 
 def test_a_table_that_has_grown_is_no_longer_scanned(session):
@@ -96,7 +100,7 @@ def test_a_table_that_has_grown_is_no_longer_scanned(session):
 
 def test_nothing_is_kept_behind_a_pooler(url):
     with pgbouncer(url) as pooled, Session(pooled) as one, Session(pooled) as other:
-        assert [each.ask("SELECT %s", ["a"]) for each in (one, other, one)] == [[("a",)]] * 3
+        assert [each.ask("SELECT %s", ["a"]) for each in (one, other) * 3] == [[("a",)]] * 6
         assert one.kept == 0
 
 
@@ -108,7 +112,7 @@ def test_a_migration_that_outdates_a_plan_is_a_passing_outage():
 
     change("CREATE TABLE notes AS SELECT 1 AS id")
     try:
-        assert execute("SELECT id FROM notes", []) == [(1,)]
+        assert [execute("SELECT id FROM notes", []) for _ in range(2)] == [[(1,)]] * 2
         change("ALTER TABLE notes ALTER id TYPE bigint")
         with pytest.raises(OperationalError, match="migration"), transaction.atomic():
             execute("SELECT id FROM notes", [])

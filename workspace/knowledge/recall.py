@@ -82,8 +82,8 @@ def _earlier(member_id: int, own_folder: str) -> QuerySet[Page]:
     return Page.objects.filter(member=member_id).exclude(path__startswith=own_folder)
 
 
-_earlier_ids = compiled(lambda *whose: _earlier(*whose).values_list("pk"))
-_any_earlier = compiled(lambda *whose: _earlier(*whose).values_list("pk")[:1])
+_earlier_ids = compiled(lambda member_id, folder: _earlier(member_id, folder).values_list("pk"))
+_any_earlier = compiled(lambda member_id, folder: _earlier(member_id, folder).values_list("pk")[:1])
 
 
 @compiled

@@ -11,6 +11,7 @@ from itertools import count
 from typing import Any
 
 import psycopg
+from cachetools import LRUCache
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
@@ -42,6 +43,7 @@ class Plans:
         self.transformer = Transformer(connection)
         self.reviewed_at = float("-inf")
         self._names: dict[tuple[_Kind, ...], bytes] = {}
+        self._met: LRUCache[tuple[_Kind, ...], bool] = LRUCache(MAX_PLANS)
         self._has_own_session = False
         self._rows_when_planned = 0
 
@@ -79,7 +81,9 @@ class Plans:
         return self.transformer.get_dumper(value, PyFormat.TEXT).oid
 
     def _prepare(self, text: str, kinds: list[_Kind]) -> bytes | None:
-        if len(self._names) >= MAX_PLANS:
+        """Only when it comes again, since this costs a round trip."""
+        if not self._met.pop((text, *kinds), False) or len(self._names) >= MAX_PLANS:
+            self._met[text, *kinds] = True
             return None
         name, numbers = f"descant_{digest(text, kinds)}".encode(), count(1)
         sql = text.format(*(kind if isinstance(kind, str) else f"${next(numbers)}" for kind in kinds))
