@@ -44,6 +44,8 @@ MOST_TENANTS = 200
 MOST_OUTLINES = 20
 #: With the usual 700, a turn would stop to collect dozens of times.
 OBJECTS_PER_COLLECTION = 10_000
+#: Only explained, never run.
+_FORMS = ('SELECT * FROM "{}" ORDER BY 1', 'INSERT INTO "{}" DEFAULT VALUES')
 
 
 def warm() -> None:
@@ -108,10 +110,11 @@ def _sessions() -> None:
     """Each of PostgreSQL's sessions reads about a table and its indexes when it first plans with them."""
     tables = connection.introspection.django_table_names(only_existing=True)
     release_connection()
+    plans = [f"EXPLAIN {form.format(table)}" for table in tables for form in _FORMS]
     pool = connection.pool  # type: ignore[attr-defined]
     for _ in range(pool.get_stats()["pool_size"]):  # The pool hands them out in turn.
         with pool.connection() as session:
-            session.execute(";".join(f'EXPLAIN SELECT * FROM "{table}"' for table in tables))
+            session.execute(";".join(plans))
 
 
 def _redis() -> None:

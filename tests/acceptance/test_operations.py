@@ -99,10 +99,11 @@ def test_retention_deletes_only_idle_conversations(stack, acme):
     assert [acme.http.get(f"runs/{run['id']}").status_code for run in (old, recent)] == [404, 200]
 
 
-def test_a_worker_warms_up_without_a_failure(stack):
+def test_only_the_source_that_is_down_fails_to_warm_up(stack, closed_port):
     stack.kill("worker")
     stack.start("worker", DESCANT_LOG_LEVEL="INFO")
-    assert "Warming up failed" not in stack.logs()
+    [failure] = [line for line in stack.logs().splitlines() if "Warming up failed" in line]
+    assert str(closed_port) in failure
 
 
 def test_a_turn_runs_with_descants_own_database_behind_pgbouncer(stack, acme):

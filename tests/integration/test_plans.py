@@ -46,12 +46,13 @@ class Session:
         return self.connection.execute("SELECT count(*) FROM pg_prepared_statements").fetchone()[0]
 
 
-def test_values_of_every_type_come_back_as_they_went(session):
+def test_values_of_every_type_come_back_as_their_literals_do(session):
     values = [None, True, False, 0, 1, -(2**31), 2**40, 0.5, Decimal("1.10"), "", "O'Neil \\ {0} %s; $1 ü"]
     values += [uuid4(), datetime.now(UTC), timedelta(seconds=1.5), [1, 2], [uuid4()]]
-    for value in values * 3:
-        [(found, rest)] = session.ask("SELECT %s, '{100%%}'", [value])
-        assert (found, type(found), rest) == (value, type(value), "{100%}")
+    for number, value in enumerate([*values, float("inf"), b"\x00"]):
+        plain, *kept = (session.ask(f"SELECT %s, '{{100%%}}' AS n{number}", [value]) for _ in range(3))
+        assert plain == [(value, "{100%}")] and repr(kept) == repr([plain] * 2)
+        assert session.kept == number + 1
 
 
 def test_a_statement_is_kept_once_whatever_its_values(session):

@@ -3,6 +3,7 @@
 psycopg prepares only statements that travel alone. Through EXECUTE, several still share a round trip.
 """
 
+import math
 import re
 import time
 from collections.abc import Mapping, Sequence
@@ -33,7 +34,7 @@ _REVIEW = b"""
 """
 _PLACE = re.compile(r"%(?:\((\w+)\))?s|%%")
 _CONSTANTS = {None: "NULL", True: "true", False: "false"}
-_INT4 = psycopg.postgres.types["int4"].oid
+_INT4, _NUMERIC = (psycopg.postgres.types[name].oid for name in ("int4", "numeric"))
 
 
 class Plans:
@@ -74,10 +75,13 @@ class Plans:
         return text.format(*map(bytes.decode, literals)).encode()
 
     def _kind(self, value: Any) -> _Kind:
+        """As the value's literal has, so that it makes no difference whether the plan is kept."""
         if value is None or type(value) is bool:
             return _CONSTANTS[value]
-        if type(value) is int and abs(value) < 2**31:  # As a literal would be. psycopg has a smaller type.
+        if isinstance(value, int) and abs(value) < 2**31:
             return _INT4
+        if isinstance(value, float) and math.isfinite(value):
+            return _NUMERIC
         return self.transformer.get_dumper(value, PyFormat.TEXT).oid
 
     def _prepare(self, text: str, kinds: list[_Kind]) -> bytes | None:
