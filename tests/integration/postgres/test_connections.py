@@ -1,5 +1,4 @@
 import secrets
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +6,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from config.ops.processes import free_port
 from datasources.stores.errors import QueryFailed, Unavailable
 from datasources.stores.postgres import connections
 from datasources.stores.protocol import Limits, Scope
@@ -28,11 +28,6 @@ def wait_until(condition):
 def is_running(url):
     with psycopg.connect(url) as connection:
         return connection.execute(f"SELECT {OTHERS} AND state = 'active' AND query ~ 'endless'").rowcount > 0
-
-
-def unused_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def test_stopping_cancels_the_query_on_the_server(store, toy_url):
@@ -76,7 +71,7 @@ def test_a_connection_lost_in_mid_query_is_unavailable(url, open_store):
 
 
 def test_a_refused_connection_names_the_cause(url, open_store):
-    store = open_store(make_conninfo(url, port=unused_port(), password="s3cret"), owner="acme")
+    store = open_store(make_conninfo(url, port=free_port(), password="s3cret"), owner="acme")
     for _ in range(2):
         with pytest.raises(Unavailable, match="refused") as raised:
             ask(store, "SELECT 1")
