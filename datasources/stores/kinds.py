@@ -17,6 +17,12 @@ KINDS = {
     "mongo": "datasources.stores.mongo.source.MongoStore",
     "milvus": "datasources.stores.milvus.source.MilvusStore",
 }
+#: Each takes a URL, a policy, and the keys of some tenants, for tables that show rows only to one at a time.
+SURVEYS = {
+    "postgres": "datasources.stores.postgres.survey.PostgresSurvey",
+    "mongo": "datasources.stores.mongo.survey.MongoSurvey",
+    "milvus": "datasources.stores.milvus.survey.MilvusSurvey",
+}
 #: The kind that `descant connect` takes a URL for.
 SCHEMES = {
     **dict.fromkeys(("postgresql", "postgres"), "postgres"),

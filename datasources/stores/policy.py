@@ -1,10 +1,54 @@
 """What a source's tenants may see. Anything that a policy doesn't list is refused."""
 
-from typing import Annotated, Self
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    StringConstraints,
+    model_validator,
+)
+
+from workspace.zones import zone_named
+
+#: In `timestamps`: the column holds each tenant's own wall clock.
+LOCAL = "local"
+#: In `session`: stands for the tenant's key.
+TENANT_KEY = "{tenant}"
+MAX_WAYS = 50
+MAX_WHERE_CHARS = 4000
+#: The most tables that one rule may pass through, counting each branch. A query repeats them all.
+MAX_PARENTS = 200
+
+
+def _as_text(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, bool | int) else value
+
+
+def _zone_or_local(text: str) -> str:
+    return LOCAL if text.strip().lower() == LOCAL else zone_named(text)
+
+
+def _condition(value: Any) -> Any:
+    if not isinstance(value, str | dict) or not (value.strip() if isinstance(value, str) else value):
+        raise ValueError("expected a condition in the store's language, such as `deleted_at IS NULL`")
+    if len(str(value)) > MAX_WHERE_CHARS:
+        raise ValueError(f"a condition has at most {MAX_WHERE_CHARS:,} characters")
+    return value
+
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=255)]
+Text = Annotated[Name, BeforeValidator(_as_text)]
+Zone = Annotated[str, AfterValidator(_zone_or_local)]
+#: Text in SQL and Milvus, a filter object in MongoDB.
+Where = Annotated[str | dict[str, Any], BeforeValidator(_condition)]
 
 
 class Strict(BaseModel):
@@ -19,22 +63,47 @@ class Via(Strict):
     key: Name
 
 
-class TableRule(Strict):
+class Way(Strict):
+    """One way in which a row belongs to a tenant."""
+
     tenant: Name | None = None
     tenant_list: Name | None = None
     via: Via | None = None
-    shared: bool = False
-    hidden: tuple[Name, ...] = ()
+    where: Where | None = None
 
     @property
-    def ways_to_own(self) -> int:
-        return sum(map(bool, (self.tenant, self.tenant_list, self.via, self.shared)))
+    def column(self) -> str:
+        """The row's own column that this way starts from."""
+        return self.via.column if self.via else self.tenant or self.tenant_list or ""
+
+
+class TableRule(Way):
+    any: Annotated[tuple[Way, ...], Field(max_length=MAX_WAYS)] = ()
+    shared: bool = False
+    unowned: Literal["shared"] | None = None
+    #: Columns, or dotted paths to keys inside them.
+    hidden: tuple[Name, ...] = ()
+    columns: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
+    #: By column, then by code as text.
+    labels: dict[Name, Annotated[dict[Text, Text], Field(max_length=500)]] = {}
+    timestamps: dict[Name, Zone] = {}
+
+    @property
+    def ways(self) -> tuple[Way, ...]:
+        """Empty for a shared table. The rule's own `where` applies on top of each."""
+        if self.any or not self.column:
+            return self.any
+        return (Way(tenant=self.tenant, tenant_list=self.tenant_list, via=self.via),)
+
+    @property
+    def vias(self) -> list[Via]:
+        return [way.via for way in self.ways if way.via]
 
 
 class PolicyError(ValueError):
     """A mistake in a policy, with the keys that lead to it."""
 
-    def __init__(self, message: str, *path: str) -> None:
+    def __init__(self, message: str, *path: str | int) -> None:
         super().__init__(message)
         self.path = path
 
@@ -42,54 +111,125 @@ class PolicyError(ValueError):
 class Policy(Strict):
     #: By name; in PostgreSQL, `schema.name` outside `public`.
     tables: dict[Name, TableRule] = {}
-    #: The one tenant that sees the whole database. `tables` then only hides columns.
+    #: The one tenant that sees the whole database. `tables` then only narrows and explains.
     owner: Name | None = None
+    #: What a timestamp without a zone holds, unless its table says otherwise.
+    timestamps: Zone | None = None
+    #: Settings for each transaction, which the database's own row security reads.
+    session: Annotated[dict[Name, Text], Field(max_length=20)] = {}
     #: SQL functions, beyond the built-in allow-list, that the operator vouches for.
     functions: tuple[Name, ...] = ()
     #: The model that made a vector store's embeddings.
     embedding_model: Name | None = None
 
+    _admitted: Mapping[str, Sequence[str]] | None = PrivateAttr(None)
+
     def rule(self, table: str) -> TableRule | None:
-        """The rule for a table that exists, or None when it is off limits."""
+        """The rule in force for a table that exists, or None when it is off limits."""
         listed = self.tables.get(table)
         if self.owner:
-            return TableRule(shared=True, hidden=listed.hidden if listed else ())
-        return listed
+            return (listed or TableRule()).model_copy(update={"shared": True})
+        if listed is None:
+            return None
+        # A list of tenants names the others too.
+        lists = [way.tenant_list for way in listed.ways if way.tenant_list]
+        return listed.model_copy(update={"hidden": tuple(dict.fromkeys([*listed.hidden, *lists]))})
+
+    def applied_to(self, columns: Mapping[str, Sequence[str]]) -> Self:
+        """This policy, showing no column that a table has gained since it had these."""
+        applied = self.model_copy()
+        applied._admitted = columns
+        return applied
+
+    def admitted(self, table: str) -> Sequence[str] | None:
+        """The only columns of a table that may be shown, before its rule narrows them. None for all."""
+        return None if self.owner or self._admitted is None else self._admitted.get(table, ())
 
     def shows_all_of(self, old: "Policy") -> bool:
         """Whether every tenant still sees all that it saw under the old policy."""
 
-        def still_shown(table: str) -> bool:
-            if not (before := old.rule(table)):
-                return True
-            now = self.rule(table)
-            same_rows = now and now.model_copy(update={"hidden": before.hidden}) == before
-            return bool(now and same_rows and set(now.hidden) <= set(before.hidden))
+        def rows(rule: TableRule) -> object:
+            return rule.ways, rule.where, rule.unowned
 
-        return self.owner == old.owner and all(map(still_shown, {*old.tables, *self.tables}))
+        def still_shown(table: str) -> bool:
+            before, now = old.rule(table), self.rule(table)
+            if not before or not now:
+                return not before
+            same_columns = now.columns is None or (before.columns and set(before.columns) <= set(now.columns))
+            return rows(now) == rows(before) and set(now.hidden) <= set(before.hidden) and bool(same_columns)
+
+        same_source = (self.owner, self.session) == (old.owner, old.session)
+        return same_source and all(map(still_shown, {*old.tables, *self.tables}))
+
+    def refuse_keys(self, store: str, *keys: str) -> None:
+        """For a kind of store in which these keys, of a source or of a table, mean nothing."""
+        message = f"has no meaning in a {store} source. Remove it"
+        for key in keys:
+            if getattr(self, key, None):
+                raise PolicyError(f"`{key}` {message}", key)
+            for name, rule in self.tables.items():
+                if getattr(rule, key, None):
+                    raise PolicyError(f"`{key}` {message}", "tables", name, key)
 
     @model_validator(mode="after")
-    def _check_rules(self) -> Self:
+    def _check(self) -> Self:
         if not self.owner and not self.tables:
             raise PolicyError("list its tables under `tables`, or give it to one tenant with `owner`")
         for name, rule in self.tables.items():
-            if self.owner and rule.ways_to_own:
-                raise PolicyError("a source with an `owner` takes only `hidden` here", "tables", name)
-            if not self.owner and rule.ways_to_own != 1:
-                message = "give exactly one of `tenant`, `tenant_list`, `via` and `shared: true`"
-                raise PolicyError(message, "tables", name)
+            self._check_rule(name, rule)
+        counted: dict[str, int] = {}
         for name in self.tables:
-            self._check_path_to_tenant(name)
+            self._count_parents([name], counted)
+        self._check_session()
         return self
 
-    def _check_path_to_tenant(self, name: str) -> None:
-        seen = [name]
-        while via := self.tables[seen[-1]].via:
-            where = ("tables", seen[-1], "via", "table")
+    def _check_rule(self, name: str, rule: TableRule) -> None:
+        owners = sum(map(bool, (rule.tenant, rule.tenant_list, rule.via, rule.any, rule.shared)))
+        if self.owner and owners:
+            message = "a source with an `owner` takes only `hidden`, `columns`, `where`, `labels` and `timestamps` here"
+            raise PolicyError(message, "tables", name)
+        if not self.owner and owners != 1:
+            message = "give exactly one of `tenant`, `tenant_list`, `via`, `any` and `shared: true`"
+            raise PolicyError(message, "tables", name)
+        if rule.unowned and not rule.tenant:
+            raise PolicyError("`unowned` goes only with `tenant`", "tables", name, "unowned")
+        for position, way in enumerate(rule.any):
+            if sum(map(bool, (way.tenant, way.tenant_list, way.via))) != 1:
+                message = "give exactly one of `tenant`, `tenant_list` and `via`"
+                raise PolicyError(message, "tables", name, "any", position)
+
+    def _count_parents(self, path: list[str], counted: dict[str, int]) -> int:
+        """Also checks that every path from the last table ends at a tenant."""
+        name = path[-1]
+        if name in counted:
+            return counted[name]
+        rule, count = self.tables[name], 0
+        for position, way in enumerate(rule.ways):
+            if not (via := way.via):
+                continue
+            branch: tuple[str | int, ...] = ("any", position) if rule.any else ()
+            keys = ("tables", name, *branch, "via", "table")
             if via.table not in self.tables:
-                raise PolicyError(f"`{via.table}` is not among this source's tables", *where)
-            if via.table in seen:
-                raise PolicyError(f"the path runs in a circle: {' → '.join([*seen, via.table])}", *where)
+                raise PolicyError(f"`{via.table}` is not among this source's tables", *keys)
+            if via.table in path:
+                raise PolicyError(f"the path runs in a circle: {' → '.join([*path, via.table])}", *keys)
             if self.tables[via.table].shared:
-                raise PolicyError(f"`{via.table}` is shared, so it can't tell whose row this is", *where)
-            seen.append(via.table)
+                raise PolicyError(f"`{via.table}` is shared, so it can't tell whose row this is", *keys)
+            if len(path) <= MAX_PARENTS:
+                count += 1 + self._count_parents([*path, via.table], counted)
+            if len(path) > MAX_PARENTS or count > MAX_PARENTS:
+                raise PolicyError(f"its paths pass through more than {MAX_PARENTS} tables", *keys)
+        counted[name] = count
+        return count
+
+    def _check_session(self) -> None:
+        for name, value in self.session.items():
+            # The server's own settings, such as `role` and `search_path`, have no dot.
+            if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+", name):
+                raise PolicyError("name a setting of your own, such as app.tenant_id", "session", name)
+            if unknown := re.search(r"\{(?!tenant\})[\w.]+\}", value):
+                raise PolicyError(
+                    f"{unknown[0]} is not known. Only {TENANT_KEY} is filled in", "session", name
+                )
+            if self.owner and TENANT_KEY in value:
+                raise PolicyError("an `owner` has no key. Write the value itself", "session", name)

@@ -40,6 +40,8 @@ class Column:
     name: str
     type: str
     comment: str = ""
+    #: The only values that its type allows, as an enum's are.
+    choices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
