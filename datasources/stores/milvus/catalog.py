@@ -1,6 +1,7 @@
 """The collections that a policy lets tenants see, with their schemas, remembered for a few seconds."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from datasources.stores.errors import Refused, Unavailable
@@ -30,10 +31,14 @@ class Catalog:
         visible = self.visible()
         if name not in visible or not (rule := self._policy.rule(name)):
             raise Refused(f"There is no collection {quoted(name)}. {nearest(name, visible, 'collections')}")
+        return replace(self.whole_schema(name), hidden=rule.hidden)
+
+    def whole_schema(self, name: str) -> Schema:
+        """Whatever the policy hides."""
         described = self.ask("describe_collection", name)
         fields = tuple(_field(field) for field in described["fields"] if field["name"] != DYNAMIC)
         is_dynamic = bool(described.get("enable_dynamic_field"))
-        return Schema(name, fields, is_dynamic, described.get("description", ""), rule.hidden)
+        return Schema(name, fields, is_dynamic, described.get("description", ""))
 
     def ask(self, method: str, *arguments: str) -> Any:
         when, answer = self._remembered.get((method, *arguments), (0.0, None))

@@ -3,13 +3,14 @@
 import asyncio
 import concurrent.futures
 import contextlib
-from collections.abc import Coroutine
+import time
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import grpc
 
-from datasources.stores.errors import StoreError
+from datasources.stores.errors import QueryFailed, StoreError
 from datasources.stores.milvus.driver import AsyncMilvusClient, MilvusException
 from datasources.stores.milvus.failures import Disconnected, NotLoaded, translate
 from datasources.stores.policy import PolicyError
@@ -29,6 +30,8 @@ _CHANNEL = {
 }
 
 T = TypeVar("T")
+#: Takes the name of one of the client's methods, and then its arguments.
+Call = Callable[..., Any]
 
 
 def wait_for(work: Coroutine[Any, Any, T], stop: Stop) -> T:
@@ -80,6 +83,14 @@ class Connection:
                     return await self._attempt(method, *arguments, **options)
         except TimeoutError:
             raise late from None
+
+    def caller(self, seconds: float, stop: Stop) -> Call:
+        """Its calls share one time limit."""
+        deadline = time.monotonic() + seconds
+        late = QueryFailed(f"The query ran out of time after {seconds:.3g} s. Use a narrower filter.")
+        return lambda *arguments, **options: wait_for(
+            self.call(*arguments, seconds=deadline - time.monotonic(), late=late, **options), stop
+        )
 
     def close(self) -> None:
         if client := self._client:

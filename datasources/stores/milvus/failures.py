@@ -14,6 +14,10 @@ class NotLoaded(Unavailable):
     pass
 
 
+class Forbidden(Unavailable):
+    pass
+
+
 class Missing(Unavailable):
     pass
 
@@ -35,7 +39,7 @@ def translate(error: Exception, where: str) -> StoreError:
     if grpc.StatusCode.UNAUTHENTICATED in statuses:
         return Unavailable(f"Milvus at {where} rejected the source's user or password.")
     if grpc.StatusCode.PERMISSION_DENIED in statuses:
-        return Unavailable("The source's Milvus user is not allowed to read this collection.")
+        return Forbidden("The source's Milvus user is not allowed to read this collection.")
     if grpc.StatusCode.RESOURCE_EXHAUSTED in statuses:
         return ReplyTooLarge("The result is too large. Ask for fewer fields.")
     if statuses or _CONNECT_FAILED in codes or not codes:

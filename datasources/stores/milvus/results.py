@@ -12,7 +12,7 @@ from workspace.text import storable
 
 def tabulate(request: Request, found: list[Any], limits: Limits, truncated: bool) -> Rows:
     schema, is_search = request.schema, request.target is not None
-    primary = next(field.name for field in schema.fields if field.is_primary)
+    primary = schema.primary.name
     records = [{**hit["entity"], primary: hit.id} for hit in found] if is_search else found
     columns = [name for name in request.fields if name != DYNAMIC]
     if DYNAMIC in request.fields:
@@ -21,7 +21,7 @@ def tabulate(request: Request, found: list[Any], limits: Limits, truncated: bool
         columns += dynamic[:MAX_FIELDS]
         truncated |= len(dynamic) > MAX_FIELDS
     cells = (
-        [to_json(_plain(record.get(name))) for name in columns]
+        [to_json(plain(record.get(name))) for name in columns]
         + ([to_json(hit.distance)] if is_search else [])
         for record, hit in zip(records, found, strict=True)
     )
@@ -30,8 +30,8 @@ def tabulate(request: Request, found: list[Any], limits: Limits, truncated: bool
     return Rows([*map(storable, columns), *score], rows, truncated or too_large)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """pymilvus gives arrays as protobuf containers, and some numbers as NumPy's."""
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value

@@ -47,6 +47,10 @@ class Schema:
     def visible(self) -> list[Field]:
         return [field for field in self.fields if field.name not in self.hidden]
 
+    @property
+    def primary(self) -> Field:
+        return next(field for field in self.fields if field.is_primary)
+
     def find(self, name: str) -> Field | None:
         """For the policy's own use: hidden fields are found too."""
         declared = next((field for field in self.fields if field.name == name), None)

@@ -1,8 +1,6 @@
 """Milvus: runs what the guard vetted, under the tenant's filter."""
 
 import asyncio
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -74,7 +72,7 @@ class MilvusStore:
             sample = self.execute(replace(guarded, is_sample=False), limits, stop)
             return shape_of(dict(zip(sample.columns, row, strict=True)) for row in sample.rows)
         search = self._search_options(guarded, stop)
-        call = self._caller(limits.seconds, stop)
+        call = self._connection.caller(limits.seconds, stop)
 
         def read_values(collection: str, filter: str, field: str) -> list[Any]:
             rows = call("query", collection, filter=filter, output_fields=[field], limit=tenancy.WINDOW)
@@ -109,14 +107,6 @@ class MilvusStore:
 
     def close(self) -> None:
         self._connection.close()
-
-    def _caller(self, seconds: float, stop: Stop) -> Callable[..., Any]:
-        """Its calls share one time limit."""
-        deadline = time.monotonic() + seconds
-        late = QueryFailed(f"The query ran out of time after {seconds:.3g} s. Use a narrower filter.")
-        return lambda *arguments, **options: wait_for(
-            self._connection.call(*arguments, seconds=deadline - time.monotonic(), late=late, **options), stop
-        )
 
     def _search_options(self, guarded: Guarded, stop: Stop) -> dict[str, Any]:
         if (vector := guarded.target) is None:

@@ -1,5 +1,6 @@
 """The filter that matches exactly one tenant's rows in a collection."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -52,6 +53,15 @@ def tenant_filter(
     if rule.tenant_list:
         return f"({'array' if field.type == 'array' else 'json'}_contains({field.name}, {literal(key)}))"
     return f"({field.name} == {literal(key)})"
+
+
+def converted(key: Any, field_type: str) -> str | int | None:
+    """The key as a field of this type would hold it: 7 for "7", and the reverse. None if it can't hold it."""
+    if field_type in TEXTS and type(key) is int:
+        key = str(key)
+    elif field_type in INTEGERS and isinstance(key, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,18}", key):
+        key = int(key)
+    return key if _fits(key, field_type) else None
 
 
 def _owning(schema: Schema, name: str) -> Field:

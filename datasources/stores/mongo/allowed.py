@@ -60,7 +60,7 @@ VARIABLES = frozenset({"NOW", "ROOT", "CURRENT", "REMOVE", "DESCEND", "PRUNE", "
 METADATA = frozenset({"score", "textScore", "geoNearDistance", "geoNearPoint"})
 
 #: Expressions that no document can make fail.
-INFALLIBLE = _names("eq ne gt gte lt lte cmp and or not literal")
+INFALLIBLE = _names("eq ne gt gte lt lte cmp and or not literal cond ifNull type isArray isNumber")
 
 _NO_JAVASCRIPT = "It runs JavaScript. Use expressions such as $cond, $map and $reduce."
 _NO_WRITES = "It writes, and queries can only read. Remove it: the pipeline's output is returned to you."

@@ -1,7 +1,7 @@
 """Checks on filters and expressions, the parts of a stage that read no collection."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from datasources.stores.errors import Refused
@@ -90,18 +90,18 @@ def paths_in(filter: Any) -> Iterator[str]:
             for part in item:
                 yield from paths_in(part)
         elif key == "$expr":
-            yield from _paths_in_expression(item)
+            yield from paths_in_expression(item)
         else:
             yield WHOLE_DOCUMENT if key.startswith("$") else key
 
 
-def _paths_in_expression(value: Any) -> Iterator[str]:
+def paths_in_expression(value: Any) -> Iterator[str]:
     # `$getField` and an accumulator's `sortBy` name fields without a `$`.
     if isinstance(value, dict) and ("$getField" in value or "sortBy" in value):
         yield WHOLE_DOCUMENT
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _paths_in_expression(item)
+            yield from paths_in_expression(item)
     elif isinstance(value, str) and value.startswith(("$$ROOT", "$$CURRENT")):
         yield WHOLE_DOCUMENT
     elif isinstance(value, str) and value.startswith("$") and not value.startswith("$$"):
@@ -110,3 +110,29 @@ def _paths_in_expression(value: Any) -> Iterator[str]:
 
 def _without_positions(path: str) -> list[str]:
     return [part for part in path.split(".") if part and not part.isdigit()]
+
+
+def flattened(fields: Filter, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The dotted paths that a $project or $set names, each with its expression."""
+    for name, value in fields.items():
+        if isinstance(value, dict) and value and not any(key.startswith("$") for key in value):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def outermost(paths: Iterable[str]) -> list[str]:
+    """Without those that lie inside another, which MongoDB rejects in one projection."""
+    known = dict.fromkeys(paths)
+    return [path for path in known if not any(prefix in known for prefix in prefixes_of(path)[:-1])]
+
+
+def prefixes_of(path: str) -> list[str]:
+    """`a`, `a.b` and `a.b.c`, for `a.b.c`."""
+    parts = path.split(".")
+    return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether a path can name this top-level field."""
+    return bool(name) and not name.startswith("$") and "." not in name

@@ -6,7 +6,7 @@
 
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, tzinfo
 from typing import Any
 
 from bson import DBRef, Decimal128, MaxKey, MinKey, Regex, Timestamp, json_util
@@ -32,14 +32,15 @@ _WRAPPERS = {
 }
 
 
-def decode(value: Any) -> Any:
+def decode(value: Any, zone: tzinfo = UTC) -> Any:
+    """A `$date` without an offset is a time in this zone."""
     if isinstance(value, list):
-        return [_pattern(item) or decode(item) for item in value]
+        return [_pattern(item) or decode(item, zone) for item in value]
     if not isinstance(value, dict):
         return value
     if len(value) == 1 and (key := next(iter(value))) in _WRAPPERS:
-        return _unwrap(key, value[key])
-    return {key: (key == "regex" and _pattern(item)) or decode(item) for key, item in value.items()}
+        return _unwrap(key, value[key], zone)
+    return {key: (key == "regex" and _pattern(item)) or decode(item, zone) for key, item in value.items()}
 
 
 def _pattern(value: Any) -> Regex[str] | None:
@@ -50,11 +51,11 @@ def _pattern(value: Any) -> Regex[str] | None:
     return Regex(pattern, options) if isinstance(pattern, str) and isinstance(options, str) else None
 
 
-def _unwrap(key: str, content: Any) -> Any:
+def _unwrap(key: str, content: Any, zone: tzinfo) -> Any:
     try:
         if key == "$date" and isinstance(content, str):
             moment = datetime.fromisoformat(content)
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
         if content is not None:  # ObjectId(None) would be a new id.
             return json_util.loads(json.dumps({key: content}))
     except (BSONError, ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
@@ -62,16 +63,27 @@ def _unwrap(key: str, content: Any) -> Any:
     raise Refused(f"{quoted(json.dumps(content))} is not a valid {key}: it takes {_WRAPPERS[key]}.")
 
 
-def plain(value: Any) -> Any:
-    """A document without the BSON types that `values.to_json` would print badly."""
+def plain(value: Any, zone: tzinfo = UTC) -> Any:
+    """A document without the BSON types that `values.to_json` would print badly, with its dates in this zone."""
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: plain(item, zone) for key, item in value.items()}
     if isinstance(value, list):
-        return [plain(item) for item in value]
+        return [plain(item, zone) for item in value]
+    if isinstance(value, datetime) and MINYEAR < value.year < MAXYEAR:  # An offset could overflow those two.
+        return value.astimezone(zone)
     if isinstance(value, Decimal128):
         return value.to_decimal()
     if isinstance(value, DBRef):
-        return plain(value.as_doc())
+        return plain(value.as_doc(), zone)
     if isinstance(value, Regex | Timestamp | MinKey | MaxKey | DatetimeMS):
         return json_util.default(value)
     return value
+
+
+def without_dbrefs(value: Any) -> Any:
+    """Each DBRef as the object that is stored, so that a path can run through it."""
+    if isinstance(value, DBRef):
+        value = value.as_doc()
+    if isinstance(value, Mapping):
+        return {key: without_dbrefs(item) for key, item in value.items()}
+    return [without_dbrefs(item) for item in value] if isinstance(value, list) else value

@@ -108,7 +108,7 @@ class MongoStore:
             raise
 
     def diagnose(self) -> list[Finding]:
-        with translated(self._where, 20):
+        with translated(self._where, 20, self._answers):
             database = self._reachable()
             with pymongo.timeout(20):
                 return diagnosis.diagnose(database, self._policy)
@@ -144,7 +144,7 @@ class MongoStore:
         if not self._policy.owner:
             return list(self._policy.tables)
         if time.monotonic() - self._existing[0] > CATALOG_SECONDS:
-            with translated(self._where, 10):
+            with translated(self._where, 10, self._answers):
                 database = self._reachable()
                 with pymongo.timeout(10):
                     self._existing = time.monotonic(), diagnosis.collections_in(database)
