@@ -124,6 +124,6 @@ def indexes_of(database: Documents, collection: str) -> list[dict[str, Any]]:
         with database.cursor_command("listIndexes", collection, database.read_preference) as cursor:
             return list(cursor)
     except errors.OperationFailure as error:
-        if error.code in (26, 166):  # It doesn't exist, or is a view.
+        if error.code in (13, 26, 166, 8000):  # They may not be listed, it doesn't exist, or it is a view.
             return []
         raise

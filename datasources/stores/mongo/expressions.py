@@ -81,7 +81,7 @@ def touches(path: str, hidden: Sequence[str]) -> bool:
 
 
 def paths_in(filter: Any) -> Iterator[str]:
-    """Every field that a filter reads; WHOLE_DOCUMENT where that can't be told."""
+    """Every field that a filter names; WHOLE_DOCUMENT where that can't be told."""
     if not isinstance(filter, dict):
         yield WHOLE_DOCUMENT
         return
@@ -91,7 +91,7 @@ def paths_in(filter: Any) -> Iterator[str]:
                 yield from paths_in(part)
         elif key == "$expr":
             yield from paths_in_expression(item)
-        else:
+        elif key not in ("$text", "$comment"):  # What $text reads is for its index to say.
             yield WHOLE_DOCUMENT if key.startswith("$") else key
 
 
@@ -136,3 +136,7 @@ def prefixes_of(path: str) -> list[str]:
 def is_plain_name(name: str) -> bool:
     """Whether a path can name this top-level field."""
     return bool(name) and not name.startswith("$") and "." not in name
+
+
+def top_of(path: str) -> str:
+    return path.partition(".")[0]

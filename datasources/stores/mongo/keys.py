@@ -78,6 +78,13 @@ def in_other_types(value: Any, byte_order: int) -> list[Any]:
     return [each for each in spellings if is_identifier(each) and type_name(each) != type_name(value)]
 
 
+def reordered(value: Any, byte_order: int, other_order: int) -> list[Binary]:
+    """A UUID as a driver with the other byte order wrote it. Empty for any other id."""
+    text = as_text(value, byte_order)
+    is_other = other_order != byte_order and _UUID.fullmatch(text)
+    return [Binary.from_uuid(UUID(text), other_order)] if is_other else []
+
+
 def type_name(value: Any) -> str:
     if _is_legacy_uuid(value):
         return "UUID of subtype 3"

@@ -1,13 +1,14 @@
 """MongoDB's documents as a table. They arrive undecoded, so that what is too large never becomes objects."""
 
 from collections.abc import Iterable, Iterator
+from datetime import tzinfo
 from typing import Any
 
 import bson
 from bson.codec_options import CodecOptions, DatetimeConversion
 
 from datasources.stores.errors import QueryFailed
-from datasources.stores.mongo.extended_json import plain
+from datasources.stores.mongo.extended_json import plain, without_dbrefs
 from datasources.stores.protocol import Limits, Rows, Sink
 from datasources.stores.shapes import shape_of
 from datasources.stores.values import take, to_json
@@ -24,10 +25,10 @@ MAX_CONTAINERS = 150_000
 
 
 def sample(found: Iterable[bytes], limits: Limits) -> Rows:
-    return shape_of(bson.decode(raw, READING) for raw in found if _may_decode(raw, limits))
+    return shape_of(without_dbrefs(bson.decode(raw, READING)) for raw in found if _may_decode(raw, limits))
 
 
-def tabulate(found: Iterable[bytes], limits: Limits) -> Rows:
+def tabulate(found: Iterable[bytes], limits: Limits, zone: tzinfo) -> Rows:
     overflowed = False
 
     def leading() -> Iterator[dict[str, Any]]:
@@ -36,7 +37,7 @@ def tabulate(found: Iterable[bytes], limits: Limits) -> Rows:
         for raw in found:
             if overflowed := not _may_decode(raw, limits):
                 return
-            document = to_json(plain(bson.decode(raw, READING)))
+            document = to_json(plain(bson.decode(raw, READING), zone))
             containers += _containers_in(document)
             if overflowed := containers > MAX_CONTAINERS:
                 return
@@ -57,11 +58,11 @@ def tabulate(found: Iterable[bytes], limits: Limits) -> Rows:
     return Rows(columns, rows, overflowed or truncated or too_wide)
 
 
-def pour(found: Iterable[bytes], limits: Limits, into: Sink) -> bool:
+def pour(found: Iterable[bytes], limits: Limits, zone: tzinfo, into: Sink) -> bool:
     for count, raw in enumerate(found):
         if count == limits.rows or not _may_decode(raw, limits):
             return True
-        document = to_json(plain(bson.decode(raw, READING)))
+        document = to_json(plain(bson.decode(raw, READING), zone))
         if not into.add(list(document), list(document.values())):
             return True
     return False

@@ -1,7 +1,6 @@
 """Reads a MongoDB database across tenants, so that its policy can be drafted and proved."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +11,7 @@ from datasources.stores.mongo.connection import Connection, collections_in, inde
 from datasources.stores.mongo.expressions import Filter, is_plain_name, outermost
 from datasources.stores.mongo.extended_json import plain, without_dbrefs
 from datasources.stores.mongo.failures import Forbidden
+from datasources.stores.mongo.fields import FIELD_NAMES
 from datasources.stores.mongo.rules import filter_of
 from datasources.stores.mongo.views import Views
 from datasources.stores.policy import Policy, Where
@@ -34,7 +34,6 @@ Pipeline = list[dict[str, Any]]
 Document = dict[str, Any]
 
 _ONE: Pipeline = [{"$limit": 1}, {"$project": {"_id": 1}}]
-_FIELD_NAMES = {"$map": {"input": {"$objectToArray": "$$ROOT"}, "in": "$$this.k"}}
 _RUNNING_SIZE = {"$sum": "$size", "window": {"documents": ["unbounded", "current"]}}
 
 
@@ -89,7 +88,7 @@ class MongoSurvey:
 
     def columns_to_admit(self, table: str) -> list[str]:
         commonest: Pipeline = [
-            {"$project": {"_id": 0, "name": _FIELD_NAMES}},
+            {"$project": {"_id": 0, "name": FIELD_NAMES}},
             {"$group": {"_id": "$name", "n": {"$sum": 1}}},
             {"$unwind": "$_id"},
             {"$group": {"_id": "$_id", "n": {"$sum": "$n"}}},
@@ -162,9 +161,7 @@ class MongoSurvey:
         table = Surveyed(name, columns, foreign_keys=tuple(_dbref_keys(columns, sample)))
         if self._catalog[name].get("type") != "collection":
             return table
-        indexes: list[Document] = []
-        with suppress(Forbidden):
-            indexes = self._connection.run(lambda database: indexes_of(database, name), SECONDS)
+        indexes = self._connection.run(lambda database: indexes_of(database, name), SECONDS)
         unique = [tuple(each["key"]) for each in indexes if _is_unique(each)]
         return replace(
             table,

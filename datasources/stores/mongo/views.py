@@ -5,7 +5,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from datasources.stores.mongo.expressions import WHOLE_DOCUMENT, flattened, paths_in, paths_in_expression
+from datasources.stores.mongo.expressions import (
+    WHOLE_DOCUMENT,
+    flattened,
+    paths_in,
+    paths_in_expression,
+    top_of,
+)
 from datasources.stores.survey.protocol import Origin, View
 
 #: Stages that make each document from one other.
@@ -38,7 +44,7 @@ class _Trace:
         while definition := views.definitions.get(source):
             source, pipeline = definition["viewOn"], [*definition.get("pipeline", []), *pipeline]
         self._views = views
-        tops = dict.fromkeys(path.partition(".")[0] for path in views.paths_of(source))
+        tops = dict.fromkeys(top_of(path) for path in views.paths_of(source))
         self.fields: Fields = {top: frozenset({Origin(source, top, is_copy=True)}) for top in tops}
         self.reads: dict[str, set[str]] = defaultdict(set, {source: set()})
         self.mixes: set[str] = set()
@@ -155,7 +161,7 @@ class _Trace:
         source = body.get("from") or body.get("coll")
         passed_in = _changed(self._made_from(body.get("let")))
         if not isinstance(source, str):
-            self.fields |= {body["as"].partition(".")[0]: passed_in} if "as" in body else {}
+            self.fields |= {top_of(body["as"]): passed_in} if "as" in body else {}
             return
         other = _Trace(self._views, source, body.get("pipeline", []))
         self.mixes |= other.mixes
@@ -167,7 +173,7 @@ class _Trace:
             for field, origins in other.fields.items():
                 self.fields[field] = self.fields.get(field, frozenset()) | origins
         else:
-            self.fields[body["as"].partition(".")[0]] = _changed(other._at(WHOLE_DOCUMENT))
+            self.fields[top_of(body["as"])] = _changed(other._at(WHOLE_DOCUMENT))
 
 
 def _changed(origins: frozenset[Origin]) -> frozenset[Origin]:

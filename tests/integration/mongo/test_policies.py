@@ -94,10 +94,10 @@ def test_tables_are_those_of_the_policy(store):
 def test_the_doctor_names_each_mismatch(database, open_store):
     database.people.insert_one({"orgs": [1]})
     database.notes.insert_one({"text": "a"})
-    tables = {"people": {"tenant_list": "orgs", "hidden": ["pni"]}, "notes": BY_ORG, "gone": BY_ORG}
+    tables = {"people": {"tenant_list": "orgs", "where": {"delted": None}}, "notes": BY_ORG, "gone": BY_ORG}
     findings = open_store(tables=tables).diagnose()
-    expected = {"pni": "warning", "people.orgs": "warning", "`org`": "problem", "gone": "problem"}
-    for finding, (word, level) in zip(findings, [*expected.items(), ("can write", "warning")], strict=True):
+    expected = {"gone": "problem", "`org`": "problem", "delted": "warning", "can write": "warning"}
+    for finding, (word, level) in zip(findings, expected.items(), strict=True):
         assert word in finding.text
         assert finding.level == level
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.mongo_pipelines import Generator
 from datasources.stores.errors import QueryFailed, Refused
-from datasources.stores.mongo import expressions, guard, tenancy
+from datasources.stores.mongo import expressions, fields, guard, tenancy
 from tests.support.toy_mongo import KEYS, ask, difference, toy_policy
 
 CONVERTS = {"$match": {"$or": [{"$expr": {"$toInt": "$ref"}}, {"channel": "fax"}]}}
@@ -37,9 +37,9 @@ def as_written(rewriter, body):
         (tenancy, "_single_valued", lambda path, condition: {path: condition}, query_of("invoices")),
         (guard, "can_fail", lambda _: False, query_of("conversations", CONVERTS)),
         (guard, "FENCE", {"$match": {}}, query_of("conversations", CONVERTS)),
-        (guard, "touches", lambda *_: False, query_of("contacts", {"$match": {"national_id": {"$gt": ""}}})),
-        (guard, "touches", lambda *_: False, query_of("contacts", *BY_HIDDEN_FIELD)),
-        (guard, "touches", lambda *_: False, query_of("contacts", {"$sortByCount": "$national_id"})),
+        (fields, "touches", lambda *_: False, query_of("contacts", {"$match": {"national_id": {"$gt": ""}}})),
+        (fields, "touches", lambda *_: False, query_of("contacts", *BY_HIDDEN_FIELD)),
+        (fields, "touches", lambda *_: False, query_of("contacts", {"$sortByCount": "$national_id"})),
         (guard._Rewriter, "_lookup", as_written, query_of("countries", JOIN)),
         (guard._Rewriter, "_union_with", as_written, query_of("countries", {"$unionWith": "sites"})),
         (guard._Rewriter, "_facet", as_written, query_of("countries", {"$facet": {"a": [JOIN]}})),
@@ -71,7 +71,7 @@ def test_the_check_on_a_joined_field_is_what_stops_guesses_at_a_hidden_one(store
     query = query_of("countries", {"$lookup": join}, {"$unwind": "$c"})
     with pytest.raises(Refused):
         ask(store, query)
-    monkeypatch.setattr(guard, "touches", lambda *_: False)
+    monkeypatch.setattr(fields, "touches", lambda *_: False)
     assert not ask(store, query).rows  # Were the field absent, as it should seem, every contact would match.
 
 
