@@ -24,6 +24,7 @@ sources:
   faq:
     kind: milvus
     url: ${DESCANT_DEMO_MILVUS_URL}
+    embedding_model: sentence-transformers/all-MiniLM-L6-v2
     description: The questions and answers that the chat bot knows.
     tables:
       faqs: {tenant: agency_id}

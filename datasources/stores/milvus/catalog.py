@@ -31,7 +31,9 @@ class Catalog:
         visible = self.visible()
         if name not in visible or not (rule := self._policy.rule(name)):
             raise Refused(f"There is no collection {quoted(name)}. {nearest(name, visible, 'collections')}")
-        return replace(self.whole_schema(name), hidden=rule.hidden)
+        limits = [frozenset(each) for each in (rule.columns, self._policy.admitted(name)) if each is not None]
+        listed = frozenset.intersection(*limits) if limits else None
+        return replace(self.whole_schema(name), hidden=rule.hidden, listed=listed)
 
     def whole_schema(self, name: str) -> Schema:
         """Whatever the policy hides."""

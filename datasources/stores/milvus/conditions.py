@@ -5,12 +5,12 @@ Milvus evaluates a filter on every tenant's rows, so an error that depends on a 
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from datasources.stores.errors import Refused
-from datasources.stores.milvus.schema import INTEGERS, NUMBERS, TEXTS, UNTYPED
+from datasources.stores.milvus.schema import INTEGERS, NUMBERS, TEXTS, UNTYPED, Schema
 from datasources.stores.milvus.tokens import INT64, Constant, literal, literals
 from datasources.stores.objects import quoted
 
@@ -51,23 +51,49 @@ class Value:
 
 Term = Condition | Value | Constant
 
+#: Never sent: a Milvus server's parser rejects a constant beside a condition, though Lite's takes it.
+ALWAYS, NEVER = Condition("true"), Condition("false")
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
 
-def condition(term: Term) -> str:
+
+def condition(term: Term) -> Condition:
     if isinstance(term, Condition):
-        return term.text
+        return term
     if isinstance(term, bool):
-        return "(1 == 1)" if term else "(1 == 0)"
+        return ALWAYS if term else NEVER
     if isinstance(term, Value) and term.type in ("bool", UNTYPED):
-        return f"({term.text} == true)"
+        return Condition(f"({term.text} == true)")
     raise Refused(f"{_shown(term)} is not a condition. Compare it with something.")
 
 
-def joined(word: str, terms: list[Term]) -> Condition:
-    return Condition(f"({f' {word} '.join(map(condition, terms))})")
+def joined(word: str, terms: Sequence[Term]) -> Condition:
+    neutral, decisive = (ALWAYS, NEVER) if word == "and" else (NEVER, ALWAYS)
+    parts = [part for part in map(condition, terms) if part != neutral]
+    if decisive in parts:
+        return decisive
+    if len(parts) < 2:
+        return parts[0] if parts else neutral
+    return Condition(f"({f' {word} '.join(part.text for part in parts)})")
 
 
 def negated(term: Term) -> Condition:
-    return Condition(f"(not {condition(term)})")
+    inner = condition(term)
+    return {ALWAYS: NEVER, NEVER: ALWAYS}.get(inner) or Condition(f"(not {inner.text})")
+
+
+def written(whole: Condition, schema: Schema) -> str:
+    """As a request's `filter`."""
+    if whole == NEVER:
+        key, any_value = schema.primary.name, literal("" if schema.primary.type in TEXTS else 0)
+        return f"(({key} == {any_value}) and ({key} != {any_value}))"
+    return "" if whole == ALWAYS else whole.text
 
 
 def calculate(left: Term, symbol: str, right: Term) -> Term:
@@ -94,6 +120,9 @@ def calculate(left: Term, symbol: str, right: Term) -> Term:
 def compare(left: Term, symbol: str, right: Term) -> Condition:
     if isinstance(left, Condition) or isinstance(right, Condition):
         raise Refused("Conditions can't be compared. Join them with `and` or `or`.")
+    if not isinstance(left, Value) and not isinstance(right, Value):
+        _check_comparable(left, right)
+        return condition(_COMPARISONS[symbol](left, right))
     if isinstance(right, Value) and not isinstance(left, Value):
         left, symbol, right = right, MIRRORED[symbol], left
     _check_comparable(left, right)
@@ -116,11 +145,11 @@ def among(value: Value, choices: list[Constant]) -> Condition:
         # Milvus Lite's `in` takes only a plain field, and fails on a dynamic one that holds a list.
         if len(choices) > MAX_UNTYPED_CHOICES:
             raise Refused(f"`in` takes at most {MAX_UNTYPED_CHOICES} values for {_shown(value)}.")
-        matches = joined("or", [compare(value, "==", choice) for choice in choices] or [False])
+        matches = joined("or", [compare(value, "==", choice) for choice in choices])
         return joined("and", [is_present, matches])
     if value.type in INTEGERS:
         choices = [int(choice) for choice in choices if not isinstance(choice, float) or choice.is_integer()]
-    matches = Condition(f"({value.text} in {literals(choices)})")
+    matches = Condition(f"({value.text} in {literals(choices)})") if choices else NEVER
     return joined("and", [is_present, matches]) if value.is_nullable else matches
 
 

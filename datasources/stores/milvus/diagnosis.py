@@ -2,36 +2,44 @@
 
 from collections.abc import Iterator
 
+from datasources.stores.errors import Refused
+from datasources.stores.milvus import likeness
 from datasources.stores.milvus.catalog import Catalog
+from datasources.stores.milvus.connection import Connection
 from datasources.stores.milvus.guard import vector_fields
+from datasources.stores.milvus.rules import filter_of
 from datasources.stores.milvus.schema import INTEGERS, TEXTS, UNTYPED, Schema
-from datasources.stores.policy import Policy, TableRule
+from datasources.stores.policy import Policy, Way
 from datasources.stores.protocol import Finding
+from datasources.stores.wheres import conditions_of
 from workspace.knowledge import embedding
 
 _KEY_TYPES = INTEGERS | TEXTS | {UNTYPED}
+_LIST_TYPES = frozenset({"array", UNTYPED})
 
 
-def diagnose(catalog: Catalog, policy: Policy, user: str) -> list[Finding]:
+def diagnose(connection: Connection, policy: Policy) -> list[Finding]:
+    catalog = Catalog(connection, policy)
     existing = catalog.existing()
-    schemas = {name: catalog.schema(name) for name in catalog.visible() if name in existing}
+    schemas = {name: catalog.whole_schema(name) for name in catalog.visible() if name in existing}
     mismatches = [
-        finding
-        for name, rule in policy.tables.items()
-        for finding in (
-            _check_fields(name, rule, schemas)
-            if name in schemas
-            else [Finding("problem", f"There is no collection `{name}`.")]
-        )
+        Finding("problem", f"There is no collection `{name}`.")
+        for name in policy.tables
+        if name not in schemas
     ]
+    for name, rule in policy.tables.items():
+        mismatches += [finding for way in rule.ways for finding in _check_way(name, way, schemas)]
+    mismatches += _check_conditions(policy, schemas)
+    user = connection.user
     rights = (
         f"Check that `{user}` has only CollectionReadOnly."
         if user
         else "The connection may be able to write."
     )
+    searchable = [schema for schema in schemas.values() if vector_fields(schema)]
     return [
         *(mismatches or [Finding("ok", "The policy matches the collections.")]),
-        *_check_model(policy.embedding_model or embedding.DEFAULT_MODEL, schemas),
+        *(_check_model(connection, policy.embedding_model, searchable) if searchable else ()),
         Finding(
             "warning",
             f"{rights} Descant only searches and queries, but a read-only user is a second defence.",
@@ -39,16 +47,23 @@ def diagnose(catalog: Catalog, policy: Policy, user: str) -> list[Finding]:
     ]
 
 
-def _check_fields(name: str, rule: TableRule, schemas: dict[str, Schema]) -> Iterator[Finding]:
-    owning = [(name, rule.tenant or rule.tenant_list)]
-    if rule.via:
-        owning = [(name, rule.via.column), (rule.via.table, rule.via.key)]
-    for collection, column in owning:
-        if not column or collection not in schemas:
+def how_to_turn_on(model: str) -> str:
+    return (
+        "To turn it on, the operator names the model that made the vectors in the source's entry, as in "
+        f"`embedding_model: {model}`."
+    )
+
+
+def _check_way(name: str, way: Way, schemas: dict[str, Schema]) -> Iterator[Finding]:
+    owning = [(name, way.column, _LIST_TYPES if way.tenant_list else _KEY_TYPES)]
+    if way.via:
+        owning.append((way.via.table, way.via.key, _KEY_TYPES | _LIST_TYPES))
+    for collection, column, types in owning:
+        if collection not in schemas:
             continue
         if not (field := schemas[collection].find(column)):
             yield Finding("problem", f"`{collection}` has no field `{column}`.")
-        elif field.type not in ({"array", UNTYPED} if rule.tenant_list else _KEY_TYPES):
+        elif field.type not in types:
             yield Finding(
                 "problem", f"`{collection}.{column}` has the type {field.type}, which its rule can't use."
             )
@@ -56,24 +71,51 @@ def _check_fields(name: str, rule: TableRule, schemas: dict[str, Schema]) -> Ite
             yield Finding(
                 "warning", f"`{collection}.{column}` is not declared, so it is read as a dynamic field."
             )
-    for column in rule.hidden:
-        if not schemas[name].find(column):
-            yield Finding("problem", f"`{name}` has no field `{column}` to hide. Is it spelt right?")
-    if rule.tenant_list and rule.tenant_list not in rule.hidden:
-        yield Finding("warning", f"`{name}.{rule.tenant_list}` names other tenants. Add it to `hidden`.")
 
 
-def _check_model(model: str, schemas: dict[str, Schema]) -> Iterator[Finding]:
+def _check_conditions(policy: Policy, schemas: dict[str, Schema]) -> Iterator[Finding]:
+    for (_, name, *_), where in conditions_of(policy):
+        try:
+            if name in schemas:
+                filter_of(where, schemas[name])
+        except Refused as error:
+            yield Finding("problem", f"The `where` of `{name}` can't run: {error}")
+
+
+def _check_model(connection: Connection, model: str | None, schemas: list[Schema]) -> Iterator[Finding]:
+    if not model:
+        guess = likeness.guess_model(connection, schemas)
+        found = " That one gives the stored vectors." if guess else ""
+        yield Finding("warning", f"Search by text is off. {how_to_turn_on(guess or 'NAME')}{found}")
+        return
     try:
-        dimension = len(embedding.embed(model, ["dimension"])[0])
+        dimension, scores = likeness.dimension_of(model), likeness.likenesses(connection, schemas, model)
     except embedding.EmbeddingError as error:
         yield Finding("warning", f"Search by text is unavailable. {error}")
         return
-    for name, schema in schemas.items():
-        stored = [field.dimension for field in vector_fields(schema)]
-        if stored and dimension not in stored:
+    sizes = {schema.name: [field.dimension for field in vector_fields(schema)] for schema in schemas}
+    fits_some = any(dimension in stored for stored in sizes.values())
+    advice = "Set `embedding_model` to the model that made them."
+    for name, stored in sizes.items():
+        if dimension not in stored:
+            yield Finding(
+                "warning" if fits_some else "problem",
+                f"`{name}` can't be searched by text: {model} gives {dimension} dimensions, and its vectors "
+                f"have {stored[0]}. {advice}",
+            )
+        elif name not in scores:
+            yield Finding("warning", f"`{name}` has no stored text on which to try {model}.")
+        elif scores[name] >= likeness.SAME:
+            yield Finding("ok", f"{model} gives the vectors of `{name}` from its text.")
+        elif scores[name] >= likeness.UNRELATED:
             yield Finding(
                 "warning",
-                f"`{name}` can't be searched by text: {model} gives {dimension} dimensions, and its vectors "
-                f"have {stored[0]}. Set `embedding_model` to the model that made them.",
+                f"{model} gives vectors like those of `{name}`, but not the same (cosine {scores[name]:.2f}). "
+                "They were made from other wording, or by a related model.",
+            )
+        else:
+            yield Finding(
+                "problem",
+                f"{model} does not give the vectors of `{name}` from its text (cosine {scores[name]:.2f}), so a "
+                f"search by text would find arbitrary rows. {advice}",
             )

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from datasources.stores.errors import Refused
 from datasources.stores.milvus.conditions import (
+    ALWAYS,
     MIRRORED,
     Condition,
     Term,
@@ -37,9 +38,9 @@ _END = Token("end", "")
 T = TypeVar("T")
 
 
-def rewrite(filter: str, schema: Schema) -> str:
-    """One parenthesised condition over visible fields; empty for an empty filter."""
-    return _Parser(filter, schema).parse() if filter.strip() else ""
+def rewrite(filter: str, schema: Schema) -> Condition:
+    """One parenthesised condition over visible fields."""
+    return _Parser(filter, schema).parse() if filter.strip() else ALWAYS
 
 
 class _Parser:
@@ -48,7 +49,7 @@ class _Parser:
         self._ahead = [_END, *reversed(list(tokenize(filter)))]
         self._depth = self._conditions = 0
 
-    def parse(self) -> str:
+    def parse(self) -> Condition:
         term = self._either()
         if self._ahead[-1] is not _END:
             raise self._unexpected("`and`, `or` or the end")
@@ -147,18 +148,22 @@ class _Parser:
                 f"`{name}` is a vector, and can't be filtered on. Search it with `text` or `vector`."
             )
         value = Value(name, field.type, is_nullable=field.is_nullable)
+        keys = []
         while self._take("["):
-            key = self._constant()
+            keys.append(key := self._constant())
             self._expect("]")
             if value.type not in ("array", UNTYPED) or not (isinstance(key, str) or type(key) is int):
                 raise Refused('Only JSON fields and arrays have parts, as in `details["size"]` or `tags[0]`.')
             value = Value(f"{value.base}[{literal(key)}]", UNTYPED)
+        self._schema.check_part(name, keys)
         return value
 
     def _call(self, name: str) -> Term:
         if name not in (known := [*CONTAINS, "array_length", *TEXT_MATCHES]):
             raise Refused(f"The function {quoted(name)} is not allowed. These are: {', '.join(known)}.")
-        subject = _field(self._atom(), name, *(TEXTS if name in TEXT_MATCHES else ("array", UNTYPED))).text
+        # A policy's conditions are first read with no schema, when any field may prove to be text.
+        texts = TEXTS if self._schema.fields else {UNTYPED}
+        subject = _field(self._atom(), name, *(texts if name in TEXT_MATCHES else ("array", UNTYPED))).text
         if name == "array_length":
             return Value(f"array_length({subject})", "int32")
         self._expect(",")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from datasources.stores.errors import Refused
+from datasources.stores.milvus.conditions import Condition
 from datasources.stores.milvus.filters import rewrite
 from datasources.stores.milvus.schema import DYNAMIC, Field, Schema
 from datasources.stores.objects import parse_object
@@ -24,7 +25,7 @@ _LARGEST_FLOAT32 = 3.4028234e38
 class Request:
     schema: Schema
     #: The query's own filter, rewritten. The tenant's is added when it runs.
-    filter: str
+    filter: Condition
     #: Never empty, which Milvus would take for all fields.
     fields: tuple[str, ...]
     limit: int | None

@@ -16,18 +16,31 @@ def tabulate(request: Request, found: list[Any], limits: Limits, truncated: bool
     records = [{**hit["entity"], primary: hit.id} for hit in found] if is_search else found
     columns = [name for name in request.fields if name != DYNAMIC]
     if DYNAMIC in request.fields:
-        taken = {*columns, *schema.hidden, *(field.name for field in schema.fields), DYNAMIC}
-        dynamic = sorted({name for record in records for name in record} - taken)
+        taken = {*columns, *(field.name for field in schema.fields), DYNAMIC}
+        dynamic = sorted(filter(schema.shows, {name for record in records for name in record} - taken))
         columns += dynamic[:MAX_FIELDS]
         truncated |= len(dynamic) > MAX_FIELDS
+    hidden = {name: schema.hidden_inside(name) for name in columns}
     cells = (
-        [to_json(plain(record.get(name))) for name in columns]
+        [to_json(_without(plain(record.get(name)), hidden[name])) for name in columns]
         + ([to_json(hit.distance)] if is_search else [])
         for record, hit in zip(records, found, strict=True)
     )
     rows, too_large = take(cells, limits)
     score = ["_distance" if "distance" in columns else "distance"] if is_search else []
     return Rows([*map(storable, columns), *score], rows, truncated or too_large)
+
+
+def _without(value: Any, paths: list[list[str]]) -> Any:
+    if paths and isinstance(value, list):
+        return [_without(item, paths) for item in value]
+    if not (paths and isinstance(value, dict)):
+        return value
+    return {
+        key: _without(item, [inside for first, *inside in paths if first == key])
+        for key, item in value.items()
+        if [key] not in paths
+    }
 
 
 def plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Checks a policy for what it can't mean in Milvus, and reads its `where` conditions. Pure."""
 
 from datasources.stores.errors import Refused
+from datasources.stores.milvus.conditions import Condition
 from datasources.stores.milvus.filters import rewrite
 from datasources.stores.milvus.schema import Schema, is_name
 from datasources.stores.policy import Policy, PolicyError, Where
@@ -25,7 +26,7 @@ def check_policy(policy: Policy) -> None:
             raise PolicyError(str(error), *keys) from None
 
 
-def filter_of(where: Where, schema: Schema) -> str:
+def filter_of(where: Where, schema: Schema) -> Condition:
     """Raises Refused. Like a query's own filter, it is written anew so that no row can make it fail."""
     if not isinstance(where, str):
         raise Refused("In Milvus, `where` is a filter as text, such as: deleted == false")

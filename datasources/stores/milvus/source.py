@@ -4,14 +4,15 @@ import asyncio
 from dataclasses import dataclass, replace
 from typing import Any
 
-from datasources.stores.errors import QueryFailed
-from datasources.stores.milvus import diagnosis, guard, tenancy
+from datasources.stores.errors import QueryFailed, Refused
+from datasources.stores.milvus import diagnosis, guard, rules, tenancy
 from datasources.stores.milvus.catalog import Catalog
+from datasources.stores.milvus.conditions import Condition, joined, written
 from datasources.stores.milvus.connection import Connection, wait_for
 from datasources.stores.milvus.failures import ReplyTooLarge
-from datasources.stores.milvus.results import tabulate
-from datasources.stores.milvus.schema import is_name
-from datasources.stores.policy import Policy, PolicyError
+from datasources.stores.milvus.results import plain, tabulate
+from datasources.stores.milvus.schema import Schema
+from datasources.stores.policy import Policy
 from datasources.stores.protocol import (
     JSON_TYPES,
     Column,
@@ -27,6 +28,8 @@ from datasources.stores.shapes import SAMPLE_SIZE, shape_of
 from workspace.knowledge import embedding
 from workspace.stop import Stop
 
+_TEXT_SEARCH_IS_OFF = "Search by `text` is off here: use a `filter`, with `like` for words."
+
 
 @dataclass(frozen=True)
 class Guarded(guard.Request):
@@ -40,18 +43,15 @@ class MilvusStore:
         "meaning come first, with a `distance`; without it, you get the rows that match `filter`, in no set order. "
         f'"fields": ["{guard.COUNT}"] counts them. There is no sorting, grouping or joining: fetch the fields and '
         'compare them yourself. A filter has ==, !=, <, <=, >, >=, in ["a", "b"], like "pre%", is null, and, or, '
-        'not, json_field["key"] and array_contains(field, value).'
+        'not, json_field["key"] and array_contains(field, value). '
+        f"`limit` is {guard.DEFAULT_NEIGHBOURS} for a search unless given; without `text` you get every matching "
+        f"row up to the row cap, and never more than {tenancy.WINDOW - 1:,}. A result that was cut says so."
     )
 
     def __init__(self, url: str, policy: Policy) -> None:
         self._policy, self._connection = policy, Connection(url)
         self._catalog = Catalog(self._connection, policy)
-        if policy.functions:
-            raise PolicyError("a Milvus source has no use for this key", "functions")
-        for name, rule in policy.tables.items():
-            links = (rule.via.column, rule.via.key) if rule.via else ()
-            if not all(map(is_name, filter(None, (rule.tenant, rule.tenant_list, *rule.hidden, *links)))):
-                raise PolicyError("name whole fields, in letters, digits and underscores", "tables", name)
+        rules.check_policy(policy)
 
     def check_key(self, key: Any) -> None:
         tenancy.check_key(key)
@@ -65,7 +65,10 @@ class MilvusStore:
             fields = [each.name for each in self._table(query.table).columns if each.type in JSON_TYPES]
             sampling = {"collection": query.table, "fields": fields, "limit": SAMPLE_SIZE}
             return replace(self.guard(sampling, scope), is_sample=True)
-        return Guarded(**vars(guard.vet(query, self._catalog.schema)), key=scope.key)
+        request = guard.vet(query, self._catalog.schema)
+        if isinstance(request.target, str) and not self._policy.embedding_model:
+            raise Refused(f"{_TEXT_SEARCH_IS_OFF} {diagnosis.how_to_turn_on(embedding.DEFAULT_MODEL)}")
+        return Guarded(**vars(request), key=scope.key)
 
     def execute(self, guarded: Guarded, limits: Limits, stop: Stop) -> Rows:
         if guarded.is_sample:
@@ -74,14 +77,18 @@ class MilvusStore:
         search = self._search_options(guarded, stop)
         call = self._connection.caller(limits.seconds, stop)
 
-        def read_values(collection: str, filter: str, field: str) -> list[Any]:
-            rows = call("query", collection, filter=filter, output_fields=[field], limit=tenancy.WINDOW)
-            return [row.get(field) for row in rows]
+        def read_values(schema: Schema, filter: Condition, field: str, limit: int) -> list[Any]:
+            rows = call(
+                "query", schema.name, filter=written(filter, schema), output_fields=[field], limit=limit
+            )
+            return [plain(row.get(field)) for row in rows]
 
         name = guarded.schema.name
-        owned = tenancy.tenant_filter(name, guarded.key, self._policy, self._catalog.schema, read_values)
+        owned = tenancy.TenantFilters(self._policy, guarded.key, self._catalog.whole_schema, read_values).of(
+            name
+        )
         options = {
-            "filter": " and ".join(filter(None, (owned, guarded.filter))),
+            "filter": written(joined("and", [owned, guarded.filter]), guarded.schema),
             "output_fields": [*guarded.fields],
         }
         if guarded.fields == (guard.COUNT,):
@@ -101,9 +108,7 @@ class MilvusStore:
         return tabulate(guarded, found[:cap], limits, truncated=len(found) > cap or limit < wanted)
 
     def diagnose(self) -> list[Finding]:
-        return diagnosis.diagnose(
-            Catalog(self._connection, self._policy), self._policy, self._connection.user
-        )
+        return diagnosis.diagnose(self._connection, self._policy)
 
     def close(self) -> None:
         self._connection.close()
@@ -111,7 +116,7 @@ class MilvusStore:
     def _search_options(self, guarded: Guarded, stop: Stop) -> dict[str, Any]:
         if (vector := guarded.target) is None:
             return {}
-        model = self._policy.embedding_model or embedding.DEFAULT_MODEL
+        model = str(self._policy.embedding_model)
         if isinstance(vector, str):
             try:  # On a thread, since a first use downloads the model and must not outlast a cancel.
                 [vector] = wait_for(asyncio.to_thread(embedding.embed, model, [vector]), stop)
@@ -124,14 +129,18 @@ class MilvusStore:
 
     def _table(self, name: str) -> Table:
         schema, rule = self._catalog.schema(name), self._policy.rule(name)
-        keys = []
-        via = rule.via if rule else None
-        if via and via.column not in schema.hidden and via.key not in self._policy.tables[via.table].hidden:
-            keys.append(ForeignKey((via.column,), via.table, (via.key,)))
+        keys = [
+            ForeignKey((via.column,), via.table, (via.key,))
+            for via in (rule.vias if rule else ())
+            if schema.shows(via.column)
+            and via.table in self._catalog.existing()
+            and self._catalog.schema(via.table).shows(via.key)
+        ]
+        is_off = guard.vector_fields(schema) and not self._policy.embedding_model
         return Table(
             name,
             tuple(Column(field.name, field.full_type, field.description) for field in schema.visible),
             tuple(field.name for field in schema.visible if field.is_primary),
             tuple(keys),
-            schema.description,
+            f"{_TEXT_SEARCH_IS_OFF} {schema.description}".strip() if is_off else schema.description,
         )

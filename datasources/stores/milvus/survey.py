@@ -4,15 +4,13 @@ import json
 import random
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import Any
-
-from django.conf import settings
 
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.milvus import likeness
 from datasources.stores.milvus.catalog import Catalog
+from datasources.stores.milvus.conditions import written
 from datasources.stores.milvus.connection import Call, Connection
 from datasources.stores.milvus.failures import Forbidden, NotLoaded
 from datasources.stores.milvus.guard import COUNT
@@ -27,7 +25,6 @@ from datasources.stores.shapes import ANY_KEY, SAMPLE_SIZE, shape_of, values_at
 from datasources.stores.survey.protocol import Key, Objection, Reading, Surveyed
 from datasources.stores.values import to_json
 from datasources.stores.wheres import conditions_of
-from workspace.knowledge import embedding
 from workspace.stop import Stop
 
 SECONDS = 30
@@ -52,7 +49,7 @@ class MilvusSurvey:
         among: Collection[str] | None = None,
     ) -> Reading:
         schema, paths = self._catalog.whole_schema(table), [column.split(".") for column in columns]
-        filters = [filter_of(each, schema) for each in where]
+        filters = [written(filter_of(each, schema), schema) for each in where]
         first = schema.find(columns[0])
         if among is not None and first and first.type in INTEGERS | TEXTS:
             choices = [value for key in among if (value := converted(key, first.type)) is not None]
@@ -100,7 +97,8 @@ class MilvusSurvey:
             if path[1] in existing:
                 schema = self._catalog.whole_schema(path[1])
                 try:
-                    self._call()("query", schema.name, filter=filter_of(where, schema), output_fields=[COUNT])
+                    filter = written(filter_of(where, schema), schema)
+                    self._call()("query", schema.name, filter=filter, output_fields=[COUNT])
                 except (Refused, QueryFailed) as error:
                     found.append(Objection(path, f"Milvus can't run this condition: {error}"))
         for name, rule in self._policy.tables.items():
@@ -118,25 +116,13 @@ class MilvusSurvey:
 
     def guess_embedding_model(self) -> str | None:
         schemas = [self._catalog.whole_schema(name) for name in self._catalog.existing()]
-        for model in dict.fromkeys([embedding.DEFAULT_MODEL, settings.DESCANT_EMBEDDING_MODEL]):
-            with suppress(embedding.EmbeddingError):
-                scores = list(self._likenesses(schemas, model))
-                # One model serves the whole source, so no collection may speak against it.
-                if scores and max(scores) >= likeness.SAME and min(scores) >= likeness.UNRELATED:
-                    return model
-        return None
+        return likeness.guess_model(self._connection, schemas)
 
     def close(self) -> None:
         self._connection.close()
 
     def _call(self) -> Call:
         return self._connection.caller(SECONDS, Stop())
-
-    def _likenesses(self, schemas: list[Schema], model: str) -> Iterator[float]:
-        for schema in schemas:
-            with suppress(Forbidden, NotLoaded):
-                if (score := likeness.likeness(self._call(), schema, model)) is not None:
-                    yield score
 
     def _table(self, name: str) -> Surveyed:
         try:

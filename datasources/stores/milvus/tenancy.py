@@ -1,58 +1,40 @@
-"""The filter that matches exactly one tenant's rows in a collection."""
+"""The filter that matches exactly the rows of a collection that one tenant sees."""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
-from datasources.stores.errors import QueryFailed, Unavailable
-from datasources.stores.milvus.conditions import Value, among
+from datasources.stores.errors import QueryFailed, Refused, Unavailable
+from datasources.stores.milvus.conditions import Condition as Filter
+from datasources.stores.milvus.conditions import Value, among, joined
+from datasources.stores.milvus.rules import filter_of
 from datasources.stores.milvus.schema import INTEGERS, TEXTS, UNTYPED, Field, Schema
 from datasources.stores.milvus.tokens import INT64, literal
 from datasources.stores.policy import Policy
+from datasources.stores.shapes import values_at
+from datasources.stores.visibility import (
+    AllOf,
+    AnyOf,
+    Condition,
+    HasParent,
+    HoldsKey,
+    ListsKey,
+    Passes,
+    Unowned,
+    visible_rows,
+)
 
 #: The most rows that Milvus returns for one request.
 WINDOW = 16_384
 
-#: Given a collection, a filter and a field: that field's value in up to WINDOW matching rows.
-ReadValues = Callable[[str, str, str], list[Any]]
+#: Given a collection, a filter, a field and a limit: that field's value in each matching row.
+ReadValues = Callable[[Schema, Filter, str, int], list[Any]]
 
 
 def check_key(key: Any) -> None:
     is_text = isinstance(key, str) and key and not any("\ud800" <= character <= "\udfff" for character in key)
     if not (is_text or (type(key) is int and key in INT64)):
         raise ValueError("a key in Milvus is text or a whole number of up to 64 bits")
-
-
-def tenant_filter(
-    collection: str, key: Any, policy: Policy, schema_of: Callable[[str], Schema], read_values: ReadValues
-) -> str:
-    """Empty only for a shared collection."""
-    rule = policy.rule(collection)
-    assert rule, "the guard lets only listed collections through"
-    if rule.shared:
-        return ""
-    schema = schema_of(collection)
-    if via := rule.via:
-        field = _owning(schema, via.column)
-        parent_key = _owning(schema_of(via.table), via.key).name
-        parents = read_values(
-            via.table, tenant_filter(via.table, key, policy, schema_of, read_values), parent_key
-        )
-        if len(parents) >= WINDOW:
-            raise QueryFailed(
-                f"`{collection}` can't be queried: its rows belong to more than {WINDOW - 1:,} of "
-                f"`{via.table}`. The operator must give it a tenant field."
-            )
-        return among(Value(field.name, field.type), [id for id in parents if _fits(id, field.type)]).text
-    field = _owning(schema, str(rule.tenant or rule.tenant_list))
-    if not _fits(key, field.element_type if rule.tenant_list and field.type == "array" else field.type):
-        # Not Unavailable: one tenant's bad key must not open the breaker for all.
-        raise QueryFailed(
-            f"This tenant's key has the wrong type for `{collection}`. The operator must mend it."
-        )
-    if rule.tenant_list:
-        return f"({'array' if field.type == 'array' else 'json'}_contains({field.name}, {literal(key)}))"
-    return f"({field.name} == {literal(key)})"
 
 
 def converted(key: Any, field_type: str) -> str | int | None:
@@ -64,10 +46,100 @@ def converted(key: Any, field_type: str) -> str | int | None:
     return key if _fits(key, field_type) else None
 
 
+class TenantFilters:
+    def __init__(
+        self, policy: Policy, key: Any, schema_of: Callable[[str], Schema], read_values: ReadValues
+    ) -> None:
+        """`schema_of` gives all of a collection's fields, whatever the policy hides."""
+        self._policy, self._key, self._schema_of, self._read_values = policy, key, schema_of, read_values
+
+    def of(self, collection: str) -> Filter:
+        rule = self._policy.rule(collection)
+        assert rule, "the guard lets only listed collections through"
+        return self._compile(self._schema_of(collection), visible_rows(self._policy, rule))
+
+    def _compile(self, schema: Schema, condition: Condition) -> Filter:
+        if isinstance(condition, AllOf | AnyOf):
+            word = "and" if isinstance(condition, AllOf) else "or"
+            return joined(word, [self._compile(schema, part) for part in condition.parts])
+        if isinstance(condition, Passes):
+            try:
+                return filter_of(condition.where, schema)
+            except Refused:  # Its words may name a hidden field.
+                raise _outdated(schema) from None
+        if isinstance(condition, Unowned):
+            return Filter(f"({_owning(schema, condition.column).name} is null)")
+        if isinstance(condition, HasParent):
+            return self._with_parent(schema, condition)
+        return self._with_key(schema, condition)
+
+    def _with_parent(self, schema: Schema, condition: HasParent) -> Filter:
+        via = condition.via
+        field, parent = _owning(schema, via.column), self._schema_of(via.table)
+        parent_key = _owning(parent, via.key)
+        found = self._read_values(parent, self._compile(parent, condition.parent), parent_key.name, WINDOW)
+        ids = [id for id in values_at(found, []) if _fits(id, UNTYPED)]
+        if max(len(found), len(ids)) >= WINDOW:
+            raise QueryFailed(
+                f"`{schema.name}` can't be queried: its rows belong to more than {WINDOW - 1:,} of "
+                f"`{via.table}`. The operator must give it a tenant field."
+            )
+        # An untyped key may be 7 in one tenant's parent and "7" in another's, so it is never converted.
+        convert = converted if parent_key.type != UNTYPED else _unconverted
+        choices = [choice for id in ids if (choice := convert(id, field.type)) is not None]
+        if ids and not choices:
+            raise _mismatch(schema, f"its parents have {_type_name(ids[0])}", field.full_type)
+        return among(Value(field.name, field.type), list(dict.fromkeys(choices)))
+
+    def _with_key(self, schema: Schema, condition: HoldsKey | ListsKey) -> Filter:
+        field, is_list = _owning(schema, condition.column), isinstance(condition, ListsKey)
+        held = field.element_type if is_list and field.type == "array" else field.type
+
+        def holding(key: str | int) -> Filter:
+            if is_list:
+                kind = "array" if field.type == "array" else "json"
+                return Filter(f"({kind}_contains({field.name}, {literal(key)}))")
+            return Filter(f"({field.name} == {literal(key)})")
+
+        def is_held(key: str | int) -> bool:
+            return bool(self._read_values(schema, holding(key), schema.primary.name, 1))
+
+        given = f"the key is {_type_name(self._key)}"
+        other = converted(self._key, "int64" if isinstance(self._key, str) else "varchar")
+        if not _fits(self._key, held):
+            # That no row has the converted key is as likely a wrong key as an empty tenant.
+            if other is None or not _fits(other, held) or not is_held(other):
+                raise _mismatch(schema, given, field.full_type)
+            return holding(other)
+        if held == UNTYPED and other is not None and not is_held(self._key) and is_held(other):
+            raise _mismatch(schema, given, _type_name(other))
+        return holding(self._key)
+
+
 def _owning(schema: Schema, name: str) -> Field:
     if not (field := schema.find(name)):
-        raise Unavailable(f"`{schema.name}` no longer matches its policy. `descant doctor` gives the cause.")
+        raise _outdated(schema)
     return field
+
+
+def _outdated(schema: Schema) -> Unavailable:
+    return Unavailable(f"`{schema.name}` no longer matches its policy. `descant doctor` gives the cause.")
+
+
+def _mismatch(schema: Schema, given: str, stored: str) -> QueryFailed:
+    # Not Unavailable: one tenant's bad key must not open the breaker for all.
+    return QueryFailed(
+        f"This tenant's key has the wrong type for `{schema.name}`: {given}, and its rows name their owners "
+        f"by {stored}. The operator must mend it."
+    )
+
+
+def _type_name(key: Any) -> str:
+    return "text" if isinstance(key, str) else "a number"
+
+
+def _unconverted(key: Any, field_type: str) -> str | int | None:
+    return key if _fits(key, field_type) else None
 
 
 def _fits(key: Any, field_type: str) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from datasources.stores.errors import Refused
@@ -73,5 +73,5 @@ def literal(value: Constant) -> str:
     return repr(value).lower()
 
 
-def literals(values: list[Constant]) -> str:
+def literals(values: Iterable[Constant]) -> str:
     return f"[{', '.join(map(literal, values))}]"

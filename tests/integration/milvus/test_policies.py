@@ -60,19 +60,19 @@ def test_a_collection_that_does_not_match_its_rule_is_unavailable(open_store, na
 def test_the_doctor_approves_a_matching_policy(store):
     first, *rest = store.diagnose()
     assert first.level == "ok"
-    assert any("gives 384 dimensions" in finding.text for finding in rest)
+    assert any("Search by text is off" in finding.text for finding in rest)
 
 
 def test_the_doctor_names_each_mismatch(open_store):
     tables = {
-        "faqs": {"tenant": "org", "hidden": ["note"]},
+        "faqs": {"tenant": "org", "where": "note is null"},
         "units": {"tenant": "vacant"},
         "gone": {"shared": True},
     }
     problems = [
         finding.text for finding in open_store(tables=tables).diagnose() if finding.level == "problem"
     ]
-    for text, word in zip(problems, ["`org`", "`note`", "bool", "`gone`"], strict=True):
+    for text, word in zip(problems, ["`gone`", "`org`", "bool", "`note`"], strict=True):
         assert word in text
 
 

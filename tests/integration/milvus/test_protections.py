@@ -30,7 +30,7 @@ def tabulate_unhidden(request, *rest, **options):
     ("target", "switched_off", "query"),
     [
         *(
-            ("tenancy.tenant_filter", lambda *_: "", {"collection": name} | rest)
+            ("tenancy.TenantFilters.of", lambda *_: conditions.ALWAYS, {"collection": name} | rest)
             for name in ("faqs", "answers", "campaigns")
             for rest in ({}, {"vector": [1, 0, 0, 0]}, {"fields": ["count(*)"]})
         ),
@@ -53,7 +53,7 @@ def test_parsing_is_what_keeps_a_filter_inside_its_brackets(store, monkeypatch):
     query = {"collection": "faqs", "filter": "id > 0) or (id > 0"}
     with pytest.raises(Refused):
         ask(store, query)
-    monkeypatch.setattr(guard, "rewrite", lambda filter, _: f"({filter})")
+    monkeypatch.setattr(guard, "rewrite", lambda filter, _: conditions.Condition(f"({filter})"))
     assert "ZZB" in str(ask(store, query).rows)
 
 
@@ -69,7 +69,7 @@ def test_the_check_on_names_is_what_stops_a_hidden_field(store, monkeypatch, que
 
 def test_generated_queries_notice_missing_brackets(store, client, monkeypatch):
     def unbracketed(word, terms):
-        return conditions.Condition(f" {word} ".join(map(conditions.condition, terms)))
+        return conditions.Condition(f" {word} ".join(conditions.condition(term).text for term in terms))
 
     monkeypatch.setattr(filters, "joined", unbracketed)
     generator = Generator(seed=1)
