@@ -1,6 +1,7 @@
 import difflib
+from datetime import datetime
 from functools import cache
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 from workspace.text import shorten
 
@@ -8,6 +9,13 @@ from workspace.text import shorten
 @cache
 def _zones() -> dict[str, str]:
     return {zone.lower(): zone for zone in available_timezones() if zone != "localtime"}
+
+
+@cache
+def keeps_utc(zone: str) -> bool:
+    """Whether its clocks have shown UTC all year round in this century."""
+    seasons = ((year, month) for year in range(2000, 2040) for month in (1, 7))
+    return not any(datetime(year, month, 1, tzinfo=ZoneInfo(zone)).utcoffset() for year, month in seasons)
 
 
 def zone_named(text: str) -> str:

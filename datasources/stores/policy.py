@@ -22,6 +22,10 @@ from workspace.zones import zone_named
 LOCAL = "local"
 #: In `session`: stands for the tenant's key.
 TENANT_KEY = "{tenant}"
+TIMESTAMPS_ADVICE = (
+    "add `timestamps: UTC` to the source if such columns hold UTC, or another zone's name, or "
+    f"`timestamps: {LOCAL}` if they hold each tenant's wall clock."
+)
 MAX_WAYS = 50
 MAX_WHERE_CHARS = 4000
 #: The most tables that one rule may pass through, counting each branch. A query repeats them all.
@@ -99,6 +103,13 @@ class TableRule(Way):
     def vias(self) -> list[Via]:
         return [way.via for way in self.ways if way.via]
 
+    @property
+    def conditions(self) -> dict[tuple[str | int, ...], Where]:
+        """Each `where`, by the keys that lead to it."""
+        found: dict[tuple[str | int, ...], Where | None] = {("where",): self.where}
+        found |= {("any", position, "where"): way.where for position, way in enumerate(self.any)}
+        return {keys: where for keys, where in found.items() if where}
+
 
 class PolicyError(ValueError):
     """A mistake in a policy, with the keys that lead to it."""
@@ -144,6 +155,9 @@ class Policy(Strict):
     def admitted(self, table: str) -> Sequence[str] | None:
         """The only columns of a table that may be shown, before its rule narrows them. None for all."""
         return None if self.owner or self._admitted is None else self._admitted.get(table, ())
+
+    def session_for(self, key: Any) -> dict[str, str]:
+        return {name: value.replace(TENANT_KEY, str(key)) for name, value in self.session.items()}
 
     def shows_all_of(self, old: "Policy") -> bool:
         """Whether every tenant still sees all that it saw under the old policy."""

@@ -123,3 +123,9 @@ EXTENSIONS = _names("""
     citext cube earthdistance fuzzystrmatch hstore intarray isn ltree pg_trgm pgcrypto postgis seg unaccent
     uuid-ossp vector
 """)
+
+#: Not marked immutable, since they read a setting or the list of coordinate systems, but as harmless.
+STABLE_IN_EXTENSIONS = frozenset(
+    ("postgis", name)
+    for name in _names("st_asgeojson st_asgml st_askml st_transform st_distancesphere st_distancespheroid")
+)

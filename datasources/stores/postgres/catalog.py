@@ -1,9 +1,18 @@
 """What the guard knows of a database at one moment: its catalog, seen through the policy."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from datasources.stores.policy import TableRule
 from datasources.stores.protocol import ForeignKey
+from datasources.stores.visibility import EVERY_ROW, Condition, HasParent, parts_of
+
+#: Each with the type that queries see once the policy has given it a zone.
+ZONELESS_TYPES = {
+    "timestamp": "timestamp with time zone",
+    "_timestamp": "timestamp with time zone[]",
+    "tsrange": "tstzrange",
+}
 
 
 @dataclass(frozen=True)
@@ -19,10 +28,42 @@ class Attribute:
     #: False for a view's computed columns and for unusual collations: reading or comparing those may raise.
     plain: bool = True
     comment: str = ""
+    #: An enum's labels.
+    choices: tuple[str, ...] = ()
+    required: bool = False
+
+    # The rest is what the policy makes of it.
+    shown: bool = True
+    #: Paths inside its JSON.
+    hidden_keys: tuple[tuple[str, ...], ...] = ()
+    #: The zone whose clock a timestamp without one holds. Queries then see it as a moment in time.
+    stored_zone: str | None = None
+    has_unknown_zone: bool = False
+
+    @property
+    def is_zoneless(self) -> bool:
+        return self.base_type in ZONELESS_TYPES
+
+    @property
+    def is_rewritten(self) -> bool:
+        return bool(self.hidden_keys or self.stored_zone)
+
+
+@dataclass(frozen=True)
+class RowSecurity:
+    """What the database's own policies do to this source's reading of a table."""
+
+    #: How they hold rows back, and the mend. For the operator. Empty if they don't.
+    trouble: str = ""
+    #: Whether they show one tenant's rows at a time, by a setting that `session` gives.
+    follows_session: bool = False
+    #: Each setting that they compare with a single column, after that column.
+    settings: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
 class Relation:
+    oid: int
     #: As the policy spells it.
     label: str
     schema: str
@@ -30,6 +71,8 @@ class Relation:
     rule: TableRule
     #: Hidden ones included.
     attributes: dict[str, Attribute]
+    rows: Condition = EVERY_ROW
+    row_security: RowSecurity = RowSecurity()
     #: False for views and foreign tables, where a filter is not sure to be applied as rows are read.
     stored: bool = True
     partition: bool = False
@@ -39,7 +82,15 @@ class Relation:
 
     @property
     def visible(self) -> list[Attribute]:
-        return [attribute for name, attribute in self.attributes.items() if name not in self.rule.hidden]
+        return [attribute for attribute in self.attributes.values() if attribute.shown]
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.rows != EVERY_ROW
+
+    @property
+    def has_parent(self) -> bool:
+        return any(isinstance(part, HasParent) for part in parts_of(self.rows))
 
 
 @dataclass(frozen=True)
@@ -76,6 +127,10 @@ class Catalog:
     arrays: dict[int, tuple[int, str]]
     #: Whether one tenant owns the whole database.
     owned: bool = False
+    #: How many decimals the type `money` has, which depends on the server's locale.
+    money_scale: int = 2
+    #: Each `where` that has been written out so far: see conditions.py.
+    conditions: dict[tuple[str, str, str], Any] = field(default_factory=dict, compare=False)
 
 
 def label_of(schema: str, name: str) -> str:

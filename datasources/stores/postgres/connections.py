@@ -17,6 +17,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from datasources.stores.errors import Unavailable
 from datasources.stores.policy import PolicyError
+from datasources.stores.postgres.urls import for_libpq, unknown_options
 from datasources.stores.postgres.wire import Connection, run
 from workspace.stop import Stop
 from workspace.text import shorten
@@ -49,12 +50,13 @@ _SETTINGS = {
 class Connections:
     def __init__(self, url: str) -> None:
         try:
-            parameters = conninfo_to_dict(url)
+            parameters = conninfo_to_dict(url := for_libpq(url))
         except psycopg.Error:
             # libpq's message would quote the URL, password and all.
-            raise PolicyError(
-                "this is not a PostgreSQL URL: postgresql://USER:PASSWORD@HOST/DATABASE", "url"
-            ) from None
+            message = "this is not a PostgreSQL URL: postgresql://USER:PASSWORD@HOST/DATABASE"
+            if unknown := unknown_options(url):
+                message = f"PostgreSQL has no connection option `{unknown[0]}`. Correct it, or remove it"
+            raise PolicyError(message, "url") from None
         self._password = str(parameters.get("password") or "")
         failure = self._failure = _Failure()
 

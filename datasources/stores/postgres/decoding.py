@@ -22,10 +22,12 @@ _INTERVAL = re.compile(
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
-def decoder(type_id: int, arrays: Mapping[int, tuple[int, str]]) -> Decoder:
+def decoder(type_id: int, arrays: Mapping[int, tuple[int, str]], money_scale: int = 2) -> Decoder:
     if type_id in arrays:
         element, delimiter = arrays[type_id]
-        return partial(_array, decoder(element, arrays), delimiter)
+        return partial(_array, decoder(element, arrays, money_scale), delimiter)
+    if type_id == types["money"].oid:
+        return partial(_money, money_scale)
     return _DECODERS.get(type_id, str)
 
 
@@ -35,6 +37,12 @@ def is_nested(type_id: int, arrays: Mapping[int, tuple[int, str]]) -> bool:
 
 def _integer(text: str) -> int | str:
     return text if len(text) > 20 else to_json(int(text))
+
+
+def _money(scale: int, text: str) -> str:
+    """The server writes it in its locale, as in -$1,234.50 or (1.234,50 €)."""
+    amount = Decimal(re.sub(r"[^0-9]", "", text)).scaleb(-scale)
+    return f"{-amount if '-' in text or '(' in text else amount:f}"
 
 
 def _json_fraction(text: str) -> float | str:

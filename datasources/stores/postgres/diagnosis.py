@@ -25,37 +25,26 @@ JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = needed.name
 WHERE NOT (has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, needed.attribute, 'SELECT'))
 ORDER BY 1
 """
-_VIEWS_OF_COLUMN = """
-SELECT DISTINCT n.nspname AS schema, v.relname AS name
-FROM pg_depend d JOIN pg_rewrite r ON (d.classid, d.objid) = (r.tableoid, r.oid)
-JOIN pg_class v ON v.oid = r.ev_class JOIN pg_namespace n ON n.oid = v.relnamespace
-JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid)
-JOIN pg_class t ON t.oid = a.attrelid JOIN pg_namespace s ON s.oid = t.relnamespace
-WHERE (s.nspname, t.relname, a.attname) = (%s, %s, %s)
-"""
-_UNIQUE = """
-SELECT FROM pg_index i JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, i.indkey[0])
-JOIN pg_class t ON t.oid = a.attrelid JOIN pg_namespace s ON s.oid = t.relnamespace
-WHERE i.indisunique AND i.indnkeyatts = 1 AND i.indpred IS NULL
-  AND (s.nspname, t.relname, a.attname) = (%s, %s, %s)
-"""
 
 
 def diagnose(connection: Connection, policy: Policy, catalog: Catalog) -> list[Finding]:
     problems = [Finding("problem", text) for text in _policy_problems(connection, policy, catalog)]
     matches = Finding("ok", f"The policy matches the schema: {len(catalog.relations)} tables and views.")
-    warnings = [Finding("warning", text) for text in _warnings(connection, catalog)]
+    warnings = [Finding("warning", text) for text in _warnings(catalog)]
     return [*(problems or [matches]), _credentials(connection), *warnings]
 
 
 def _policy_problems(connection: Connection, policy: Policy, catalog: Catalog) -> Iterator[str]:
     for label, fault in sorted(catalog.faults.items()):
         yield f"`{label}` can't be queried: {fault}."
+    for label, relation in sorted(catalog.relations.items()):
+        if trouble := relation.row_security.trouble:
+            yield f"`{label}` can't be queried: {trouble}."
     needed = [
         (label, relation.schema, relation.name, name)
         for label, relation in catalog.relations.items()
-        for name in relation.attributes
-        if name not in relation.rule.hidden or name in (relation.rule.tenant, relation.rule.tenant_list)
+        for name, attribute in relation.attributes.items()
+        if attribute.shown or any(name == way.column for way in relation.rule.ways)
     ]
     if needed:
         for row in connection.execute(_UNREADABLE, [list(column) for column in zip(*needed, strict=True)]):
@@ -73,26 +62,9 @@ def _credentials(connection: Connection) -> Finding:
     return Finding("warning", f"The role {role.name} {power}. Connect as a read-only role instead.")
 
 
-def _warnings(connection: Connection, catalog: Catalog) -> Iterator[str]:
+def _warnings(catalog: Catalog) -> Iterator[str]:
     for described in sorted(catalog.routines.untrusted.values()):
         yield (
             f"The application defines {described}. Queries that use it are refused, unless `functions` lists "
             "its function. Checking costs three round trips and a server log entry for each query."
         )
-    by_name = {(relation.schema, relation.name): relation for relation in catalog.relations.values()}
-    for label, relation in catalog.relations.items():
-        rule = relation.rule
-        if rule.tenant_list and rule.tenant_list not in rule.hidden:
-            yield f"`{label}.{rule.tenant_list}` shows other tenants' keys. Consider hiding it."
-        if rule.via:
-            parent = catalog.relations[rule.via.table]
-            key = (parent.schema, parent.name, rule.via.key)
-            if parent.stored and not connection.execute(_UNIQUE, key).rowcount:
-                yield (
-                    f"`{parent.label}.{rule.via.key}` has no unique index. A row of `{label}` is shown to "
-                    "every tenant that has a matching key."
-                )
-        for hidden in rule.hidden:
-            for view in connection.execute(_VIEWS_OF_COLUMN, (relation.schema, relation.name, hidden)):
-                if (reader := by_name.get(tuple(view))) and hidden not in reader.rule.hidden:
-                    yield f"The view `{reader.label}` reads the hidden column `{label}.{hidden}`."

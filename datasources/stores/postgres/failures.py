@@ -12,6 +12,8 @@ from datasources.stores.postgres.guard import GuardedSql
 from workspace.text import shorten
 
 UNDEFINED_COLUMN, UNDEFINED_TABLE = "42703", "42P01"
+#: A standby cancelled the query to replay its log, or a deadlock did. Another try may well succeed.
+CONFLICTS = ("40001", "40P01")
 
 #: Connections, authorization, missing databases, rollbacks, resources, shutdowns, I/O, foreign servers, bugs.
 _SERVER_FAULTS = ("08", "28", "3D", "40", "53", "55", "57", "58", "F0", "HV", "XX001", "XX002")
@@ -40,14 +42,25 @@ def explain(error: psycopg.Error, guarded: GuardedSql, seconds: float) -> StoreE
             f"The query was stopped after {seconds:.3g} s. Filter on indexed columns, aggregate earlier, "
             "prefer joins to correlated subqueries, and make sure that any recursion ends."
         )
+    if state in CONFLICTS:
+        # Not Unavailable: shorter queries get through, so it must not pause the table for everyone.
+        return QueryFailed(
+            f"The database kept cancelling the query for its own work: {message} (SQLSTATE {state}). On a "
+            "standby that happens to long queries. Try again, or read fewer rows."
+        )
     if state == "55P03":
         return Unavailable("A table is locked by other work in the database. Try again shortly.")
     if state == "42501":
         named = frozenset(each.label for each in guarded.relations if message.endswith(f" {each.name}"))
         what = ", ".join(sorted(named)) or "something that the query needs"
         return Unavailable(f"This source's database role is not permitted to read {what}.", named)
-    if state.startswith(_SERVER_FAULTS) and state not in _TOO_HUNGRY:
+    if is_servers_fault(state):
         return Unavailable(f"The database could not run the query: {message} (SQLSTATE {state}).")
+    if state.startswith("22") and guarded.may_quote_hidden:
+        return QueryFailed(
+            f"A value could not be converted or computed (SQLSTATE {state}), in the query or in a `where` of "
+            f"this source's policy. {_HINTS.get(state, 'Check its casts.')}"
+        )
     if _is_in_own_text(error, guarded):
         return Unavailable(
             "The policy of this source does not fit its tables. An administrator must correct it."
@@ -60,6 +73,10 @@ def explain(error: psycopg.Error, guarded: GuardedSql, seconds: float) -> StoreE
     if state == "25006":
         return Refused("The query tried to write, and this source is read-only.")
     return QueryFailed(f"{message} (SQLSTATE {state}). {_HINTS.get(state, '')}".strip())
+
+
+def is_servers_fault(state: str) -> bool:
+    return not state or (state.startswith(_SERVER_FAULTS) and state not in _TOO_HUNGRY)
 
 
 def _is_in_own_text(error: psycopg.Error, guarded: GuardedSql) -> bool:

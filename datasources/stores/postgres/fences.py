@@ -12,6 +12,7 @@ So a table is fenced only where it is needed:
 
 from dataclasses import dataclass, field
 
+from datasources.stores.postgres.columns import as_seen
 from datasources.stores.postgres.harmless import Judge, comparable
 from datasources.stores.postgres.printing import printed
 from datasources.stores.postgres.scopes import Bindings, Field, TableUse
@@ -24,6 +25,7 @@ from datasources.stores.postgres.syntax import (
     unwrap,
     words,
 )
+from datasources.stores.postgres.timestamps import index_bounds
 from datasources.stores.postgres.vetting import is_aggregate
 
 #: The alias of a table inside its own replacement.
@@ -42,6 +44,8 @@ class Exposure:
     fails_early: bool = False
     #: Harmless conditions that may be repeated inside a table's fence, so that they reach its indexes.
     filters: dict[TableUse, list[str]] = field(default_factory=dict)
+    #: What those imply for stored timestamps. They go beside the tenant's filter, fence or not.
+    bounds: dict[TableUse, list[str]] = field(default_factory=dict)
     #: Tables that have a FROM clause to themselves.
     alone: set[TableUse] = field(default_factory=set)
     #: To be evaluated before any row is read.
@@ -199,6 +203,8 @@ class _Assessment:
         operation = condition.get("A_Expr")
         if not operation:
             return
+        if (implied := index_bounds(condition, self._bindings, ROW)) and implied[0] in filtered:
+            self._exposure.bounds.setdefault(implied[0], []).append(implied[1])
         sides = [operation["lexpr"], operation["rexpr"]] if operation["kind"] == "AEXPR_OP" else None
         for side in sides or [operation["lexpr"]]:
             use = self._only_table(side)
@@ -219,7 +225,7 @@ class _ColumnPrinter:
         if not found or not found.use or not found.attribute:
             return None
         if found.use is self.use:
-            return quote_name(ROW, found.attribute.name)
+            return as_seen(ROW, found.attribute)
         parts = words(reference["ColumnRef"]["fields"])
         unique = sum(source.alias == found.use.alias for source in self.bindings.aliases) == 1
         if len(parts) == 2 and unique and parts[0] != ROW and not self._is_sibling(found):

@@ -64,6 +64,7 @@ def fetch(
 class _Reader:
     def __init__(self, guarded: GuardedSql, limits: Limits, stop: Stop) -> None:
         self._arrays = guarded.catalog.arrays
+        self._money_scale = guarded.catalog.money_scale
         self._limits = limits
         self._stop = stop
         self._decoders: list[decoding.Decoder] = []
@@ -111,7 +112,7 @@ class _Reader:
     def _describe(self, result: PGresult) -> None:
         type_ids = [result.ftype(index) for index in range(result.nfields)]
         self.columns = [(result.fname(index) or b"").decode() for index in range(result.nfields)]
-        self._decoders = [decoding.decoder(type_id, self._arrays) for type_id in type_ids]
+        self._decoders = [decoding.decoder(type_id, self._arrays, self._money_scale) for type_id in type_ids]
         self._nested = [n for n, type_id in enumerate(type_ids) if decoding.is_nested(type_id, self._arrays)]
 
     def _has_room_for(self, cells: list[bytes | None]) -> bool:

@@ -11,9 +11,11 @@ from datasources.stores.postgres.vetting import is_aggregate
 _AFTER_GROUPING = ("targetList", "havingClause", "sortClause", "distinctClause", "windowClause")
 
 
-def repair_grouping(select: Select, replaced: set[TableUse], bindings: Bindings, editor: Editor) -> None:
+def repair_grouping(
+    select: Select, replaced: set[TableUse], bindings: Bindings, editor: Editor, major_version: int
+) -> None:
     items = list(_flattened(select.node.get("groupClause", [])))
-    grouped = {_key(item, select, bindings) for item in items}
+    grouped = {grouped_field(item, select, bindings) for item in items}
     grouped_names = {(field.use, field.attribute.name) for field in grouped if field and field.attribute}
     determined = {
         use
@@ -23,7 +25,7 @@ def repair_grouping(select: Select, replaced: set[TableUse], bindings: Bindings,
     if not determined:
         return
     # Grouping by these once more would undo their subtotals.
-    grouped |= {_key(item, select, bindings) for item in _flattened(items, into_sets=True)}
+    grouped |= {grouped_field(item, select, bindings) for item in _flattened(items, into_sets=True)}
     additions: dict[str, None] = {}
 
     def value(field: Field) -> str:
@@ -32,7 +34,7 @@ def repair_grouping(select: Select, replaced: set[TableUse], bindings: Bindings,
         if field.use not in determined or field in grouped:
             return column
         if not field.attribute.groupable:
-            return _any_value(column, field.name)
+            return _any_value(column, field.name, field.attribute.base_type, major_version)
         additions[column] = None
         return column
 
@@ -56,14 +58,20 @@ def repair_grouping(select: Select, replaced: set[TableUse], bindings: Bindings,
                 for field in meaning.fields:
                     value(field)
             else:
-                editor.replace_column(reference, _any_value(row, meaning.use.alias))
+                editor.replace_column(reference, _any_value(row, meaning.use.alias, "record", major_version))
     if additions:
         editor.extend_group_by(select.node, ", ".join(additions))
 
 
-def _any_value(sql: str, name: str) -> str:
+def _any_value(sql: str, name: str, base_type: str, major_version: int) -> str:
     """For types such as json, which can't be grouped. The subquery keeps the column's name."""
-    return f"(SELECT pg_catalog.any_value({sql}) AS {quote_name(name)})"
+    if major_version >= 16:
+        value = f"pg_catalog.any_value({sql})"
+    elif base_type.startswith("_"):  # array_agg would make it an array of two dimensions.
+        value = f"CAST(pg_catalog.min(CAST({sql} AS pg_catalog.text)) AS {quote_name(base_type)})"
+    else:
+        value = f"(pg_catalog.array_agg({sql}))[1]"
+    return f"(SELECT {value} AS {quote_name(name)})"
 
 
 def _is_any_value(sql: str) -> bool:
@@ -81,7 +89,7 @@ def _flattened(items: list[Node], into_sets: bool = False) -> Iterator[Node]:
             yield item
 
 
-def _key(item: Node, select: Select, bindings: Bindings) -> Field | None:
+def grouped_field(item: Node, select: Select, bindings: Bindings) -> Field | None:
     """The column that an item of GROUP BY stands for: directly, by position or by output name."""
     if found := bindings.column(item):
         return found

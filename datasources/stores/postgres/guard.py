@@ -7,8 +7,11 @@ from datasources.stores.postgres import confinement, fences, syntax
 from datasources.stores.postgres.catalog import Catalog, Relation
 from datasources.stores.postgres.editor import Editor
 from datasources.stores.postgres.grouping import repair_grouping
+from datasources.stores.postgres.lineage import fields_read
+from datasources.stores.postgres.ownership import Ownership
 from datasources.stores.postgres.resolver import Resolver
 from datasources.stores.postgres.scopes import Bindings, Context, TableUse
+from datasources.stores.postgres.timestamps import refuse_guesses
 from datasources.stores.postgres.vetting import Vetter
 from datasources.stores.protocol import Scope
 
@@ -23,6 +26,8 @@ class GuardedSql:
     constants: tuple[str, ...]
     relations: tuple[Relation, ...] = field(repr=False)
     catalog: Catalog = field(repr=False)
+    #: Whether an error about a value could come from a policy's `where`, and quote a hidden one.
+    may_quote_hidden: bool = False
     #: Its rows are wanted only for their fields' names and types.
     is_sample: bool = False
 
@@ -51,15 +56,17 @@ def _guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
     if len(vetter.tables) != len(bindings.uses) + len(bindings.ctes):
         raise Refused("The query names a table in a place that could not be checked. Move it to FROM.")
 
-    has_other_tenants = not all(use.relation.rule.shared for use in bindings.uses)
-    exposure = fences.assess(select, bindings) if has_other_tenants else fences.Exposure()
+    _refuse_unknown_zones(statement.tree, bindings, scope)
+
     replaced = {use for use in bindings.uses if not confinement.is_left_whole(use.relation, catalog)}
+    exposure = fences.assess(select, bindings) if replaced else fences.Exposure()
     renamed = _rename_namesakes(bindings)
     for each in bindings.selects.values():
-        repair_grouping(each, replaced, bindings, editor)
+        repair_grouping(each, replaced, bindings, editor, catalog.major_version)
+    ownership = Ownership(catalog, scope)
     for use in bindings.uses:
         _requalify_columns(use, use in renamed, editor)
-        editor.replace_table(use.node, confinement.replacement(use, catalog, scope.key, exposure), use.alias)
+        editor.replace_table(use.node, confinement.replacement(use, ownership, exposure), use.alias)
     return GuardedSql(
         query=str(query),
         scope=scope,
@@ -67,7 +74,19 @@ def _guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
         constants=tuple(exposure.constants),
         relations=tuple({use.relation.label: use.relation for use in bindings.uses}.values()),
         catalog=catalog,
+        may_quote_hidden=ownership.may_quote_hidden,
     )
+
+
+def _refuse_unknown_zones(statement: syntax.Node, bindings: Bindings, scope: Scope) -> None:
+    if any(attribute.has_unknown_zone for use in bindings.uses for attribute in use.relation.visible):
+        read = fields_read(statement, bindings)
+        for use in bindings.uses:
+            refuse_guesses(
+                use.relation,
+                (each.attribute for each in use.fields if each in read and each.attribute),
+                scope,
+            )
 
 
 def _rename_namesakes(bindings: Bindings) -> set[TableUse]:

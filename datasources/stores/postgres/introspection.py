@@ -1,16 +1,25 @@
-"""Reads tables and columns from the system catalogs and holds the policy against them."""
+"""Reads tables and columns from the system catalogs as the policy shows them."""
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import psycopg
 from psycopg import Connection
 
+from datasources.stores.errors import Unavailable
 from datasources.stores.policy import Policy, TableRule
-from datasources.stores.postgres.catalog import Attribute, Catalog, Relation, label_of
+from datasources.stores.postgres.catalog import Attribute, Catalog, Relation, RowSecurity, label_of
+from datasources.stores.postgres.connections import Connections
+from datasources.stores.postgres.fitting import faults_of, with_policy
 from datasources.stores.postgres.routines import read_routines, read_search_path
+from datasources.stores.postgres.row_security import read_row_security
 from datasources.stores.protocol import ForeignKey
+from datasources.stores.visibility import visible_rows
+from workspace.stop import Stop
 
 # An extension's views, such as pg_stat_statements, describe the server and count as system catalogs.
 _RELATIONS = """
@@ -30,7 +39,7 @@ ORDER BY n.nspname = 'public', n.nspname, c.relname
 _COLUMNS = """
 SELECT a.attrelid AS relation, a.attname AS name, a.atttypid AS type_id,
        format_type(a.atttypid, a.atttypmod) AS type, a.attcollation IN (0, 100) AS usual_collation,
-       coalesce(d.description, '') AS comment
+       a.attnotnull AS required, coalesce(d.description, '') AS comment
 FROM pg_attribute a
 LEFT JOIN pg_description d
   ON (d.objoid, d.classoid, d.objsubid) = (a.attrelid, 'pg_class'::regclass, a.attnum)
@@ -40,6 +49,8 @@ _TYPES = """
 SELECT t.oid, n.nspname AS schema, t.typname AS name, t.typtype AS kind, t.typbasetype AS base,
        CASE WHEN t.typcategory = 'A' AND t.typname ~ '^_' THEN t.typelem ELSE 0 END AS element,
        t.typdelim AS delimiter,
+       CASE WHEN t.typtype = 'e' THEN ARRAY(
+           SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder) END AS choices,
        t.typtype IN ('e', 'r', 'm') OR t.typname IN ('varchar', 'cidr') OR t.oid IN (
            SELECT opcintype FROM pg_opclass WHERE opcdefault AND opcmethod = 403) AS sortable
 FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
@@ -58,7 +69,19 @@ WHERE (contype = 'f' OR contype = 'p' AND NOT condeferrable)
   AND (conrelid = ANY(%(ids)s::oid[]) OR pg_partition_root(conrelid)::oid = ANY(%(ids)s::oid[]))
 ORDER BY conname
 """
+_CATALOG_SETTINGS = {"search_path": "pg_catalog, pg_temp", "statement_timeout": "15s"}
+_DATABASE = "SELECT current_database() AS name, scale(0::money::numeric) AS money_scale"
 _VIEW_TARGET = re.compile(r":resname (\S+) :ressortgroupref \d+ :resorigtbl (\d+)")
+
+
+@contextmanager
+def reading_catalogs(connections: Connections) -> Iterator[Connection[Any]]:
+    try:
+        with connections.transaction(_CATALOG_SETTINGS, Stop()) as connection:
+            yield connection
+    except psycopg.Error as error:
+        cause = error.diag.message_primary or str(error).partition("\n")[0]
+        raise Unavailable(f"Could not read the database's schema: {cause}") from None
 
 
 def read_catalog(connection: Connection[Any], policy: Policy) -> Catalog:
@@ -70,6 +93,8 @@ def read_catalog(connection: Connection[Any], policy: Policy) -> Catalog:
     for row in connection.execute(_COLUMNS, [list(tables)]):
         columns[row.relation].append(row)
 
+    secured = read_row_security(connection, tables, policy.session)
+
     relations: dict[int, Relation] = {}
     labels: set[str] = set()
     for oid, table in tables.items():
@@ -80,34 +105,39 @@ def read_catalog(connection: Connection[Any], policy: Policy) -> Catalog:
         labels.add(label)
         stored = _stored_columns(table.definition, views) if table.definition else None
         attributes = {column.name: _attribute(column, types, stored) for column in columns[oid]}
-        relations[oid] = Relation(
-            label, table.schema, table.name, rule, attributes,
+        relation = Relation(
+            oid, label, table.schema, table.name, rule, attributes,
+            rows=visible_rows(policy, rule), row_security=secured.get(oid, RowSecurity()),
             stored=table.kind in "rpm", partition=table.partition, comment=table.comment,
         )  # fmt: skip
+        relations[oid] = with_policy(relation, policy)
     _add_keys(connection, relations)
 
-    by_label = {relation.label: relation for relation in relations.values()}
-    faults = _faults(by_label, policy)
     shown_types = {
         column.type_id
         for oid, relation in relations.items()
         for column in columns[oid]
-        if column.name not in relation.rule.hidden
+        if relation.attributes[column.name].shown
     }
     shown_types |= {types[oid].element or types[oid].base for oid in shown_types}
     search_path = read_search_path(connection, policy)
-    return Catalog(
-        database=connection.execute("SELECT current_database()").fetchall()[0][0],
+    database, money_scale = connection.execute(_DATABASE).fetchall()[0]
+    catalog = Catalog(
+        database=database,
         major_version=connection.info.server_version // 10_000,
         search_path=search_path,
-        relations={label: relation for label, relation in by_label.items() if label not in faults},
-        faults=faults,
+        relations={relation.label: relation for relation in relations.values()},
+        faults={},
         routines=read_routines(connection, policy, search_path, shown_types),
         arrays={
             oid: (_base(row.element, types).oid, row.delimiter) for oid, row in types.items() if row.element
         },
         owned=bool(policy.owner),
+        money_scale=money_scale,
     )
+    faults = faults_of(catalog, policy)
+    sound = {label: relation for label, relation in catalog.relations.items() if label not in faults}
+    return replace(catalog, relations=sound, faults=faults)
 
 
 def _label(table: Any, policy: Policy) -> str:
@@ -120,9 +150,16 @@ def _rule(table: Any, tables: dict[int, Any], policy: Policy) -> TableRule | Non
     if rule is None or not policy.owner:
         return rule
     # Otherwise a partition would show what its parent hides.
-    parents = (_rule(tables[oid], tables, policy) for oid in table.parents if oid in tables)
-    inherited = [name for parent in parents if parent for name in parent.hidden]
-    return TableRule(shared=True, hidden=(*rule.hidden, *inherited))
+    for parent in (_rule(tables[oid], tables, policy) for oid in table.parents if oid in tables):
+        if parent:
+            inherited = {
+                "hidden": (*rule.hidden, *parent.hidden),
+                "columns": rule.columns or parent.columns,
+                "where": rule.where or parent.where,
+                "timestamps": parent.timestamps | rule.timestamps,
+            }
+            rule = rule.model_copy(update=inherited)
+    return rule
 
 
 def _base(type_id: int, types: dict[int, Any]) -> Any:
@@ -137,14 +174,17 @@ def _stored_columns(definition: str, views: set[int]) -> set[str]:
 
 def _attribute(column: Any, types: dict[int, Any], stored: set[str] | None) -> Attribute:
     base = _base(column.type_id, types)
+    element = _base(base.element, types) if base.element else base
     return Attribute(
         name=column.name,
         type=column.type.removeprefix("public."),
         base_type="anyenum" if base.kind == "e" else base.name,
         operator_schema=base.schema if base.kind == "b" and not base.element else "pg_catalog",
-        groupable=(_base(base.element, types) if base.element else base).sortable,
+        groupable=element.sortable,
         plain=column.usual_collation and (stored is None or column.name in stored),
         comment=column.comment,
+        choices=tuple(element.choices or ()),
+        required=column.required,
     )
 
 
@@ -157,31 +197,3 @@ def _add_keys(connection: Connection[Any], relations: dict[int, Relation]) -> No
             found = ForeignKey(tuple(key.column_names), target.label, tuple(key.key_names))
             if found not in relation.foreign_keys:
                 relations[key.root] = replace(relation, foreign_keys=(*relation.foreign_keys, found))
-
-
-def _faults(relations: dict[str, Relation], policy: Policy) -> dict[str, str]:
-    faults = {
-        label: fault for label in {*relations, *policy.tables} if (fault := _fault(label, relations, policy))
-    }
-    if policy.owner:
-        # Under a misspelt table name, the columns meant to be hidden could be anywhere.
-        for label, rule in policy.tables.items():
-            if rule.hidden and label not in relations:
-                return dict.fromkeys(relations, f"`{label}` has hidden columns but does not exist") | faults
-    return faults
-
-
-def _fault(label: str, relations: dict[str, Relation], policy: Policy) -> str | None:
-    if label not in relations:
-        return "there is no such table or view"
-    rule, attributes = relations[label].rule, relations[label].attributes
-    for name in (rule.tenant, rule.tenant_list, rule.via and rule.via.column, *rule.hidden):
-        if name and name not in attributes:
-            return f"it has no column `{name}`"
-    if rule.tenant_list and not re.match("_|jsonb$", attributes[rule.tenant_list].base_type):
-        return f"`{rule.tenant_list}` is neither an array nor jsonb"
-    if rule.via and _fault(rule.via.table, relations, policy):
-        return f"its path to the tenant runs through `{rule.via.table}`, which is at fault"
-    if rule.via and rule.via.key not in relations[rule.via.table].attributes:
-        return f"`{rule.via.table}` has no column `{rule.via.key}`"
-    return None

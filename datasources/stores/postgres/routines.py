@@ -77,7 +77,8 @@ def read_routines(
     forbidden, suspects = set(), set()
     for function in connection.execute(_FUNCTIONS):
         if (function.schema, function.name) in vouched or (
-            function.extension in allowed.EXTENSIONS and function.pure
+            function.extension in allowed.EXTENSIONS
+            and (function.pure or (function.extension, function.name) in allowed.STABLE_IN_EXTENSIONS)
         ):
             schemas[function.name].add(function.schema)
             continue

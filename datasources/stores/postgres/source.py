@@ -3,21 +3,21 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import psycopg
 
 from datasources.stores.errors import Refused, StoreError, Unavailable
-from datasources.stores.policy import Policy, PolicyError
+from datasources.stores.policy import Policy
 from datasources.stores.postgres import diagnosis, failures, wire
-from datasources.stores.postgres.catalog import Catalog, Relation
+from datasources.stores.postgres.catalog import ZONELESS_TYPES, Attribute, Catalog, Relation
+from datasources.stores.postgres.conditions import check_conditions
 from datasources.stores.postgres.connections import Connections
 from datasources.stores.postgres.fetching import fetch
 from datasources.stores.postgres.guard import GuardedSql, guard
-from datasources.stores.postgres.introspection import read_catalog
+from datasources.stores.postgres.introspection import read_catalog, reading_catalogs
 from datasources.stores.postgres.overloads import avoid_overloads
 from datasources.stores.postgres.resolver import UnknownColumn, UnknownTable
 from datasources.stores.postgres.syntax import quote_name
@@ -30,7 +30,8 @@ CATALOG_SECONDS = 10
 #: How long after statement_timeout a silent server counts as lost.
 _GRACE_SECONDS = 3
 _LONGEST_SECONDS = 86_400
-_CATALOG_SETTINGS = {"search_path": "pg_catalog, pg_temp", "statement_timeout": "15s"}
+#: Before each new try of a query that the server cancelled for its own work.
+CONFLICT_PAUSES = (0.1, 0.3, 1, 2, 4)
 
 
 class PostgresStore:
@@ -44,8 +45,8 @@ class PostgresStore:
     )
 
     def __init__(self, url: str, policy: Policy) -> None:
-        if policy.embedding_model:
-            raise PolicyError("a PostgreSQL source has no embedding model", "embedding_model")
+        policy.refuse_keys("PostgreSQL", "embedding_model")
+        check_conditions(policy)
         self._policy = policy
         self._connections = Connections(url)
         self._catalog_lock = threading.Lock()
@@ -83,7 +84,7 @@ class PostgresStore:
         if guarded.is_sample:
             found = self.execute(replace(guarded, is_sample=False), limits, stop)
             return shape_of(dict(zip(found.columns, row, strict=True)) for row in found.rows)
-        may_retry = True
+        may_retry, pauses = True, list(CONFLICT_PAUSES)
         while True:
             stop.check()
             seconds = min(limits.seconds, stop.remaining, _LONGEST_SECONDS)
@@ -91,6 +92,11 @@ class PostgresStore:
                 return self._run(guarded, limits, seconds, stop, into)
             except psycopg.Error as error:
                 stop.check()
+                # Rows that a sink has taken can't be taken back.
+                can_start_again = pauses and pauses[0] < stop.remaining / 2 and not (into and into.count)
+                if error.sqlstate in failures.CONFLICTS and can_start_again:
+                    stop.sleep(pauses.pop(0))
+                    continue
                 if may_retry and error.sqlstate in (failures.UNDEFINED_COLUMN, failures.UNDEFINED_TABLE):
                     may_retry = False
                     if (catalog := self._catalog(max_age=0)) != guarded.catalog:
@@ -109,7 +115,7 @@ class PostgresStore:
     def diagnose(self) -> list[Finding]:
         try:
             catalog = self._catalog(max_age=0)
-            with self._reading_catalogs() as connection:
+            with reading_catalogs(self._connections) as connection:
                 return diagnosis.diagnose(connection, self._policy, catalog)
         except Unavailable as error:
             return [Finding("problem", str(error))]
@@ -143,6 +149,7 @@ class PostgresStore:
             "TimeZone": guarded.scope.timezone,
             # Zero would mean no limit.
             "statement_timeout": str(max(1, math.ceil(seconds * 1000))),
+            **self._policy.session_for(guarded.scope.key),
         }
         patience = seconds + _GRACE_SECONDS
         with self._connections.transaction(settings, stop) as connection, wire.cancelling(connection, stop):
@@ -154,29 +161,22 @@ class PostgresStore:
         if self._cached and self._read_at >= oldest:
             return self._cached
         # The connection comes first, so that threads don't queue to learn that the server is down.
-        with self._reading_catalogs() as connection, self._catalog_lock:
+        with reading_catalogs(self._connections) as connection, self._catalog_lock:
             if not self._cached or self._read_at < oldest:
                 started = time.monotonic()
                 self._cached, self._read_at = read_catalog(connection, self._policy), started
             return self._cached
 
-    @contextmanager
-    def _reading_catalogs(self) -> Iterator[wire.Connection]:
-        try:
-            with self._connections.transaction(_CATALOG_SETTINGS, Stop()) as connection:
-                yield connection
-        except psycopg.Error as error:
-            cause = error.diag.message_primary or str(error).partition("\n")[0]
-            raise Unavailable(f"Could not read the database's schema: {cause}") from None
-
 
 def _table(relation: Relation, relations: dict[str, Relation]) -> Table:
     def shows(label: str, columns: tuple[str, ...]) -> bool:
-        return label in relations and set(columns).isdisjoint(relations[label].rule.hidden)
+        return label in relations and all(relations[label].attributes[name].shown for name in columns)
 
     return Table(
         name=relation.label,
-        columns=tuple(Column(each.name, each.type, each.comment) for each in relation.visible),
+        columns=tuple(
+            Column(each.name, _type_as_seen(each), each.comment, each.choices) for each in relation.visible
+        ),
         primary_key=relation.primary_key if shows(relation.label, relation.primary_key) else (),
         foreign_keys=tuple(
             key
@@ -185,3 +185,7 @@ def _table(relation: Relation, relations: dict[str, Relation]) -> Table:
         ),
         comment=relation.comment,
     )
+
+
+def _type_as_seen(attribute: Attribute) -> str:
+    return ZONELESS_TYPES[attribute.base_type] if attribute.stored_zone else attribute.type

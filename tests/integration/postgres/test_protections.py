@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.postgres_queries import Generator
 from datasources.stores.errors import QueryFailed, Refused
-from datasources.stores.postgres import catalog, confinement, editor, guard, resolver, vetting
+from datasources.stores.postgres import catalog, confinement, editor, guard, ownership, resolver, vetting
 from datasources.stores.protocol import Limits, Scope
 from tests.support.toy_postgres import ask, difference, execute
 from workspace.stop import Stop
@@ -26,12 +26,12 @@ def without_fences(monkeypatch):
 @pytest.mark.parametrize(
     ("owner", "name", "switched_off", "query"),
     [
-        (confinement, "ownership", lambda *_: "true", "SELECT id FROM leads"),
+        (ownership.Ownership, "of", lambda *_, **__: "true", "SELECT id FROM leads"),
         (catalog.Relation, "visible", EVERY_COLUMN, "SELECT * FROM leads"),
         (confinement, "fence", unfenced, "SELECT count(*) FROM units WHERE floor::int >= 0"),
         (confinement, "hide_statistics", lambda rows, _: rows, "SELECT 1 FROM leads WHERE ref LIKE 'ZZB%\\'"),
         (
-            confinement,
+            ownership,
             "checked_at_scan",
             lambda condition: condition,
             "SELECT u.floor FROM units u JOIN (SELECT count(*) AS n FROM properties GROUP BY tenant_id) p "

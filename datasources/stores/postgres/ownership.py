@@ -1,0 +1,138 @@
+"""Writes, in SQL, the condition that a table's visible rows meet."""
+
+import json
+import re
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+from datasources.stores.errors import Refused, Unavailable
+from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
+from datasources.stores.postgres.conditions import write_condition
+from datasources.stores.postgres.syntax import quote_name, quote_text
+from datasources.stores.postgres.timestamps import refuse_guesses
+from datasources.stores.protocol import Scope
+from datasources.stores.visibility import (
+    AllOf,
+    AnyOf,
+    Condition,
+    HasParent,
+    HoldsKey,
+    ListsKey,
+    Passes,
+    Unowned,
+)
+
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,40}")
+_TEXTS = ("text", "varchar", "bpchar", "citext")
+_INTEGERS = ("int2", "int4", "int8")
+
+
+@dataclass
+class Ownership:
+    """For one query."""
+
+    catalog: Catalog
+    scope: Scope
+    #: Whether a `where` that was written could raise an error that quotes a hidden value.
+    may_quote_hidden: bool = field(default=False, init=False)
+
+    def of(self, relation: Relation, alias: str, *, at_scan: bool = False) -> str:
+        """With `at_scan`, a parent is looked up as each row is read, and not joined later."""
+        return self._write(relation.rows, relation, alias, at_scan)
+
+    def _write(self, condition: Condition, relation: Relation, alias: str, at_scan: bool) -> str:
+        if relation.row_security.trouble:
+            raise Refused(
+                f"The database's own row security keeps this source from reading all of {relation.label}, so "
+                "an answer could be wrong. An administrator must add `session` to the source, or admit its "
+                "role: `descant doctor` says how."
+            )
+        match condition:
+            case HoldsKey(column):
+                return self._holds_key(relation, alias, relation.attributes[column])
+            case ListsKey(column):
+                return self._lists_key(relation, alias, relation.attributes[column])
+            case Unowned(column):
+                return f"{quote_name(alias, column)} IS NULL"
+            case HasParent():
+                exists = self._has_parent(condition, relation, alias)
+                return checked_at_scan(exists) if at_scan else exists
+            case AnyOf(parts):
+                return f"({' OR '.join(self._write(part, relation, alias, False) for part in parts)})"
+            case AllOf(parts):
+                return self._all_of(parts, relation, alias, at_scan)
+            case Passes():
+                return self._all_of((condition,), relation, alias, at_scan)
+
+    def _all_of(self, parts: tuple[Condition, ...], relation: Relation, alias: str, at_scan: bool) -> str:
+        written: list[str] = []
+        for part in parts:
+            if not isinstance(part, Passes):
+                written.append(self._write(part, relation, alias, at_scan))
+                continue
+            where = write_condition(part.where, relation, alias, self.catalog)
+            refuse_guesses(relation, where.reads, self.scope)
+            if where.may_fail and any(not each.shown or each.hidden_keys for each in where.reads):
+                self.may_quote_hidden = True
+            written.append(only_after(" AND ".join(written), where.sql) if where.may_fail else where.sql)
+        return " AND ".join(written) or "true"
+
+    def _has_parent(self, condition: HasParent, relation: Relation, alias: str) -> str:
+        via = condition.via
+        parent, parent_alias = self.catalog.relations[via.table], f"{alias}_"
+        key, column = parent.attributes[via.key], relation.attributes[via.column]
+        left, right, equals = quote_name(parent_alias, via.key), quote_name(alias, via.column), _equals(key)
+        # A polymorphic column often holds its parents' numbers and UUIDs as text.
+        if (key.base_type in _TEXTS) != (column.base_type in _TEXTS):
+            left, right = (f"CAST({side} AS pg_catalog.text)" for side in (left, right))
+            equals = "OPERATOR(pg_catalog.=)"
+        return (
+            f"EXISTS (SELECT FROM {quote_name(parent.schema, parent.name)} AS {parent_alias} "
+            f"WHERE {left} {equals} {right} AND {self._write(condition.parent, parent, parent_alias, False)})"
+        )
+
+    def _holds_key(self, relation: Relation, alias: str, attribute: Attribute) -> str:
+        key = self._key_for(relation, attribute)
+        value = str(key) if attribute.base_type in _INTEGERS else quote_text(str(key))
+        return f"{quote_name(alias, attribute.name)} {_equals(attribute)} {value}"
+
+    def _lists_key(self, relation: Relation, alias: str, attribute: Attribute) -> str:
+        key = self._key_for(relation, attribute)
+        element = str(key).replace("\\", "\\\\").replace('"', '\\"')
+        members = json.dumps([key]) if attribute.base_type == "jsonb" else f'{{"{element}"}}'
+        return f"{quote_name(alias, attribute.name)} OPERATOR(pg_catalog.@>) {quote_text(members)}"
+
+    def _key_for(self, relation: Relation, attribute: Attribute) -> Any:
+        if not fits(self.scope.key, attribute.base_type.removeprefix("_")):
+            raise Unavailable(
+                f"The tenant's key for this source has the wrong type for {relation.label}. "
+                "An administrator must correct it.",
+                frozenset({relation.label}),
+            )
+        return self.scope.key
+
+
+def checked_at_scan(condition: str) -> str:
+    """Keeps EXISTS from becoming a join, while other tables can still reach this one through its indexes."""
+    return f"({condition}) IS TRUE"
+
+
+def only_after(owned: str, fallible: str) -> str:
+    """The planner orders the parts of an AND as it likes, but keeps to the order of a CASE."""
+    return f"CASE WHEN {owned} THEN {fallible} ELSE false END" if owned else fallible
+
+
+def _equals(attribute: Attribute) -> str:
+    return f"OPERATOR({quote_name(attribute.operator_schema)}.=)"
+
+
+def fits(key: Any, base_type: str) -> bool:
+    if base_type in (*_INTEGERS, "numeric"):
+        return bool(_WHOLE_NUMBER.fullmatch(str(key)))
+    if base_type == "uuid":
+        try:
+            uuid.UUID(str(key))
+        except ValueError:
+            return False
+    return True
