@@ -9,6 +9,7 @@ from datasources.stores.errors import Unavailable
 from datasources.stores.models import Source
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Store
+from datasources.stores.survey.protocol import Survey
 from workspace.tenants.secrets import Undecryptable, unseal
 
 # By name, so that a driver is imported only where a source needs it.
@@ -17,7 +18,6 @@ KINDS = {
     "mongo": "datasources.stores.mongo.source.MongoStore",
     "milvus": "datasources.stores.milvus.source.MilvusStore",
 }
-#: Each takes a URL, a policy, and the keys of some tenants, for tables that show rows only to one at a time.
 SURVEYS = {
     "postgres": "datasources.stores.postgres.survey.PostgresSurvey",
     "mongo": "datasources.stores.mongo.survey.MongoSurvey",
@@ -25,7 +25,7 @@ SURVEYS = {
 }
 #: The kind that `descant connect` takes a URL for.
 SCHEMES = {
-    **dict.fromkeys(("postgresql", "postgres"), "postgres"),
+    **dict.fromkeys(("postgresql", "postgres", "postgis"), "postgres"),
     **dict.fromkeys(("mongodb", "mongodb+srv"), "mongo"),
     **dict.fromkeys(("http", "https"), "milvus"),
 }
@@ -37,6 +37,16 @@ _open: dict[str, tuple[UUID, Store]] = {}
 def store_class(kind: str) -> type[Store]:
     found: type[Store] = import_string(KINDS[kind])
     return found
+
+
+def survey_class(kind: str) -> type[Survey]:
+    found: type[Survey] = import_string(SURVEYS[kind])
+    return found
+
+
+def kind_of(url: str) -> str | None:
+    """A scheme may also name a driver, as in `postgresql+psycopg`."""
+    return SCHEMES.get(url.partition("://")[0].lower().removeprefix("jdbc:").partition("+")[0])
 
 
 def store_of(source: Source) -> Store:

@@ -103,6 +103,17 @@ class TableRule(Way):
     def vias(self) -> list[Via]:
         return [way.via for way in self.ways if way.via]
 
+    def shows(self, path: str) -> bool:
+        """Whether a column, or a dotted path inside one, is shown at least in part."""
+
+        def is_within(name: str) -> bool:
+            return path == name or path.startswith(f"{name}.")
+
+        is_listed = self.columns is None or any(
+            is_within(name) or name.startswith(f"{path}.") for name in self.columns
+        )
+        return is_listed and not any(map(is_within, self.hidden))
+
     @property
     def conditions(self) -> dict[tuple[str | int, ...], Where]:
         """Each `where`, by the keys that lead to it."""

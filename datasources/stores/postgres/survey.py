@@ -30,6 +30,8 @@ from workspace.stop import Stop
 STATEMENT_SECONDS = 10
 #: Under row security, this many tenants' rows are read, one tenant at a time.
 TENANTS_READ = 20
+#: Asked for fewer rows than this, a caller wants to know whether there are any.
+FEWEST_SAMPLED = 100
 TEXT_CHARS, JSON_CHARS = 1000, 20_000
 #: How many rows are searched for a key inside JSON.
 SEARCHED_ROWS = 1_000_000
@@ -128,7 +130,7 @@ class PostgresSurvey:
         conditions = [write_condition(each, relation, ROW, self._catalog).sql for each in where]
         if among is not None:
             conditions.append(_among(attributes[0], among))
-        sample = self._sample(relation, limit) if among is None else ""
+        sample = self._sample(relation, limit) if among is None and limit >= FEWEST_SAMPLED else ""
         rows = self._select(
             relation,
             ", ".join(map(_as_key, attributes)),

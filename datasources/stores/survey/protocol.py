@@ -60,6 +60,8 @@ class Surveyed(Table):
     unreadable: str = ""
     #: The settings that its row security compares with a column, by that column.
     row_settings: Mapping[str, str] = field(default_factory=dict)
+    #: Whether its rows may have fields that nobody declared.
+    is_schemaless: bool = False
     #: Columns that the credentials may not read. They are not among `columns`.
     forbidden: tuple[str, ...] = ()
     #: Whether row security shows it one tenant at a time, so that only the given keys' rows are read.

@@ -1,0 +1,153 @@
+"""Proves a policy against today's data, whoever wrote it."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from datasources.stores.errors import QueryFailed, Refused
+from datasources.stores.policy import Policy, TableRule
+from datasources.stores.survey.leaks import Concern, Leaks, can_follow
+from datasources.stores.survey.owners import Owners
+from datasources.stores.survey.paths import Paths, type_of
+from datasources.stores.survey.protocol import Objection, Origin, Surveyed, View
+from datasources.stores.survey.reader import Reader
+from datasources.stores.survey.secrets import secrets_in
+from datasources.stores.survey.tenancy import tenancy_of
+
+
+@dataclass
+class Proof:
+    objections: list[Objection] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    #: Tables whose keys were only sampled.
+    sampled: list[str] = field(default_factory=list)
+    #: The rest is by table. What each has now, hidden or not.
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    #: What the rules would show, and looks like a secret. Each with the reason.
+    secrets: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: Timestamps that the rules would show, and whose zone they don't give.
+    unknown_zones: dict[str, list[str]] = field(default_factory=dict)
+
+
+def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Owners | None = None) -> Proof:
+    """Raises Unavailable if the store can't be read. A caller that has `paths` and `owners` saves their reading."""
+    proof, paths = Proof(reader.survey.objections()), paths or Paths(reader)
+    tenancy = tenancy_of(policy, reader, paths)
+    leaks = tenancy and Leaks(policy, tenancy, owners or Owners(reader))
+    broken = {objection.path[1] for objection in proof.objections if objection.path[0] == "tables"}
+    listed = [(table, rule) for table in reader.tables.values() if (rule := policy.rule(table.name))]
+    for number, (table, rule) in enumerate(listed, 1):
+        reader.progress(f"Proving {table.name} ({number} of {len(listed)})")
+        proof.columns[table.name] = reader.survey.columns_to_admit(table.name)
+        zoneless = [name for name in table.zoneless if rule.shows(name) and name not in rule.timestamps]
+        if zoneless and not policy.timestamps:
+            proof.unknown_zones[table.name] = zoneless
+        concerns = list(_view_concerns(table, rule, policy)) if table.view else []
+        try:
+            concerns += _misspellings(table, policy.tables.get(table.name, rule), reader)
+            if not table.unreadable:
+                proof.secrets[table.name] = _shown_secrets(table, rule, reader)
+                if leaks and table.name not in broken and can_follow(policy, reader, table.name):
+                    concerns += leaks.of(table.name)
+        except (QueryFailed, Refused) as error:
+            concerns.append(
+                Concern(f"it could not be proved: {str(error).removesuffix('.')}.", is_leak=False)
+            )
+        if refusal := next((each for each in concerns if each.is_leak), None):
+            proof.objections.append(Objection(("tables", table.name), refusal.text))
+        else:
+            proof.warnings += dict.fromkeys(f"`{table.name}`: {each.text}" for each in concerns)
+    proof.sampled = sorted(reader.sampled)
+    return proof
+
+
+def _shown_secrets(table: Surveyed, rule: TableRule, reader: Reader) -> dict[str, str]:
+    keys = {*key_columns(table), *(way.column for way in rule.ways)}
+    found = {
+        ".".join(path): why for path, why in secrets_in(table, reader.documents(table.name), keys).items()
+    }
+    return {path: why for path, why in found.items() if rule.shows(path)}
+
+
+def key_columns(table: Surveyed) -> set[str]:
+    return {name for key in table.foreign_keys for name in key.columns} | (
+        {"id", "_id"} & set(table.primary_key)
+    )
+
+
+def _misspellings(table: Surveyed, rule: TableRule, reader: Reader) -> Iterator[Concern]:
+    """A misspelt `hidden` hides nothing."""
+    known = [column.name for column in table.columns]
+    named = {
+        "hidden": rule.hidden,
+        "columns": rule.columns or (),
+        "timestamps": rule.timestamps,
+        "labels": rule.labels,
+    }
+    for key, path in ((key, path) for key, paths in named.items() for path in paths):
+        is_inside = "." in path and not table.is_schemaless and path not in known
+        if path in known or path in table.forbidden or table.unreadable:
+            if key == "timestamps" and path not in table.zoneless and not table.unreadable:
+                yield Concern(f"`timestamps` names `{path}`, which is not a timestamp without a zone.")
+        elif is_inside and key in ("columns", "timestamps"):
+            yield Concern(
+                f"`{key}` takes whole columns, and `{path}` is not one. Use `hidden` for keys inside JSON."
+            )
+        elif reader.survey.has_field(table.name, path) is False:
+            close = difflib.get_close_matches(path, known, n=1)
+            hint = (
+                f"Did you mean `{close[0]}`?"
+                if close and not is_inside
+                else "Correct its spelling, or remove it."
+            )
+            # Where columns are declared, the store refuses the table's queries until its `hidden` fits.
+            fails_closed = (
+                key == "hidden" and not table.is_schemaless and not type_of(table, path.partition(".")[0])
+            )
+            yield Concern(f"`{key}` names `{path}`, which no row has. {hint}", is_leak=not fails_closed)
+
+
+def _view_concerns(table: Surveyed, rule: TableRule, policy: Policy) -> Iterator[Concern]:
+    view = table.view or View()
+    tenant_columns = {way.tenant for way in rule.ways}
+    for column, origins in view.origins.items():
+        for origin in (
+            sorted(origins, key=repr) if rule.shows(column) and column not in tenant_columns else ()
+        ):
+            if hidden := hidden_in(origin, column, rule, policy):
+                yield Concern(
+                    f"its column `{column}` is made from `{origin.table}.{hidden}`, which is hidden. Hide it here too."
+                )
+    if policy.owner:
+        return
+    not_shared = {name for name in view.reads if not (name in policy.tables and policy.tables[name].shared)}
+    if rule.shared:
+        if owned := sorted(not_shared & policy.tables.keys()):
+            yield Concern(f"it shows every tenant what it makes of all tenants' `{owned[0]}`.", is_leak=False)
+    elif mixed := sorted(view.mixes & not_shared):
+        yield Concern(
+            f"this view works out a rank or total over all tenants' rows of `{mixed[0]}`. Leave it out."
+        )
+    elif doubt := doubt_about(view, rule.tenant):
+        yield Concern(
+            f"check that each row of this view draws on one tenant alone, since {doubt}.", is_leak=False
+        )
+
+
+def doubt_about(view: View, tenant_column: str | None) -> str:
+    is_ungrouped = view.grouped_by is not None and tenant_column not in view.grouped_by
+    return view.doubt or ("it aggregates without grouping by the tenant" if is_ungrouped else "")
+
+
+def hidden_in(origin: Origin, column: str, rule: TableRule, policy: Policy) -> str | None:
+    """What a view's column would show of that which the table beneath it hides."""
+    if not (beneath := policy.rule(origin.table)):
+        return None
+    if not beneath.shows(origin.column):
+        return origin.column
+    for path in beneath.hidden:
+        if inside := path.removeprefix(origin.column + ".") if path.startswith(origin.column + ".") else "":
+            takes_another_key = origin.key is not None and origin.key != inside.partition(".")[0]
+            if not takes_another_key and not (origin.is_copy and not rule.shows(f"{column}.{inside}")):
+                return path
+    return None
