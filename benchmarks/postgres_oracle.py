@@ -10,7 +10,7 @@ from psycopg.conninfo import make_conninfo
 from benchmarks.postgres_queries import Generator
 from benchmarks.postgres_server import new_database, throwaway_server
 from datasources.stores.postgres.source import PostgresStore
-from tests.support.toy_postgres import difference, load_toy, oracle_at, toy_policy
+from tests.support.toy_postgres import ZONES, difference, load_toy, oracle_at, toy_policy
 
 #: On tables this small the planner would otherwise always choose the same few plans.
 PLANNERS = [
@@ -22,7 +22,7 @@ PLANNERS = [
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--queries", type=int, default=12_000)
+    parser.add_argument("--queries", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     runs = list(product((1, 2), PLANNERS))
@@ -34,7 +34,7 @@ def main() -> int:
         for number, (tenant, planner) in enumerate(runs):
             generator = Generator(options.seed * len(runs) + number, tenant)
             store = PostgresStore(make_conninfo(urls[0], options=planner), toy_policy())
-            with closing(store), oracle_at(urls[tenant]) as oracle:
+            with closing(store), oracle_at(urls[tenant], ZONES[tenant]) as oracle:
                 for _ in range(number, options.queries, len(runs)):
                     query = generator.query()
                     expected = oracle.answer(query)

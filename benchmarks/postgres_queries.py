@@ -19,8 +19,20 @@ TABLES = {
     "open_leads": {"int": ["id", "property_id", "tenant_id"], "text": ["name"]},
     "countries": {"int": [], "text": ["code", "name"]},
     "campaigns": {"int": ["id"], "text": ["name"]},
+    # These have the rules of meanings.yaml.
+    "visits": {
+        "int": ["id", "lead_id", "tenant_id", "status"], "time": ["at", "booked_at", "opens_at"], "mark": ["ref"],
+        "json": ["details"],
+    },
+    "remarks": {"int": ["id", "about_id"], "text": ["about_type"], "time": ["at"], "mark": ["ref"]},
+    "kinds": {"int": ["id"], "text": ["name"]},
+    "steps": {"int": ["id", "kind_id"], "mark": ["ref"]},
+    "people": {"int": ["id"], "text": ["name"]},
+    "meters": {"int": ["id", "property_id", "divisor"], "mark": ["ref"]},
+    "notices": {"int": ["id"], "time": ["at"]},
+    "ledger": {"int": ["id", "tenant_id"], "mark": ["ref"]},
 }  # fmt: skip
-_KEYED = {"leads", "properties", "units", "leases", "campaigns"}
+_KEYED = {"leads", "properties", "units", "leases", "campaigns", "visits", "remarks", "people"}
 _CONSTANTS = {
     "int": ["1", "2", "3", "4", "6", "15", "(1 + 1)"],
     "number": ["875", "900.5", "1100"],
@@ -30,7 +42,12 @@ _CONSTANTS = {
         "date '2025-02-10'",
         "(now() - interval '30 years')",
         "(date '2025-01-01' + 40)",
+        # A row's exact moment, and two around New York's change of clocks.
+        "timestamptz '2025-03-08 21:00Z'",
+        "timestamptz '2025-03-09 07:15Z'",
+        "timestamp '2025-03-09 08:00'",
     ],
+    "json": ["""'{"room": 1, "billing": {"plan": "a"}}'""", "'7'", "'[]'", """'{"plan": "a"}'"""],
     "mark": ["'1'", "'103'", "'ZZB-ref'", "'ZZB-floor'"],
 }
 _JOINS = ["JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
@@ -114,7 +131,9 @@ class Generator:
         if lateral or (depth > 0 and self._chance(0.2)):
             body, columns = self._derived(depth - 1, outer)
             return Source(alias, f"{'LATERAL ' * lateral}({body}) {alias}", columns)
-        name = self._pick([*TABLES, "leads", "units", "leases", *self._ctes, *self._ctes])
+        name = self._pick(
+            [*TABLES, "leads", "units", "leases", "visits", "visits", "remarks", *self._ctes, *self._ctes]
+        )
         if name in self._ctes and (name not in TABLES or self._chance(0.7)):
             return Source(alias, f"{name} {alias}", self._ctes[name])
         prefix = "public." if name in self._ctes or self._chance(0.1) else ""
@@ -186,6 +205,7 @@ class Generator:
             "text": [f"lower({column})", f"({column} || 'x')"],
             "time": [f"date_trunc('month', {column})", f"{column}::date"],
             "mark": [f"upper({column})"],
+            "json": [f"({column} -> 'billing')", f"({column} -> 'guests')", f"({column} -> 'token')"],
         }
         return self._pick(forms[kind]) if self._chance(0.25) else column
 

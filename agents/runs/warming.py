@@ -21,6 +21,7 @@ from agents.runs import (
 from agents.runs.gateway import gateway
 from agents.wiki.building import reader_of
 from agents.wiki.outline import outline_of
+from datasources.stores.admission import proved
 from datasources.stores.executor import accesses_of
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
@@ -89,7 +90,7 @@ def _try(job: Callable[[], object]) -> None:
 
 
 def _source(source: Source) -> None:
-    store_of(source).tables()
+    store_of(proved(source)).tables()
 
 
 def _search() -> None:

@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from agents.wiki.rendering import Schema, path_of, sample_page
+from datasources.stores.admission import proved
 from datasources.stores.errors import StoreError, Unavailable
 from datasources.stores.executor import run_query
 from datasources.stores.kinds import store_of
@@ -41,7 +42,7 @@ def reader_of(tenant_id: int, accesses: Sequence[Access]) -> Reader:
 def build_catalog(source: Source) -> Counter[str]:
     """Counts pages as `changed`, `unchanged` and `removed`. Raises a StoreError if the store can't be read."""
     release_connection()
-    tables, policy = store_of(source).tables(), Policy.model_validate(source.policy)
+    tables, policy = store_of(proved(source)).tables(), Policy.model_validate(source.policy)
     owner = source.accesses.filter(tenant__slug=policy.owner).first() if policy.owner else None
     tenant_id, stamp = (owner.tenant_id, owner.stamp) if owner else (None, source.epoch.hex)
     schema, counts = Schema(source.name, tables), Counter[str]()

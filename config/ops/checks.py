@@ -13,12 +13,19 @@ from config.ops.services import check_redis, services
 from config.ops.serving import a_worker_answers
 from datasources.integrations.sandbox import executor as sandboxes
 from datasources.integrations.sandbox.protocol import Unavailable
-from datasources.stores.kinds import store_of
+from datasources.stores import verdicts
+from datasources.stores.actions import record_late_proof
+from datasources.stores.admission import examine, some_keys
+from datasources.stores.kinds import store_of, url_of
 from datasources.stores.models import Source
+from datasources.stores.policy import Policy
 from datasources.stores.protocol import Finding
+from datasources.stores.survey.proof import Proof
+from datasources.stores.survey.reader import Progress
 from workspace.knowledge import vectors
 from workspace.knowledge.search import Question
 from workspace.stop import Stop, Stopped
+from workspace.text import listed
 from workspace.urls import host_of
 
 MODEL_SECONDS = 20
@@ -43,18 +50,38 @@ def redis() -> Iterator[Finding]:
             yield Finding("warning", "No worker is running. Start `descant up` or `descant worker`.")
 
 
-def source(source: Source) -> Iterator[Finding]:
-    store = store_of(source)
-    store.tables()
-    findings = store.diagnose()
+def source(source: Source, progress: Progress = lambda step: None) -> Iterator[Finding]:
+    policy = Policy.model_validate(source.policy)
+    proof = examine(source.kind, url_of(source), policy, some_keys(source.name), progress)
+    if source.proof is None:
+        source = record_late_proof(source, proof)
     yield Finding("ok", "Reachable.")
-    yield from findings
+    yield from store_of(source).diagnose()
+    yield from _proved(source, policy, proof)
     if not source.accesses.exists():
         yield Finding("warning", "No tenant has a key for it.")
     for circuit in source.circuits.exclude(retry_at=None):
         yield Finding(
             "warning", f"`{circuit.table or source.name}` is paused after failures: {circuit.cause}"
         )
+
+
+def _proved(source: Source, policy: Policy, proof: Proof) -> Iterator[Finding]:
+    for objection in proof.objections:
+        yield Finding("problem", f"`{objection.path[1]}`: {objection.text}")
+    if not proof.objections:
+        yield Finding("ok", verdicts.extent_of(proof))
+        if withheld := [name for name in source.proof["withheld"] if name not in proof.misfits]:
+            yield Finding("problem", f"{listed(withheld)} can't be queried until the next `descant apply`.")
+    if trouble := verdicts.zone_trouble(source):
+        yield Finding("problem", trouble)
+    for table, columns in verdicts.new_columns(policy, proof, source.columns).items():
+        names = ", ".join(f"{table}.{column}" for column in columns)
+        yield Finding("warning", f"New, and unseen until the next `descant apply`: {names}.")
+    for objection in verdicts.new_secrets(policy, proof, source.columns):
+        yield Finding("warning", f"`{objection.path[1]}`: {objection.text}")
+    for text in verdicts.warnings_of(policy, proof, source.columns):
+        yield Finding("warning", text)
 
 
 def knowledge() -> Iterator[Finding]:

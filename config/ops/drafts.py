@@ -3,17 +3,16 @@
 import math
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
 from datasources.stores.drafting.draft import Draft, LeftOut, Topic
 from datasources.stores.policy import TableRule
-from workspace.text import printable
+from workspace.text import listed, printable
 
 WIDTH = 110
-NAMES_LISTED = 12
 _TABLES = " " * 6
 _KEY_ORDER = ("tenant", "tenant_list", "via", "any", "shared", "where", "columns", "hidden")
 
@@ -120,12 +119,7 @@ def _decisions(source: str, draft: Draft) -> Iterator[str]:
             if each in draft.rules or each.rpartition(".")[0] in draft.rules
         ]
         if subjects := kept + [table for table, left in draft.left_out.items() if left.topic is topic]:
-            yield decision.format(_listed(sorted(subjects)))
-
-
-def _listed(names: Sequence[str]) -> str:
-    rest = len(names) - NAMES_LISTED
-    return ", ".join(names[:NAMES_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+            yield decision.format(listed(sorted(subjects)))
 
 
 def _keys(rule: TableRule) -> dict[str, Any]:

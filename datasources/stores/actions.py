@@ -4,14 +4,25 @@ import contextlib
 import uuid
 from typing import Any
 
+from django.db import transaction
+
+from datasources.stores.errors import Unavailable
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import Policy
+from datasources.stores.survey.proof import Proof
+from datasources.stores.verdicts import Unsafe, new_secrets
+from datasources.stores.visibility import with_children
 from workspace.tenants.models import Tenant
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
 
-def save_source(name: str, kind: str, url: str, description: str, policy: Policy) -> Source:
+def save_source(
+    name: str, kind: str, url: str, description: str, policy: Policy, proof: Proof | None
+) -> Source:
+    """Raises Unsafe. `proof` is None where the store could not be read: its first query then makes one."""
     source = Source.objects.filter(name=name).first() or Source(name=name)
+    if proof and (objections := [*proof.objections, *new_secrets(policy, proof, source.columns)]):
+        raise Unsafe(objections)
     rules = policy.model_dump(mode="json", exclude_defaults=True)
     stored_url = None
     with contextlib.suppress(Undecryptable):
@@ -25,6 +36,9 @@ def save_source(name: str, kind: str, url: str, description: str, policy: Policy
         source.epoch = uuid.uuid4()
     if changed:
         source.kind, source.sealed_url, source.policy, source.version = kind, seal(url), rules, uuid.uuid4()
+        source.proof = None
+    if proof:
+        _admit(source, policy, proof, proof.columns)
     source.description = description
     source.save()
     if changed:
@@ -37,6 +51,43 @@ def save_source(name: str, kind: str, url: str, description: str, policy: Policy
         )
         stale.delete()
     return source
+
+
+@transaction.atomic
+def record_late_proof(source: Source, proof: Proof) -> Source:
+    """Nobody is there to refuse the policy to, so its faulty tables are withheld. Known tables gain no column."""
+    current = Source.objects.select_for_update().filter(pk=source.pk).first()
+    if not current:
+        raise Unavailable(f"The source `{source.name}` has been removed.")
+    if current.version == source.version:
+        policy = Policy.model_validate(current.policy)
+        _admit(
+            current,
+            policy,
+            proof,
+            {name: current.columns.get(name, now) for name, now in proof.columns.items()},
+        )
+        current.save()
+    return current
+
+
+def _admit(source: Source, policy: Policy, proof: Proof, columns: dict[str, list[str]]) -> None:
+    # A table that is missing for now keeps what it had, and so does one whose fields come from a sample.
+    admitted = {name: source.columns[name] for name in policy.tables if name in source.columns}
+    for name, now in ({} if policy.owner else columns).items():
+        admitted[name] = sorted({*now, *(admitted.get(name, ()) if name in proof.schemaless else ())})
+    faulty = {objection.path[1] for objection in proof.objections}
+    summary = {
+        "withheld": sorted(with_children(policy, [*faulty, *proof.misfits])),
+        "unknown_zones": [
+            f"{table}.{name}"
+            for table, names in proof.unknown_zones.items()
+            for name in names
+            if policy.owner or name in admitted[table]
+        ],
+    }
+    if (source.columns, source.proof) != (admitted, summary):
+        source.columns, source.proof, source.version = admitted, summary, uuid.uuid4()
 
 
 def _without_credentials(url: str) -> str:

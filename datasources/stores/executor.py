@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.conf import settings
 
+from datasources.stores.admission import proved
 from datasources.stores.breaker import WHOLE_SOURCE, Breaker
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.kinds import store_of
@@ -147,9 +148,15 @@ def _guard_and_execute(
 ) -> Rows:
     breaker = Breaker(access.source)
     with breaker.around([WHOLE_SOURCE]):
+        source = proved(access.source, stop)
         release_connection()
-        store = store_of(access.source)
+        store = store_of(source)
         guarded = store.guard(query, scope)
+    if withheld := sorted(guarded.tables.intersection(source.proof["withheld"])):
+        raise Refused(
+            f"{withheld[0]} can't be queried: its rule has not passed the proof that keeps tenants' rows apart. "
+            "An administrator can find the cause with `descant doctor`."
+        )
     with breaker.around(guarded.tables):
         release_connection()
         if into and isinstance(store, Streaming):

@@ -49,16 +49,20 @@ def kind_of(url: str) -> str | None:
     return SCHEMES.get(url.partition("://")[0].lower().removeprefix("jdbc:").partition("+")[0])
 
 
+def url_of(source: Source) -> str:
+    try:
+        return unseal(source.sealed_url)
+    except Undecryptable as error:
+        raise Unavailable(f"The URL of `{source.name}` can't be read: {error}.") from None
+
+
 def store_of(source: Source) -> Store:
     kind = store_class(source.kind)
     with _lock:
         version, store = _open.get(source.name, (None, None))
         if store and version == source.version:
             return store
-        try:
-            fresh = kind(unseal(source.sealed_url), Policy.model_validate(source.policy))
-        except Undecryptable as error:
-            raise Unavailable(f"The URL of `{source.name}` can't be read: {error}.") from None
+        fresh = kind(url_of(source), Policy.model_validate(source.policy).applied_to(source.columns))
         _open[source.name] = source.version, fresh
     if store:  # Queries that are under way on it get time to end.
         closing = threading.Timer(300, store.close)

@@ -17,6 +17,11 @@ class Source(models.Model):
     version = models.UUIDField(default=uuid.uuid4)
     #: New only when tenants may see less than before, so that what was learnt under the old one is withdrawn.
     epoch = models.UUIDField(default=uuid.uuid4)
+    #: By table: the columns that it had when the policy was last applied. No other is shown.
+    columns = OrderedJSONField(default=dict)
+    #: Null until the policy has been proved against the data. Then `withheld` lists the tables that may not be
+    #: queried, and `unknown_zones` the visible timestamps whose zone the policy doesn't give.
+    proof = OrderedJSONField(null=True)
 
     def __str__(self) -> str:
         return self.name

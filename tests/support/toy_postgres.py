@@ -19,6 +19,7 @@ from datasources.stores.protocol import Limits, Rows, Scope
 from workspace.stop import Stop
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
+ZONES = {1: "Europe/Berlin", 2: "Pacific/Auckland"}
 CANARIES = {1: ("ZZB", "ZZN", "ZZH"), 2: ("ZZN", "ZZH")}
 
 _MORE_TABLES = """
@@ -47,11 +48,13 @@ _MORE_RULES = {
     "Channels": {"tenant": "tenant_id"},
     "channels": {"tenant": "tenant_id"},
     "sales.leads": {"tenant": "tenant_id"},
-    "campaigns": {"tenant_list": "tenant_ids", "hidden": ["tenant_ids"]},
+    "campaigns": {"tenant_list": "tenant_ids"},
     "assets": {"tenant": "tenant_id"},
     "unit_floors": {"tenant": "tenant_id"},
+    **yaml.safe_load((GUARDS / "meanings.yaml").read_text()),
 }
 _KEEP_ONLY = """
+CALL toy_admin.keep_meanings({0});
 CALL toy_admin.keep_only({0});
 DELETE FROM "Channels" WHERE tenant_id <> {0};
 DELETE FROM channels WHERE tenant_id IS DISTINCT FROM '{0}';
@@ -65,7 +68,9 @@ ANALYZE;
 
 def toy_policy() -> Policy:
     tables = yaml.safe_load((GUARDS / "descant.yaml").read_text())["sources"]["pms"]["tables"]
-    return Policy.model_validate({"tables": tables | _MORE_RULES})
+    return Policy.model_validate(
+        {"tables": tables | _MORE_RULES, "timestamps": "UTC", "session": {"app.tenant": "{tenant}"}}
+    )
 
 
 def toy_cases() -> list[dict[str, str]]:
@@ -79,13 +84,15 @@ def execute(url: str, sql: str) -> None:
 
 
 def load_toy(url: str, only_tenant: int | None = None) -> None:
-    execute(url, (GUARDS / "postgres.sql").read_text() + _MORE_TABLES)
+    execute(url, (GUARDS / "postgres.sql").read_text() + (GUARDS / "meanings.sql").read_text() + _MORE_TABLES)
     if only_tenant:
         execute(url, _KEEP_ONLY.format(only_tenant))
 
 
-def ask(store: PostgresStore, query: str, key: Any = 1, limits: Limits | None = None) -> Rows:
-    return store.execute(store.guard(query, Scope(key)), limits or Limits(), Stop())
+def ask(
+    store: PostgresStore, query: str, key: Any = 1, limits: Limits | None = None, zone: str = "UTC"
+) -> Rows:
+    return store.execute(store.guard(query, Scope(key, zone)), limits or Limits(), Stop())
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,7 @@ class Oracle:
 
     connection: psycopg.Connection[Any]
     arrays: dict[int, tuple[int, str]]
+    zone: str
 
     def answer(self, query: str) -> Rows | str:
         """The rows, or the error's message."""
@@ -113,10 +121,10 @@ class Oracle:
 
 
 @contextmanager
-def oracle_at(url: str) -> Iterator[Oracle]:
-    with psycopg.connect(url, autocommit=True, options="-c TimeZone=UTC -c jit=off") as connection:
+def oracle_at(url: str, zone: str = "UTC") -> Iterator[Oracle]:
+    with psycopg.connect(url, autocommit=True, options=f"-c TimeZone={zone} -c jit=off") as connection:
         arrays = connection.execute("SELECT typarray, oid, typdelim FROM pg_type WHERE typarray <> 0")
-        yield Oracle(connection, {array: (element, delimiter) for array, element, delimiter in arrays})
+        yield Oracle(connection, {array: (element, delimiter) for array, element, delimiter in arrays}, zone)
 
 
 def difference(
@@ -125,7 +133,7 @@ def difference(
     """How the guarded answer differs from the oracle's, errors included."""
     expected = oracle.answer(query)
     try:
-        actual = ask(store, query, key, Limits(rows=100_000, bytes=2**26))
+        actual = ask(store, query, key, Limits(rows=100_000, bytes=2**26), oracle.zone)
     except StoreError as error:
         same = isinstance(expected, str) and str(error).startswith(expected)
         return None if same else f"got {error!r}, expected {str(expected)[:300]}"

@@ -1,6 +1,6 @@
 """Sources, tenants' keys in them, and integrations. Secrets can be written here, but never read."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -8,7 +8,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from config.ops import checks
 from config.ops.admin.base import EditingAdmin, YamlField
+from config.ops.manifest import sources
 from config.ops.manifest.schema import Manifest, checked
 from datasources.integrations import actions as integrations
 from datasources.integrations import entries
@@ -17,15 +19,16 @@ from datasources.integrations.kinds import BUILT_IN, settings_of
 from datasources.integrations.models import Connection, Integration, ToolUsage
 from datasources.stores import actions as stores
 from datasources.stores.errors import StoreError
-from datasources.stores.kinds import KINDS, store_class, store_of
+from datasources.stores.kinds import KINDS, store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
+from datasources.stores.verdicts import Unsafe, zone_trouble
 from workspace.errors import Problem
 from workspace.knowledge.models import Page
 from workspace.tenants.actions import audit
 from workspace.tenants.admin_pages import OWN_TENANT, ScopedAdmin
 from workspace.tenants.logins import acting_as
-from workspace.tenants.models import Member, Tenant
+from workspace.tenants.models import Member
 from workspace.tenants.secrets import Undecryptable, unseal
 
 KEPT = "It is never shown. Leave it empty to keep what is stored."
@@ -37,7 +40,9 @@ class SourceForm(forms.ModelForm):
     url = forms.CharField(
         label="URL", required=False, widget=forms.PasswordInput({"size": 80}), help_text=KEPT
     )
-    policy = YamlField(help_text="`tables`, `owner` and `functions`, as in descant.yaml.")
+    policy = YamlField(
+        help_text="`tables` and the source's other keys, as in descant.yaml. Saving proves it against the data."
+    )
 
 
 @admin.register(Source)
@@ -55,14 +60,16 @@ class SourceAdmin(EditingAdmin):
         wanted = data["policy"] | {"kind": data["kind"], "url": url, "description": data["description"]}
         entry = checked(Manifest, {"sources": {name: wanted}}).sources[name]
         try:
-            with closing(store_class(entry.kind)(entry.url, entry.policy)):
-                source = stores.save_source(name, entry.kind, entry.url, entry.description, entry.policy)
+            source = sources.save(examined := sources.examined(name, entry))
         except PolicyError as error:
             raise Problem(f"{'.'.join(map(str, error.path))}: {error}") from None
-        if entry.owner:
-            if not (owner := Tenant.objects.filter(slug=entry.owner).first()):
-                raise Problem(f"There is no tenant `{entry.owner}`.")
-            stores.grant(owner, source, None)
+        except Unsafe as unsafe:
+            raise Problem(str(unsafe)) from None
+        if trouble := zone_trouble(source):
+            raise Problem(trouble)
+        for level, texts in (("info", examined.notes), ("warning", examined.warnings)):
+            for text in texts:
+                self.message_user(request, text, level)
         Page.objects.filter(
             source=name, layer=Page.Layer.CATALOG
         ).delete()  # The next turn builds them again.
@@ -72,10 +79,10 @@ class SourceAdmin(EditingAdmin):
         stores.remove_source(row)
 
     @admin.action(description="Test the connection and policy")
-    def test(self, request: HttpRequest, sources: QuerySet[Source]) -> None:
-        for source in sources:
+    def test(self, request: HttpRequest, chosen: QuerySet[Source]) -> None:
+        for source in chosen:
             try:
-                for finding in store_of(source).diagnose():
+                for finding in checks.source(source):
                     self.message_user(request, f"{source}: {finding.text}", _LEVELS[finding.level])
             except StoreError as error:
                 self.message_user(request, f"{source}: {error}", "error")

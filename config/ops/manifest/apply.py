@@ -1,22 +1,25 @@
-"""Makes the database match a descant.yaml, in one transaction."""
+"""Proves the policies of a descant.yaml, and then makes the database match it in one transaction."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from django.db import transaction
 
-from config.ops.manifest import integrations, verified
+from config.ops.errors import SetupError
+from config.ops.manifest import integrations, sources, verified
 from config.ops.manifest.document import Document, Keys
-from config.ops.manifest.schema import Manifest, SourceEntry, TenantEntry, parse
+from config.ops.manifest.schema import Manifest, TenantEntry, parse
 from datasources.stores import actions as stores
-from datasources.stores.kinds import store_class, store_of
+from datasources.stores.kinds import store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
+from datasources.stores.survey.reader import Progress
+from datasources.stores.verdicts import Unsafe, zone_trouble
 from workspace.database import lock
 from workspace.tenants import actions as tenants
 from workspace.tenants.models import Member, Tenant
@@ -29,12 +32,22 @@ class Report:
     #: Those that the file declares or gives a tenant.
     sources: set[str]
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
 
 
-@transaction.atomic
-def apply(document: Document, *, prune: bool = False) -> Report:
+def apply(document: Document, *, prune: bool = False, progress: Progress = lambda step: None) -> Report:
     manifest = parse(document)
+    examined = []
+    for name, entry in manifest.sources.items():
+        keys = [key for tenant in manifest.tenants.values() if (key := tenant.sources.get(name)) is not None]
+        with _at_source(document, name):
+            examined.append(sources.examined(name, entry, keys, progress))
+    return _save(document, manifest, examined, prune)
+
+
+@transaction.atomic
+def _save(document: Document, manifest: Manifest, examined: list[sources.Examined], prune: bool) -> Report:
     lock("apply")
     saved = {
         slug: tenants.save_tenant(
@@ -42,12 +55,14 @@ def apply(document: Document, *, prune: bool = False) -> Report:
         )
         for slug, entry in manifest.tenants.items()
     }
-    for name, source in manifest.sources.items():
-        _save_source(document, name, source)
+    for each in examined:
+        with _at_source(document, each.name):
+            sources.save(each)
     for slug, entry in manifest.tenants.items():
         _save_members(document, saved[slug], entry)
         for name, key in entry.sources.items():
             _grant(document, saved[slug], name, key)
+    _refuse_unknown_zones(document, manifest)
     integrations.save(document, manifest, saved)
     verified.save(document, manifest, saved)
 
@@ -58,6 +73,9 @@ def apply(document: Document, *, prune: bool = False) -> Report:
         counted(members, "member"),
     )
     report = Report("Applied {}, {} and {}.".format(*counts), _sources_named(manifest))
+    for each in examined:
+        report.notes += each.notes
+        report.warnings += each.warnings
     for what, remove in _unnamed(manifest):
         if prune:
             remove()
@@ -68,17 +86,21 @@ def apply(document: Document, *, prune: bool = False) -> Report:
     return report
 
 
-def _save_source(document: Document, name: str, entry: SourceEntry) -> None:
-    keys: Keys = ("sources", name)
+@contextmanager
+def _at_source(document: Document, name: str) -> Iterator[None]:
     try:
-        with closing(store_class(entry.kind)(entry.url, entry.policy)):
-            source = stores.save_source(name, entry.kind, entry.url, entry.description, entry.policy)
+        yield
     except PolicyError as error:
-        raise document.mistake((*keys, *error.path), str(error)) from None
-    if entry.owner:
-        if not (owner := Tenant.objects.filter(slug=entry.owner).first()):
-            raise document.mistake((*keys, "owner"), f"there is no tenant `{entry.owner}`")
-        stores.grant(owner, source, None)
+        raise document.mistake(("sources", name, *error.path), str(error)) from None
+    except Unsafe as unsafe:
+        mistakes = (document.mistake(("sources", name, *each.path), each.text) for each in unsafe.objections)
+        raise SetupError(" ".join(map(str, mistakes))) from None
+
+
+def _refuse_unknown_zones(document: Document, manifest: Manifest) -> None:
+    for source in Source.objects.filter(name__in=_sources_named(manifest)).order_by("name"):
+        if trouble := zone_trouble(source):
+            raise document.mistake(("sources", source.name), trouble)
 
 
 def _save_members(document: Document, tenant: Tenant, entry: TenantEntry) -> None:

@@ -15,7 +15,7 @@ from config.ops.errors import SetupError
 from config.ops.manifest.document import Document, Keys
 from datasources.integrations.entries import Name
 from datasources.stores.kinds import KINDS
-from datasources.stores.policy import Policy, PolicyError, Strict, TableRule, Via
+from datasources.stores.policy import Policy, PolicyError, Strict, TableRule, Via, Way
 from workspace.zones import zone_named
 
 
@@ -138,11 +138,12 @@ def explain(
     return document.mistake(keys, message)
 
 
-def _model_at(keys: tuple[str | int, ...]) -> type[BaseModel]:
+def _model_at(keys: Keys) -> type[BaseModel]:
+    if keys[0] == "sources" and len(keys) > 5:
+        return Via if keys[-2] == "via" else Way
     by_depth: dict[int, type[BaseModel]] = {
         3: SourceEntry if keys[0] == "sources" else TenantEntry,
         4: Budget,
         5: TableRule,
-        6: Via,
     }
     return by_depth.get(len(keys), Manifest)

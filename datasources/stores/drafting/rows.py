@@ -1,5 +1,6 @@
 """Drafts whose each table's rows are, by trying every path to a tenant against the data."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from datasources.stores.drafting.draft import Draft, LeftOut, Topic
@@ -12,6 +13,9 @@ from datasources.stores.survey.protocol import Surveyed
 from datasources.stores.survey.tenancy import Tenancy
 from datasources.stores.visibility import HasParent, HoldsKey, visible_rows
 from workspace.text import counted
+
+#: With fewer, it may be chance that no two tenants use the same row.
+FEWEST_ROWS_OF_THEIR_OWN = 20
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class RowDrafter:
             for name in ready or [min(waiting, key=lambda name: len(self._parents(name) & waiting.keys()))]:
                 self._reader.progress(f"Drafting {name} ({total - len(waiting) + 1} of {total})")
                 self._settle(waiting.pop(name))
+        for name in filter(self._is_for_all, list(self._draft.left_out)):
+            with suppress(QueryFailed):
+                self._question_sharing(name)
 
     def _parents(self, name: str) -> set[str]:
         if self._tenancy.is_people(name):
@@ -209,17 +216,33 @@ class RowDrafter:
                     TableRule(via=path.via),
                 )
         for path in paths:
-            parent = self._draft.left_out.get(path.via.table)
-            if parent and parent.topic is not Topic.SHARED and not path.when:
+            left = self._draft.left_out.get(path.via.table)
+            if left and left.topic is not Topic.SHARED and not path.when:
                 return LeftOut(
                     f"its path runs through `{path.via.table}`, which is left out",
                     TableRule(via=path.via),
-                    parent.topic,
+                    left.topic,
                 )
         if any(polymorphic_pairs(table)):
             return LeftOut("its rows name their parents' types, and none of those leads to a tenant")
         reason = "no path leads from it to a tenant. If it is the same for all, as a list of countries is, share it"
         return LeftOut(reason, TableRule(shared=True), Topic.SHARED)
+
+    def _question_sharing(self, name: str) -> None:
+        """A table such as `addresses` leads to no tenant, and yet each of its rows is one tenant's."""
+        users = [
+            Via(column=path.via.key, table=other, key=path.via.column)
+            for other in self._draft.rules
+            for path in self._paths.of(other)
+            if path.via.table == name and not path.when and other not in self.shared_rows
+        ]
+        if not users or self._reader.tables[name].unreadable:
+            return
+        by_user = self._owners.by_row(name, (), [(self._step(via), None) for via in users])
+        counts = [len(frozenset().union(*row)) for row in zip(*by_user, strict=True)]
+        if max(counts, default=0) == 1 and sum(counts) >= FEWEST_ROWS_OF_THEIR_OWN:
+            reason = "only other tables' rows lead to it, each of one tenant, so it may be the tenants' own"
+            self._draft.settle(name, LeftOut(reason, _rule_of([Way(via=via) for via in users[:MAX_WAYS]])))
 
     def _ways(self, candidates: list[_Candidate]) -> list[Way]:
         paths = [path for candidate in candidates for path in candidate.paths][:MAX_WAYS]

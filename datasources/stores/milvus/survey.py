@@ -146,6 +146,7 @@ class MilvusSurvey:
             unique=((schema.primary.name,),),
             required=frozenset(field.name for field in schema.fields if not field.is_nullable),
             rows=count,
+            is_schemaless=is_open,
             vectors=tuple(field.name for field in schema.fields if field.is_vector),
         )
 

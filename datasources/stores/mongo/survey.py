@@ -154,11 +154,11 @@ class MongoSurvey:
         try:
             sample = self._sample(name, SAMPLED)
         except (Forbidden, QueryFailed) as error:
-            return Surveyed(name, unreadable=str(error))
+            return Surveyed(name, unreadable=str(error), is_schemaless=True)
         # No policy can name what is inside a map, so only the map itself is a column.
         paths = [row for row in shape_of(sample, MAX_PATHS).rows if ANY_KEY not in row[0].split(".")]
         columns = tuple(Column(path, type) for path, type in paths)
-        table = Surveyed(name, columns, foreign_keys=tuple(_dbref_keys(columns, sample)))
+        table = Surveyed(name, columns, foreign_keys=tuple(_dbref_keys(columns, sample)), is_schemaless=True)
         if self._catalog[name].get("type") != "collection":
             return table
         indexes = self._connection.run(lambda database: indexes_of(database, name), SECONDS)

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from datasources.stores.postgres.catalog import Catalog, Relation
 from datasources.stores.postgres.syntax import quote_name
+from workspace.text import listed
 
 _LISTED_AT_MOST = 40
 
@@ -44,7 +45,7 @@ def no_such_table(written: str, catalog: Catalog) -> str:
     same_name = sorted(name for name in names if name.endswith(f".{spelled(written)}"))
     if close := same_name or nearest(written, names):
         return f'There is no table "{written}". Did you mean {" or ".join(close)}?'
-    return f'There is no table "{written}". The tables are: {_listing(sorted(names))}.'
+    return f'There is no table "{written}". The tables are: {listed(sorted(names), _LISTED_AT_MOST)}.'
 
 
 def no_such_column(message: str, name: str, relations: Iterable[Relation]) -> str:
@@ -55,15 +56,12 @@ def no_such_column(message: str, name: str, relations: Iterable[Relation]) -> st
     close = nearest(name, {column for names in columns.values() for column in names})
     if found := [f"{table}.{column}" for column in close for table in columns if column in columns[table]]:
         return f"{message}. Did you mean {' or '.join(found[:6])}?"
-    listings = [f"{table} has: {_listing(names)}." for table, names in list(columns.items())[:4]]
+    listings = [
+        f"{table} has: {listed(names, _LISTED_AT_MOST)}." for table, names in list(columns.items())[:4]
+    ]
     return " ".join([f"{message}.", *listings])
 
 
 def _table_name(relation: Relation) -> str:
     prefix = "" if relation.schema == "public" else f"{spelled(relation.schema)}."
     return prefix + spelled(relation.name)
-
-
-def _listing(names: list[str]) -> str:
-    rest = len(names) - _LISTED_AT_MOST
-    return ", ".join(names[:_LISTED_AT_MOST]) + (f" and {rest} more" if rest > 0 else "")

@@ -44,8 +44,10 @@ _FUNCTIONS = """
 SELECT proname AS name, pg_get_functiondef(oid) AS body FROM pg_proc
 WHERE proname = ANY(%s) AND prokind = 'f' AND pronamespace <> 'pg_catalog'::regnamespace
 """
-_SETTING = re.compile(r"current_setting\s*\(\s*'([^']+)'", re.IGNORECASE)
-_ROLE = re.compile(r"\b(current_user|session_user|current_role|pg_has_role)\b", re.IGNORECASE)
+_SETTING = re.compile(r"current_setting\s*\(\s*(?:CAST\s*\(\s*)?'([^']+)'", re.IGNORECASE)
+_ASKS_THE_SESSION = re.compile(
+    r"\b(current_setting|current_user|session_user|current_role|pg_has_role)\b", re.IGNORECASE
+)
 _CALL = re.compile(r'(\w+)"?\s*\(')
 #: A key that no tenant has. A condition that such a row passes doesn't tell tenants apart.
 _STRANGERS = {
@@ -156,7 +158,7 @@ class _Reader:
         given = [self._session[name] for name in settings if name in self._session]
         if any(columns or TENANT_KEY in value for value in given):
             own = Effect.FOLLOWS_SESSION
-        elif columns and not settings and not _ROLE.search(source):
+        elif columns and not _ASKS_THE_SESSION.search(source):
             own = Effect.FILTERS
         elif self._passes_for_a_stranger(sql, table, columns):
             own = Effect.ADMITS_ALL

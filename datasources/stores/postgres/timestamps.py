@@ -11,6 +11,8 @@ from datasources.stores.postgres.syntax import Node, quote_name, quote_text, wor
 from datasources.stores.protocol import Scope
 from workspace.zones import keeps_utc
 
+#: Where clocks change, stored times are not in the order of their moments. No change has been larger.
+CLOCK_CHANGE = "1 day"
 _MIRRORED = {"<": ">", "<=": ">=", "=": "=", ">=": "<=", ">": "<"}
 
 
@@ -59,8 +61,7 @@ def index_bounds(condition: Node, bindings: Bindings, alias: str) -> tuple[Table
             low, high = "", stored[0]
         case _:
             return None
-    # Where clocks change, stored times are not in the order of their moments.
-    margin = "interval '0'" if zone == "UTC" else "interval '1 day'"
+    margin = f"interval '{'0' if zone == 'UTC' else CLOCK_CHANGE}'"
     name = quote_name(alias, field.attribute.name)
     bounds = [low and f"{name} >= {low} - {margin}", high and f"{name} <= {high} + {margin}"]
     return field.use, " AND ".join(filter(None, bounds))

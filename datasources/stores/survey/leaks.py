@@ -1,12 +1,12 @@
 """Finds, in the data, the rules that let one tenant's rows reach another."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from datasources.stores.policy import Policy, Via, Where
 from datasources.stores.survey import names
-from datasources.stores.survey.owners import NOBODY, Owners, Route, Step, Tenants, column_of, routes
+from datasources.stores.survey.owners import NOBODY, Owners, Route, Step, When, column_of, routes
 from datasources.stores.survey.paths import Path, identifier, type_of
 from datasources.stores.survey.reader import Reader, items_of
 from datasources.stores.survey.tenancy import Tenancy
@@ -66,14 +66,18 @@ class Leaks:
             yield from self._against_other_paths(table, route)
 
     def _given_to_all(self, table: str, where: list[Where], rule: str) -> Iterator[Concern]:
-        steps: list[tuple[Step, Path | None]] = []
+        steps: list[tuple[Step, When]] = []
         if own := self._tenancy.own_column(table):
             steps.append((HoldsKey(own), None))
         for path in self._paths.of(table):
-            if path.is_sure and not self._tenancy.is_people(path.via.table) and (step := self._step_of(path)):
-                steps.append((step, path))
-        for step, path in steps:
-            if count := sum(map(bool, self._tenants(table, where, [(step, path)])[0])):
+            if (
+                path.is_sure
+                and not self._tenancy.is_people(path.via.table)
+                and (parent := self._step_of(path))
+            ):
+                steps.append((parent, path.when))
+        for step, when in steps:
+            if count := sum(map(bool, self._owners.by_row(table, where, [(step, when)])[0])):
                 yield Concern(
                     f"{rule} shows every tenant {counted(count, 'row')} that `{column_of(step)}` gives to one."
                 )
@@ -82,7 +86,7 @@ class Leaks:
     def _against_own_column(self, table: str, route: Route, own: str | None) -> Iterator[Concern]:
         if not own:
             return
-        seeing, owning = self._tenants(table, route.where, [(route.step, None), (HoldsKey(own), None)])
+        seeing, owning = self._owners.by_row(table, route.where, [(route.step, None), (HoldsKey(own), None)])
         if count := sum(bool(owner and seers - owner) for seers, owner in zip(seeing, owning, strict=True)):
             yield Concern(
                 f"its rule through `{route.column}` shows {counted(count, 'row')} to another tenant than "
@@ -121,8 +125,8 @@ class Leaks:
         ]
         if not others:
             return
-        widened = [(self._widened(other), path) for other, path in others]
-        seeing, sharing, *by_path = self._tenants(
+        widened = [(self._widened(other), path.when) for other, path in others]
+        seeing, sharing, *by_path = self._owners.by_row(
             table, route.where, [(step, None), (self._widened(step), None), *widened]
         )
         for (_, path), owning in zip(others, by_path, strict=True):
@@ -131,11 +135,12 @@ class Leaks:
                 for seers, sharers, owner in zip(seeing, sharing, owning, strict=True)
                 if len(owner) == 1 and seers - owner
             ]
-            other = f"`{path.via.column}` and `{path.via.table}`"
+            way = f"`{path.via.column}` and `{path.via.table}`"
             if any(crossing):
                 yield Concern(
                     f"its rule runs through `{followed.table if followed else route.column}`, which tenants share, "
-                    f"and shows {counted(sum(crossing), 'row')} to another tenant than {other} give. Follow that path instead."
+                    f"and shows {counted(sum(crossing), 'row')} to another tenant than {way} give. "
+                    "Follow that path instead."
                 )
             elif crossing and path.via.column == route.column and path.is_sure:
                 only = f" where `{path.when[0]}` says so" if path.when else ""
@@ -145,14 +150,9 @@ class Leaks:
                 )
             elif crossing:
                 yield Concern(
-                    f"{other} would give {counted(len(crossing), 'row')} another owner than its rule does.",
+                    f"{way} would give {counted(len(crossing), 'row')} another owner than its rule does.",
                     is_leak=False,
                 )
-
-    def _tenants(
-        self, table: str, where: Sequence[Where], steps: Sequence[tuple[Step, Path | None]]
-    ) -> list[list[Tenants]]:
-        return self._owners.by_row(table, where, [(step, path and path.when) for step, path in steps])
 
     def _points_back(self, table: str, via: Via) -> bool:
         """Whether the parent's key refers to this row, as a link table's does."""

@@ -19,12 +19,12 @@ _ROLES = re.compile(
 _MEMBERSHIP = re.compile(r"\b(member|membership|user|seat|collaborator|access|participant|role)$")
 _FRAMEWORKS_OWN = re.compile(
     r"""^(schema\ migration|ar\ internal\ metadata|(prisma|knex|typeorm|mikro\ orm|drizzle|data)\ migration.*|migration
-    |sequelize\ meta|alembic\ version|flyway\ .*|databasechangelog.*|changelog|spatial\ ref\ sy
+    |sequelize\ meta|alembic\ version|flyway\ .*|databasechangelog.*|changelog|spatial\ ref\ sys
     |(active\ (storage|admin)|action\ (text|mailbox)|solid\ (queue|cache|cable)|good\ job|que|oban|flipper|blazer
-      |pghero|ahoy|friendly\ id|pg\ search|django|celery|socialaccount|authtoken|reversion|axes|otp|telescope
+      |pghero|ahoy|friendly\ id|pg\ search|django|celery|socialaccount|authtoken|reversion|ax|otp|telescope
       |pulse|nova|oauth2?|pgboss|agenda|fs)\ .*
     |(good|delayed|failed)\ job|job\ batch|cache|cache\ lock|account\ email.*
-    |auth\ (group|permission).*|.*\ (user\ permission)|(model|role)\ ha\ (role|permission))$""",
+    |auth\ (group|permission).*|.*\ (user\ permission)|(model|role)\ has\ (role|permission))$""",
     re.VERBOSE,
 )
 _PLATFORM_SCHEMAS = frozenset(
@@ -63,7 +63,9 @@ _CREATED = re.compile(
 
 def phrase(name: str) -> str:
     """`OrderItems`, `order_items` and `order item` are the same."""
-    return " ".join(singular(word) if len(word) > 3 else word for word in words_of(name))
+    return " ".join(
+        word if len(word) <= 3 or word.endswith("us") else singular(word) for word in words_of(name)
+    )
 
 
 def noun_of(table: str) -> str:

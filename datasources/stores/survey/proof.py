@@ -13,14 +13,20 @@ from datasources.stores.survey.protocol import Objection, Origin, Surveyed, View
 from datasources.stores.survey.reader import Reader
 from datasources.stores.survey.secrets import secrets_in
 from datasources.stores.survey.tenancy import tenancy_of
+from datasources.stores.visibility import with_children
 
 
 @dataclass
 class Proof:
     objections: list[Objection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    #: Tables whose keys were only sampled.
+    #: Tables whose keys were only sampled, and those whose values were.
     sampled: list[str] = field(default_factory=list)
+    sampled_for_secrets: list[str] = field(default_factory=list)
+    #: Tables that don't exist, or whose rules lead through a table or column that doesn't.
+    misfits: list[str] = field(default_factory=list)
+    #: Tables whose fields are only known from their rows.
+    schemaless: set[str] = field(default_factory=set)
     #: The rest is by table. What each has now, hidden or not.
     columns: dict[str, list[str]] = field(default_factory=dict)
     #: What the rules would show, and looks like a secret. Each with the reason.
@@ -35,6 +41,10 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
     tenancy = tenancy_of(policy, reader, paths)
     leaks = tenancy and Leaks(policy, tenancy, owners or Owners(reader))
     broken = {objection.path[1] for objection in proof.objections if objection.path[0] == "tables"}
+    proof.misfits = [
+        name for name in policy.tables if not policy.owner and not can_follow(policy, reader, name)
+    ]
+    broken = with_children(policy, {*broken, *proof.misfits})
     listed = [(table, rule) for table in reader.tables.values() if (rule := policy.rule(table.name))]
     for number, (table, rule) in enumerate(listed, 1):
         reader.progress(f"Proving {table.name} ({number} of {len(listed)})")
@@ -43,11 +53,13 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
         if zoneless and not policy.timestamps:
             proof.unknown_zones[table.name] = zoneless
         concerns = list(_view_concerns(table, rule, policy)) if table.view else []
+        if table.unreadable:
+            concerns.append(Concern(f"it could not be proved: {table.unreadable}.", is_leak=False))
         try:
             concerns += _misspellings(table, policy.tables.get(table.name, rule), reader)
             if not table.unreadable:
                 proof.secrets[table.name] = _shown_secrets(table, rule, reader)
-                if leaks and table.name not in broken and can_follow(policy, reader, table.name):
+                if leaks and table.name not in broken:
                     concerns += leaks.of(table.name)
         except (QueryFailed, Refused) as error:
             concerns.append(
@@ -57,7 +69,9 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
             proof.objections.append(Objection(("tables", table.name), refusal.text))
         else:
             proof.warnings += dict.fromkeys(f"`{table.name}`: {each.text}" for each in concerns)
-    proof.sampled = sorted(reader.sampled)
+    proof.sampled = sorted(reader.sampled | {table.name for table, _ in listed if table.by_tenant})
+    proof.sampled_for_secrets = sorted(reader.sampled_for_secrets)
+    proof.schemaless = {table.name for table, _ in listed if table.is_schemaless}
     return proof
 
 

@@ -37,7 +37,8 @@ _NUMBER = re.compile(r"int|numeric|decimal|double|real|float|money|serial|long")
 
 #: One such value is enough, wherever it stands in a text.
 _SURE_SHAPES = {
-    "a password's hash": r"\$(2[abxy]?|argon2\w*|scrypt|pbkdf2[\w-]*|[156PHy])\$|\b(pbkdf2[_:]\w+|argon2|scrypt|bcrypt\w*)[$:]",
+    "a password's hash": r"\$(2[abxy]?|argon2\w*|scrypt|pbkdf2[\w-]*|[156PHy])\$"
+    r"|\b(pbkdf2[_:]\w+|argon2|scrypt|bcrypt\w*)[$:]",
     "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY",
     "a signed token": r"\beyJ[\w-]{10,}",
     "a service's key": (

@@ -5,7 +5,7 @@ import pytest
 from datasources.stores.policy import Policy
 from datasources.stores.postgres.source import PostgresStore
 from tests.support.databases import scratch_database
-from tests.support.toy_postgres import execute, load_toy, oracle_at, toy_policy
+from tests.support.toy_postgres import ZONES, execute, load_toy, oracle_at, toy_policy
 
 
 @pytest.fixture(scope="package")
@@ -27,7 +27,7 @@ def oracles(postgres_url):
         urls = {tenant: stack.enter_context(scratch_database(postgres_url)) for tenant in (1, 2)}
         for tenant, url in urls.items():
             load_toy(url, tenant)
-        yield {tenant: stack.enter_context(oracle_at(url)) for tenant, url in urls.items()}
+        yield {tenant: stack.enter_context(oracle_at(url, ZONES[tenant])) for tenant, url in urls.items()}
 
 
 @pytest.fixture(scope="package")

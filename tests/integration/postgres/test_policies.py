@@ -229,16 +229,3 @@ def test_a_cast_to_json_never_runs(url, open_store):
     for expression in ("to_json(mood)", "jsonb_agg(n)", "JSON_ARRAY(mood)", "n.to_jsonb"):
         with pytest.raises(Refused):
             ask(store, f"SELECT {expression} FROM notes n")
-
-
-def test_diagnose_warns_of_policies_that_may_show_too_much(url, open_store):
-    execute(
-        url, NOTES + "CREATE VIEW open_notes AS TABLE notes; CREATE TABLE replies (body text, readers int[])"
-    )
-    via = {"via": {"column": "body", "table": "notes", "key": "body"}}
-    store = open_store(url, tables={"notes": RULE, "open_notes": {"tenant": "tenant_id"}, "replies": via})
-    warnings = texts(store, "warning")
-    assert "`open_notes` reads the hidden column `notes.secret`" in warnings
-    assert "`notes.body` has no unique index" in warnings
-    assert "is a superuser" in warnings
-    assert "matches the schema" in texts(store, "ok")

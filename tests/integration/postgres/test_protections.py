@@ -6,9 +6,21 @@ import pytest
 
 from benchmarks.postgres_queries import Generator
 from datasources.stores.errors import QueryFailed, Refused
-from datasources.stores.postgres import catalog, confinement, editor, guard, ownership, resolver, vetting
+from datasources.stores.policy import Policy, Way
+from datasources.stores.postgres import (
+    catalog,
+    columns,
+    confinement,
+    editor,
+    fences,
+    guard,
+    ownership,
+    resolver,
+    timestamps,
+    vetting,
+)
 from datasources.stores.protocol import Limits, Scope
-from tests.support.toy_postgres import ask, difference, execute
+from tests.support.toy_postgres import ask, difference, execute, toy_policy
 from workspace.stop import Stop
 
 EVERY_COLUMN = property(lambda relation: list(relation.attributes.values()))
@@ -16,6 +28,10 @@ EVERY_COLUMN = property(lambda relation: list(relation.attributes.values()))
 
 def unfenced(select):
     return f"({select})"
+
+
+def as_stored(alias, attribute):
+    return f"{alias}.{attribute.name}"
 
 
 def without_fences(monkeypatch):
@@ -40,6 +56,22 @@ def without_fences(monkeypatch):
         (editor.Editor, "qualify", lambda *_: None, "SELECT initcap(name::varchar) FROM properties"),
         (guard, "repair_grouping", lambda *_: None, "SELECT name FROM properties GROUP BY id"),
         (guard, "_requalify_columns", lambda *_: None, "SELECT public.leads.id FROM leads"),
+        (ownership, "only_after", lambda owned, fallible: fallible, "SELECT id FROM meters"),
+        (columns, "without_keys", lambda value, paths: value, "SELECT details FROM visits"),
+        (columns, "as_moment", lambda column, attribute: column, "SELECT at::date FROM visits"),
+        (
+            fences,
+            "as_seen",
+            as_stored,
+            "SELECT id FROM visits WHERE at = '2025-03-08 22:00' AND ref::int > 0",
+        ),
+        (
+            timestamps,
+            "CLOCK_CHANGE",
+            "0",
+            "SELECT id FROM visits WHERE booked_at >= timestamptz '2025-03-09 07:15Z'",
+        ),
+        (Policy, "session_for", lambda *_: {}, "SELECT id FROM ledger"),
     ],
     ids=lambda value: value if isinstance(value, str) and " " not in value else "",
 )
@@ -47,6 +79,27 @@ def test_switching_off_changes_the_answer(store, oracles, monkeypatch, owner, na
     assert difference(store, oracles[1], query, 1) is None
     monkeypatch.setattr(owner, name, switched_off)
     assert difference(store, oracles[1], query, 1) is not None
+
+
+@pytest.mark.parametrize(
+    ("table", "changes"),
+    [
+        ("visits", {"where": None}),
+        ("visits", {"hidden": ("deleted_at",)}),
+        ("visits", {"timestamps": {"booked_at": "America/New_York"}}),
+        ("remarks", {"any": toy_policy().tables["remarks"].any[:1]}),
+        ("remarks", {"any": tuple(Way(via=way.via) for way in toy_policy().tables["remarks"].any)}),
+        ("kinds", {"unowned": None}),
+        ("people", {"columns": None}),
+        ("notices", {"where": None}),
+    ],
+)
+def test_generated_queries_notice_a_key_that_is_not_followed(toy_url, oracles, open_store, table, changes):
+    policy = toy_policy()
+    tables = policy.tables | {table: policy.tables[table].model_copy(update=changes)}
+    store, generator = open_store(toy_url, **dict(policy) | {"tables": tables}), Generator(seed=1, tenant=1)
+    queries = (query for query in (generator.query() for _ in range(1500)) if f"{table} AS" in query)
+    assert any(difference(store, oracles[1], query, 1) for query in queries)
 
 
 def test_the_attribute_check_is_what_stops_a_call_that_looks_like_a_column(store, monkeypatch):

@@ -7,8 +7,10 @@ from config.ops import indexing
 from config.ops.management.base import OpsCommand, demo_stores
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
+from config.ops.progress import showing_steps
 from config.ops.services import services
 from datasources.stores.models import Source
+from workspace.text import printable
 
 
 class Command(OpsCommand):
@@ -21,11 +23,12 @@ class Command(OpsCommand):
     def handle(self, *args: Any, file: Path, prune: bool, **options: Any) -> None:
         document = Document.read(file)
         with services("postgres", *demo_stores()):
-            report = apply(document, prune=prune)
+            with showing_steps(file.name) as show:
+                report = apply(document, prune=prune, progress=show)
             report.warnings += indexing.build(
                 Source.objects.filter(name__in=report.sources), sample_again=False
             )[1]
             indexing.embed()
         for warning in report.warnings:
-            print(f"Warning: {warning}", file=sys.stderr)
-        print("\n".join([*report.removed, report.summary]))
+            print(f"Warning: {printable(warning)}", file=sys.stderr)
+        print("\n".join(map(printable, [*report.notes, *report.removed, report.summary])))

@@ -11,6 +11,7 @@ from config.ops import checks
 from config.ops.errors import SetupError
 from config.ops.failures import explain
 from config.ops.management.base import OpsCommand, demo_stores
+from config.ops.progress import showing_steps
 from config.ops.services import services
 from datasources.stores.models import Source
 from datasources.stores.protocol import Finding
@@ -18,6 +19,11 @@ from workspace.text import counted, printable
 
 _USES = ("BRAIN", "CLONE", "SELECTION", "FALLBACK")
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+
+
+def _source(source: Source) -> Iterator[Finding]:
+    with showing_steps(source.name) as show:
+        yield from checks.source(source, show)
 
 
 class Command(OpsCommand):
@@ -33,7 +39,7 @@ class Command(OpsCommand):
             else:
                 self._report("PostgreSQL", checks.database())
                 for source in Source.objects.order_by("name"):
-                    self._report(f"Source {source.name} ({source.kind})", checks.source(source))
+                    self._report(f"Source {source.name} ({source.kind})", _source(source))
                 self._report("Wiki", checks.knowledge())
             self._report("Redis", checks.redis())
         self._report("Sandbox", checks.sandbox())

@@ -1,0 +1,181 @@
+"""What `connect` drafts is safe to apply unread."""
+
+import json
+import re
+import secrets
+from urllib.parse import urlsplit
+
+import pytest
+import yaml
+
+from datasources.stores.survey import reader
+from tests.integration.policies.conftest import asked, drafted
+from tests.support import fieldhand
+from tests.support.toy_postgres import execute
+
+BASE = """
+CREATE TABLE teams (id int PRIMARY KEY, name text);
+CREATE TABLE projects (id int PRIMARY KEY, team_id int NOT NULL REFERENCES teams);
+INSERT INTO teams VALUES (1), (2);
+INSERT INTO projects VALUES (1, 1), (2, 1), (3, 2), (4, 2);
+"""
+
+
+def test_fieldhands_draft_shows_each_account_its_own_and_no_secret(fieldhand_url, declaring):
+    text, source = drafted(fieldhand_url)
+    keys = [fieldhand.account(number) for number in (1, 20, 33)]
+    assert not declaring(fieldhand_url, keys=keys, zone="Europe/Berlin", **source).warnings
+    for number, key in enumerate(keys):
+        for table in source["tables"]:
+            found = asked(f"TABLE {table}", f"t{number}")
+            assert not fieldhand.offences(fieldhand_url, key, table, found.columns, found.rows)
+            assert found.rows or table not in fieldhand.NEEDED
+    assert source["tables"].keys() >= fieldhand.NEEDED
+    assert source["timestamps"] == "UTC"
+    assert source["tables"]["jobs"]["where"] == "deleted_at IS NULL"
+    assert not re.search("FAKE|Renewal", text)
+    assert "shared" not in json.dumps(source)
+
+    uncommented = re.sub(r"# (countries: |unowned: )", r"\1", text)
+    declaring(
+        fieldhand_url,
+        keys=keys,
+        **{**source, "tables": yaml.safe_load(uncommented)["sources"]["app"]["tables"]},
+    )
+    assert asked("SELECT (SELECT count(*) FROM countries), count(*) FROM job_types").rows == [[5, 4]]
+
+
+def test_the_judge_notices_a_leak(fieldhand_url):
+    found = fieldhand.offences(
+        fieldhand_url, fieldhand.account(20), "notes", ["id", "csm_notes"], [[1, "FAKE"]]
+    )
+    assert len(found) == 3
+
+
+@pytest.mark.parametrize(
+    ("schema", "rule"),
+    [
+        (
+            "(project_id int); INSERT INTO t VALUES (1), (3)",
+            "{via: {column: project_id, table: projects, key: id}}",
+        ),
+        ("(project_id int); INSERT INTO t VALUES (70), (80)", None),
+        ("(project_id int)", None),
+        (
+            "(project_id int NOT NULL REFERENCES projects)",
+            "{via: {column: project_id, table: projects, key: id}}",
+        ),
+        ("(a int REFERENCES projects, b int REFERENCES projects); INSERT INTO t VALUES (1, 3)", None),
+        (
+            "(a int REFERENCES projects, b int REFERENCES projects); INSERT INTO t VALUES (1, NULL), (NULL, 3)",
+            "{any: [{via: {column: a, table: projects, key: id}}, {via: {column: b, table: projects, key: id}}]}",
+        ),
+        ("(referred_team_id int REFERENCES teams); INSERT INTO t VALUES (1)", None),
+        ("(team_id int, rival_id int REFERENCES teams)", "{tenant: team_id, hidden: [rival_id]}"),
+        ("(team_id text); INSERT INTO t VALUES ('T01'), ('T02')", None),
+        ("(team_ids int[])", "{tenant_list: team_ids, hidden: [team_ids]}"),
+        ("(team_id int UNIQUE, name text, discount int)", "{tenant: team_id, columns: [team_id, name]}"),
+        ('(team_id int, "isDeleted" bool)', """{tenant: team_id, where: '"isDeleted" IS NOT TRUE'}"""),
+        (
+            "(team_id int, deleted int); INSERT INTO t VALUES (1, 0), (1, 7)",
+            "{tenant: team_id, where: deleted = 0}",
+        ),
+        ("(team_id int, data jsonb)", "{tenant: team_id, hidden: [data]}"),
+        (
+            r"(about_type text, about_id text); INSERT INTO t VALUES ('App\Models\Project', '3'), ('App\Models\Team', '1')",
+            r"""{any: [{via: {column: about_id, table: projects, key: id}, where: about_type = 'App\Models\Project'}]}""",
+        ),
+    ],
+)
+def test_a_table_gets_only_the_rule_that_its_data_proves(url, declaring, schema, rule):
+    execute(url, f"{BASE} CREATE TABLE t {schema}")
+    text, source = drafted(url)
+    assert source["tables"].get("t") == (rule and yaml.safe_load(rule))
+    assert rule or re.search(r"Left out, since [^:]+:\n +# t: \{", text)
+    declaring(url, **source)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "hidden"),
+    [
+        ("v text", "'pbkdf2_sha256$600000$salt$hash'", ["v"]),
+        ("v text", "md5('x')", ["v"]),
+        ("v text", "'q3ZxV9mKp2LwR8tYb5NcJ7hD'", ["v"]),
+        ("v text", "'https://api.example/hook?token=abcdef123'", ["v"]),
+        ("v text", "'4242 4242 4242 4242'", ["v"]),
+        ("v text", "E'---\\nname: x\\napi_key: abcdef123\\n'", ["v"]),
+        ("v text[]", "ARRAY['eyJhbGciOiJIUzI1NiJ9.e30.abc']", ["v"]),
+        ("v jsonb", """'{"theme": "dark", "sync": {"refreshToken": "x"}}'""", ["v.sync.refreshToken"]),
+        ("v jsonb", """'{"headers": [{"name": "Authorization", "value": "x"}]}'""", ["v.headers.value"]),
+        ("v jsonb", """'{"a.b": "sk_live_abcdef"}'""", ["v"]),
+        ("pin int", "1234", ["pin"]),
+        ("csm_notes text", "'At risk'", ["csm_notes"]),
+        ("input_tokens int", "5", None),
+        ("password_changed_at timestamptz", "now()", None),
+        ("v text", "'Forgot the password again, so we called round'", None),
+        ("v text", "'Invoice_2026-03_NorthRegion.pdf'", None),
+        ("v text", "gen_random_uuid()", None),
+    ],
+)
+def test_secrets_are_found_by_name_and_by_shape(url, column, value, hidden):
+    execute(url, f"{BASE} ALTER TABLE projects ADD {column} DEFAULT {value}")
+    text, source = drafted(url)
+    assert source["tables"]["projects"].get("hidden") == hidden
+    assert "abcdef" not in text
+
+
+def test_sampled_json_with_a_secret_is_hidden_whole(url, monkeypatch):
+    monkeypatch.setattr(reader, "DOCUMENTS", 3)
+    execute(url, BASE + """ALTER TABLE projects ADD v jsonb DEFAULT '{"token": "x", "theme": 1}'""")
+    text, source = drafted(url)
+    assert source["tables"]["projects"]["hidden"] == ["v"]
+    assert "Only a sample was read of projects" in text
+
+
+@pytest.mark.parametrize(
+    ("written", "more", "zone"),
+    [
+        ("now() AT TIME ZONE 'UTC' - interval '5 min'", "", "UTC"),
+        ("now() AT TIME ZONE 'America/New_York'", "", None),
+        ("'2020-01-01'", "CREATE TABLE _prisma_migrations (checksum text)", "UTC"),
+        ("now() AT TIME ZONE 'Asia/Tokyo'", "CREATE TABLE migrations (migration text, batch int)", None),
+    ],
+)
+def test_timestamps_are_declared_on_evidence_or_else_hidden(url, declaring, written, more, zone):
+    execute(url, f"{BASE} ALTER TABLE projects ADD created_at timestamp DEFAULT ({written}); {more}")
+    source = drafted(url)[1]
+    assert source.get("timestamps") == zone
+    declaring(url, zone="Australia/Sydney", **source)
+    assert ("created_at" in asked("TABLE projects").columns) == bool(zone)
+
+
+def test_the_tenant_is_the_outermost_owner_and_not_the_likeliest_word(url):
+    execute(url, """CREATE TABLE accounts (id int PRIMARY KEY);
+        CREATE TABLE organizations (id int PRIMARY KEY, account_id int NOT NULL REFERENCES accounts);
+        CREATE TABLE deals (organization_id int REFERENCES organizations);
+        CREATE TABLE calls (organization_id int REFERENCES organizations)""")  # fmt: skip
+    assert drafted(url)[1]["tables"]["organizations"] == {"tenant": "account_id"}
+    assert drafted(url, "organization_id")[1]["tables"]["deals"] == {"tenant": "organization_id"}
+
+
+def test_row_security_and_withheld_grants_are_drafted_around(url, declaring):
+    role, parts = f"reader_{secrets.token_hex(4)}", urlsplit(url)
+    execute(url, BASE + f"""CREATE ROLE {role} LOGIN PASSWORD 'secret';
+        CREATE TABLE tasks (project_id int REFERENCES projects, title text, cost int); INSERT INTO tasks VALUES (1), (3);
+        CREATE TABLE closed (team_id int);
+        ALTER TABLE projects ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY own ON projects USING (team_id = current_setting('app.team')::int);
+        GRANT SELECT ON teams, projects TO PUBLIC; GRANT SELECT (project_id, title) ON tasks TO PUBLIC""")  # fmt: skip
+    as_reader = parts._replace(netloc=f"{role}:secret@{parts.netloc.rpartition('@')[2]}").geturl()
+    source = drafted(as_reader)[1]
+    assert source["session"] == {"app.team": "{tenant}"}
+    assert "closed" not in source["tables"]
+    declaring(as_reader, **source)
+    assert asked("TABLE tasks").rows == [[1, None]]
+
+
+def test_a_table_that_only_tenants_rows_lead_to_is_not_offered_as_shared(url):
+    execute(url, BASE + """CREATE TABLE addresses (id int PRIMARY KEY); INSERT INTO addresses SELECT generate_series(1, 30);
+        CREATE TABLE clients (team_id int, address_id int REFERENCES addresses);
+        INSERT INTO clients SELECT 1 + id % 2, id FROM addresses""")  # fmt: skip
+    assert "# addresses: {via: {column: id, table: clients, key: address_id}}" in drafted(url)[0]
