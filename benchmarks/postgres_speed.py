@@ -37,17 +37,25 @@ CREATE INDEX ON leads (tenant_id, created_at);
 CREATE INDEX ON leads (property_id);
 CREATE INDEX ON leads (lower(email));
 CREATE INDEX ON tours (lead_id);
+CREATE UNLOGGED TABLE jobs AS SELECT id, tenant_id, budget, created_at AT TIME ZONE 'UTC' AS created_at FROM leads;
+CREATE INDEX ON jobs (tenant_id, created_at);
+CREATE UNLOGGED TABLE indexed_jobs AS TABLE jobs;
+CREATE INDEX ON indexed_jobs (tenant_id, (created_at AT TIME ZONE 'UTC'));
 """
 POLICY = Policy.model_validate({
     "tables": {
         "properties": {"tenant": "tenant_id"},
         "leads": {"tenant": "tenant_id"},
         "tours": {"via": {"column": "lead_id", "table": "leads", "key": "id"}},
-    }
+        "jobs": {"tenant": "tenant_id"},
+        "indexed_jobs": {"tenant": "tenant_id"},
+    },
+    "timestamps": "UTC",
 })  # fmt: skip
 WEEK = "l.created_at >= '2025-03-03' AND l.created_at < date '2025-03-03' + 7"
 DAY = "l.created_at >= '2025-03-03' AND l.created_at < '2025-03-04'"
 LEADS, BOTH = "l.tenant_id = 1", "l.tenant_id = 1 AND p.tenant_id = 1"
+LATEST = "SELECT id FROM {} l WHERE true{{}} ORDER BY created_at DESC LIMIT 10"
 JOINED = "FROM properties p JOIN leads l ON l.property_id = p.id"
 
 
@@ -58,6 +66,8 @@ class Shape:
     sql: str
     by_hand: str = LEADS
     has_target: bool = True
+    #: The table that a person would read, where the guard is given a copy with another index.
+    in_place_of: tuple[str, str] = ("", "")
 
 
 SHAPES = [
@@ -109,6 +119,34 @@ SHAPES = [
         BOTH,
         has_target=False,
     ),
+    Shape(
+        "Timestamps: one week", f"SELECT round(avg(budget), 2) FROM jobs l WHERE {WEEK}{{}}", has_target=False
+    ),
+    Shape(
+        "Timestamps: one day, joined",
+        f"SELECT avg(j.budget) FROM jobs l JOIN leads j ON j.id = l.id WHERE {DAY}{{}}",
+        "l.tenant_id = 1 AND j.tenant_id = 1",
+        has_target=False,
+    ),
+    Shape(
+        "Timestamps: counts by week",
+        "SELECT date_trunc('week', created_at)::date, count(*) FROM jobs l WHERE true{} GROUP BY 1 ORDER BY 1",
+        has_target=False,
+    ),
+    Shape("Timestamps: latest ten", LATEST.format("jobs"), has_target=False),
+    Shape(
+        "Timestamps: the same, with its index",
+        LATEST.format("indexed_jobs"),
+        has_target=False,
+        in_place_of=("indexed_jobs", "jobs"),
+    ),
+    Shape(
+        "Timestamps: bound by another table",
+        "SELECT count(*) FROM leads j JOIN jobs l ON l.created_at >= j.created_at "
+        "AND l.created_at < j.created_at + interval '1 hour' WHERE j.id = 4001{}",
+        "l.tenant_id = 1 AND j.tenant_id = 1",
+        has_target=False,
+    ),
 ]
 
 
@@ -124,7 +162,10 @@ def wall_ms(work: Callable[[], object]) -> float:
 
 
 def measure(shape: Shape, store: PostgresStore, connection: psycopg.Connection[Any]) -> tuple[bool, float]:
-    query, by_hand = shape.sql.format(""), shape.sql.format(f" AND {shape.by_hand}")
+    query, by_hand = (
+        shape.sql.format(""),
+        shape.sql.format(f" AND {shape.by_hand}").replace(*shape.in_place_of),
+    )
     guarded = bounded(store.guard(query, Scope(1)), Limits())
     same = connection.execute(guarded).fetchall() == connection.execute(by_hand).fetchall()
     rounds = 41 if sum(server_ms(connection, guarded)) < 20 else 7

@@ -171,6 +171,8 @@ def test_a_form_names_a_mistake_keeps_a_secret_and_reads_no_variable(stack, root
     [(source,)] = stack.sql("SELECT id FROM stores_source WHERE name = 'linden'")
     page = f"{PAGES['stores.source']}{source}/change/"
     assert "tennant" in errors(root.submit(page, kind="postgres", policy="tables: {leads: {tennant: a}}"))
+    leaking = "tables: {properties: {tenant: tenant_id}, leads: {via: {column: property_id, table: properties, key: id}}}"
+    assert "tables.leads: its rule through" in errors(root.submit(page, kind="postgres", policy=leaking))
     root.submit(page, kind="postgres", policy="tables: {leads: {tenant: tenant_id, hidden: [name]}}")
     assert "Linden:" in root.submit(PAGES["stores.source"], action="test", _selected_action=source).text
     client = stack.client("linden")

@@ -148,14 +148,15 @@ def test_admins_read_their_own_audit_log(stack, dune):
 
 def drafted(stack, url):
     printed = stack.descant("connect", url, "--name", "new").stdout
-    assert "shared" not in printed
-    return printed, yaml.safe_load(printed)["sources"]["new"]
+    source = yaml.safe_load(printed)["sources"]["new"]
+    assert "shared" not in str(source)
+    return printed, source
 
 
 def test_connect_drafts_postgres(stack, toy_url):
     printed, source = drafted(stack, toy_url)
     assert source["url"] == "${NEW_URL}"
-    assert source["tables"]["tenants"] == {"tenant": "id"}
+    assert source["tables"]["tenants"] == {"tenant": "id", "columns": ["id", "name"]}
     assert source["tables"]["leads"] == {"tenant": "tenant_id", "hidden": ["national_id"]}
     assert source["tables"]["Tour Slots"] == {"tenant": "tenant_id"}
     assert source["tables"]["units"] == {"via": {"column": "property_id", "table": "properties", "key": "id"}}

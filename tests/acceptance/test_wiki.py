@@ -238,8 +238,10 @@ def test_describing_and_rebuilding(stack, fir, urls):
     before = stack.sql(untouched)
     with psycopg.connect(urls["shop"]) as database:
         database.execute("ALTER TABLE lines ADD quantity int")
+    assert "shop: 2 pages, 0 changed" in stack.descant("wiki", "build", "--source", "shop").stdout
+    assert "now shows lines.quantity" in stack.apply(COMPANY.format(**urls, also_hidden="")).stdout
     rebuilt = stack.descant(*build, "--yes", "--tenant", "fir").stdout
-    assert "shop: 2 pages, 1 changed, 0 removed; 2 samples, 0 changed" in rebuilt
+    assert "shop: 2 pages, 0 changed, 0 removed; 2 samples, 0 changed" in rebuilt
     assert "Wrote 1 description," in rebuilt
     assert stack.sql(untouched) == before
     assert "- quantity int" in page(fir, "lines")

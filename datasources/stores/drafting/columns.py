@@ -104,6 +104,8 @@ class ColumnDrafter:
             return "a vendor keeps its own notes on tenants here"
         if self._tenancy.is_people(table.name):
             return "it holds people's sign-ins"
+        if names.is_platforms(table.name):
+            return "it looks like the vendor's own record of a tenant"
         if rule.tenant and not table.view and self._has_one_row_per_tenant(table, rule.tenant):
             return "it has one row for each tenant, as a vendor's own records do"
         return ""

@@ -8,7 +8,7 @@ from datasources.stores.errors import QueryFailed
 from datasources.stores.policy import MAX_WAYS, TableRule, Via, Way
 from datasources.stores.survey import names
 from datasources.stores.survey.owners import Owners, Step, Tenants, When
-from datasources.stores.survey.paths import Path, is_list, polymorphic_pairs
+from datasources.stores.survey.paths import Path, identifier, is_list, polymorphic_pairs
 from datasources.stores.survey.protocol import Surveyed
 from datasources.stores.survey.tenancy import Tenancy
 from datasources.stores.visibility import HasParent, HoldsKey, visible_rows
@@ -67,7 +67,9 @@ class RowDrafter:
             found = self._rule_for(table)
         except QueryFailed as error:
             found = LeftOut(f"it could not be checked: {error}")
-        if reason := names.why_not_for_tenants(table.name, [column.name for column in table.columns]):
+        if reason := names.why_not_for_tenants(
+            table.name, [column.name for column in table.columns], self._tenancy.stem
+        ):
             found = LeftOut(reason, found if isinstance(found, TableRule) else None, Topic.SETTLED)
         elif table.unreadable:
             found = LeftOut(table.unreadable, found if isinstance(found, TableRule) else None)
@@ -225,6 +227,12 @@ class RowDrafter:
                 )
         if any(polymorphic_pairs(table)):
             return LeftOut("its rows name their parents' types, and none of those leads to a tenant")
+        known = {identifier(table), *(path.via.column for path in self._paths.of(table.name))}
+        if loose := next(
+            (each.name for each in table.columns if names.may_refer(each.name) and each.name not in known),
+            None,
+        ):
+            return LeftOut(f"its `{loose}` may point at tenants' rows, but no key of theirs could be matched")
         reason = "no path leads from it to a tenant. If it is the same for all, as a list of countries is, share it"
         return LeftOut(reason, TableRule(shared=True), Topic.SHARED)
 

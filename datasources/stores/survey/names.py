@@ -30,20 +30,22 @@ _FRAMEWORKS_OWN = re.compile(
 _PLATFORM_SCHEMAS = frozenset(
     "auth storage realtime vault pgsodium supabase_migrations hdb_catalog pgboss graphile_worker drizzle cron".split()
 )
+# Spaces are optional in these, since Mongoose runs a collection's words together.
 _CREDENTIALS = re.compile(
-    r"\b(token|credential|secret|password|password reset|passkey|authenticator|webhook|webhook endpoint"
-    r"|(api|access|secret|ssh|signing|deploy) key|apikey|(recovery|backup|verification) code|magic link)$"
+    r"(token|credential|secret|password( ?reset)?|passkey|authenticator|webhook( ?endpoint)?|magic ?link"
+    r"|(api|access|secret|ssh|signing|deploy) ?key|(recovery|backup|verification) ?code)$"
 )
-_SIGN_INS = re.compile(r"^((user|auth|login|web|app) )?session$")
+_SIGN_INS = re.compile(r"^((user|auth|login|web|app) ?)?session$")
 _HISTORY = re.compile(
-    r"\b(version|audit|auditlog|logentry|(audit|activity|change) (log|trail|entry|event)|revision|historical.*)$"
+    r"(\bversion|audit|logentry|(audit|activity|change) ?(log|trail|entry|event)|revision|historical.*)$"
 )
 _SNAPSHOTS = re.compile(
     r"^(object|object change|audited change|change|diff|snapshot|before|after|property|(old|new|previous) \w+)$"
 )
 _VENDORS_TABLE = re.compile(
-    r"^(admin|superadmin|internal|backoffice|csm|impersonation)\b|\b(staff|operator) note$"
+    r"^((super)?admin(?!istra)|internal|backoffice|csm|impersonation)|(staff|operator) ?note$"
 )
+_ABOUT_TENANTS = r" ?(note|comment|health|health ?score|score|flag|risk)"
 _VENDORS_COLUMN = re.compile(
     r"\b(csm|(internal|admin|staff|support|sale|ops|operator|vendor) (note|comment|memo|remark|flag|tag)"
     r"|(health|fraud|churn|spam|abuse|risk) (score|risk|flag|level))\b"
@@ -99,7 +101,7 @@ def is_membership(table: str) -> bool:
     return bool(_MEMBERSHIP.search(noun_of(table)) or re.match(r"user ", noun_of(table)))
 
 
-def why_not_for_tenants(table: str, columns: list[str]) -> str:
+def why_not_for_tenants(table: str, columns: list[str], tenant_word: str) -> str:
     """Empty for a table of the business's own."""
     noun, phrases = noun_of(table), list(map(phrase, columns))
     if _FRAMEWORKS_OWN.match(noun) or table.rpartition(".")[0] in _PLATFORM_SCHEMAS:
@@ -111,9 +113,20 @@ def why_not_for_tenants(table: str, columns: list[str]) -> str:
         return "it holds credentials"
     if _HISTORY.search(noun) and any(map(_SNAPSHOTS.match, phrases)):
         return "it keeps copies of other tables' rows, hidden columns included"
-    if _VENDORS_TABLE.search(noun):
+    if _VENDORS_TABLE.search(noun) or re.fullmatch(re.escape(tenant_word) + _ABOUT_TENANTS, noun):
         return "it looks like your own staff's"
     return ""
+
+
+def is_platforms(table: str) -> bool:
+    """As `platform_subscriptions` is: what the tenant has bought from the vendor."""
+    return noun_of(table).startswith(("platform", "saas"))
+
+
+def may_refer(column: str) -> bool:
+    """As `invoice_number` may, to a row of another table."""
+    words = words_of(column)
+    return len(words) > 1 and words[-1] in (*_KEY_ENDINGS, "number", "no")
 
 
 def is_vendors(column: str) -> bool:

@@ -20,7 +20,7 @@ _NAMES = re.compile(
       |consumer|shared|stream|write|activation|sync)\ key
     |(backup|recovery|verification|confirmation|reset|invite|invitation|auth|login|activation)\ code
     |session\ id|connection\ (string|url|uri)|webhook\ ur[il]|security\ answer)\b
-    |\w(password|secret|token)\b""",
+    |\w(password|secret|token)\b|\bpassword""",
     re.VERBOSE,
 )
 #: Secrets even as numbers.

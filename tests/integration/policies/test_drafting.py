@@ -91,7 +91,7 @@ def test_a_table_gets_only_the_rule_that_its_data_proves(url, declaring, schema,
     execute(url, f"{BASE} CREATE TABLE t {schema}")
     text, source = drafted(url)
     assert source["tables"].get("t") == (rule and yaml.safe_load(rule))
-    assert rule or re.search(r"Left out, since [^:]+:\n +# t: \{", text)
+    assert rule or re.search(r"Left out, since [^:]+:\n +# t\b(?!: \{shared)", text)
     declaring(url, **source)
 
 
@@ -122,6 +122,14 @@ def test_secrets_are_found_by_name_and_by_shape(url, column, value, hidden):
     text, source = drafted(url)
     assert source["tables"]["projects"].get("hidden") == hidden
     assert "abcdef" not in text
+
+
+@pytest.mark.parametrize(
+    "name", ["adminnotes", "team_notes", "apikeys", "personal_access_tokens", "active_admin_comments"]
+)
+def test_the_vendors_and_the_frameworks_tables_are_left_out(url, name):
+    execute(url, f"{BASE} CREATE TABLE {name} AS SELECT team_id, 'text' AS body FROM projects")
+    assert list(drafted(url)[1]["tables"]) == ["projects", "teams"]
 
 
 def test_sampled_json_with_a_secret_is_hidden_whole(url, monkeypatch):
