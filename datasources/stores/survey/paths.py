@@ -177,10 +177,15 @@ def type_of(table: Surveyed, column: str) -> str:
 
 
 def is_list(table: Surveyed, column: str) -> bool:
-    """Also for a path that runs through a list."""
+    """Also for a path that runs through a list. A field that is only sometimes one is judged by its name."""
     parts = column.split(".")
-    along = (type_of(table, ".".join(parts[:end])) for end in range(1, len(parts) + 1))
-    return any("[]" in type or "array" in type for type in along)
+    for end, part in enumerate(parts, 1):
+        kinds = [
+            "[]" in type or "array" in type for type in type_of(table, ".".join(parts[:end])).split(" or ")
+        ]
+        if all(kinds) or (any(kinds) and part.endswith("s")):
+            return True
+    return False
 
 
 def _via(column: str, parent: Surveyed) -> Via:
