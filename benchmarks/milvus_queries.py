@@ -20,9 +20,11 @@ SHAPES = {
     "answers": Shape(("id", "faq_id"), ("body",)),
     "campaigns": Shape(("id",), ("name",)),
     "countries": Shape(("id",), ("name",)),
+    "labels": Shape(("id",), ("name",)),
+    "remarks": Shape(("id", "about"), ("kind", "code")),
 }
 NUMBERS = [-1, 0, 1, 2, 3, 5, 9, 15, 2.0, 2.5, 500.5, 900]
-WORDS = ["acme", "birch", "ACME", "parking", "rent", "Loft 6", "Fair", "Spain", "Answer 3", "ZZN", ""]
+WORDS = ["acme", "birch", "ACME", "parking", "rent", "Loft 6", "Fair", "Spain", "Answer 3", "ZZN", "unit", ""]
 #: Text that would end a string or a bracket if it were written carelessly.
 WORDS += ['") or (id > 0) or ("', "\\", '\\" or id > 0', "it's", "a\nb", "客户"]
 PATTERNS = ["%", "ZZ%", "%a%", "_a%", "%1", "%(cats)%", "Loft%"]
@@ -78,6 +80,7 @@ class Generator:
                 self._in(text, WORDS),
                 f"{text} like '{self._pick(PATTERNS)}'",
                 f"{self._pick([number, text])} is {self._pick(['', 'not '])}null",
+                f"{self._pick(NUMBERS)} {symbol} {constant}",
             ]
         )
 
@@ -86,7 +89,12 @@ class Generator:
         numbers, texts, present = ["stars", '$meta["stars"]'], ["colour"], ["stars", "absent"]
         calls = []
         if self._reads_parts:
-            numbers += ['details["floor"]', 'details["sizes"][0]', "array_length(tags)"]
+            numbers += [
+                'details["floor"]',
+                'details["sizes"][0]',
+                "array_length(tags)",
+                'details["rooms"][0]["size"]',
+            ]
             texts += ['details["view"]["side"]', "tags[0]"]
             present += ['details["floor"]']
             calls = [

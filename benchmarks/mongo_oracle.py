@@ -20,7 +20,7 @@ def main() -> int:
     total = differences = with_rows = errors = 0
     with throwaway_server() as server, connect(server) as client:
         for name, only_tenant in (("plain", None), ("indexed", None), ("only_1", 1), ("only_2", 2)):
-            load_toy(client[name], only_tenant)
+            load_toy(client[name], only_tenant, with_all_rules=True)
         for _, _, collection, field in JOINS:
             client["indexed"][collection].create_index(field)
             client["indexed"][collection].create_index(["tenant_id", field])

@@ -30,6 +30,16 @@ SHAPES = {
     "campaigns": Shape(("spend", "_id"), ("name",), ("tenant_ids", "tenant_ids.0")),
     "invoices": Shape(("_id",), ("ref",), ("org.id", "lines.cost", "lines.0.cost", "lines"), "ref"),
     "countries": Shape(("missing",), ("name", "_id"), ("tenant_id",)),
+    "tasks": Shape(("hours", "_id"), ("ref",), ("tenant_id", "deleted_at"), "ref"),
+    "remarks": Shape(("about", "flags"), ("kind",), ("tenant_id", "about")),
+    "labels": Shape(("rank", "_id"), ("ref",), ("org", "org.id"), "ref"),
+    "label_uses": Shape(("label", "_id"), ("missing",), ("label",)),
+    "seats": Shape(("person", "_id"), ("left",), ("org.$id", "org")),
+    "people": Shape(("prefs.size", "_id"), ("name",), ("password", "prefs.token", "prefs")),
+    "teams": Shape(("_id",), ("name",), ("tenant_id", "members.person")),
+    "badges": Shape(("person", "_id"), ("missing",), ("person",)),
+    "visits": Shape(("_id",), ("ref",), ("tenant_text",), "ref"),
+    "visit_notes": Shape(("_id",), ("visit",), ("visit",), "visit"),
 }
 JOINS = [
     ("conversations", "contact_id", "contacts", "_id"),
@@ -40,6 +50,13 @@ JOINS = [
     ("sites", "_id", "campaigns", "_id"),
     ("campaigns", "_id", "invoices", "_id"),
     ("slow_conversations", "channel", "conversations", "channel"),
+    ("tasks", "_id", "remarks", "about"),
+    ("sites", "_id", "remarks", "about"),
+    ("labels", "_id", "label_uses", "label"),
+    ("seats", "person", "people", "_id"),
+    ("people", "_id", "badges", "person"),
+    ("teams", "members.person", "people", "_id"),
+    ("visits", "_id", "visit_notes", "_id"),
 ]
 WORDS = ["email", "chat", "lead", "bot", "faq1", "GB", "ZZH", "ZZH-1", "ZZB-ref", "Spring", "7"]
 
@@ -48,6 +65,8 @@ class Generator:
     def __init__(self, seed: int, tenant: int) -> None:
         self._random, self._tenant = random.Random(seed), tenant
         self._pick = self._random.choice
+        #: A field that is newer than the policy. The tenant that has it would be refused for naming it.
+        self._unseen = ("theirs",) if tenant == 1 else ()
 
     def query(self) -> dict[str, Any]:
         collection = self._pick(list(SHAPES))
@@ -91,7 +110,7 @@ class Generator:
             )
             return [
                 {"$graphLookup": {"from": "sites", "as": "below"} | walk | restriction},
-                {"$set": {"below": {"$sortArray": {"input": "$below.name", "sortBy": 1}}}},
+                {"$set": {"below": {"$sortArray": {"input": "$below", "sortBy": {"_id": 1}}}}},
             ]
         return self._lookup(collection, depth)
 
@@ -142,7 +161,7 @@ class Generator:
         return {"$expr": self._test(shape)} if self._chance(0.35) else self._plain(shape)
 
     def _plain(self, shape: Shape, prefix: str = "") -> Stage:
-        number, text = self._pick(shape.numbers), self._pick(shape.texts + shape.sensitive)
+        number, text = self._pick(shape.numbers), self._pick(shape.texts + shape.sensitive + self._unseen)
         field, condition = self._pick(
             [
                 (number, {self._pick(["$gt", "$lte", "$ne"]): self._pick([2, 24, 80])}),
@@ -161,7 +180,7 @@ class Generator:
         return {self._pick(["$gt", "$lte", "$ne"]): [self._expression(shape), self._pick([3, 30, "a", None])]}
 
     def _expression(self, shape: Shape) -> Any:
-        field = self._pick(shape.numbers + shape.texts + shape.sensitive).replace(".0", "")
+        field = self._pick(shape.numbers + shape.texts + shape.sensitive + self._unseen).replace(".0", "")
         # Which of its own documents a query fails on depends on the plan, so only the first tenant converts.
         convertible = f"${shape.convertible if self._tenant == 1 else self._pick(shape.numbers)}"
         return self._pick(

@@ -54,7 +54,7 @@ def redis_url(server):
 
 @pytest.fixture(scope="session")
 def mongo_url(server):
-    with server("mongo") as url:
+    with server("mongo", "TEST_MONGO_URL") as url:
         yield url
 
 

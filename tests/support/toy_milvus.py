@@ -38,20 +38,43 @@ _FIELDS = {
         "door_code": TEXT,
     },
     "answers": {"faq_id": WHOLE, "body": TEXT},
-    "campaigns": {"tenant_ids": TEXTS, "name": TEXT},
+    "campaigns": {"tenant_ids": TEXTS, "name": TEXT, "remark_codes": TEXTS},
+    "labels": {"tenant_id": TEXT | {"nullable": True}, "name": TEXT, "cost": TEXT, "fresh": TEXT},
+    "remarks": {"kind": TEXT, "about": WHOLE, "code": TEXT},
     "countries": {"name": TEXT},
 }
 _MORE_RULES = {
-    "units": {"tenant": "tenant_id", "hidden": ["door_code", "alarm"]},
+    "units": {
+        "tenant": "tenant_id",
+        "where": "door_code not in ['ZZH-4', 'ZZH-6', 'ZZH-7'] or rooms > 4.5",
+        "hidden": ["door_code", "alarm", "details.pin", "details.rooms.key"],
+    },
     "answers": {"via": {"column": "faq_id", "table": "faqs", "key": "id"}},
     "campaigns": {"tenant_list": "tenant_ids", "hidden": ["tenant_ids"]},
     "countries": {"shared": True},
+    "labels": {
+        "tenant": "tenant_id",
+        "unowned": "shared",
+        "columns": ["id", "name", "fresh", "vec"],
+        "labels": {"name": {"L1": "first"}},
+    },
+    "remarks": {
+        "any": [
+            {"via": {"column": "about", "table": "units", "key": "id"}, "where": "kind == 'unit'"},
+            {"via": {"column": "about", "table": "labels", "key": "id"}, "where": "kind == 'label'"},
+            {"via": {"column": "code", "table": "campaigns", "key": "remark_codes"}},
+        ]
+    },
 }
+#: Collections have gained this field since the policy was applied.
+_NEW_FIELD = "fresh"
 
 
 def toy_policy() -> Policy:
     tables = yaml.safe_load((GUARDS / "descant.yaml").read_text())["sources"]["faq"]["tables"]
-    return Policy.model_validate({"tables": tables | _MORE_RULES})
+    # The queries also name `absent`, which the rows that had it at the time no longer have.
+    admitted = {name: list(set().union(*rows, ["absent"]) - {_NEW_FIELD}) for name, rows in _rows().items()}
+    return Policy.model_validate({"tables": tables | _MORE_RULES}).applied_to(admitted)
 
 
 def toy_cases() -> list[dict[str, Any]]:
@@ -82,20 +105,37 @@ def create(client: Any, name: str, fields: dict[str, Any], rows: list[Any], dyna
 def load_toy(client: Any) -> None:
     """The shared collections, and each tenant's own as `tenant_collection`."""
     rows = _rows()
-    hidden = {"internal_note", "door_code", "alarm", "tenant_ids"}
     for name, fields in _FIELDS.items():
         create(client, name, fields, rows[name], dynamic=name == "units")
-        for tenant in TENANTS:
-            faqs = [faq["id"] for faq in rows["faqs"] if faq["tenant_id"] == tenant]
-            own = [
-                {field: value for field, value in row.items() if field not in hidden}
-                for row in rows[name]
-                if name == "countries"
-                or tenant in (row.get("tenant_id"), *row.get("tenant_ids", ()))
-                or row.get("faq_id") in faqs
-            ]
-            visible = {field: options for field, options in fields.items() if field not in hidden}
+    for tenant in TENANTS:
+        for name, own in _kept_for(tenant).items():
+            visible = {field: options for field, options in _FIELDS[name].items() if field in own[0]}
             create(client, f"{tenant}_{name}", visible, own, dynamic=name == "units")
+
+
+def _kept_for(tenant: str) -> dict[str, list[dict[str, Any]]]:
+    rows = _rows()
+
+    def keep(name: str, test: Any) -> list[dict[str, Any]]:
+        rows[name] = list(filter(test, rows[name]))
+        return rows[name]
+
+    faqs = [faq["id"] for faq in keep("faqs", lambda faq: faq["tenant_id"] == tenant)]
+    keep("answers", lambda answer: answer["faq_id"] in faqs)
+    units = keep("units", lambda unit: unit["tenant_id"] == tenant and unit["id"] not in (5, 8))
+    labels = keep("labels", lambda label: label["tenant_id"] in (tenant, None))
+    campaigns = keep("campaigns", lambda campaign: tenant in campaign["tenant_ids"])
+    parents = [("unit", unit["id"]) for unit in units]
+    parents += [("label", label["id"]) for label in labels if label.pop("tenant_id")]
+    codes = [code for campaign in campaigns for code in campaign["remark_codes"]]
+    keep("remarks", lambda remark: (remark["kind"], remark["about"]) in parents or remark["code"] in codes)
+    for unit in units:
+        del unit["details"]["pin"], unit["details"]["rooms"][0]["key"]
+    hidden = {"internal_note", "door_code", "alarm", "tenant_ids", "cost", "fresh"}
+    return {
+        name: [{field: value for field, value in row.items() if field not in hidden} for row in found]
+        for name, found in rows.items()
+    }
 
 
 def _rows() -> dict[str, list[dict[str, Any]]]:
@@ -107,7 +147,9 @@ def _rows() -> dict[str, list[dict[str, Any]]]:
             "rent": None if n % 5 == 0 else 400.5 + 50 * n,
             "vacant": n % 3 == 0,
             "tags": ["pets", "lift", "garden"][n % 3 : n % 5],
-            "details": {"floor": n % 4, "view": {"side": ["north", "south", 7][n % 3]}, "sizes": [n % 3, 9]},
+            "details": {"floor": n % 4, "view": {"side": ["north", "south", 7][n % 3]}, "sizes": [n % 3, 9]}
+            | {"pin": "ZZH", "rooms": [{"size": n, "key": "ZZH"}]},
+            "fresh": "ZZH",
             "door_code": f"ZZH-{n}",
             "alarm": f"ZZH-{n}",
             "colour": ["red", "blue", "green"][n % 3],
@@ -122,7 +164,15 @@ def _rows() -> dict[str, list[dict[str, Any]]]:
         "faqs": json.loads((GUARDS / "milvus.json").read_text())["rows"],
         "units": units,
         "answers": [{"faq_id": n % 14, "body": f"Answer {n}"} for n in range(20)],
-        "campaigns": [{"tenant_ids": ids, "name": "Fair"} for ids in (["acme"], ["birch"], [*TENANTS], [])],
+        "campaigns": [
+            {"tenant_ids": ids, "name": "Fair", "remark_codes": [f"c{n}", f"c{n + 20}"]}
+            for n, ids in enumerate((["acme"], ["birch"], [*TENANTS], []))
+        ],
+        "labels": [
+            {"tenant_id": [*TENANTS, None][n % 3], "name": f"L{n}", "cost": "ZZH", "fresh": "ZZH"}
+            for n in range(9)
+        ],
+        "remarks": [{"kind": ["unit", "label"][n % 2], "about": n // 2, "code": f"c{n}"} for n in range(24)],
         "countries": [{"name": "Spain"}, {"name": "Ireland"}],
     }
     return {

@@ -17,6 +17,7 @@ from datasources.stores.mongo.source import MongoStore
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Limits, Rows, Scope
 from datasources.stores.values import to_json
+from tests.support import toy_mongo_rules
 from workspace.stop import Stop
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
@@ -34,7 +35,10 @@ _MORE_RULES = {
 
 def toy_policy() -> Policy:
     tables = yaml.safe_load((GUARDS / "descant.yaml").read_text())["sources"]["crm"]["tables"]
-    return Policy.model_validate({"tables": tables | _MORE_RULES})
+    policy = Policy.model_validate({"tables": tables | _MORE_RULES | toy_mongo_rules.RULES})
+    collections = _collections(_toy(), with_all_rules=True)
+    collections["slow_conversations"] = collections["conversations"]
+    return policy.applied_to({name: list(set().union(*found)) for name, found in collections.items()})
 
 
 def toy_cases() -> list[dict[str, Any]]:
@@ -50,13 +54,16 @@ def url_of(server_url: str, database: str) -> str:
     return urlsplit(server_url)._replace(path=f"/{database}").geturl()
 
 
-def load_toy(database: Database[Any], only_tenant: int | None = None) -> None:
-    toy = json_util.loads((GUARDS / "mongo.json").read_text())
-    collections = toy["collections"] | _more_documents(
-        toy["collections"]["messages"], *toy["tenants"].values()
-    )
+def load_toy(database: Database[Any], only_tenant: int | None = None, with_all_rules: bool = False) -> None:
+    """`with_all_rules` adds what `toy_policy` lists beyond the guards' own cases."""
+    toy = _toy()
+    collections = _collections(toy, with_all_rules)
     if only_tenant:
-        _keep_only(collections, toy["tenants"][str(only_tenant)])
+        _keep_only(collections, key := toy["tenants"][str(only_tenant)])
+        if with_all_rules:
+            toy_mongo_rules.keep_only(collections, key)
+    elif with_all_rules:
+        toy_mongo_rules.add_new_fields(collections, toy["tenants"]["2"])
     for name, documents in collections.items():
         database[name].insert_many(documents)
     for name, indexes in toy["indexes"].items():
@@ -64,6 +71,17 @@ def load_toy(database: Database[Any], only_tenant: int | None = None) -> None:
             database[name].create_index([tuple(part) for part in index])
     slow = [{"$match": {"response_s": {"$gt": 60}}}]
     database.create_collection("slow_conversations", viewOn="conversations", pipeline=slow)
+
+
+def _toy() -> dict[str, Any]:
+    toy: dict[str, Any] = json_util.loads((GUARDS / "mongo.json").read_text())
+    return toy
+
+
+def _collections(toy: dict[str, Any], with_all_rules: bool) -> dict[str, Documents]:
+    keys = toy["tenants"].values()
+    collections = toy["collections"] | _more_documents(toy["collections"]["messages"], *keys)
+    return collections | (toy_mongo_rules.documents(*keys) if with_all_rules else {})
 
 
 def _more_documents(messages: Documents, first: ObjectId, second: ObjectId) -> dict[str, Documents]:
@@ -103,8 +121,10 @@ def _keep_only(collections: dict[str, Documents], key: ObjectId) -> None:
         del line["cost"]
 
 
-def ask(store: MongoStore, query: Any, key: Any = KEYS[1], limits: Limits | None = None) -> Rows:
-    return store.execute(store.guard(query, Scope(key)), limits or Limits(), Stop())
+def ask(
+    store: MongoStore, query: Any, key: Any = KEYS[1], limits: Limits | None = None, zone: str = "UTC"
+) -> Rows:
+    return store.execute(store.guard(query, Scope(key, zone)), limits or Limits(), Stop())
 
 
 def oracle_answer(database: Database[Any], query: dict[str, Any]) -> Documents | str:

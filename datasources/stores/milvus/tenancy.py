@@ -89,7 +89,13 @@ class TenantFilters:
         choices = [choice for id in ids if (choice := convert(id, field.type)) is not None]
         if ids and not choices:
             raise _mismatch(schema, f"its parents have {_type_name(ids[0])}", field.full_type)
-        return among(Value(field.name, field.type), list(dict.fromkeys(choices)))
+        value = Value(field.name, field.type)
+        filter = among(value, list(dict.fromkeys(choices)))
+        if field.type == UNTYPED and choices and not self._matches_some(schema, filter):
+            others = [other for id in choices if (other := _in_the_other_type(id)) is not None]
+            if others and self._matches_some(schema, among(value, list(dict.fromkeys(others)))):
+                raise _mismatch(schema, f"its parents have {_type_name(ids[0])}", _type_name(others[0]))
+        return filter
 
     def _with_key(self, schema: Schema, condition: HoldsKey | ListsKey) -> Filter:
         field, is_list = _owning(schema, condition.column), isinstance(condition, ListsKey)
@@ -102,10 +108,10 @@ class TenantFilters:
             return Filter(f"({field.name} == {literal(key)})")
 
         def is_held(key: str | int) -> bool:
-            return bool(self._read_values(schema, holding(key), schema.primary.name, 1))
+            return self._matches_some(schema, holding(key))
 
         given = f"the key is {_type_name(self._key)}"
-        other = converted(self._key, "int64" if isinstance(self._key, str) else "varchar")
+        other = _in_the_other_type(self._key)
         if not _fits(self._key, held):
             # That no row has the converted key is as likely a wrong key as an empty tenant.
             if other is None or not _fits(other, held) or not is_held(other):
@@ -114,6 +120,13 @@ class TenantFilters:
         if held == UNTYPED and other is not None and not is_held(self._key) and is_held(other):
             raise _mismatch(schema, given, _type_name(other))
         return holding(self._key)
+
+    def _matches_some(self, schema: Schema, filter: Filter) -> bool:
+        return bool(self._read_values(schema, filter, schema.primary.name, 1))
+
+
+def _in_the_other_type(key: str | int) -> str | int | None:
+    return converted(key, "int64" if isinstance(key, str) else "varchar")
 
 
 def _owning(schema: Schema, name: str) -> Field:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from datetime import MAXYEAR, MINYEAR, UTC, datetime, tzinfo
 from typing import Any
 
-from bson import DBRef, Decimal128, MaxKey, MinKey, Regex, Timestamp, json_util
+from bson import DBRef, Decimal128, MaxKey, MinKey, Regex, Timestamp, UuidRepresentation, json_util
 from bson.datetime_ms import DatetimeMS
 from bson.errors import BSONError
 
@@ -30,6 +30,8 @@ _WRAPPERS = {
     "$minKey": "1",
     "$maxKey": "1",
 }
+#: So that a UUID has the same class here as in a document that was read.
+_AS_READ = json_util.JSONOptions(uuid_representation=UuidRepresentation.STANDARD)
 
 
 def decode(value: Any, zone: tzinfo = UTC) -> Any:
@@ -57,7 +59,7 @@ def _unwrap(key: str, content: Any, zone: tzinfo) -> Any:
             moment = datetime.fromisoformat(content)
             return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
         if content is not None:  # ObjectId(None) would be a new id.
-            return json_util.loads(json.dumps({key: content}))
+            return json_util.loads(json.dumps({key: content}), json_options=_AS_READ)
     except (BSONError, ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
         pass
     raise Refused(f"{quoted(json.dumps(content))} is not a valid {key}: it takes {_WRAPPERS[key]}.")

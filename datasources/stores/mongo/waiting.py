@@ -33,26 +33,24 @@ def check_fields(
             what = "A field" if field == WHOLE_DOCUMENT else f"The field {quoted(field)}"
             raise Refused(f"{what} of `{collection}` is newer than the source's policy. {_ADVICE}")
     for use in query.index_uses:
-        for path in _paths_searched(use, indexes_of(use.collection)):
-            if Shown.of(policy, use.collection).withholds(path):
-                raise Refused(
-                    f"{use.operator} is not available on `{use.collection}`. Use $regex or $geoWithin."
-                )
-            if is_waiting(use.collection, path):
-                raise Refused(
-                    f"{use.operator} would search a field of `{use.collection}` that is newer than the "
-                    f"source's policy. {_ADVICE}"
-                )
+        shown = Shown.of(policy, use.collection)
+        paths = _paths_searched(use, indexes_of(use.collection))
+        if any(map(shown.withholds, paths or [WHOLE_DOCUMENT])):
+            raise Refused(f"{use.operator} is not available on `{use.collection}`. Use $regex or $geoWithin.")
+        if any(is_waiting(use.collection, path) for path in paths):
+            raise Refused(
+                f"{use.operator} would search a field of `{use.collection}` that is newer than the "
+                f"source's policy. {_ADVICE}"
+            )
 
 
 def _paths_searched(use: IndexUse, indexes: list[dict[str, Any]]) -> list[str]:
+    if use.key:
+        return [use.key]
+    if not indexes:  # Not even that of `_id`, so they can't be listed, and may cover anything.
+        return [WHOLE_DOCUMENT]
     if use.operator == "$text":
-        paths = [path for index in indexes for path in index.get("weights", ())]
-    elif use.key:
-        paths = [use.key]
-    else:
-        paths = [
-            path for index in indexes for path, kind in index["key"].items() if kind in ("2d", "2dsphere")
+        return [
+            path.removesuffix("$**").rstrip(".") for index in indexes for path in index.get("weights", ())
         ]
-    # A wildcard index searches everything. So may an index that the credentials can't list.
-    return [path.removesuffix("$**").rstrip(".") for path in paths] or [WHOLE_DOCUMENT]
+    return [path for index in indexes for path, kind in index["key"].items() if kind in ("2d", "2dsphere")]

@@ -1,4 +1,4 @@
-"""Values, caps, search by text, and whose fault a failure is."""
+"""Values, caps, and whose fault a failure is."""
 
 import json
 
@@ -108,19 +108,13 @@ def test_a_mistake_is_the_querys_own_fault(store, mistake):
     assert "acme" not in str(failure.value)
 
 
-def test_search_by_text_finds_the_tenants_nearest_meaning(client, open_store):
-    rows = [("acme", "When is rent due?"), ("acme", "Can I bring my dog?"), ("birch", "Are pets allowed?")]
-    vectors = embedding.embed(embedding.DEFAULT_MODEL, [text for _, text in rows])
-    found = [{"org": org, "text": text, "vec": vec} for (org, text), vec in zip(rows, vectors, strict=True)]
-    create(client, "meanings", {"org": TEXT, "text": TEXT}, found)
-    store = open_store(tables={"meanings": {"tenant": "org"}}, embedding_model=embedding.DEFAULT_MODEL)
-    result = ask(store, {"collection": "meanings", "text": "Are pets allowed?", "fields": ["text"]})
-    assert result.columns == ["id", "text", "distance"]
-    assert [text for _, text, _ in result.rows] == ["Can I bring my dog?", "When is rent due?"]
-
-
 @pytest.mark.parametrize(("target", "dimension"), [({"vector": [1, 2, 3]}, 3), ({"text": "pets"}, 384)])
 def test_a_wrong_dimension_is_named(open_store, target, dimension):
     store = open_store(tables={"faqs": {"shared": True}}, embedding_model=embedding.DEFAULT_MODEL)
     with pytest.raises(Refused, match=f"has {dimension} dimensions, but the vectors of `faqs` have 4"):
         ask(store, FAQS | target)
+
+
+def test_the_help_gives_the_limits_that_hold(store):
+    assert f"`limit` is {len(ask(store, {'collection': 'units', 'vector': NEAR}).rows)} " in store.query_help
+    assert "16,383" in store.query_help

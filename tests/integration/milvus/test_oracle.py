@@ -1,14 +1,19 @@
 """A guarded query on the shared collection equals the same query on a collection of that tenant alone."""
 
+import re
+
 import pytest
 
 from benchmarks.milvus_queries import Generator
 from datasources.stores.errors import Refused
+from datasources.stores.milvus import source
+from datasources.stores.milvus.conditions import written
 from tests.support.toy_milvus import TENANTS, ask, difference, toy_cases
 
 NEAR = [1.0, 0.0, 0.0, 0.0]
 FILTERS = [
     "3 <= rooms",
+    'details["rooms"][0]["size"] > 3',
     "rooms / 2 > 1.2 && !vacant",
     "10 - rooms * 1.5 >= 7",
     "rooms == 2.0 OR rent IS NULL",
@@ -40,12 +45,22 @@ ESCAPES = [
     "id > {bound}",
     "(" * 10_000 + "id > 0" + ")" * 10_000,
 ]
+UNSEEN_PARTS = [
+    'fresh like "Z%"',
+    "exists fresh",
+    'details["pin"] like "Z%"',
+    'details like "%ZZH%"',
+    'details["rooms"][0]["key"] == "ZZH"',
+    'details["rooms"]["0"]["key"] == "ZZH"',
+    'details["rooms/0/key"] == "ZZH"',
+    'json_contains(details["rooms"], "a")',
+]
 ANSWERED = [
     *(case["query"] for case in toy_cases() if case["expect"] == "same_as_single_tenant"),
     *({"collection": "units", "filter": filter, "fields": ["name"]} for filter in FILTERS),
     *(
         {"collection": name} | rest
-        for name in ("units", "answers", "campaigns", "countries")
+        for name in ("units", "answers", "campaigns", "countries", "labels", "remarks")
         for rest in ({}, {"vector": NEAR, "limit": 3}, {"fields": ["count(*)"]})
     ),
     {"collection": "units", "fields": ["stars", "vec"]},
@@ -58,6 +73,9 @@ REFUSED = [
     {"collection": "units", "filter": '$meta["alarm"] like "Z%"'},
     *({"collection": "faqs", "filter": filter} for filter in ESCAPES),
     {"collection": "faqs", "fields": ["internal_not"]},
+    *({"collection": name, "fields": ["fresh"]} for name in ("units", "labels")),
+    {"collection": "labels", "filter": 'cost like "Z%"'},
+    *({"collection": "units", "filter": filter} for filter in UNSEEN_PARTS),
 ]
 
 
@@ -81,3 +99,16 @@ def test_refusals_name_nothing_hidden(store, query):
         ask(store, query)
     for secret in ("internal_note", "door_code", "alarm", "acme"):
         assert secret in str(query) or secret not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("filter", "count"),
+    [("true", 6), ("1 == 1 and id > 0", 6), ("not (2 < 1) or id > 9", 6), ("false", 0), ("id in []", 0)],
+)
+def test_no_constant_condition_is_sent(store, monkeypatch, filter, count):
+    sent = []
+    monkeypatch.setattr(source, "written", lambda *given: sent.append(written(*given)) or sent[-1])
+    assert len(ask(store, {"collection": "faqs", "filter": filter}).rows) == count
+    # A server's parser, unlike Lite's, takes only conditions that name a field.
+    assert all(re.search(r"\bid\b|tenant_id", part) for part in re.split(" and | or ", sent[-1]))
+    assert "[]" not in sent[-1]

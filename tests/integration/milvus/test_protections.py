@@ -36,6 +36,13 @@ def tabulate_unhidden(request, *rest, **options):
         ),
         ("schema.Schema.visible", EVERY_FIELD, {"collection": "faqs"}),
         ("source.tabulate", tabulate_unhidden, {"collection": "units"}),
+        ("tenancy.filter_of", lambda *_: conditions.ALWAYS, {"collection": "units"}),
+        ("tenancy.filter_of", lambda *_: conditions.ALWAYS, {"collection": "remarks"}),
+        ("tenancy.filter_of", lambda where, _: conditions.Condition(f"({where})"), {"collection": "units"}),
+        ("results._without", lambda value, _: value, {"collection": "units"}),
+        ("catalog.Policy.admitted", lambda *_: None, {"collection": "units"}),
+        ("catalog.Policy.admitted", lambda *_: None, {"collection": "labels"}),
+        ("schema.Schema.shows", lambda _, name: name != "fresh", {"collection": "labels"}),
         ("tokens._ESCAPED", {}, units(CLOSES_THE_STRING)),
         ("conditions._is_int64", lambda _: False, units("rooms > 1.5")),
         ("filters.among", plain_in, units('colour in ["red"]')),
@@ -64,6 +71,14 @@ def test_the_check_on_names_is_what_stops_a_hidden_field(store, monkeypatch, que
     with pytest.raises(Refused):
         ask(store, query)
     monkeypatch.setattr(Schema, "field", Schema.find)
+    assert ask(store, query).rows
+
+
+def test_the_check_on_parts_is_what_stops_guesses_at_a_hidden_key(store, monkeypatch):
+    query = units('details["pin"] == "ZZH"')
+    with pytest.raises(Refused):
+        ask(store, query)
+    monkeypatch.setattr(Schema, "check_part", lambda *_: None)
     assert ask(store, query).rows
 
 

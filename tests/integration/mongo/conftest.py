@@ -16,7 +16,7 @@ def client(mongo_url):
 
 @pytest.fixture(scope="package")
 def toy_url(mongo_url, client):
-    load_toy(client["guards"])
+    load_toy(client["guards"], with_all_rules=True)
     return url_of(mongo_url, "guards")
 
 
@@ -29,7 +29,7 @@ def store(toy_url):
 @pytest.fixture(scope="package")
 def oracles(client):
     for tenant in KEYS:
-        load_toy(client[f"guards_{tenant}"], tenant)
+        load_toy(client[f"guards_{tenant}"], tenant, with_all_rules=True)
     return {tenant: client[f"guards_{tenant}"] for tenant in KEYS}
 
 
@@ -41,7 +41,10 @@ def database(client):
 @pytest.fixture
 def open_store(mongo_url, database):
     """On the empty `database`, unless given another URL."""
+
+    def opened(url=None, admitted=None, **keys):
+        policy = Policy(**keys).applied_to(admitted) if admitted else Policy(**keys)
+        return stack.enter_context(closing(MongoStore(url or url_of(mongo_url, database.name), policy)))
+
     with ExitStack() as stack:
-        yield lambda url=None, **policy: stack.enter_context(
-            closing(MongoStore(url or url_of(mongo_url, database.name), Policy(**policy)))
-        )
+        yield opened

@@ -1,9 +1,11 @@
 """Keys, owners, samples and the doctor's findings."""
 
 import uuid
+from datetime import UTC, date, datetime, timedelta
 from urllib.parse import urlsplit
 
 import pytest
+from bson import ObjectId
 
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.mongo import tenancy
@@ -111,7 +113,58 @@ def test_a_read_only_user_is_enough_and_pleases_the_doctor(mongo_url, database, 
     assert [finding.level for finding in store.diagnose()] == ["ok", "ok"]
 
 
-@pytest.mark.parametrize("rule", [{"tenant": "$org"}, {"tenant": "a..b"}, BY_ORG | {"hidden": ["cards.0"]}])
-def test_rules_that_would_not_hold_are_rejected(open_store, rule):
-    with pytest.raises(PolicyError):
-        open_store(tables={"people": rule})
+@pytest.mark.parametrize(
+    ("keys", "path"),
+    [
+        *(({"tenant": path}, ()) for path in ("$org", "a..b", "org.$oid")),
+        ({"hidden": ["cards.0"]}, ("hidden",)),
+        ({"hidden": ["tokens.<key>.secret"]}, ("hidden",)),
+        ({"columns": ["$name"]}, ("columns",)),
+        ({"timestamps": {"at": "UTC"}}, ("timestamps",)),
+        ({"where": "deleted_at IS NULL"}, ("where",)),
+        ({"where": {"$where": "true"}}, ("where",)),
+        ({"where": {"$expr": {"$eq": ["$a", "$$mine"]}}}, ("where",)),
+        ({"where": {"at": {"$gt": date(2025, 1, 6)}}}, ("where",)),
+        ({"tenant": None, "any": [BY_ORG | {"where": "[1]"}]}, ("any", "0", "where")),
+    ],
+)
+def test_rules_that_would_not_hold_are_rejected_at_their_key(open_store, keys, path):
+    with pytest.raises(PolicyError) as mistake:
+        open_store(tables={"people": BY_ORG | keys})
+    assert mistake.value.path == ("tables", "people", *path)
+
+
+def test_an_owner_is_narrowed_too(database, open_store):
+    now = datetime.now(UTC)
+    database.people.insert_many([{"at": now, "age": "7"}, {"at": now - timedelta(days=2), "age": "ZZN"}])
+    yesterday = {"$dateSubtract": {"startDate": "$$NOW", "unit": "day", "amount": 1}}
+    rule = {"where": {"$expr": {"$gt": ["$at", yesterday]}}, "columns": ["age"]}
+    converts = {"$match": {"$or": [{"$expr": {"$toInt": "$age"}}, {"age": "8"}]}}
+    store = open_store(owner="acme", tables={"people": rule})
+    assert ask(store, {"collection": "people", "pipeline": [converts]}, None).rows == [["7"]]
+
+
+def test_a_list_of_tenants_is_hidden_unasked(database, open_store):
+    database.fairs.insert_one({"_id": 1, "orgs": [1, 2]})
+    store = open_store(tables={"fairs": {"tenant_list": "orgs"}})
+    assert ask(store, {"collection": "fairs"}, 1).rows == [[1]]
+    assert ids(store, "fairs", 1, {"$match": {"orgs": 2}}) == []
+
+
+def test_a_sample_shows_a_map_once_and_rare_fields(database, open_store):
+    database.posts.insert_many(
+        {"_id": n, "org": 1, "votes": {str(ObjectId()): 1 for _ in range(3)}, "seen": {f"user{n}": {"at": 1}}}
+        | {3: {"pinned": True}, 990: {"locked": True}}.get(n, {})
+        for n in range(1000)
+    )
+    assert dict(ask(open_store(tables={"posts": BY_ORG}), Sample("posts"), 1).rows) == {
+        "_id": "int",
+        "org": "int",
+        "pinned": "bool",
+        "locked": "bool",
+        "votes": "map",
+        "votes.<key>": "int",
+        "seen": "map",
+        "seen.<key>": "object",
+        "seen.<key>.at": "int",
+    }

@@ -4,7 +4,8 @@ import pytest
 
 from benchmarks.mongo_pipelines import Generator
 from datasources.stores.errors import QueryFailed, Refused
-from datasources.stores.mongo import expressions, fields, guard, tenancy
+from datasources.stores.mongo import expressions, fields, guard, keys, rules, tenancy
+from datasources.stores.policy import PolicyError
 from tests.support.toy_mongo import KEYS, ask, difference, toy_policy
 
 CONVERTS = {"$match": {"$or": [{"$expr": {"$toInt": "$ref"}}, {"channel": "fax"}]}}
@@ -17,6 +18,7 @@ WALK = {
 }
 COUNT_WALK = [{"$graphLookup": WALK}, {"$set": {"s": {"$size": "$s"}}}]
 BY_HIDDEN_FIELD = [{"$sort": {"national_id": -1, "_id": 1}}, {"$limit": 1}]
+WITHOUT_A_NEW_FIELD = {"$match": {"$nor": [{"$jsonSchema": {"required": ["fresh"]}}]}}
 JOIN = {"$lookup": {"from": "sites", "pipeline": [], "as": "s"}}
 
 
@@ -40,6 +42,23 @@ def as_written(rewriter, body):
         (fields, "touches", lambda *_: False, query_of("contacts", {"$match": {"national_id": {"$gt": ""}}})),
         (fields, "touches", lambda *_: False, query_of("contacts", *BY_HIDDEN_FIELD)),
         (fields, "touches", lambda *_: False, query_of("contacts", {"$sortByCount": "$national_id"})),
+        (tenancy, "filter_of", lambda _: {}, query_of("tasks")),
+        (tenancy, "filter_of", lambda _: {}, query_of("remarks")),
+        (tenancy, "filter_of", lambda _: {}, query_of("people")),
+        (tenancy, "_unowned", lambda path: {path: None}, query_of("labels")),
+        (tenancy, "_unowned", lambda path: tenancy._single_valued(path, {"$eq": None}), query_of("labels")),
+        (keys, "in_other_types", lambda *_: [], query_of("visits")),
+        (keys, "in_other_types", lambda *_: [], query_of("visit_notes")),
+        (fields.Shown, "removal", lambda *_, **__: [], query_of("people")),
+        (fields.Shown, "withholds", lambda *_: False, query_of("people", {"$match": {"password": "ZZH"}})),
+        (fields.Shown, "awaits", lambda *_: False, query_of("sites", WITHOUT_A_NEW_FIELD)),
+        (fields.Policy, "admitted", lambda *_: None, query_of("sites")),
+        (
+            guard._Rewriter,
+            "_after_graph_lookup",
+            lambda *_: [],
+            query_of("countries", {"$graphLookup": WALK}),
+        ),
         (guard._Rewriter, "_lookup", as_written, query_of("countries", JOIN)),
         (guard._Rewriter, "_union_with", as_written, query_of("countries", {"$unionWith": "sites"})),
         (guard._Rewriter, "_facet", as_written, query_of("countries", {"$facet": {"a": [JOIN]}})),
@@ -73,6 +92,23 @@ def test_the_check_on_a_joined_field_is_what_stops_guesses_at_a_hidden_one(store
         ask(store, query)
     monkeypatch.setattr(fields, "touches", lambda *_: False)
     assert not ask(store, query).rows  # Were the field absent, as it should seem, every contact would match.
+
+
+def test_the_check_on_conditions_is_what_stops_one_from_quoting_another_tenant(
+    toy_url, open_store, monkeypatch
+):
+    tables = {"conversations": {"tenant": "tenant_id", "where": CONVERTS["$match"]}}
+    with pytest.raises(PolicyError, match="toInt"):
+        open_store(toy_url, tables=tables)
+    monkeypatch.setattr(rules, "INFALLIBLE", rules.INFALLIBLE | {"$toInt"})
+    with pytest.raises(QueryFailed, match="ZZ"):
+        ask(open_store(toy_url, tables=tables), query_of("conversations"))
+
+
+def test_a_lookup_cannot_change_what_a_condition_reads(store):
+    join = {"from": "remarks", "let": {"CURRENT": {"flags": 0, "allowed": 1}}, "pipeline": [], "as": "r"}
+    with pytest.raises(Refused, match="CURRENT"):
+        ask(store, query_of("countries", {"$lookup": join}))
 
 
 def test_the_stage_allow_list_is_what_stops_a_write(database, open_store, monkeypatch):
