@@ -1,16 +1,24 @@
 """A result: rows kept under a short id, which answers cite."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from decimal import Context, Decimal
 from typing import Any, Protocol
 
 from workspace.provenance import Provenance
 from workspace.text import counted, shorten
 
-PREVIEW_ROWS = 20
+#: A result of up to this many rows is shown whole, if it fits. Of any other, only the first few are.
+WHOLE_ROWS, PREVIEW_ROWS = 100, 20
 PREVIEW_CHARS = 4000
 CELL_CHARS = 300
+#: Of an endless fraction: its decimals or its significant digits, whichever keeps more.
+DIGITS = 6
+_LONG_FRACTION = re.compile(r"-?(?:0|[1-9]\d{0,40})\.(\d{7,})")
+#: Longer than anything that a column is declared to hold, such as a coordinate or a rate.
+_ENDLESS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +59,10 @@ def preview(result: Result) -> str:
         return f"Result {result.id} from {result.source}:\n{result.shown}"
     lines = [shorten(_line(result.columns), PREVIEW_CHARS // 2)]
     room = PREVIEW_CHARS - len(lines[0])
-    for row in result.rows[:PREVIEW_ROWS]:
-        line = _line(row)
+    rows = [
+        _line(row) for row in result.rows[: WHOLE_ROWS if len(result.rows) <= WHOLE_ROWS else PREVIEW_ROWS]
+    ]
+    for line in rows if sum(map(len, rows)) <= room else rows[:PREVIEW_ROWS]:
         if len(line) > room and len(lines) > 1:
             break
         lines.append(shorten(line, room))
@@ -69,11 +79,22 @@ def preview(result: Result) -> str:
     return "\n".join([heading + ".", *lines])
 
 
+def unpadded(cell: Any) -> Any:
+    """A quotient as a person would read it: a database pads an average to some twenty digits."""
+    if not (isinstance(cell, str) and (match := _LONG_FRACTION.fullmatch(cell))):
+        return cell
+    number = Decimal(cell)
+    if len(match[1].rstrip("0")) >= _ENDLESS:
+        number = Context(prec=DIGITS + max(0, number.adjusted() + 1)).plus(number)
+    whole, _, fraction = f"{number:f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0')}".removesuffix(".")
+
+
 def _line(cells: list[Any]) -> str:
     return "[" + ", ".join(map(_cell, cells)) + "]"
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        return json.dumps(shorten(value, CELL_CHARS), ensure_ascii=False)
+        return json.dumps(shorten(unpadded(value), CELL_CHARS), ensure_ascii=False)
     return shorten(json.dumps(value, ensure_ascii=False), 3 * CELL_CHARS)

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from agents.harness import markdown
-from agents.harness.results import Result, Results
+from agents.harness.results import Result, Results, unpadded
 from agents.models import Run, Step
 from agents.runs import answers
 from agents.runs.results import as_result
@@ -78,5 +78,6 @@ def _table(result: Result) -> str:
         return f"No rows from {markdown.text(result.source, 64)} [{result.id}]."
     which = "The first rows from" if result.truncated or len(result.rows) > SHOWN_ROWS else "From"
     return f"{which} {markdown.text(result.source, 64)} [{result.id}]:\n\n" + markdown.table(
-        result.columns[:SHOWN_COLUMNS], [row[:SHOWN_COLUMNS] for row in result.rows[:SHOWN_ROWS]]
+        result.columns[:SHOWN_COLUMNS],
+        [list(map(unpadded, row[:SHOWN_COLUMNS])) for row in result.rows[:SHOWN_ROWS]],
     )

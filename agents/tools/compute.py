@@ -17,7 +17,7 @@ class Compute(Tool[ComputeArguments]):
         'Exact arithmetic, citable. Name expressions: {"share": "r1.won[0] / sum(r1.won) * 100"}. '
         'Refer to cells (r1.col[0], r1["a b"][-1]) or earlier names; never retype them. '
         "Has + - * / % **, sum avg median min max count abs round sqrt, date('2026-01-31') ± days, "
-        "date - date, add_months."
+        "date - date, add_months; days hours minutes seconds(duration)."
     )
     arguments = ComputeArguments
     only_reads = waits_for_earlier = True

@@ -46,7 +46,7 @@ class Query(Tool[QueryArguments]):
             return self.found(source := self._allowed(arguments.source), arguments.query)
         except Unavailable as error:
             return ToolReply(
-                f"`{source}` is unavailable, and another query won't help. Say so. {error}", True
+                f"The source `{source}` is unavailable, and another query won't help. Say so. {error}", True
             )
         except StoreError as error:
             return ToolReply(

@@ -5,14 +5,14 @@ A value is a date, a number or one of the listed choices, so nothing that a user
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from agents.harness import markdown
-from agents.harness.results import Result
+from agents.harness.results import Result, unpadded
 from agents.verified.entries import PLACEHOLDER, Entry
 from agents.verified.matching import Value
 from agents.verified.periods import Period
@@ -43,16 +43,29 @@ def filled_query(query: Any, values: Mapping[str, Value], zone: str) -> Any:
             else json.dumps(text, ensure_ascii=False)
         )
 
+    def fill(text: str) -> Any:
+        if (slot := PLACEHOLDER.fullmatch(text)) and slot[1] in values:
+            return value.isoformat() if isinstance(value := value_of(slot), datetime) else value
+        return PLACEHOLDER.sub(literal, text)
+
     def walk(node: Any) -> Any:
         if isinstance(node, list):
             return list(map(walk, node))
         if isinstance(node, dict):
             return {key: walk(item) for key, item in node.items()}
-        if isinstance(node, str) and (slot := PLACEHOLDER.fullmatch(node)) and slot[1] in values:
-            return {"$date": value.isoformat()} if isinstance(value := value_of(slot), datetime) else value
-        return PLACEHOLDER.sub(literal, node) if isinstance(node, str) else node
+        return fill(node) if isinstance(node, str) else node
 
-    return walk(query)
+    return walk(with_typed_dates(query, [name for name in values if isinstance(values[name], Period)]))
+
+
+def with_typed_dates(query: Any, periods: Collection[str]) -> Any:
+    """In a pipeline, an end of a period stands for a date, which a plain string never matches."""
+    if isinstance(query, list):
+        return [with_typed_dates(item, periods) for item in query]
+    if isinstance(query, dict) and "$date" not in query:
+        return {key: with_typed_dates(item, periods) for key, item in query.items()}
+    is_date = isinstance(query, str) and (slot := PLACEHOLDER.fullmatch(query)) and slot[1] in periods
+    return {"$date": query} if is_date else query
 
 
 def has_rows(entry: Entry, results: Mapping[str, Any]) -> bool:
@@ -111,6 +124,7 @@ def _readable(cell: Any) -> Any:
     is_number = type(cell) in (int, float) or (
         isinstance(cell, str) and re.fullmatch(r"-?[1-9]\d*\.\d+", cell)
     )
+    cell = unpadded(cell)
     if is_number and (abs(number := Decimal(str(cell))) >= 10_000 or type(cell) is not int):
         return f"{number:,f}"
     return "" if cell is None else cell

@@ -10,6 +10,7 @@ from django.db.models import F, Q, QuerySet
 
 from agents.harness.blocks import block
 from agents.verified.entries import Entry, Parameter
+from agents.verified.filling import with_typed_dates
 from agents.verified.matching import Pattern
 from agents.verified.models import VerifiedQuery
 from datasources.stores.executor import fingerprint, run_query
@@ -65,8 +66,10 @@ def examples(patterns: Sequence[Pattern], sources: Collection[str], question: st
     for pattern in sorted((each for each in usable if scores[each] > 0.5), key=lambda each: -scores[each])[
         :EXAMPLES
     ]:
+        periods = [name for name, each in pattern.entry.parameters.items() if each.type == "period"]
         queries = (
-            json.dumps(each.model_dump(), ensure_ascii=False) for each in pattern.entry.queries.values()
+            json.dumps(with_typed_dates(each.model_dump(), periods), ensure_ascii=False)
+            for each in pattern.entry.queries.values()
         )
         if len(text := "\n".join([pattern.entry.question, *queries])) <= EXAMPLE_CHARS:
             blocks[f"example:{pattern.name}"] = block("example", text)

@@ -12,8 +12,6 @@ _DURATION = re.compile(rf"(?<![\w.,$€£]){_PART}(?:(?:,? | and )?{_PART}){{1,3
 _ONE_IN = re.compile(
     r"(?<![\w.,])(?:1|one) in (\d\d?)(?![\w%]|[.,]\d| (?:day|week|month|year|hour|min))", re.I
 )
-_AMOUNT = r"(\d{1,12}(?:\.\d{1,9})?)"
-_ISO = re.compile(rf"P(?=.)(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?")
 
 
 def compounds_in(text: str) -> Iterator[Number]:
@@ -27,11 +25,3 @@ def compounds_in(text: str) -> Iterator[Number]:
     for match in _ONE_IN.finditer(text):
         if int(match[1]) > 1:
             yield Number(*match.span(), (Decimal(round(100 / int(match[1]))),), percent=-2)
-
-
-def seconds_in(cell: str) -> Decimal | None:
-    """The length of an ISO 8601 duration, which is how an interval is stored."""
-    if not (match := _ISO.fullmatch(cell)):
-        return None
-    amounts = zip(match.groups("0"), UNIT_SECONDS.values(), strict=True)
-    return sum((Decimal(amount) * unit for amount, unit in amounts), Decimal(0))

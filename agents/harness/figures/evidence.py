@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import Any
 
 from agents.harness.figures.claims import Claim
-from agents.harness.figures.compounds import UNIT_SECONDS, seconds_in
+from agents.harness.figures.compounds import UNIT_SECONDS
 from agents.harness.figures.quantities import quantities_in
 from agents.harness.results import Result
+from workspace.durations import seconds_in
 
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,3})?")
 _DATE = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[T ][\d:.+Z-]+)?)?")

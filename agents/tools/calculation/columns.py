@@ -6,6 +6,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from workspace.durations import parts_of
+
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
 _TIME = re.compile(
     r"\d{4}-\d\d-\d\d(?P<clock>[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?P<zone>Z|[+-]\d\d:\d\d)?)?"
@@ -23,6 +25,8 @@ def typed(cells: list[Any]) -> tuple[str, list[str | None]]:
     if present and all(isinstance(cell, bool) for cell in present):
         return "BOOLEAN", texts
     values = {text for text in texts if text is not None}
+    if values and all(parts_of(value) is not None for value in values):
+        return "INTERVAL", [None if text is None else _interval(text) for text in texts]
     floats = any(isinstance(cell, float) for cell in present)
     return _number_type(values, floats) or _time_type(values) or "VARCHAR", texts
 
@@ -31,6 +35,12 @@ def _text(cell: Any) -> str:
     if isinstance(cell, float):
         return format(Decimal(repr(cell)), "f")
     return cell if isinstance(cell, str) else json.dumps(cell)
+
+
+def _interval(duration: str) -> str:
+    return (
+        " ".join(f"{amount:f} {unit}" for unit, amount in (parts_of(duration) or {}).items()) or "0 seconds"
+    )
 
 
 def _number_type(values: set[str], floats: bool) -> str | None:

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -17,6 +18,7 @@ from agents.tools.calculation.lookup import distinct, result_of
 from datasources.stores.errors import QueryFailed
 from datasources.stores.protocol import Limits
 from datasources.stores.values import take, to_json
+from workspace.durations import as_iso
 from workspace.errors import Problem
 from workspace.stop import Stop
 from workspace.text import shorten, storable
@@ -38,6 +40,10 @@ _TABLE_FUNCTIONS = ("unnest", "range", "generate_series", "json_each", "json_tre
 _REFUSED = re.compile(
     r"current_setting|getenv|getvariable|write_log|sleep_ms|json_serialize_\w+|repeat|[lr]pad|bar|bitstring|\w+_resize"
 )
+#: DuckDB can average intervals, but not add them up.
+_SUM_OF_INTERVALS = """
+    CREATE MACRO sum(x INTERVAL) AS to_microseconds(system.main.sum(epoch_us(x))::BIGINT), (x) AS system.main.sum(x)
+"""
 _ONE_SELECT = "Give one SELECT over stored results, such as SELECT * FROM r1 JOIN r2 USING (id)."
 
 
@@ -54,7 +60,7 @@ def select(sql: str, results: Results, stop: Stop, max_rows: int) -> Found:
                 for result in inputs.values():
                     stop.check()
                     _load(database, result)
-                cursor = database.execute(sql)
+                cursor = _execute(database, sql)
                 columns = [column[0] for column in cursor.description]
                 nested = [str(column[1]) == "JSON" for column in cursor.description]
                 records = (_record(row, nested) for row in iter(cursor.fetchone, None))
@@ -144,15 +150,28 @@ def _load(database: duckdb.DuckDBPyConnection, result: Result) -> None:
     database.execute(f"CREATE TABLE {_quoted(result.id)} AS SELECT {', '.join(selected)}", values)
 
 
+def _execute(database: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyConnection:
+    try:
+        return database.execute(sql)
+    except duckdb.BinderException as error:
+        if "sum(INTERVAL)" not in str(error):
+            raise
+    # Only on demand, because a macro can do less than the aggregate that it stands in for.
+    return database.execute(_SUM_OF_INTERVALS).execute(sql)
+
+
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
 def _record(row: tuple[Any, ...], nested: list[bool]) -> list[Any]:
-    return [
-        to_json(json.loads(cell) if is_json and cell else cell)
-        for cell, is_json in zip(row, nested, strict=True)
-    ]
+    return [_cell(cell, is_json) for cell, is_json in zip(row, nested, strict=True)]
+
+
+def _cell(value: Any, is_json: bool) -> Any:
+    if isinstance(value, timedelta):
+        return as_iso(value)
+    return to_json(json.loads(value) if is_json and value else value)
 
 
 @cache

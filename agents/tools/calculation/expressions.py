@@ -4,12 +4,14 @@ import ast
 import random
 import re
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
 from agents.harness.results import Result, Results
 from agents.tools.calculation.functions import AGGREGATES, SCALARS, operate, parse
 from agents.tools.calculation.lookup import column_of, result_of
+from workspace.durations import span_of
 from workspace.errors import Problem
 
 MAX_STEPS = 500_000
@@ -72,6 +74,8 @@ class Evaluator:
         match node:
             case ast.Constant(value=str(text)):
                 content = parse(text)
+                if isinstance(content, timedelta):
+                    return Value(content, chosen=True)
                 return self._literal(content) if isinstance(content, Decimal) else self._date(content)
             case ast.Constant(value=int() | float()) if not isinstance(node.value, bool):
                 return self._literal(Decimal(ast.get_source_segment(self._text, node) or ""))
@@ -150,7 +154,8 @@ class Evaluator:
 
     def _shake(self, cell: Any) -> Any:
         try:
-            return operate("+", cell, Decimal(self._random.randrange(1, 10**6)) / 1009)
+            step = Decimal(self._random.randrange(1, 10**6)) / 1009
+            return operate("+", cell, span_of(step) if isinstance(parse(cell), timedelta) else step)
         except (Problem, ValueError, ArithmeticError):
             return cell
 

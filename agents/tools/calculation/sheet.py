@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Context, Decimal, localcontext
 from typing import Any
 
 from agents.harness.figures.given import numbers_given
-from agents.harness.results import Found, Results
+from agents.harness.results import Found, Results, unpadded
 from agents.tools.calculation.expressions import Evaluator, Value
+from workspace.durations import as_iso, seconds_of
 from workspace.errors import Problem
 from workspace.provenance import Provenance
 from workspace.text import shorten, storable
@@ -29,7 +30,9 @@ def calculate(expressions: Mapping[str, str], results: Results, given: Sequence[
         for at, (name, text) in enumerate(expressions.items()):
             value = real.names[name] = _evaluate(real, name, text)
             row.append(_cell(value.content))
-            lines.append(f"{json.dumps(storable(name), ensure_ascii=False)} = {json.dumps(row[-1])}")
+            lines.append(
+                f"{json.dumps(storable(name), ensure_ascii=False)} = {json.dumps(unpadded(row[-1]))}"
+            )
             ignores_cells = _ignores_cells(shaken, name, text, value)
             if value.chosen or ignores_cells or not (value.cells or value.given):
                 unbacked.append(at)
@@ -78,12 +81,17 @@ def _ignores_cells(shaken: Evaluator, name: str, text: str, value: Value) -> boo
     except Problem:
         shaken.names[name] = value
         return False
-    if not (value.cells and isinstance(value.content, Decimal) and isinstance(moved.content, Decimal)):
+    before, after = (
+        seconds_of(each) if isinstance(each, timedelta) else each for each in (value.content, moved.content)
+    )
+    if not (value.cells and isinstance(before, Decimal) and isinstance(after, Decimal)):
         return False
-    return abs(moved.content - value.content) <= abs(value.content).scaleb(-60)
+    return abs(after - before) <= abs(before).scaleb(-60)
 
 
-def _cell(content: Decimal | date | None) -> int | str | None:
+def _cell(content: Decimal | date | timedelta | None) -> int | str | None:
+    if isinstance(content, timedelta):
+        return as_iso(content)
     if not isinstance(content, Decimal):
         return content.isoformat() if content else None
     if len(content.as_tuple().digits) > _ARITHMETIC.prec - 10:

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from agents.harness.results import Result
 from agents.tools.calculation.lookup import column_of
 from agents.tools.exporting.cells import NUMBER, as_text
+from workspace.durations import UNIT_SECONDS, seconds_in
 from workspace.errors import Problem
 from workspace.text import shorten
 
@@ -54,12 +55,17 @@ def points_of(result: Result, kind: Kind, x: str, ys: list[str], series: str, zo
         raise Problem("Give one `y` with `series`. A pie takes one `y` and no `series`.")
     _at_most(len(ys), MAX_SERIES, "series")
     _at_most(len(result.rows) * len(ys), MAX_POINTS, "points")
-    scale, xs = _axis(_cells(result, x), kind, zone)
+    x_unit, y_unit = _unit_of(_cells(result, x)), _unit_of([cell for y in ys for cell in _cells(result, y)])
+    # Bars and slices of durations are named, not measured.
+    x_unit = x_unit if kind not in ("bar", "pie") else ""
+    scale, xs = _axis(_in_unit(_cells(result, x), x_unit), kind, zone)
     points = []
     for y in ys:
         names = map(_label, _cells(result, series)) if series else [_title(y)] * len(xs)
-        points += [Point(*each) for each in zip(xs, _numbers(result, y), names, strict=True)]
-    found = Points(kind, scale, points, _title(x), _title(ys[0]) if len(ys) == 1 else "")
+        numbers = _numbers(_in_unit(_cells(result, y), y_unit), y)
+        points += [Point(*each) for each in zip(xs, numbers, names, strict=True)]
+    y_title = _title(ys[0], y_unit) if len(ys) == 1 else _title(y_unit)
+    found = Points(kind, scale, points, _title(x, x_unit), y_title)
     _check(found, result.id, x)
     return found
 
@@ -102,11 +108,32 @@ def _number(cell: Any) -> float | None:
     return float(cell) if is_number and math.isfinite(float(cell)) else None
 
 
-def _numbers(result: Result, column: str) -> list[float | None]:
-    cells = _cells(result, column)
+def _unit_of(cells: list[Any]) -> str:
+    """For durations, the largest unit of which the longest has two or more. Empty for anything else."""
+    present = [cell for cell in cells if cell is not None]
+    lengths = [abs(length) for cell in present if (length := seconds_in(cell)) is not None]
+    if not lengths or len(lengths) < len(present):
+        return ""
+    longest = max(lengths)
+    return next(
+        (unit for unit in ("days", "hours", "minutes") if longest >= 2 * UNIT_SECONDS[unit]), "seconds"
+    )
+
+
+def _in_unit(cells: list[Any], unit: str) -> list[Any]:
+    if not unit:
+        return cells
+    return [
+        None if (length := seconds_in(cell)) is None else float(length) / UNIT_SECONDS[unit] for cell in cells
+    ]
+
+
+def _numbers(cells: list[Any], column: str) -> list[float | None]:
     for cell in cells:
         if cell is not None and _number(cell) is None:
-            raise Problem(f"`y` takes numbers, and `{column}` holds {shorten(as_text(cell), 60)}.")
+            raise Problem(
+                f"`y` takes numbers or durations, and `{column}` holds {shorten(as_text(cell), 60)}."
+            )
     return [_number(cell) for cell in cells]
 
 
@@ -138,6 +165,6 @@ def _label(cell: Any) -> str:
     return "(none)" if cell is None else shorten(plain(as_text(cell)[:300]), 200) or "(empty)"
 
 
-def _title(column: str) -> str:
+def _title(column: str, unit: str = "") -> str:
     words = shorten(plain(column.replace("_", " ")), 60)
-    return words[:1].upper() + words[1:]
+    return words[:1].upper() + words[1:] + (f" ({unit})" if unit else "")

@@ -5,7 +5,9 @@ import re
 from datetime import datetime
 from typing import Any, Literal
 
-Kind = Literal["number", "date", "time", "flag", "text"]
+from workspace.durations import seconds_in
+
+Kind = Literal["number", "date", "time", "duration", "flag", "text"]
 
 NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(?:\.([0-9]+))?")
 _TIME = re.compile(r"(?:19|[2-8]\d)\d\d-\d\d-\d\d(T\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:[+-]\d\d:\d\d)?)?")
@@ -33,4 +35,6 @@ def kind_of(cell: Any) -> Kind:
         except ValueError:
             return "text"
         return "time" if time[1] else "date"
+    if (seconds := seconds_in(cell)) is not None:
+        return "duration" if seconds >= 0 else "text"  # A spreadsheet shows a negative one as ####.
     return "text"

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from agents.tools.exporting.cells import NUMBER, Kind, as_text, kind_of
 from agents.tools.exporting.spool import Spool
+from workspace.durations import DAY, seconds_in
 from workspace.errors import Problem
 
 XLSX_CELLS = 6_000_000
@@ -20,7 +21,13 @@ XLSX_CELLS_A_SECOND = 50_000
 XLSX_ROWS = 1_048_575
 XLSX_CELL_CHARS = 32_767
 _MAY_RUN = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-_FORMATS = {"date": "yyyy-mm-dd", "time": "yyyy-mm-dd hh:mm:ss", "text": "@", "flag": "General"}
+_FORMATS = {
+    "date": "yyyy-mm-dd",
+    "time": "yyyy-mm-dd hh:mm:ss",
+    "duration": "[h]:mm:ss",
+    "text": "@",
+    "flag": "General",
+}
 
 
 def write_csv(spool: Spool, file: IO[bytes], zone: str) -> None:
@@ -106,6 +113,8 @@ def _survey(spool: Spool) -> list[_Column]:
 def _write(sheet: Any, row: int, at: int, cell: Any, kind: Kind | None, style: Any, zone: str) -> None:
     if kind == "number":
         sheet.write_number(row, at, float(cell), style)
+    elif kind == "duration":
+        sheet.write_number(row, at, float(seconds_in(cell) or 0) / DAY, style)
     elif kind == "flag":
         sheet.write_boolean(row, at, cell, style)
     elif kind == "text":

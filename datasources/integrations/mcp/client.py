@@ -34,7 +34,7 @@ CLOSING_SECONDS = 10
 
 def use(link: Link, work: Work[T], stop: Stop, *, writes: bool) -> T:
     def once() -> T:
-        attempt = Attempt(f"`{link.name}`", writes=writes)
+        attempt = Attempt(f"the integration `{link.name}`", writes=writes)
         return attempt.wait(lambda: _start(link, work, attempt), stop)
 
     return retrying(once, stop)
@@ -117,6 +117,8 @@ def _explained(
     # Under a status of success, these two are the SDK's own way to say that it understood nothing.
     if isinstance(error, MCPError) and (status >= 400 or error.code not in (PARSE_ERROR, INVALID_REQUEST)):
         kind = Rejected if attempt.sent else NotSent
-        return kind(f"{attempt.who} answered with an error: {_without_secrets(error.message, link)}")
+        return kind(
+            f"The integration `{link.name}` answered with an error: {_without_secrets(error.message, link)}"
+        )
     cause = "it redirects, so give its final URL" if 300 <= status < 400 else "its answer was not valid MCP"
     return attempt.failure(cause, NotSent)

@@ -72,7 +72,7 @@ def revoke(row: Connection) -> None:
 
 def _run(row: Connection, step: Coroutine[Any, Any, T]) -> T:
     try:
-        return Attempt(f"`{row.name}`").wait(lambda: background.submit(step), Stop())
+        return Attempt(f"the integration `{row.name}`").wait(lambda: background.submit(step), Stop())
     except PreRegistrationRequiredError as error:
         raise NotSent(
             f"`{row.name}` needs `issuer` and `client_id` under `oauth`. "

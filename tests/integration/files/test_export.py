@@ -1,7 +1,7 @@
 import csv
 import io
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import openpyxl
 import pymongo
@@ -109,3 +109,9 @@ def test_documents_stream_with_fields_that_come_late(applying, mongo_url, settin
     header, *rows = lines(shelf)
     assert (header, rows[0], rows[149]) == (["_id", "org", "late"], ["1", "1", ""], ["299", "1", "x"])
     assert (len(rows), "INCOMPLETE" in found.shown) == (min(limit, 200), limit < 200)
+
+
+def test_xlsx_holds_intervals_as_durations_and_money_as_numbers(shelf):
+    export(shelf, "xlsx", columns=["wait", "fee"], rows=[["P1DT1H30M", "1234.56"]])
+    _, row = openpyxl.load_workbook(io.BytesIO(content(shelf))).active.values
+    assert row == (timedelta(hours=25.5), 1234.56)

@@ -53,7 +53,8 @@ def test_two_servers_offer_one_name_and_a_third_is_down(configure, closed_port):
         assert use(acme, "one.send_email", {"any": ["thing"]}).text == "by one"
         assert two.requests == 0
         assert use(acme, "two.send_email").text == "by two"
-        with pytest.raises(NotSent, match=r"^Could not use `down`: it is unreachable\.$"):
+        # A source may have the same name, so the message says which of the two is down.
+        with pytest.raises(NotSent, match=r"^Could not use the integration `down`: it is unreachable\.$"):
             executor.tools_of(acme, "down", Stop())
 
 

@@ -97,3 +97,19 @@ def test_the_users_numbers_are_evidence():
 def test_mistakes_say_how_to_mend_them(text, advice):
     reply = compute(x=text)
     assert reply.is_error and advice in reply.text
+
+
+def test_intervals_are_durations_and_money_is_a_number():
+    rows = [["PT1H30M", "1234.56", "2026-01-31"], ["P1D", "-0.06", None], [None, None, None]]
+    tools = Toolbox([Compute({"r1": result(["wait", "fee", "day"], rows)}, list)])
+    wanted = {
+        "sum(r1.wait)": "P1DT1H30M",
+        "hours(avg(r1.wait))": "12.75",
+        "r1.wait[1] / r1.wait[0]": 16,
+        "-r1.wait[0] * 2": "PT-3H",
+        "r1.day[0] + r1.wait[1]": "2026-02-01",
+        "sum(r1.fee)": "1234.50",
+    }
+    found = tools(ToolCall("1", "compute", {"expressions": {text: text for text in wanted}}))
+    assert (found.rows, found.provenance.unbacked_columns) == ([list(wanted.values())], ())
+    assert "hours()" in tools(ToolCall("2", "compute", {"expressions": {"x": "r1.wait[0] + 1"}})).text

@@ -49,3 +49,8 @@ def test_each_kind_shows_its_data_as_text(kind, rows, wanted):
 def test_a_chart_that_would_mislead_is_refused(kind, rows, fields, words):
     with pytest.raises(Problem, match=words):
         points(kind, rows, **fields)
+
+
+def test_durations_are_drawn_in_a_unit_that_the_axis_names():
+    drawn = points("bar", [["a", "PT1H30M"], ["b", "P1DT6H"], ["c", None]], columns=("team", "wait"))
+    assert (drawn.y_title, [point.y for point in drawn.all]) == ("Wait (hours)", [1.5, 30, None])
