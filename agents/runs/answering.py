@@ -23,7 +23,7 @@ class AnsweringJournal(StepJournal):
         self._draft = Draft()
 
     def append(self, change: Change, message: Message, holds: Mapping[str, str] | None = None) -> None:
-        super().append(change, message)
+        super().append(change, message, holds)
         calls = calls_in(message["content"])
         if message["role"] == "user" or (calls and all(call.name != Finalize.name for call in calls)):
             self._emit(change, self._draft.reset())  # The work goes on, so that text was not the answer.

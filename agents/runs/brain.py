@@ -88,7 +88,9 @@ def _think(lease: Lease, results: StepResults) -> Outcome:
     member = lease.run.member
     accesses, integrations = accesses_of(member.tenant), connected(member.tenant)
     skills: list[Skill] = []
-    tools = brain_tools(lease, results, accesses, skills, lambda plan: journal.show_plan(plan))
+    tools = brain_tools(
+        lease, results, accesses, skills, lambda plan: journal.show_plan(plan), lambda: journal.holds
+    )
     has = {
         *(access.source.kind for access in accesses),
         *(spec["name"] for spec in tools.specs),

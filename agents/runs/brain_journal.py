@@ -36,12 +36,12 @@ class BrainJournal(AnsweringJournal):
         self.opened = earlier < len(saved)
         replies = len(_replies_in(run.pk)) if self.opened else 0
         super().__init__(lease, results, [_restore(row, prefix) for row in saved], replies)
-        self._holds = {name: digest for row in saved for name, digest in row["holds"].items()}
+        self.holds = {name: digest for row in saved for name, digest in row["holds"].items()}
         self._turn_start, self._prefix, self._brief = earlier, prefix, brief
         self._compactions = 0
 
     def open_turn(self) -> None:
-        self._open(self._brief(self._holds, 1), None)
+        self._open(self._brief(self.holds, 1), None)
 
     def compact(self) -> bool:
         if self._compactions == COMPACTIONS_IN_A_ROW:
@@ -64,7 +64,7 @@ class BrainJournal(AnsweringJournal):
             for outage in briefing.outages:
                 change.emit(run, EventType.WARNING, {"code": "integration_unavailable", "message": outage})
             if summary is not None:
-                self.messages, self._holds, self._turn_start = [], {}, 0
+                self.messages, self.holds, self._turn_start = [], {}, 0
             message = from_user("\n".join([*blocks, briefing.now]), run.question)
             self.append(change, message, briefing.holds, starts_over=summary is not None)
 
@@ -88,7 +88,7 @@ class BrainJournal(AnsweringJournal):
             **message,
         )
         insert(row)
-        super().append(change, message)
+        super().append(change, message, holds)
 
     def show_plan(self, plan: dict[str, Any]) -> None:
         self.lease.emit([(EventType.PLAN, plan)])

@@ -1,5 +1,6 @@
 """A clone: one generic agent, given a source and a goal. It returns failures as values."""
 
+import json
 import logging
 from typing import Any
 
@@ -9,7 +10,7 @@ from django.db import InterfaceError, OperationalError
 from agents.harness.events import EventType
 from agents.harness.model import ModelError, Request
 from agents.harness.outcomes import CutShort, Finished, Outcome
-from agents.harness.results import preview
+from agents.harness.results import Result, preview
 from agents.models import Run, Step
 from agents.runs import describing, fixed, leases
 from agents.runs.briefing.basics import prompt
@@ -23,7 +24,6 @@ from agents.runs.stepping import work
 from agents.runs.toolboxes import clone_tools
 from agents.tools.query import SOURCE
 from agents.tools.wiki import WIKI
-from agents.wiki.building import reader_of
 from datasources.stores.executor import access_to, expect_query
 from workspace.errors import Problem
 from workspace.stop import Stopped
@@ -32,6 +32,7 @@ from workspace.text import shorten
 logger = logging.getLogger(__name__)
 
 REPORT_CHARS = 2000
+QUERY_CHARS = 1200
 PREVIEWS = 4
 MAX_TOKENS = 2048
 
@@ -65,10 +66,17 @@ def _report(lease: Lease) -> dict[str, Any]:
     except Exception:
         logger.exception("A clone of run %s failed", lease.run.id)
         error = "an internal error, which the worker's log describes"
-    previews = [preview(result) for result in results.saved if result.source != WIKI]
+    found = [result for result in results.saved if result.source != WIKI]
     # Only the last few in full: a clone's early queries are mostly it finding its way.
-    previews = [text.partition("\n")[0] for text in previews[:-PREVIEWS]] + previews[-PREVIEWS:]
+    previews = [preview(result).partition("\n")[0] for result in found[:-PREVIEWS]]
+    previews += [f"{preview(result)}\n{_query_of(result)}" for result in found[-PREVIEWS:]]
     return {"text": text, "error": error, "previews": previews}
+
+
+def _query_of(result: Result) -> str:
+    """So that the report's reader can tell what the rows count, and what they leave out."""
+    query = result.query if isinstance(result.query, str) else json.dumps(result.query, ensure_ascii=False)
+    return f"The query of {result.id}: {shorten(' '.join(query.split()), QUERY_CHARS)}"
 
 
 def _work(lease: Lease, results: StepResults) -> Outcome:
@@ -79,9 +87,10 @@ def _work(lease: Lease, results: StepResults) -> Outcome:
         return fixed.query_once(lease, results)
     access = access_to(run.member.tenant, lease.step.task["source"])
     expect_query(access)
-    reader = reader_of(access.tenant_id, [access])
-    tools = clone_tools(lease, access.source.name, reader)
+    first = opening(run, [access], lease.step.task["goal"])
+    journal = StepJournal(lease, results, [first.message])
+    journal.holds |= first.holds
+    tools = clone_tools(lease, access, lambda: journal.holds)
     system = prompt("describer" if run.describes else "clone")
     request = Request(settings.DESCANT_CLONE_MODEL, system, [], tools.specs, MAX_TOKENS)
-    journal = StepJournal(lease, results, [opening(run, [access], lease.step.task["goal"], lease.stop)])
     return work(journal, request, tools, [SOURCE], settings.DESCANT_CLONE_CALLS)

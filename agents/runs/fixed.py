@@ -10,7 +10,6 @@ from typing import Any
 
 from django.conf import settings
 
-from agents.harness.blocks import block
 from agents.harness.model import Reply, Request
 from agents.harness.outcomes import Delegate, Finished, Outcome, Task
 from agents.harness.results import Found
@@ -18,7 +17,7 @@ from agents.harness.tools import Tool, Toolbox, ToolCall, ToolReply
 from agents.harness.transcript import from_user
 from agents.runs import answers, compaction, fan_out
 from agents.runs.answering import AnsweringJournal
-from agents.runs.briefing import basics
+from agents.runs.briefing import basics, triage
 from agents.runs.briefing.clone import opening
 from agents.runs.calling import call_model
 from agents.runs.journal import StepJournal
@@ -28,7 +27,7 @@ from agents.runs.results import StepResults
 from agents.runs.stepping import work
 from agents.tools.combine import Combine
 from agents.tools.compute import Compute
-from agents.tools.delegate import DelegateTool
+from agents.tools.delegate import Route
 from agents.tools.finalize import Finalize
 from agents.tools.query import SOURCE, Query
 from datasources.stores.executor import access_to, accesses_of
@@ -55,10 +54,8 @@ def think(lease: Lease, results: StepResults) -> Outcome:
             [*context, *(report.text for report in reports.values())],
         )
     else:
-        sources = basics.about_sources(accesses_of(tenant), lease.stop).values() or [
-            block("source", "None is connected.")
-        ]
-        tools, role, calls, context = [DelegateTool(tenant)], "triage", TRIAGE_CALLS, [*sources, *context]
+        tools, role, calls = [Route(tenant)], "triage", TRIAGE_CALLS
+        context = [*triage.blocks_for(run, accesses_of(tenant)), *context]
     toolbox = Toolbox(tools)
     request = Request(settings.DESCANT_FIXED_MODEL, basics.prompt(role), [], toolbox.specs, MAX_TOKENS)
     journal = AnsweringJournal(lease, results, [from_user("\n".join(context), run.question)])
@@ -82,7 +79,7 @@ def query_once(lease: Lease, results: StepResults) -> Outcome:
         journal.record_reply(reply)
         journal.record_result(call, outcome)
 
-    first = opening(run, [access_to(run.member.tenant, task["source"])], task["goal"], lease.stop)
+    first = opening(run, [access_to(run.member.tenant, task["source"])], task["goal"]).message
     query = Query(run.member, run.id, lease.stop, settings.DESCANT_RESULT_ROWS, task["source"])
     one_query(first, query, lambda request: call_model(lease, "clone", request, lease.stop), watch)
     return Finished(f"Asked for: {task['goal']}")

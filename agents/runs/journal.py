@@ -30,6 +30,8 @@ class StepJournal:
         self.lease, self.results, self.messages, self.replies = lease, results, messages, replies
         #: Milliseconds by call id, for the calls that ran.
         self.timings: dict[str, int] = {}
+        #: The pages, skills and other blocks that the messages hold, each with a digest.
+        self.holds: dict[str, str] = {}
         self._turn_start = 0
         self._clone = lease.step.pk if lease.step.reports_to_id else None
 
@@ -98,7 +100,7 @@ class StepJournal:
                 else block
             )
 
-        before = self.messages
+        before, self.holds = self.messages, {}
         self.messages = [
             {"role": each["role"], "content": list(map(cut, each["content"]))} for each in before
         ]
@@ -106,6 +108,7 @@ class StepJournal:
 
     def append(self, change: Change, message: Message, holds: Mapping[str, str] | None = None) -> None:
         self.messages.append(message)
+        self.holds |= holds or {}
 
     def _about(self, call: ToolCall) -> dict[str, Any]:
         return {"id": call.id, "tool": call.name, "clone": self._clone}

@@ -47,7 +47,7 @@ def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
         raise Problem(f"{AT_ONCE} quick queries are already running.", code="queue_full", status=429)
     try:
         query = Query(member, run.id, stop, settings.DESCANT_QUERY_ROWS, source)
-        found = one_query(opening(run, accesses, question, stop), query, call_model)
+        found = one_query(opening(run, accesses, question).message, query, call_model)
     except ModelError as error:
         raise Problem(str(error), code=error.code, status=503) from None
     except Stopped as reason:

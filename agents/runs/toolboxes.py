@@ -28,11 +28,9 @@ from agents.tools.query import Query
 from agents.tools.read_result import ReadResult
 from agents.tools.run_code import RunCode
 from agents.tools.skills import LoadSkill, SaveSkill
-from agents.tools.wiki import Research, WikiGrep, WikiRead
-from agents.wiki.building import reader_of
+from agents.tools.wiki import Held, Research, WikiGrep, WikiRead
 from datasources.stores.models import Access
 from workspace.files.reading import Files
-from workspace.knowledge.reading import Reader
 from workspace.knowledge.skills.parsing import Skill
 
 WIKI_TOOLS = (Research, WikiGrep, WikiRead)
@@ -44,9 +42,10 @@ def brain_tools(
     accesses: Sequence[Access],
     skills: Collection[Skill],
     show_plan: Callable[[dict[str, Any]], None],
+    held: Held,
 ) -> Toolbox:
     run, member, rows = lease.run, lease.run.member, settings.DESCANT_RESULT_ROWS
-    reader, files = reader_of(member.tenant_id, accesses), Files(member, run.conversation_id)
+    files = Files(member, run.conversation_id)
     gate, shelf = StepGate(lease), shelf_of(lease)
     return Toolbox(
         [
@@ -59,7 +58,7 @@ def brain_tools(
             Chart(results, shelf),
             ReadFile(files, shelf, lease.stop),
             RunCode(results, shelf, lease.stop, partial(_show_progress, lease)),
-            *(tool(reader) for tool in WIKI_TOOLS),
+            *(tool(member.tenant_id, accesses, held) for tool in WIKI_TOOLS),
             LoadSkill(skills),
             SaveSkill(member.tenant, skills, gate),
             *(tool(files, run.id, lease.changing, gate) for tool in FILE_TOOLS),
@@ -76,6 +75,8 @@ def _show_progress(lease: Lease, message: str) -> None:
     lease.emit([(EventType.BACKPRESSURE, {"reason": "installing", "message": message})])
 
 
-def clone_tools(lease: Lease, source: str, reader: Reader) -> Toolbox:
-    query = Query(lease.run.member, lease.run.id, lease.stop, settings.DESCANT_RESULT_ROWS, source)
-    return Toolbox([query, *(tool(reader) for tool in WIKI_TOOLS)])
+def clone_tools(lease: Lease, access: Access, held: Held) -> Toolbox:
+    query = Query(
+        lease.run.member, lease.run.id, lease.stop, settings.DESCANT_RESULT_ROWS, access.source.name
+    )
+    return Toolbox([query, *(tool(access.tenant_id, [access], held) for tool in WIKI_TOOLS)])

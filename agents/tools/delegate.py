@@ -10,7 +10,7 @@ MAX_TASKS = 32
 
 
 class TaskArguments(Arguments):
-    source: str = Field(description="The one source that this clone may query.")
+    source: str = Field(description="The one source that this task may query.")
     goal: str = Field(
         min_length=1,
         max_length=4000,
@@ -39,3 +39,12 @@ class DelegateTool(Tool[DelegateArguments]):
         for source in {task.source for task in arguments.tasks}:
             access_to(self._tenant, source)
         return Delegate(tuple(Task(task.source, task.goal, call.id) for task in arguments.tasks))
+
+
+class Route(DelegateTool):
+    """The fixed engine's `delegate`, whose caller never hears back."""
+
+    description = (
+        "Pass the question on, as one task for each source that is needed. Each task becomes a single query, "
+        "written by someone who sees only its goal. Someone else then answers from the rows: you get no reply."
+    )

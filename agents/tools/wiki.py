@@ -1,14 +1,18 @@
 """Searching and reading the wiki."""
 
+from collections.abc import Callable, Container, Sequence
+
 from pydantic import Field
 
 from agents.harness.results import Found
 from agents.harness.tools import A, Arguments, Tool, ToolCall, ToolReply
-from agents.wiki.excerpts import Excerpt, excerpts, held_as
+from agents.wiki.building import reader_of
+from agents.wiki.excerpts import Excerpt, excerpts, held_as, holds_of
+from agents.wiki.first_use import look_up_tables, read_page
+from datasources.stores.models import Access
 from workspace import grep
 from workspace.knowledge import ranking
 from workspace.knowledge.models import Chunk
-from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.text import storable
 
@@ -17,6 +21,11 @@ WIKI = "wiki"
 RESEARCH_CHARS = 6000
 READ_CHARS = 8000
 EMBEDDING_SECONDS = 5
+#: A search that was asked for may bring a page that is less like the question than a briefing would.
+SOMEWHAT_ALIKE = 0.25
+
+#: Gives the names of the passages that the model has been shown.
+Held = Callable[[], Container[str]]
 
 
 def as_found(question: Question, found: list[Excerpt]) -> Found:
@@ -26,15 +35,15 @@ def as_found(question: Question, found: list[Excerpt]) -> Found:
         columns=["path", "text"],
         rows=[[excerpt.path, excerpt.text] for excerpt in found],
         shown="\n".join([*map(str, found), *filter(None, [question.notice])]),
-        holds={name: mark for excerpt in found for name, mark in excerpt.holds.items()},
+        holds=holds_of(found),
     )
 
 
 class _WikiTool(Tool[A]):
     only_reads = True
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, tenant_id: int, accesses: Sequence[Access], held: Held) -> None:
+        self._reader, self._accesses, self._held = reader_of(tenant_id, accesses), accesses, held
 
 
 class ResearchArguments(Arguments):
@@ -51,9 +60,21 @@ class Research(_WikiTool[ResearchArguments]):
 
     def run(self, arguments: ResearchArguments, call: ToolCall) -> Found | ToolReply:
         question = Question.embedded(arguments.question, EMBEDDING_SECONDS)
-        if found := excerpts(self._reader, ranking.search(self._reader, question, 8), RESEARCH_CHARS):
+        hits = [
+            hit
+            for hit in ranking.search(self._reader, question, 8)
+            if hit.is_relevant or (not hit.table and hit.passages[0].similarity >= SOMEWHAT_ALIKE)
+        ]
+        look_up_tables(self._reader, self._accesses, hits)
+        if found := excerpts(self._reader, hits, RESEARCH_CHARS, self._held()):
             return as_found(question, found)
-        return ToolReply(f"Nothing found. Try other words, or wiki_grep. {question.notice or ''}")
+        nearest = (
+            f"The nearest pages are in this conversation already: {', '.join(hit.path for hit in hits)}."
+        )
+        advice = "If a term is defined nowhere, ask or say what you assume. For an exact word, use wiki_grep."
+        return ToolReply(
+            " ".join(filter(None, ["Nothing more found.", nearest * bool(hits), advice, question.notice]))
+        )
 
 
 class GrepArguments(Arguments):
@@ -82,7 +103,7 @@ class WikiRead(_WikiTool[ReadArguments]):
     arguments = ReadArguments
 
     def run(self, arguments: ReadArguments, call: ToolCall) -> Found:
-        path, whole = self._reader.read(arguments.path)
+        path, whole = read_page(self._reader, self._accesses, arguments.path)
         text, more = grep.lines_from(whole, arguments.line, READ_CHARS)
         passages = Chunk.objects.filter(page__in=self._reader.pages.filter(path=path)).values_list(
             "text", flat=True
@@ -93,5 +114,5 @@ class WikiRead(_WikiTool[ReadArguments]):
             columns=["path", "text"],
             rows=[[path, text]],
             shown=f"{Excerpt(path, [text], is_whole=True)}{more}",
-            holds={held_as(path, passage): "" for passage in passages if passage in text},
+            holds={held_as(path, passage): "" for passage in passages if passage and passage in text},
         )

@@ -40,6 +40,10 @@ def held_as(path: str, passage: str) -> str:
     return f"page:{digest(path, passage)[:12]}"
 
 
+def holds_of(shown: Sequence[Excerpt]) -> dict[str, str]:
+    return {name: mark for excerpt in shown for name, mark in excerpt.holds.items()}
+
+
 def excerpts(reader: Reader, hits: Sequence[Hit], room: float, held: Container[str] = ()) -> list[Excerpt]:
     """In the order of the hits, without what is held already."""
     return excerpts_from(chunks_of(reader, hits), hits, room, held)
@@ -47,12 +51,15 @@ def excerpts(reader: Reader, hits: Sequence[Hit], room: float, held: Container[s
 
 def chunks_of(reader: Reader, hits: Sequence[Hit]) -> Chunks:
     """Those of the hits that are tables."""
-    chunks: Chunks = {hit.path: [] for hit in hits}
-    if paths := [hit.path for hit in hits if hit.table]:
-        rows = Chunk.objects.filter(page__in=reader.pages.filter(path__in=paths))
-        rows = rows.order_by("page__layer", "page_id", "position")
-        for path, pk, position, text in rows.values_list("page__path", "pk", "position", "text"):
-            chunks[path].append((pk, position, text))
+    return {hit.path: [] for hit in hits} | chunks_at(reader, [hit.path for hit in hits if hit.table])
+
+
+def chunks_at(reader: Reader, paths: Sequence[str]) -> Chunks:
+    chunks: Chunks = {path: [] for path in paths}
+    rows = Chunk.objects.filter(page__in=reader.pages.filter(path__in=paths)).exclude(text="")
+    rows = rows.order_by("page__layer", "page_id", "position")
+    for path, pk, position, text in rows.values_list("page__path", "pk", "position", "text") if paths else ():
+        chunks[path].append((pk, position, text))
     return chunks
 
 

@@ -61,6 +61,8 @@ class Table:
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     comment: str = ""
+    #: The columns that it has and doesn't show, so that their names can be cut from comments.
+    withheld: tuple[str, ...] = ()
 
     @property
     def is_open(self) -> bool:

@@ -161,6 +161,9 @@ def test_switching_engines_mixes_no_state(stack, elm):
         assert ("apples" in everything, "pears" in everything) == (engine == "brain", engine == "fixed")
         if engine == "fixed":
             assert [fixed_role(prompt) for prompt in stack.model.requests] == ["triage", "query", "analyst"]
+            # Triage can look nothing up and never hears back, so it is shown columns and told of no clones.
+            triage = sent(stack.model.requests[0])
+            assert "- town text" in triage and "clone" not in triage
             assert [figure["verified"] for figure in run["figures"]] == [True]
 
 

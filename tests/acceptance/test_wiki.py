@@ -10,7 +10,7 @@ from agents.evals.scripted import Call, Say
 from tests.support import toy_mongo
 from tests.support.client import of_type
 from tests.support.databases import scratch_database
-from tests.support.scripts import brain, delegate, finalize, is_clone, query, sent
+from tests.support.scripts import brain, call, delegate, finalize, is_clone, query, sent
 from tests.support.waiting import eventually
 
 SHOP = """
@@ -107,7 +107,8 @@ def test_apply_builds_pages_from_the_catalog_and_from_each_tenants_rows(stack, f
         "- extras object",
         "- extras.giftwrap bool",
     ]
-    assert "- order_id int → orders.id\n- sku text\nA sku that starts with X" in page(fir, "lines")
+    assert "ON lines.order_id = orders.id\n" in page(fir, "lines")
+    assert "- sku text\nA sku that starts with X" in page(fir, "lines")
     assert "author.nickname string" in page(fir, "threads")
     assert "zzb_field" in page(stack.client("gorse"), "threads")
     assert "nickname" not in page(stack.client("gorse"), "threads")
@@ -191,6 +192,33 @@ def test_a_passage_given_up_front_is_citable_and_is_not_given_twice(stack, fir):
     assert stack.requests[-1].turn_text.startswith("<now>")
 
 
+def test_a_short_glossary_is_given_whole_whatever_the_words_and_uses_up_no_id(stack, fir):
+    stack.script = brain(delegate("SELECT sum(total) FROM orders", source="shop"), finalize("10 [r1]."))
+    assert fir.ask("Wie hoch war der Umsatz?")["citations"][0]["rows"] == [["10"]]
+    for prompt in stack.requests[:2]:
+        assert "# Glossary\n\n## Refunds\n\nA buyer can get their money back" in prompt.turn_text
+
+
+def test_research_for_an_undefined_term_repeats_no_page_and_says_so(stack, fir):
+    research = call("research", question="What is the definition of a platinum order?")
+    stack.script = brain(
+        research,
+        delegate("Count them", source="shop"),
+        finalize("Done."),
+        clone=lambda prompt: Say("No.") if prompt.calls_so_far else research,
+    )
+    fir.ask("How many platinum orders?")
+    for prompt in (stack.requests[1], stack.requests[3]):
+        assert prompt.tool_results[-1].startswith("Nothing more found.")
+
+
+def test_a_clones_report_has_each_query_beside_its_result(stack, fir):
+    sql = "SELECT avg(total) AS mean FROM orders"
+    stack.script = brain(delegate(sql, source="shop"), finalize("Done."))
+    fir.ask("What is the mean order?")
+    assert f'["10"]\nThe query of r1: {sql}' in stack.requests[-1].tool_results[-1]
+
+
 def test_grep_is_safe_and_read_pages(stack, urls):
     stack.script = brain(
         Say(
@@ -241,7 +269,7 @@ def test_describing_and_rebuilding(stack, fir, urls):
     assert "shop: 2 pages, 0 changed" in stack.descant("wiki", "build", "--source", "shop").stdout
     assert "now shows lines.quantity" in stack.apply(COMPANY.format(**urls, also_hidden="")).stdout
     rebuilt = stack.descant(*build, "--yes", "--tenant", "fir").stdout
-    assert "shop: 2 pages, 0 changed, 0 removed; 2 samples, 0 changed" in rebuilt
+    assert "shop: 2 pages, 0 changed, 0 removed; 4 samples, 0 changed" in rebuilt
     assert "Wrote 1 description," in rebuilt
     assert stack.sql(untouched) == before
     assert "- quantity int" in page(fir, "lines")

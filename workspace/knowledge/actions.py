@@ -25,10 +25,10 @@ PAGE_BYTES = 20 * 2**20
 def save_page(
     tenant_id: int | None, path: str, layer: Page.Layer, text: str, passages: Sequence[Passage], **fields: Any
 ) -> bool:
-    """Whether its text is new. Passages that stay the same keep their embeddings."""
+    """Whether it is new, in its text or in what it was made from. Passages that stay the same keep their embeddings."""
     lock("page", tenant_id, path)
     page = Page.objects.filter(tenant=tenant_id, path=path, layer=layer).first()
-    changed = not page or page.text != text
+    changed = not page or page.text != text or page.basis != fields.get("basis", page.basis)
     page = page or Page(tenant_id=tenant_id, path=path, layer=layer)
     for name, value in {**fields, "text": text, "checked_at": Now()}.items():
         setattr(page, name, value)

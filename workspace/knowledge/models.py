@@ -12,7 +12,7 @@ class Page(models.Model):
 
     class Layer(models.IntegerChoices):
         CATALOG = 1
-        #: Fields found in one tenant's rows.
+        #: Fields, values and joins found in one tenant's rows.
         SAMPLE = 2
         #: What a model made of one tenant's rows.
         DESCRIPTION = 3
@@ -35,6 +35,8 @@ class Page(models.Model):
     basis = models.CharField(max_length=32, blank=True)
     #: The paths of the tables that it joins to.
     neighbours = OrderedJSONField(default=list)
+    #: What is still to be looked up in rows: for a catalog page by every tenant, for a sample by its own.
+    plan = models.JSONField(db_default={})
     checked_at = models.DateTimeField(db_default=Now())
 
     class Meta:
@@ -52,6 +54,7 @@ class Chunk(models.Model):
 
     page = models.ForeignKey(Page, models.CASCADE, related_name="chunks")
     position = models.PositiveIntegerField()
+    #: Empty for the chunk that stands for a table's name alone.
     text = models.TextField()
     #: The same in plain words, for the embedding model.
     gist = models.TextField()
@@ -71,6 +74,8 @@ class Embedding(models.Model):
     model = models.CharField(max_length=255)
     #: The column has pgvector's type wherever the server has that extension.
     vector = models.TextField()
+    #: Of a table's name alone, which single words are compared with.
+    is_name = models.BooleanField(db_default=False)
 
 
 class StoredSkill(models.Model):

@@ -21,6 +21,11 @@ class Passage:
     #: Its content in plain words.
     gist: str
 
+    @classmethod
+    def naming(cls, words: str) -> "Passage":
+        """A table's name. It is searched, and never shown."""
+        return cls("", "", words)
+
 
 def searchable(text: str) -> str:
     def pairs(run: re.Match[str]) -> str:

@@ -1,11 +1,13 @@
 """Which pages a reader may see, and their text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
+from workspace.compiled import compiled
 from workspace.errors import NotFound
 from workspace.knowledge.models import Page
 from workspace.text import shorten, storable
@@ -23,13 +25,18 @@ class Reader:
             Q(tenant=None) | Q(tenant=self.tenant_id), stamp__in=["", *self.stamps], member=None
         )
 
+    @property
+    def page_ids(self) -> tuple[str, Sequence[Any]]:
+        """A query for them, with its values."""
+        return _page_ids.sql(reader=self)
+
     def texts(self, pages: QuerySet[Page] | None = None) -> Iterator[tuple[str, str]]:
         """Each path with its layers joined."""
         layers = (self.pages if pages is None else pages).order_by(
             "path", "layer", F("tenant").asc(nulls_first=True)
         )
         for path, group in groupby(layers.values_list("path", "text"), key=lambda layer: layer[0]):
-            yield path, "\n".join(text for _, text in group)
+            yield path, "\n".join(text for _, text in group if text)
 
     def read(self, path: str) -> tuple[str, str]:
         """By its path, or by a table's name where only one table has it."""
@@ -42,3 +49,8 @@ class Reader:
         raise NotFound(
             f"There is no page `{shorten(path, 80)}`. " + (f"Similar: {paths}" if paths else "Search for it.")
         )
+
+
+@compiled
+def _page_ids(*, reader: Reader) -> QuerySet[Page, Any]:
+    return reader.pages.values_list("pk")

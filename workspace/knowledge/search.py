@@ -16,9 +16,12 @@ QUESTION_CHARS = 2000
 MAX_WORDS = 60
 CANDIDATES = 150
 
+#: A query for the ids of the pages to search, with its values.
+Pages = tuple[str, Sequence[Any]]
+
 _BY_MEANING = f"""
     SELECT chunk_id, 1 - (vector::vector <=> %s::vector) AS similarity FROM {Embedding._meta.db_table}
-    WHERE model = %s AND page_id IN ({{pages}}) ORDER BY similarity DESC LIMIT {CANDIDATES}
+    WHERE NOT is_name AND model = %s AND page_id IN ({{pages}}) ORDER BY similarity DESC LIMIT {CANDIDATES}
 """
 # A word's rarity is counted among the reader's own pages, so no score depends on another tenant's.
 _BY_WORDS = f"""
@@ -27,7 +30,8 @@ _BY_WORDS = f"""
     hits AS (
         SELECT id, ts_rank(words, quote_literal(term)::tsquery, 1) AS rank, count(*) OVER (PARTITION BY term) AS holders
         FROM terms, LATERAL (
-            SELECT id, page_id, words FROM {Chunk._meta.db_table} WHERE words @@ quote_literal(term)::tsquery OFFSET 0
+            SELECT id, page_id, words FROM {Chunk._meta.db_table}
+            WHERE words @@ quote_literal(term)::tsquery AND text <> '' OFFSET 0
         ) AS chunk
         WHERE page_id IN (SELECT * FROM pages)
     ),
@@ -48,6 +52,10 @@ class Question:
     vector: Vector | None
     #: Why there is no vector, for whoever reads the results.
     notice: str | None = None
+
+    @property
+    def words(self) -> list[str]:
+        return list(dict.fromkeys(searchable(self.text).split()))[:MAX_WORDS]
 
     @classmethod
     def embedded(cls, text: str, seconds: float) -> "Question":
@@ -78,10 +86,9 @@ class Match:
         )
 
 
-def matches(pages: tuple[str, Sequence[Any]], question: Question) -> list[Match]:
-    """`pages` is a query for their ids, with its values."""
+def matches(pages: Pages, question: Question) -> list[Match]:
     subquery, parameters = pages
-    words = " ".join(list(dict.fromkeys(searchable(question.text).split()))[:MAX_WORDS])
+    words = " ".join(question.words)
     found: dict[int, Match] = {}
     for id, score, coverage in (rows := execute(_BY_WORDS.format(pages=subquery), [*parameters, words])):
         found[id] = Match(id, words=score / (rows[0][1] or 1), coverage=coverage)

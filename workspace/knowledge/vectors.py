@@ -1,9 +1,12 @@
 """Keeps chunks embedded with the model that the settings name, and embeds questions within a time limit."""
 
 import json
+import threading
+from array import array
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from cachetools import LRUCache
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
@@ -16,9 +19,12 @@ BATCH = 128
 NO_MODEL = "none"
 _pool = ThreadPoolExecutor(8, thread_name_prefix="descant-embedding")
 _pgvector_seen = False
+_lock = threading.Lock()
+#: By model and text.
+_kept: LRUCache[tuple[str, str], Sequence[float]] = LRUCache(10_000)
 
 _SAVE = f"""
-    INSERT INTO {Embedding._meta.db_table} (chunk_id, page_id, model, vector) VALUES (%s, %s, %s, %s)
+    INSERT INTO {Embedding._meta.db_table} (chunk_id, page_id, model, vector, is_name) VALUES (%s, %s, %s, %s, %s)
     ON CONFLICT (chunk_id) DO UPDATE SET model = excluded.model, vector = excluded.vector
 """
 
@@ -51,6 +57,18 @@ def embed_within(seconds: float, texts: Sequence[str]) -> list[Vector]:
         raise EmbeddingError(f"The embedding model {model} is not ready.") from None
 
 
+def embed_kept(seconds: float, texts: Sequence[str]) -> list[Vector]:
+    """As `embed_within`, for texts that come again and again."""
+    model = model_name()
+    with _lock:
+        known = {text: vector for text in texts if (vector := _kept.get((model, text)))}
+    if new := [text for text in dict.fromkeys(texts) if text not in known]:
+        known |= {text: array("f", each) for text, each in zip(new, embed_within(seconds, new), strict=True)}
+        with _lock:
+            _kept.update({(model, text): known[text] for text in new})
+    return [list(known[text]) for text in texts]
+
+
 def pending() -> QuerySet[Chunk]:
     """New chunks, and those that another model embedded."""
     model = model_name()
@@ -68,9 +86,10 @@ def embed_pending(chunks: QuerySet[Chunk], advance: Callable[[int], object] = la
         vectors = dict(zip(distinct, embed(model, distinct) if distinct else [], strict=True))
         with transaction.atomic(), connection.cursor() as cursor:
             still_there = Chunk.objects.filter(pk__in=gists).order_by("pk").select_for_update()
-            rows = list(still_there.values_list("pk", "page_id"))
+            rows = list(still_there.values_list("pk", "page_id", "text"))
             cursor.executemany(
-                _SAVE, [(pk, page, model, json.dumps(vectors[gists[pk]])) for pk, page in rows]
+                _SAVE,
+                [(pk, page, model, json.dumps(vectors[gists[pk]]), not text) for pk, page, text in rows],
             )
             Chunk.objects.filter(pk__in=gists).update(embedded_with=model)
         advance(len(batch))

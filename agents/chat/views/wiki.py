@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 from rest_framework.request import Request
@@ -5,10 +6,12 @@ from rest_framework.response import Response
 
 from agents.chat.api import MemberView
 from agents.wiki.building import reader_of
+from agents.wiki.excerpts import excerpts
+from agents.wiki.first_use import look_up, read_page
+from agents.wiki.outline import outline_of
 from datasources.stores.executor import accesses_of
 from workspace.errors import Problem
 from workspace.knowledge import ranking
-from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import QUESTION_CHARS, Question
 from workspace.tenants.models import Member
 
@@ -20,15 +23,20 @@ def search_wiki(member: Member, text: str, limit: int) -> dict[str, Any]:
     if not 0 < len(text) <= QUESTION_CHARS:
         raise Problem(f"Say what to search for, in 1 to {QUESTION_CHARS:,} characters (`q`).")
     question = Question.embedded(text, EMBEDDING_SECONDS)
+    reader = reader_of(member.tenant_id, accesses := accesses_of(member.tenant))
+    look_up(accesses, outline_of(reader).unsampled)
+    hits = ranking.search(reader, question, limit)
+    tables = {each.path: each.text for each in excerpts(reader, [hit for hit in hits if hit.table], math.inf)}
     results = [
-        {"path": hit.path, "text": hit.text, "source": hit.source or None, "table": hit.table or None}
-        for hit in ranking.search(_reader(member), question, limit)
+        {
+            "path": hit.path,
+            "text": tables.get(hit.path, hit.text),
+            "source": hit.source or None,
+            "table": hit.table or None,
+        }
+        for hit in hits
     ]
     return {"results": results, "mode": "hybrid" if question.vector else "lexical", "notice": question.notice}
-
-
-def _reader(member: Member) -> Reader:
-    return reader_of(member.tenant_id, accesses_of(member.tenant))
 
 
 class Search(MemberView):
@@ -39,4 +47,6 @@ class Search(MemberView):
 
 class PageDetail(MemberView):
     def get(self, request: Request, path: str) -> Response:
-        return Response(dict(zip(("path", "text"), _reader(self.member).read(path), strict=True)))
+        accesses = accesses_of(self.member.tenant)
+        path, text = read_page(reader_of(self.member.tenant_id, accesses), accesses, path)
+        return Response({"path": path, "text": text})

@@ -7,18 +7,19 @@ from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 from agents.harness.blocks import block
-from agents.wiki.building import build_catalog, build_samples, reader_of
-from agents.wiki.outline import outline_of
+from agents.wiki.building import build_catalog, reader_of
+from agents.wiki.first_use import WAIT_SECONDS, look_up
+from agents.wiki.outline import SMALL_CHARS, outline_of
 from datasources.stores.errors import StoreError
 from datasources.stores.kinds import store_class
-from datasources.stores.models import Access
-from workspace.stop import Stop, Stopped
+from datasources.stores.models import Access, Source
 from workspace.tenants.models import Member
 
 TABLE_NAMES_CHARS = 1200
 #: For all of a tenant's sources together.
 ALL_NAMES_CHARS = 4000
-SAMPLING_SECONDS = 5
+#: The longest wait for the fields of tables that declare none.
+FIELDS_SECONDS = 3
 
 
 @cache
@@ -39,17 +40,18 @@ def about_kind(kind: str) -> str:
     return block("kind", store_class(kind).query_help, name=kind)
 
 
-def about_sources(accesses: Sequence[Access], stop: Stop) -> dict[str, str]:
+def about_sources(accesses: Sequence[Access]) -> dict[str, str]:
     """Builds any pages that are missing, as they are when a source was down during `apply`."""
     if not accesses:
         return {}
     outline = outline_of(reader := reader_of(accesses[0].tenant_id, accesses))
-    troubles = {
-        name: _complete(access, name in outline.tables, stop)
-        for access in accesses
-        if (name := access.source.name) not in outline.tables or outline.unsampled[name] > 0
-    }
-    names = (outline_of(reader) if troubles else outline).tables
+    missing = [access.source for access in accesses if access.source.name not in outline.tables]
+    troubles = {source.name: _build(source) for source in missing}
+    outline = outline_of(reader) if missing else outline
+    # A small schema is shown whole. Of a larger one, search needs the fields, and chooses what else to sample.
+    paths = outline.unsampled if outline.schema_chars <= SMALL_CHARS else outline.unopened
+    look_up(accesses, paths, FIELDS_SECONDS if outline.unopened else WAIT_SECONDS)
+    names = outline.tables
     room = min(TABLE_NAMES_CHARS, ALL_NAMES_CHARS // len(accesses))
     blocks = {}
     for source in (access.source for access in accesses):
@@ -64,14 +66,9 @@ def about_sources(accesses: Sequence[Access], stop: Stop) -> dict[str, str]:
     return blocks
 
 
-def _complete(access: Access, has_tables: bool, stop: Stop) -> str:
+def _build(source: Source) -> str:
     try:
-        if not has_tables:
-            build_catalog(access.source)
-        with stop.within(SAMPLING_SECONDS) as sampling:
-            build_samples(access, stop=sampling)
+        build_catalog(source)
     except StoreError as error:
         return f"Its tables can't be listed now: {error}"
-    except Stopped:
-        pass  # The next turn carries on.
     return ""

@@ -15,7 +15,8 @@ from agents.tools.skills import held_skill, skill_block
 from agents.tools.wiki import as_found
 from agents.verified.library import examples, patterns_of
 from agents.wiki.building import reader_of
-from agents.wiki.excerpts import excerpts
+from agents.wiki.excerpts import Excerpt, excerpts, holds_of
+from agents.wiki.first_use import look_up_tables
 from agents.wiki.outline import outline_of
 from datasources.integrations.errors import IntegrationError
 from datasources.integrations.executor import tools_of
@@ -23,6 +24,7 @@ from datasources.stores.models import Access
 from workspace.database import release_connection
 from workspace.errors import Problem
 from workspace.knowledge import ranking
+from workspace.knowledge.ranking import Hit
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.knowledge.skills.parsing import Skill
@@ -84,12 +86,13 @@ def brief(
         briefing.add(
             {f"kind:{access.source.kind}": basics.about_kind(access.source.kind) for access in accesses}
         )
-        sources = basics.about_sources(accesses, lease.stop)
+        sources = basics.about_sources(accesses)
         briefing.add({f"source:{name}": text for name, text in sources.items()})
         briefing.add(examples(patterns_of(run.tenant_id), sources, run.question))
         release_connection()
         question = embedding.result()
-        _add_pages(briefing, reader := reader_of(run.member.tenant_id, accesses), question, share)
+        reader = reader_of(run.member.tenant_id, accesses)
+        _add_pages(briefing, reader, accesses, question, share)
         briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
         briefing.add(memory.recalled(run, reader, question))
         files, briefing.tables = attachments.news(run)
@@ -141,26 +144,42 @@ def _previous(run: Run) -> str:
     return earlier.order_by("-created_at").values_list("question", flat=True).first() or ""
 
 
-def _add_pages(briefing: Briefing, reader: Reader, question: Question, share: float) -> None:
+def _add_pages(
+    briefing: Briefing, reader: Reader, accesses: Sequence[Access], question: Question, share: float
+) -> None:
     held, outline = briefing.held, outline_of(reader)
     tables = outline.all_tables(SMALL_SCHEMA_CHARS * share, SMALL_SCHEMA_CHARS, held)
-    needs_search = tables is None or outline.has_documents
-    hits = ranking.search(reader, question, HITS + 5) if needs_search else []
-    relevant = [hit for hit in hits if any(match.is_relevant for match in hit.passages)]
     if tables is None:
+        hits = ranking.search(reader, question, HITS + 5)
         # "And last month?" needs no new table, though some table is always nearest.
-        wanted = (
-            [hit for hit in hits if hit.table][:HITS]
-            if not held or any(hit.table for hit in relevant)
-            else []
-        )
+        is_news = not held or any(hit.table and hit.is_relevant for hit in hits)
+        wanted = [hit for hit in hits if hit.table][:HITS] if is_news else []
+        look_up_tables(reader, accesses, wanted)
         tables = excerpts(reader, wanted, share * (LATER_TABLES_CHARS if held else FIRST_TABLES_CHARS), held)
+    else:
+        hits = ranking.matching_pages(reader, question)[: HITS + 5] if outline.has_documents else []
     briefing.blocks += map(str, tables)
     briefing.pages = [table.path for table in tables]
-    documents = excerpts(reader, [hit for hit in relevant if not hit.table], share * PASSAGES_CHARS, held)
+    relevant = [hit for hit in hits if not hit.table and hit.is_relevant]
+    documents = _add_documents(briefing, reader, outline.glossary, relevant, share)
     briefing.passages = as_found(question, documents) if documents else None
-    for excerpt in (*tables, *documents):
-        briefing.holds |= excerpt.holds
+    briefing.holds |= holds_of([*tables, *documents])
+
+
+def _add_documents(
+    briefing: Briefing, reader: Reader, glossary: Sequence[Excerpt], relevant: Sequence[Hit], share: float
+) -> list[Excerpt]:
+    """Returns what is to be citable. A glossary that the question doesn't touch uses up no result's id."""
+    held, paths = briefing.held, {hit.path for hit in relevant}
+    marks = {page.path: digest(page.text)[:12] for page in glossary}
+    new = [page for page in glossary if held.get(f"glossary:{page.path}") != marks[page.path]]
+    briefing.holds |= {f"glossary:{page.path}": marks[page.path] for page in new}
+    briefing.blocks += [str(page) for page in new if page.path not in paths]
+    others = [hit for hit in relevant if hit.path not in {page.path for page in new}]
+    return [
+        *(page for page in new if page.path in paths),
+        *excerpts(reader, others, share * PASSAGES_CHARS, held),
+    ]
 
 
 def _add_skills(briefing: Briefing, skills: list[Skill], share: float) -> None:

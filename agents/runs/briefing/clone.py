@@ -16,14 +16,15 @@ from agents.tools.skills import skill_block
 from agents.verified.library import examples, patterns_of
 from agents.verified.matching import Pattern
 from agents.wiki.building import reader_of
-from agents.wiki.excerpts import excerpts
+from agents.wiki.excerpts import Excerpt, excerpts, holds_of
+from agents.wiki.first_use import look_up_tables
 from agents.wiki.outline import SMALL_CHARS, outline_of
 from datasources.stores.models import Access
 from workspace.database import release_connection
 from workspace.knowledge import ranking
+from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.knowledge.skills.library import skills_of
-from workspace.stop import Stop
 
 TABLES_CHARS = 8000
 #: Long enough for the clones of one fan-out.
@@ -31,41 +32,70 @@ SHARED_SECONDS = 5
 
 
 @dataclass(frozen=True)
+class Opening:
+    message: Message
+    #: The passages in it.
+    holds: dict[str, str]
+
+
+@dataclass(frozen=True)
 class _Shared:
     text: str
     patterns: list[Pattern]
+    pages: list[Excerpt]
     has_all_tables: bool
-    needs_search: bool
+    has_documents: bool
 
 
-def opening(run: Run, accesses: Sequence[Access], goal: str, stop: Stop) -> Message:
+def opening(run: Run, accesses: Sequence[Access], goal: str) -> Opening:
     """Its first block is the same for every clone on these sources, so that they can share a cached prefix."""
     release_connection()  # A sibling may be reading it for us.
-    shared, reader = _shared(run, accesses, stop), reader_of(run.tenant_id, accesses)
-    own: list[object] = [*examples(shared.patterns, [each.source.name for each in accesses], goal).values()]
-    if shared.needs_search:
-        hits = ranking.search(reader, Question.embedded(goal, EMBEDDING_SECONDS), HITS)
-        own += excerpts(
-            reader, [hit for hit in hits if hit.table and not shared.has_all_tables], TABLES_CHARS
-        )
-        documents = [hit for hit in hits if not hit.table and hit.passages[0].is_relevant]
-        own += excerpts(reader, documents, PASSAGES_CHARS)
-    return from_user(
-        shared.text, "\n".join([*map(str, own), basics.about_now(run.member, run.created_at)]), goal
-    )
+    shared = _shared(run, accesses)
+    pages = _own_pages(goal, reader_of(run.tenant_id, accesses), accesses, shared)
+    own = [
+        *examples(shared.patterns, [each.source.name for each in accesses], goal).values(),
+        *map(str, pages),
+    ]
+    message = from_user(shared.text, "\n".join([*own, basics.about_now(run.member, run.created_at)]), goal)
+    return Opening(message, holds_of([*shared.pages, *pages]))
+
+
+def pages_for(run: Run, accesses: Sequence[Access], goal: str) -> list[Excerpt]:
+    """All the pages that an opening would hold."""
+    release_connection()
+    shared = _shared(run, accesses)
+    return [*shared.pages, *_own_pages(goal, reader_of(run.tenant_id, accesses), accesses, shared)]
+
+
+def _own_pages(goal: str, reader: Reader, accesses: Sequence[Access], shared: _Shared) -> list[Excerpt]:
+    if shared.has_all_tables and not shared.has_documents:
+        return []
+    question = Question.embedded(goal, EMBEDDING_SECONDS)
+    if shared.has_all_tables:
+        hits, tables = ranking.matching_pages(reader, question)[:HITS], []
+    else:
+        hits = ranking.search(reader, question, HITS + 5)
+        tables = [hit for hit in hits if hit.table][:HITS]
+        look_up_tables(reader, accesses, tables)
+    documents = [hit for hit in hits if not hit.table and hit.is_relevant]
+    return [
+        *excerpts(reader, tables, TABLES_CHARS),
+        *excerpts(reader, documents, PASSAGES_CHARS, holds_of(shared.pages)),
+    ]
 
 
 @cached(
     TTLCache(200, SHARED_SECONDS),
-    key=lambda run, accesses, stop: (run.pk, *(access.stamp for access in accesses)),
+    key=lambda run, accesses: (run.pk, *(access.stamp for access in accesses)),
     condition=Condition(),
 )
-def _shared(run: Run, accesses: Sequence[Access], stop: Stop) -> _Shared:
+def _shared(run: Run, accesses: Sequence[Access]) -> _Shared:
     reader, kinds = reader_of(run.tenant_id, accesses), sorted({access.source.kind for access in accesses})
-    blocks = [*map(basics.about_kind, kinds), *basics.about_sources(accesses, stop).values()]
+    blocks = [*map(basics.about_kind, kinds), *basics.about_sources(accesses).values()]
     skills = skills_of(run.tenant_id).values()
     blocks += [skill_block(skill) for skill in skills if skill.always and skill.needs <= {*kinds, Query.name}]
     outline = outline_of(reader)
-    blocks += map(str, (everything := outline.all_tables(SMALL_CHARS, SMALL_CHARS)) or ())
-    needs_search = everything is None or outline.has_documents
-    return _Shared("\n".join(blocks), patterns_of(run.tenant_id), everything is not None, needs_search)
+    tables = outline.all_tables(SMALL_CHARS, SMALL_CHARS)
+    pages = [*(tables or ()), *outline.glossary]
+    text = "\n".join([*blocks, *map(str, pages)])
+    return _Shared(text, patterns_of(run.tenant_id), pages, tables is not None, outline.has_documents)

@@ -31,8 +31,6 @@ DESCRIPTION_CHARS = 300
 MESSAGE_CHARS = 1500
 SIMILAR = 0.3
 EMBEDDING_SECONDS = 2
-_MOST_KEPT = 20_000
-_embedded: dict[str, Vector] = {}
 
 
 class Choice(BaseModel):
@@ -99,22 +97,12 @@ def _similarities(message: str, options: Mapping[str, str], asked: Vector | None
     if not asked:
         return scores
     try:
-        described = _embed_descriptions([*texts.values()])
+        described = vectors.embed_kept(EMBEDDING_SECONDS, [*texts.values()])
     except EmbeddingError:
         return scores
     return {
         name: max(scores[name], _cosine(asked, vector)) for name, vector in zip(texts, described, strict=True)
     }
-
-
-def _embed_descriptions(texts: list[str]) -> list[Vector]:
-    known = {text: vector for text in texts if (vector := _embedded.get(text))}
-    if new := [text for text in texts if text not in known]:
-        known |= zip(new, vectors.embed_within(EMBEDDING_SECONDS, new), strict=True)
-    if len(_embedded) > _MOST_KEPT:
-        _embedded.clear()
-    _embedded.update(known)
-    return [known[text] for text in texts]
 
 
 def _stems(text: str) -> set[str]:

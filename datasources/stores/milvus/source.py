@@ -143,4 +143,5 @@ class MilvusStore:
             tuple(field.name for field in schema.visible if field.is_primary),
             tuple(keys),
             f"{_TEXT_SEARCH_IS_OFF} {schema.description}".strip() if is_off else schema.description,
+            tuple(field.name for field in schema.fields if not schema.shows(field.name)),
         )

@@ -184,6 +184,7 @@ def _table(relation: Relation, relations: dict[str, Relation]) -> Table:
             if shows(relation.label, key.columns) and shows(key.table, key.keys)
         ),
         comment=relation.comment,
+        withheld=tuple(name for name, each in relation.attributes.items() if not each.shown),
     )
 
 
