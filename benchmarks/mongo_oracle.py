@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import product
 
 from benchmarks.mongo_pipelines import JOINS, Generator
@@ -15,10 +15,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--queries", type=int, default=6000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--url", help="of an empty server to use, in place of the embedded one")
     options = parser.parse_args()
     runs = list(product(("plain", "indexed"), KEYS))
     total = differences = with_rows = errors = 0
-    with throwaway_server() as server, connect(server) as client:
+    with nullcontext(options.url) if options.url else throwaway_server() as server, connect(server) as client:
         for name, only_tenant in (("plain", None), ("indexed", None), ("only_1", 1), ("only_2", 2)):
             load_toy(client[name], only_tenant, with_all_rules=True)
         for _, _, collection, field in JOINS:

@@ -29,6 +29,11 @@ POLICY = Policy.model_validate({
         "units": {"via": {"column": "property_id", "table": "properties", "key": "_id"}},
         "leases": {"via": {"column": "unit_id", "table": "units", "key": "_id"}},
     }
+}).applied_to({
+    "properties": ["tenant_id", "name"],
+    "leads": ["tenant_id", "property_id", "email", "national_id", "budget", "ref", "created_at"],
+    "units": ["property_id", "rent"],
+    "leases": ["unit_id"],
 })  # fmt: skip
 WEEK = {"created_at": {"$gte": {"$date": "2025-03-03T00:00:00Z"}, "$lt": {"$date": "2025-03-10T00:00:00Z"}}}
 DAY = {"created_at": {"$gte": {"$date": "2025-03-03T00:00:00Z"}, "$lt": {"$date": "2025-03-04T00:00:00Z"}}}

@@ -8,8 +8,5 @@ from datasources.stores.policy import Policy, Where
 def conditions_of(policy: Policy) -> Iterator[tuple[tuple[str, ...], Where]]:
     """Each `where`, after the keys that lead to it."""
     for name, rule in policy.tables.items():
-        if rule.where:
-            yield ("tables", name, "where"), rule.where
-        for position, way in enumerate(rule.any):
-            if way.where:
-                yield ("tables", name, "any", str(position), "where"), way.where
+        for keys, where in rule.conditions.items():
+            yield ("tables", name, *map(str, keys)), where

@@ -129,7 +129,7 @@ def outermost(paths: Iterable[str]) -> list[str]:
 
 def prefixes_of(path: str) -> list[str]:
     """`a`, `a.b` and `a.b.c`, for `a.b.c`."""
-    parts = path.split(".")
+    parts = path.split(".", 200)  # No document is nested deeper.
     return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 

@@ -31,7 +31,7 @@ _WRAPPERS = {
     "$maxKey": "1",
 }
 #: So that a UUID has the same class here as in a document that was read.
-_AS_READ = json_util.JSONOptions(uuid_representation=UuidRepresentation.STANDARD)
+AS_READ = json_util.JSONOptions(uuid_representation=UuidRepresentation.STANDARD)
 
 
 def decode(value: Any, zone: tzinfo = UTC) -> Any:
@@ -59,7 +59,7 @@ def _unwrap(key: str, content: Any, zone: tzinfo) -> Any:
             moment = datetime.fromisoformat(content)
             return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
         if content is not None:  # ObjectId(None) would be a new id.
-            return json_util.loads(json.dumps({key: content}), json_options=_AS_READ)
+            return json_util.loads(json.dumps({key: content}), json_options=AS_READ)
     except (BSONError, ValueError, TypeError, LookupError, ArithmeticError, AttributeError):
         pass
     raise Refused(f"{quoted(json.dumps(content))} is not a valid {key}: it takes {_WRAPPERS[key]}.")

@@ -55,7 +55,7 @@ def as_text(value: Any, byte_order: int = PLAIN_ORDER) -> str:
         with suppress(ArithmeticError, ValueError):
             if number == int(number):
                 return str(int(number))
-    return json_util.dumps(value)
+    return json_util.dumps(value, json_options=extended_json.AS_READ)
 
 
 def from_text(text: str, byte_order: int = PLAIN_ORDER) -> list[Any]:

@@ -11,6 +11,8 @@ from datasources.stores.mongo.expressions import flattened, prefixes_of, top_of
 Collections = frozenset[str]
 _NONE: Collections = frozenset()
 _ROOT = ""
+#: Each copy of a whole document could double the paths to follow, so beyond this they are let go.
+_MAX_PATHS = 500
 
 
 def named_fields(collection: str, pipeline: list[dict[str, Any]]) -> set[tuple[str, str]]:
@@ -108,14 +110,18 @@ class _Documents:
         made = {}
         for path, expression in flattened(expressions):
             made[path] = self._expression(expression)
-            made |= self._inside(expression, f"{path}.")
+            if len(made) < _MAX_PATHS:
+                made |= self._inside(expression, f"{path}.")
         return made
 
     def _inside(self, expression: Any, prefix: str) -> dict[str, Collections]:
         """What the pipeline made inside the documents that an expression passes on, at their new paths."""
         while isinstance(expression, dict | list) and expression:
             expression = next(iter(expression.values() if isinstance(expression, dict) else expression))
-        if not (isinstance(expression, str) and expression.startswith("$")):
+        if (
+            not (isinstance(expression, str) and expression.startswith("$"))
+            or len(self._holding) > _MAX_PATHS
+        ):
             return {}
         old = "" if expression in ("$$ROOT", "$$CURRENT") else f"{expression[1:]}."
         return {

@@ -7,7 +7,7 @@ from typing import Any
 from datasources.stores.errors import Refused
 from datasources.stores.mongo import extended_json
 from datasources.stores.mongo.allowed import INFALLIBLE
-from datasources.stores.mongo.expressions import Filter, check, mentions, paths_in_expression
+from datasources.stores.mongo.expressions import Filter, check, is_plain_name, mentions, paths_in_expression
 from datasources.stores.policy import Policy, PolicyError, Where
 from datasources.stores.shapes import ANY_KEY
 from datasources.stores.wheres import conditions_of
@@ -73,10 +73,14 @@ def _check_expressions(value: Any, *, inside_expr: bool) -> None:
         raise Refused("The only variables in `where` are $$NOW and $$ROOT.")
 
 
-def _check_path(path: str, *keys: str) -> None:
+def can_be_named(path: str) -> bool:
     first, *rest = path.split(".")
-    if ANY_KEY in rest:
-        raise PolicyError(f"`{path}` runs through a map, whose keys vary. Name the whole map", *keys)
     named = [first, *(part for part in rest if part not in _DBREF_PARTS)]
-    if any(not part or part.startswith("$") or "\0" in part for part in named):
+    return all(is_plain_name(part) and part != ANY_KEY and "\0" not in part for part in named)
+
+
+def _check_path(path: str, *keys: str) -> None:
+    if ANY_KEY in path.split("."):
+        raise PolicyError(f"`{path}` runs through a map, whose keys vary. Name the whole map", *keys)
+    if not can_be_named(path):
         raise PolicyError("name fields by their dotted paths, with `$` only in a DBRef, as in org.$id", *keys)

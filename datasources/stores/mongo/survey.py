@@ -12,11 +12,11 @@ from datasources.stores.mongo.expressions import Filter, is_plain_name, outermos
 from datasources.stores.mongo.extended_json import plain, without_dbrefs
 from datasources.stores.mongo.failures import Forbidden
 from datasources.stores.mongo.fields import FIELD_NAMES
-from datasources.stores.mongo.rules import filter_of
+from datasources.stores.mongo.rules import can_be_named, filter_of
 from datasources.stores.mongo.views import Views
 from datasources.stores.policy import Policy, Where
 from datasources.stores.protocol import Column, ForeignKey
-from datasources.stores.shapes import ANY_KEY, shape_of, values_at
+from datasources.stores.shapes import shape_of, values_at
 from datasources.stores.survey.protocol import Key, Objection, Reading, Surveyed, View
 from datasources.stores.values import to_json
 from datasources.stores.wheres import conditions_of
@@ -156,7 +156,7 @@ class MongoSurvey:
         except (Forbidden, QueryFailed) as error:
             return Surveyed(name, unreadable=str(error), is_schemaless=True)
         # No policy can name what is inside a map, so only the map itself is a column.
-        paths = [row for row in shape_of(sample, MAX_PATHS).rows if ANY_KEY not in row[0].split(".")]
+        paths = [row for row in shape_of(sample, MAX_PATHS).rows if can_be_named(row[0])]
         columns = tuple(Column(path, type) for path, type in paths)
         table = Surveyed(name, columns, foreign_keys=tuple(_dbref_keys(columns, sample)), is_schemaless=True)
         if self._catalog[name].get("type") != "collection":
@@ -257,6 +257,6 @@ def _dbref_keys(columns: Sequence[Column], sample: list[Document]) -> Iterator[F
     """Only where every reference in the sample has the same target."""
     for column in columns:
         if column.name.endswith(".$ref"):
-            targets = set(values_at(sample, column.name.split("."))) - {None}
+            targets = {str(each) for each in values_at(sample, column.name.split(".")) if each}
             if len(targets) == 1:
                 yield ForeignKey((column.name.removesuffix("$ref") + "$id",), targets.pop(), ("_id",))

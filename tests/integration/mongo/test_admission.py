@@ -1,9 +1,11 @@
 """A field that is newer than the policy doesn't exist, and a query that needs it is told so."""
 
+import time
+
 import pytest
 
 from datasources.stores.errors import Refused
-from datasources.stores.protocol import Sample
+from datasources.stores.protocol import Sample, Scope
 from tests.support.toy_mongo import ask
 
 JOIN = {"$lookup": {"from": "sites", "localField": "_id", "foreignField": "_id", "as": "s"}}
@@ -119,3 +121,12 @@ def test_indexes_still_serve_filters_sorts_and_joins(database, open_store):
         sum(each["docsExamined"] for each in database.system.profile.find({"command.aggregate": "things"}))
         < 20
     )
+
+
+def test_following_names_takes_no_longer_than_the_query_is_long(store):
+    doubling = [{"$set": {f"copy{n}": "$$ROOT"}} for n in range(150)]
+    long_path = [{"$match": {"a." * 90_000 + "a": 1}}]
+    started = time.process_time()
+    for pipeline in (doubling, long_path):
+        store.guard({"collection": "sites", "pipeline": pipeline}, Scope(1))
+    assert time.process_time() - started < 2

@@ -29,7 +29,7 @@ def open_survey(mongo_url, database):
 
 
 def test_tables_have_paths_keys_and_each_map_once(database, open_survey):
-    links = {"org": DBRef("orgs", ORG), "orgIds": [ORG], "members": [{"userId": 1}]}
+    links = {"org": DBRef("orgs", ORG), "orgIds": [ORG], "members": [{"userId": 1, "$odd": 1}]}
     database.posts.insert_many(links | {"slug": str(n), "votes": {str(ObjectId()): 1}} for n in range(700))
     database.posts.create_index(["org.$id", "slug"], unique=True)
     database.posts.create_index("gone", unique=True, partialFilterExpression={"gone": True})
