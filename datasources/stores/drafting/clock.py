@@ -48,6 +48,6 @@ def _newest_moments(reader: Reader) -> Iterator[tuple[datetime, str]]:
         columns = [] if table.view or table.unreadable else filter(names.follows_the_clock, table.zoneless)
         for column in columns:
             reader.progress(f"Reading the clock in {table.name}")
-            with suppress(QueryFailed, ValueError, TypeError):  # Too slow, empty, or `infinity`.
-                text = max(filter(None, (document.get(column) for document in reader.documents(table.name))))
+            with suppress(QueryFailed, ValueError):  # Too slow, empty, or `infinity`.
+                text = max(reader.contents(table.name).values.get((column,), ()))
                 yield datetime.fromisoformat(text).replace(tzinfo=UTC), f"{table.name}.{column}"

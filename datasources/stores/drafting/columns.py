@@ -8,9 +8,10 @@ from datasources.stores.drafting.draft import Draft, Topic
 from datasources.stores.policy import TableRule
 from datasources.stores.protocol import JSON_TYPES
 from datasources.stores.survey import names
+from datasources.stores.survey.contents import Path
 from datasources.stores.survey.paths import identifier, type_of
 from datasources.stores.survey.protocol import Surveyed
-from datasources.stores.survey.secrets import Path, key_paths, secrets_in
+from datasources.stores.survey.secrets import secrets_in
 from datasources.stores.survey.tenancy import Tenancy
 
 #: A path deeper than this is hidden by its ancestor.
@@ -61,35 +62,32 @@ class ColumnDrafter:
         return narrowed
 
     def _unseen(self, table: Surveyed, rule: TableRule, keys: Collection[str]) -> dict[str, str]:
-        documents = [] if table.unreadable else self._reader.documents(table.name)
+        contents = self._reader.contents(table.name)
         unseen = dict.fromkeys(table.forbidden, "the role may not read it")
         unseen |= dict.fromkeys(rule.hidden, "it is made from a hidden column")
-        for path, why in secrets_in(table, documents, keys).items():
+        for path, why in secrets_in(table, contents, keys).items():
             unseen.setdefault(self._hideable(table, path), f"it looks like a secret ({why})")
         own = {way.column for way in rule.ways} | {self._tenancy.own_column(table.name)}
         others = {*self._tenancy.references(table.name), self._tenancy.own_list(table.name)} - own
         for column in table.columns:
             name = column.name
-            is_unsampled = column.type in JSON_TYPES and not any(document.get(name) for document in documents)
+            is_unsampled = column.type in JSON_TYPES and not contents.has_values_in(name)
             if name in others or name in (way.tenant_list for way in rule.ways):
                 unseen[name] = "it names other tenants"
             elif names.is_vendors(name):
                 unseen[name] = "it looks like your own staff's"
             elif name in table.zoneless and not self._draft.timestamps:
                 unseen[name] = "its time zone is unknown"
-            elif is_unsampled and (not documents or table.name in self._reader.sampled_for_secrets):
+            elif is_unsampled and (not contents.rows or table.name in self._reader.sampled_for_secrets):
                 unseen[name] = "no value of this JSON could be checked"
-        for path in self._vendors_keys(documents):
-            unseen.setdefault(self._hideable(table, path), "it looks like your own staff's")
+        for path in contents.values:
+            if len(path) > 1 and names.is_vendors(" ".join(path[-2:])):
+                unseen.setdefault(self._hideable(table, path), "it looks like your own staff's")
         return {
             path: why
             for path, why in unseen.items()
             if not any(path.startswith(f"{other}.") for other in unseen)
         }
-
-    def _vendors_keys(self, documents: list[dict[str, object]]) -> list[Path]:
-        found = {path for document in documents for path in key_paths(document) if len(path) > 1}
-        return sorted(path for path in found if names.is_vendors(" ".join(path[-2:])))
 
     def _hideable(self, table: Surveyed, path: Path) -> str:
         """Where only some rows were seen, other rows may keep other secrets beside this one."""

@@ -9,6 +9,7 @@ from datasources.stores.drafting.clock import zone_of_timestamps
 from datasources.stores.drafting.columns import ColumnDrafter
 from datasources.stores.drafting.draft import Draft, LeftOut, Topic
 from datasources.stores.drafting.rows import RowDrafter
+from datasources.stores.drafting.tenants import find_tenancy
 from datasources.stores.drafting.views import rule_for_view
 from datasources.stores.errors import QueryFailed
 from datasources.stores.policy import TENANT_KEY, Policy
@@ -18,7 +19,7 @@ from datasources.stores.survey.paths import Paths
 from datasources.stores.survey.proof import prove
 from datasources.stores.survey.protocol import Survey
 from datasources.stores.survey.reader import Progress, Reader
-from datasources.stores.survey.tenancy import Tenancy, find_tenancy
+from datasources.stores.survey.tenancy import Tenancy
 from datasources.stores.visibility import with_children
 from workspace.errors import Problem
 

@@ -1,6 +1,7 @@
 """What applications call things. A name only suggests: the data decides wherever it can."""
 
 import re
+from functools import cache
 
 from datasources.stores.joins import singular
 from workspace.text import words_of
@@ -11,7 +12,12 @@ TENANT_WORDS = (
     *("merchant", "shop", "store", "business", "firm", "practice", "clinic", "school", "studio", "club"),
     *("site", "client", "customer"),
 )
-_KEY_ENDINGS = ("id", "ids", "uuid", "uuids", "guid", "key", "fk", "ref", "pk")
+_KEY_ENDINGS = ("id", "ids", "uuid", "uuids", "guid", "key", "fk", "ref", "pk", "slug")
+#: A document may keep its keys inside one of these.
+_WRAPPERS = ("meta.", "metadata.", "owner.", "scope.", "context.")
+_LOOKUPS = re.compile(
+    r"\b(country|currency|language|locale|zone|timezone|region|state|city|plan|tier|role|permission|group|status|type|category|tag)$"
+)
 _PEOPLE = frozenset("user customuser useraccount person people profile identity login".split())
 _ROLES = re.compile(
     r".* by|author|owner|creator|assignee|assigned to|actor|causer|sender|recipient|reporter|approver|member"
@@ -22,8 +28,8 @@ _FRAMEWORKS_OWN = re.compile(
     |sequelize\ meta|alembic\ version|flyway\ .*|databasechangelog.*|changelog|spatial\ ref\ sys
     |(active\ (storage|admin)|action\ (text|mailbox)|solid\ (queue|cache|cable)|good\ job|que|oban|flipper|blazer
       |pghero|ahoy|friendly\ id|pg\ search|django|celery|socialaccount|authtoken|reversion|ax|otp|telescope
-      |pulse|nova|oauth2?|pgboss|agenda|fs)\ .*
-    |(good|delayed|failed)\ job|job\ batch|cache|cache\ lock|account\ email.*
+      |oauth2?|pgboss|fs)\ .*
+    |(good|delayed|failed|agenda)\ ?job|job\ batch|cache|cache\ lock|account\ email.*
     |auth\ (group|permission).*|.*\ (user\ permission)|(model|role)\ has\ (role|permission))$""",
     re.VERBOSE,
 )
@@ -43,7 +49,7 @@ _SNAPSHOTS = re.compile(
     r"^(object|object change|audited change|change|diff|snapshot|before|after|property|(old|new|previous) \w+)$"
 )
 _VENDORS_TABLE = re.compile(
-    r"^((super)?admin(?!istra)|internal|backoffice|csm|impersonation)|(staff|operator) ?note$"
+    r"^((super)?admin(?!istra)|internal|backoffice|csm|impersonation)|(staff|operator|support) ?note$"
 )
 _ABOUT_TENANTS = r" ?(note|comment|health|health ?score|score|flag|risk)"
 _VENDORS_COLUMN = re.compile(
@@ -63,6 +69,7 @@ _CREATED = re.compile(
 )
 
 
+@cache
 def phrase(name: str) -> str:
     """`OrderItems`, `order_items` and `order item` are the same."""
     return " ".join(
@@ -74,11 +81,14 @@ def noun_of(table: str) -> str:
     return phrase(table.rpartition(".")[2])
 
 
+@cache
 def stem_of(column: str) -> str:
     """What a column would point at: `customer` for `customer_id`, `customerIds` and `customer.$id`."""
     words = words_of(column)
-    if len(words) > 1 and words[-1] in _KEY_ENDINGS:
+    if len(words) > 1 and words[-1] in _KEY_ENDINGS and not column.endswith(".$ref"):
         words.pop()
+        if len(words) > 1 and column.startswith(_WRAPPERS):
+            del words[0]
     elif len(words) == 1 and words[0].endswith("id") and words[0][:-2] in (*TENANT_WORDS, "user"):
         words = [words[0][:-2]]
     return phrase(" ".join(words))
@@ -86,6 +96,15 @@ def stem_of(column: str) -> str:
 
 def has_key_ending(column: str) -> bool:
     return stem_of(column) != phrase(column)
+
+
+def rank_as_tenant(stem: str) -> int:
+    return TENANT_WORDS.index(stem) if stem in TENANT_WORDS else len(TENANT_WORDS)
+
+
+def is_lookup(table: str) -> bool:
+    """Many tables point at a country or a plan, and neither is a tenant."""
+    return bool(_LOOKUPS.search(noun_of(table)))
 
 
 def is_people(table: str) -> bool:

@@ -23,7 +23,7 @@ MOST_TYPES = 40
 
 _TYPE_WORDS = ("type", "kind", "model", "class", "collection")
 _UNIVERSAL_IDS = re.compile(r"uuid|objectId")
-_ID_TYPES = re.compile(r"int|numeric|char|text|string|uuid|objectId|long")
+_ID_TYPES = re.compile(r"int|numeric|char|text|string|uuid|objectId|long|double|bytes|binary")
 _CONTENT_TYPES = "django_content_type"
 
 
@@ -48,6 +48,7 @@ class Paths:
             self._by_noun["".join(words)].append(table)
             # Django puts its app's name first, as in `billing_invoice`.
             self._by_ending["".join(words[1:])].append(table)
+        self._suggestions: dict[str, list[Via]] = {}
         self.of = cache(self._find)
 
     def named(self, noun: str, near: str) -> list[Surveyed]:
@@ -57,6 +58,13 @@ class Paths:
         same_schema = [table for table in found if table.name.rpartition(".")[0] == near.rpartition(".")[0]]
         return same_schema or found
 
+    def suggested_for(self, table: Surveyed) -> list[Via]:
+        if table.name not in self._suggestions:
+            self._suggestions[table.name] = [
+                via for column in table.columns for via in self.suggested(table, column.name)
+            ]
+        return self._suggestions[table.name]
+
     def suggested(self, table: Surveyed, column: str) -> list[Via]:
         """Where the column points by its foreign key, or else by its name alone. This reads no rows."""
         keys = [key for key in table.foreign_keys if key.columns == (column,) and key.table in self._tables]
@@ -64,7 +72,7 @@ class Paths:
         if keys:
             return [Via(column=column, table=key.table, key=key.keys[0]) for key in keys]
         type = type_of(table, column)
-        if not _ID_TYPES.search(type) or not (names.has_key_ending(column) or _UNIVERSAL_IDS.search(type)):
+        if not can_be_key(type) or not (names.has_key_ending(column) or _UNIVERSAL_IDS.search(type)):
             return []
         words = names.stem_of(column).split()
         endings = (self.named("".join(words[start:]), table.name) for start in range(len(words)))
@@ -161,7 +169,7 @@ def polymorphic_pairs(table: Surveyed) -> Iterator[tuple[str, str]]:
         # Mongoose keeps both in one object, as in {kind, item}.
         stems += [" ".join([*prefix, word]) for word in ("item", "ref", "doc", "document")]
         for other in columns:
-            is_id = _ID_TYPES.search(type_of(table, other)) and words_of(other) != ["id"]
+            is_id = can_be_key(type_of(table, other)) and words_of(other) != ["id"]
             if other != column and is_id and names.stem_of(other) in stems:
                 yield column, other
 
@@ -172,8 +180,12 @@ def identifier(table: Surveyed) -> str | None:
     return "id" if type_of(table, "id") else None
 
 
+def can_be_key(type: str) -> bool:
+    return bool(_ID_TYPES.search(type))
+
+
 def type_of(table: Surveyed, column: str) -> str:
-    return next((each.type for each in table.columns if each.name == column), "")
+    return table.types.get(column, "")
 
 
 def is_list(table: Surveyed, column: str) -> bool:

@@ -78,7 +78,7 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
 def _shown_secrets(table: Surveyed, rule: TableRule, reader: Reader) -> dict[str, str]:
     keys = {*key_columns(table), *(way.column for way in rule.ways)}
     found = {
-        ".".join(path): why for path, why in secrets_in(table, reader.documents(table.name), keys).items()
+        ".".join(path): why for path, why in secrets_in(table, reader.contents(table.name), keys).items()
     }
     return {path: why for path, why in found.items() if rule.shows(path)}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 from datasources.stores.policy import Policy, Where
@@ -68,6 +69,10 @@ class Surveyed(Table):
     by_tenant: bool = False
     #: Columns that hold the vectors of a vector store.
     vectors: tuple[str, ...] = ()
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return {column.name: column.type for column in self.columns}
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Collection, Sequence
 from itertools import islice
-from typing import Any
 
 from datasources.stores.policy import Where
+from datasources.stores.survey.contents import Contents
 from datasources.stores.survey.protocol import Key, Reading, Survey
 
 #: A table up to this size is read whole.
@@ -32,7 +32,7 @@ class Reader:
         self.sampled_for_secrets: set[str] = set()
         self._started = time.monotonic()
         self._readings: dict[tuple[str, tuple[str, ...], str], Reading] = {}
-        self._documents: dict[str, list[dict[str, Any]]] = {}
+        self._contents: dict[str, Contents] = {}
 
     def rows(self, table: str, columns: Sequence[str], where: Sequence[Where] = ()) -> list[Row]:
         """All of them, or a sample."""
@@ -59,13 +59,15 @@ class Reader:
                 self.sampled.add(table)
         return found
 
-    def documents(self, table: str) -> list[dict[str, Any]]:
-        if table not in self._documents:
-            limit = self._within_budget(DOCUMENTS)
-            found = self._documents[table] = self.survey.documents(table, limit)
-            if max(len(found) + 1, self.tables[table].rows) > limit or self.tables[table].by_tenant:
-                self.sampled_for_secrets.add(table)
-        return self._documents[table]
+    def contents(self, name: str) -> Contents:
+        if name not in self._contents:
+            table, limit = self.tables[name], self._within_budget(DOCUMENTS)
+            found = self._contents[name] = Contents(
+                () if table.unreadable else self.survey.documents(name, limit)
+            )
+            if max(found.rows + 1, table.rows) > limit or table.by_tenant:
+                self.sampled_for_secrets.add(name)
+        return self._contents[name]
 
     def _reading(self, table: str, columns: Sequence[str], where: Sequence[Where]) -> Reading:
         key = (table, tuple(columns), repr(list(where)))

@@ -1,27 +1,26 @@
 """Finds what looks like a secret, by its name and by the shape of sampled values. It keeps no value."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection
 from typing import Any
 
 from datasources.stores.survey import names
+from datasources.stores.survey.contents import Contents, Path
 from datasources.stores.survey.protocol import Surveyed
 from workspace.text import words_of
-
-MAX_DEPTH = 12
-#: Of each field, this many different values are looked at.
-VALUES_PER_FIELD = 3000
 
 _NAMES = re.compile(
     r"""\b(pass|pass\ ?(word|wd|code|phrase|key)|pwd?|secret|token|salt|digest|hash(ed)?|hmac|nonce|jwt|bearer|cookie
     |credential|cred|authorization|apikey|encrypted|ciphertext|crypted|t?otp|mfa|2fa|two\ factor|dsn|iban|passport
-    |(api|private|secret|signing|access|encryption|license|auth|client|session|webhook|ssh|master|recovery|app
-      |consumer|shared|stream|write|activation|sync)\ key
     |(backup|recovery|verification|confirmation|reset|invite|invitation|auth|login|activation)\ code
-    |session\ id|connection\ (string|url|uri)|webhook\ ur[il]|security\ answer)\b
+    |(recovery|seed)\ phrase|session\ id|connection\ (string|url|uri)|webhook\ ur[il]|security\ answer)\b
     |\w(password|secret|token)\b|\bpassword""",
     re.VERBOSE,
+)
+#: Any `…_key` is taken for a secret, except these.
+_HARMLESS_KEYS = re.compile(
+    r"\b(sort|order|cache|foreign|primary|natural|partition|group|lookup|translation|i18n|locale|public|project|issue"
+    r"|ticket|file|object|storage|s3|image|date|month|period|template|feature|flag|type|event|field|idempotency) key$"
 )
 #: Secrets even as numbers.
 _SHORT_CODES = re.compile(
@@ -56,63 +55,39 @@ _SURE_SHAPES = {
 }
 _SURE = {shape: re.compile(pattern) for shape, pattern in _SURE_SHAPES.items()}
 _ANY_SURE = re.compile("|".join(_SURE_SHAPES.values()))
+#: Not 24 digits, which is an ObjectId.
 _RANDOM = re.compile(
-    r"(\w{1,12}[_:-])?([0-9a-fA-F]{32,}|(?=.*\d)[A-Z2-7]{16,}=*|(?=.*\d)[a-z0-9]{32,})|\\x[0-9a-f]{32,}"
+    r"(\w{1,12}[_:-]|\\x)?(?=.*\d)(?=.*[a-zA-Z])([0-9a-fA-F]{20,23}|[0-9a-fA-F]{25,}|[a-z0-9]{32,})"
 )
+#: As the seeds of one-time codes are. Some serial numbers look the same by chance.
+_BASE32 = re.compile(r"(?=.*\d)[A-Z2-7]{16,}=*")
 _BASE64 = re.compile(r"[\w+/.=-]{20,}", re.ASCII)
 _PERSONAL_NUMBER = re.compile(r"\d{3}-\d\d-\d{4}|[A-Z]{2}\d\d[A-Z0-9]{12,30}")
 _CARD = re.compile(r"[3-6]\d{14,15}")
 
-Path = tuple[str, ...]
 
-
-def secrets_in(
-    table: Surveyed, documents: Iterable[Mapping[str, Any]], keys: Collection[str] = ()
-) -> dict[Path, str]:
-    """Each column, or path inside one, with the reason. `keys` are columns that identify rows, and so look random."""
+def secrets_in(table: Surveyed, contents: Contents, keys: Collection[str]) -> dict[Path, str]:
+    """Each column, or path inside one, with the reason. `keys` identify rows, and so may look random."""
     types = {
-        tuple(column.name.split(".")) if table.is_schemaless else (column.name,): column.type
-        for column in table.columns
+        tuple(name.split(".")) if table.is_schemaless else (name,): type for name, type in table.types.items()
     }
-    values: dict[Path, set[Any]] = defaultdict(set)
-    found: dict[Path, str] = {}
-    for document in documents:
-        for path, value in _leaves(document, (), found):
-            if len(values[path]) < VALUES_PER_FIELD:
-                values[path].add(value)
-    for path in [*types, *(path for path in values if path not in types)]:
-        type = types.get(path) or _type_of(values[path])
+    found = dict.fromkeys(sorted(contents.too_deep), "it is nested too deeply to check")
+    for path, labels in contents.labels.items():
+        if any(_is_named_as_secret((label,), "text") for label in labels):
+            found[path] = "some of its names are secrets'"
+    for path in [*types, *(path for path in contents.values if path not in types)]:
+        values = contents.values.get(path, set())
+        type = types.get(path) or _type_of(values)
         is_key = ".".join(path) in keys or words_of(path[-1])[-1:] in (["id"], ["ids"], ["uuid"])
         if ".".join(path) not in keys and _is_named_as_secret(path, type):
             found[path] = "by its name"
-        elif not _NUMBER.search(type) and (shape := _shape(values[path], may_be_random=is_key)):
+        elif not _NUMBER.search(type) and (shape := _shape(values, may_be_random=is_key)):
             found[path] = f"it holds {shape}"
     return {
         path: why
         for path, why in found.items()
         if not any(path[:end] in found for end in range(1, len(path)))
     }
-
-
-def key_paths(document: Mapping[str, Any]) -> Iterator[Path]:
-    return (path for path, _ in _leaves(document, (), {}))
-
-
-def _leaves(value: Any, path: Path, found: dict[Path, str]) -> Iterator[tuple[Path, Any]]:
-    if len(path) > MAX_DEPTH:
-        found[path] = "it is nested too deeply to check"
-    elif isinstance(value, Mapping):
-        # Settings and headers are often rows such as {name: smtp_password, value: …}.
-        label = next((value[key] for key in ("key", "name", "var", "setting") if key in value), None)
-        if "value" in value and isinstance(label, str) and _is_named_as_secret((label,), "text"):
-            found[*path, "value"] = "some of its names are secrets'"
-        for key, item in value.items():
-            yield from _leaves(item, (*path, key), found)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(item, path, found)
-    elif value is not None:
-        yield path, value
 
 
 def _type_of(values: set[Any]) -> str:
@@ -129,7 +104,8 @@ def _is_named_as_secret(path: Path, type: str) -> bool:
     if _SHORT_CODES.search(name):
         return True
     is_about_one = _ABOUT_A_SECRET.search(name) and not name.endswith("session id")
-    return not _NUMBER.search(type) and not is_about_one and bool(_NAMES.search(name))
+    is_a_key = name.endswith(" key") and not _HARMLESS_KEYS.search(name)
+    return not _NUMBER.search(type) and not is_about_one and bool(is_a_key or _NAMES.search(name))
 
 
 def _shape(values: set[Any], *, may_be_random: bool) -> str:
@@ -138,7 +114,10 @@ def _shape(values: set[Any], *, may_be_random: bool) -> str:
         return next(shape for shape, pattern in _SURE.items() if pattern.search(text))
     if not texts or may_be_random:
         return ""
-    if sum(map(_looks_random, texts)) >= len(texts) / 4:
+    if (
+        sum(map(_looks_random, texts)) >= len(texts) / 50
+        or sum(bool(_BASE32.fullmatch(text)) for text in texts) > len(texts) / 2
+    ):
         return "long random values"
     if sum(map(_is_personal_number, texts)) > len(texts) / 2:
         return "card, bank or social security numbers"

@@ -1,12 +1,11 @@
 """How a schema marks tenants: their table, each table's own tenant column, and the links that share a row."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from datasources.stores.policy import Policy, Via
 from datasources.stores.survey import names
-from datasources.stores.survey.paths import Paths, identifier, is_list, type_of
+from datasources.stores.survey.paths import Paths, can_be_key, identifier, is_list, type_of
 from datasources.stores.survey.protocol import Surveyed
 from datasources.stores.survey.reader import Reader
 
@@ -20,6 +19,8 @@ class Tenancy:
     #: The table of tenants, and its column that holds their keys.
     table: str | None = None
     key: str | None = None
+    #: Whether the operator has named the column, so that it needn't look like a key.
+    is_given: bool = False
     _links: dict[str, list[Via]] = field(default_factory=dict)
 
     def own_column(self, name: str) -> str | None:
@@ -38,8 +39,10 @@ class Tenancy:
 
     def own_list(self, name: str) -> str | None:
         table = self.reader.tables[name]
-        lists = (each.name for each in table.columns if is_list(table, each.name))
-        return next((each for each in lists if self._is_named_for_tenants(table, each, nested=True)), None)
+        named = (
+            each.name for each in table.columns if self._is_named_for_tenants(table, each.name, nested=True)
+        )
+        return next((column for column in named if is_list(table, column)), None)
 
     def references(self, name: str) -> list[str]:
         """Every column that names a tenant, the row's owner or another."""
@@ -51,7 +54,7 @@ class Tenancy:
 
     def is_people(self, name: str) -> bool:
         table = self.reader.tables[name]
-        parents = (via.table for each in table.columns for via in self.paths.suggested(table, each.name))
+        parents = (via.table for via in self.paths.suggested_for(table))
         is_link = names.noun_of(name) != "user" and any(
             names.is_people(each) and each != name for each in parents
         )
@@ -64,8 +67,7 @@ class Tenancy:
                 Via(column=via.key, table=other.name, key=via.column)
                 for other in self.reader.tables.values()
                 if name not in (other.name, self.table) and not other.view and not other.unreadable
-                for column in other.columns
-                for via in self.paths.suggested(other, column.name)
+                for via in self.paths.suggested_for(other)
                 if via.table == name and self._is_link(other, via)
             ]
         return self._links[name]
@@ -90,11 +92,13 @@ class Tenancy:
     def _is_named_for_tenants(self, table: Surveyed, column: str, *, nested: bool = False) -> bool:
         stem, type = names.stem_of(column), type_of(table, column)
         stems = {self.stem, names.noun_of(self.table or "")}
-        is_named = stem in stems or (nested and stem.rpartition(" ")[2] in stems)
-        if not is_named or (type.startswith("object") and "objectId" not in type):
+        is_named = stem in stems or (nested and names.stem_of(column.rpartition(".")[2]) in stems)
+        if not is_named or not can_be_key(type):
             return False
         # A bare `company` is as likely a name that someone typed.
-        is_key = names.has_key_ending(column) or stem in ("tenant", "org") or not _is_text(type)
+        is_key = (
+            self.is_given or names.has_key_ending(column) or stem in ("tenant", "org") or not _is_text(type)
+        )
         return is_key or any(key.columns == (column,) for key in table.foreign_keys) or self._is_usual(column)
 
     def _is_usual(self, column: str) -> bool:
@@ -118,8 +122,8 @@ def tenancy_of(policy: Policy, reader: Reader, paths: Paths) -> Tenancy | None:
     )
     if not stems:
         return None
-    stem = min(stems, key=lambda each: (-stems[each], _rank(each)))
-    tenancy = _with_its_table(stem, reader, paths)
+    stem = min(stems, key=lambda each: (-stems[each], names.rank_as_tenant(each)))
+    tenancy = tenancy_named(stem, reader, paths, is_given=True)
     # The policy may know its tenants by another key than the one that other tables refer to.
     for table, column in used:
         if table.name == tenancy.table and column != tenancy.key:
@@ -127,62 +131,19 @@ def tenancy_of(policy: Policy, reader: Reader, paths: Paths) -> Tenancy | None:
     return tenancy
 
 
-def find_tenancy(reader: Reader, paths: Paths, tenant_column: str | None) -> Tenancy | None:
-    """Of the columns that could name tenants, the one that the most tables lead to."""
-    if tenant_column:
-        return _with_its_table(names.stem_of(tenant_column), reader, paths)
-    stems = {names.stem_of(column.name) for table in reader.tables.values() for column in table.columns}
-    candidates = [
-        _with_its_table(stem, reader, paths) for stem in sorted(stems.intersection(names.TENANT_WORDS))
-    ]
-    tables_of_tenants = {each.table for each in candidates if each.table}
-    scored = [(_reach(each, tables_of_tenants), -_rank(each.stem), each) for each in candidates]
-    reach, _, best = max(scored, key=lambda each: each[:2], default=(0, 0, None))
-    return best if reach else None
-
-
-def _rank(stem: str) -> int:
-    return names.TENANT_WORDS.index(stem) if stem in names.TENANT_WORDS else len(names.TENANT_WORDS)
-
-
-def _with_its_table(stem: str, reader: Reader, paths: Paths) -> Tenancy:
+def tenancy_named(stem: str, reader: Reader, paths: Paths, *, is_given: bool = False) -> Tenancy:
     targets = Counter(
         (via.table, via.key)
         for table in reader.tables.values()
-        for column in table.columns
-        if names.stem_of(column.name) == stem
-        for via in paths.suggested(table, column.name)
+        for via in paths.suggested_for(table)
+        if names.stem_of(via.column) == stem
     )
     if not targets:  # `org_id` may point at `organizations`.
         spellings = (stem, "organization", "organisation") if stem == "org" else (stem,)
         found = (table for spelling in spellings for table in paths.named(spelling, ""))
         targets.update((table.name, identifier(table) or "") for table in found)
     table, key = targets.most_common(1)[0][0] if targets else (None, None)
-    return Tenancy(reader, paths, stem, table, key)
-
-
-def _reach(tenancy: Tenancy, tables_of_tenants: Collection[str]) -> int:
-    """A person's tenant says nothing of their rows, and an optional parent of tenants only groups some."""
-    tables = tenancy.reader.tables
-
-    def counts(table: Surveyed, column: str) -> bool:
-        if table.name not in tables_of_tenants or table.name == tenancy.table or column in table.required:
-            return True
-        rows = [] if table.unreadable else tenancy.reader.rows(table.name, [column])
-        return all(value is not None for (value,) in rows)
-
-    own = {name: tenancy.own_column(name) or tenancy.own_list(name) for name in tables}
-    reached = {name for name, column in own.items() if column and counts(tables[name], column)}
-    while more := {
-        table.name
-        for table in tables.values()
-        if table.name not in reached and table.name not in tables_of_tenants
-        for column in table.columns
-        for via in tenancy.paths.suggested(table, column.name)
-        if via.table in reached and not names.is_people(via.table)
-    }:
-        reached |= more
-    return len(reached)
+    return Tenancy(reader, paths, stem, table, key, is_given)
 
 
 def _is_text(type: str) -> bool:

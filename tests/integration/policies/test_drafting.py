@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 
 import pytest
 import yaml
+from bson import DBRef, ObjectId
 
 from datasources.stores.survey import reader
 from tests.integration.policies.conftest import asked, drafted
-from tests.support import fieldhand
+from tests.support import fieldhand, toy_mongo
 from tests.support.toy_postgres import execute
 
 BASE = """
@@ -108,6 +109,8 @@ def test_a_table_gets_only_the_rule_that_its_data_proves(url, declaring, schema,
         ("v jsonb", """'{"theme": "dark", "sync": {"refreshToken": "x"}}'""", ["v.sync.refreshToken"]),
         ("v jsonb", """'{"headers": [{"name": "Authorization", "value": "x"}]}'""", ["v.headers.value"]),
         ("v jsonb", """'{"a.b": "sk_live_abcdef"}'""", ["v"]),
+        ("sendgrid_key text", "'x'", ["sendgrid_key"]),
+        ("sort_key text", "'x'", None),
         ("pin int", "1234", ["pin"]),
         ("csm_notes text", "'At risk'", ["csm_notes"]),
         ("input_tokens int", "5", None),
@@ -164,6 +167,35 @@ def test_the_tenant_is_the_outermost_owner_and_not_the_likeliest_word(url):
         CREATE TABLE calls (organization_id int REFERENCES organizations)""")  # fmt: skip
     assert drafted(url)[1]["tables"]["organizations"] == {"tenant": "account_id"}
     assert drafted(url, "organization_id")[1]["tables"]["deals"] == {"tenant": "organization_id"}
+
+
+def test_a_tenant_with_an_unusual_name_is_found_by_its_place(url):
+    execute(url, """CREATE TABLE countries (id int PRIMARY KEY);
+        CREATE TABLE restaurants (id int PRIMARY KEY, country_id int NOT NULL REFERENCES countries);
+        CREATE TABLE customers (id int PRIMARY KEY, restaurant_id int NOT NULL, country_id int NOT NULL);
+        CREATE TABLE menus (restaurant_id int NOT NULL REFERENCES restaurants);
+        CREATE TABLE bookings (customer_id int NOT NULL REFERENCES customers)""")  # fmt: skip
+    tables = drafted(url)[1]["tables"]
+    assert (tables["customers"], "countries" in tables) == ({"tenant": "restaurant_id"}, False)
+
+
+def test_mongodb_references_of_every_kind_are_followed(mongo_url, declaring):
+    orgs, task = [ObjectId(), ObjectId()], ObjectId()
+    with toy_mongo.connect(mongo_url) as client:
+        database = client["references"]
+        database["orgs"].insert_many({"_id": org} for org in orgs)
+        owned = orgs * 2
+        database["tasks"].insert_many(
+            {"_id": ObjectId() if n else task, "orgId": org} for n, org in enumerate(owned)
+        )
+        database["notes"].insert_many({"orgId": str(org)} for org in owned)
+        database["files"].insert_many({"org": DBRef("orgs", org)} for org in owned)
+        database["visits"].insert_many({"meta": {"orgId": org}} for org in owned)
+        database["steps"].insert_many({"taskId": str(task)} for _ in range(2))
+    url = toy_mongo.url_of(mongo_url, "references")
+    declaring(url, keys=[{"$oid": str(org)} for org in orgs], **drafted(url)[1])
+    for collection in ("tasks", "notes", "files", "visits", "steps"):
+        assert len(asked({"collection": collection}).rows) == 2, collection
 
 
 def test_row_security_and_withheld_grants_are_drafted_around(url, declaring):
