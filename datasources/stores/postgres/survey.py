@@ -97,7 +97,7 @@ class PostgresSurvey:
             Surveyed(
                 name=relation.label,
                 columns=tuple(
-                    Column(each.name, each.type, each.comment) for each in self._readable(relation)
+                    Column(each.name, _type_beneath(each)) for each in self._readable(relation)
                 ),
                 primary_key=relation.primary_key,
                 foreign_keys=relation.foreign_keys,
@@ -282,6 +282,12 @@ def _explained(error: psycopg.Error) -> Exception:
     return QueryFailed(
         f"a value could not be converted (SQLSTATE {state})" if state.startswith("22") else message
     )
+
+
+def _type_beneath(attribute: Attribute) -> str:
+    """A domain's own name would not tell a key from a flag."""
+    base = attribute.base_type
+    return f"{base[1:]}[]" if base.startswith("_") else base
 
 
 def _is_list(attribute: Attribute) -> bool:
