@@ -1,5 +1,7 @@
 """Keys, owners, the catalog and the doctor's findings."""
 
+from dataclasses import replace
+
 import pytest
 
 from datasources.stores.errors import QueryFailed, Refused, Unavailable
@@ -49,9 +51,9 @@ def test_tables_leave_out_hidden_fields(store):
     assert tables.keys() == {"faqs", "units", "answers", "campaigns", "countries", "labels", "remarks"}
     assert Column("vec", "float_vector(4)") in tables["faqs"].columns
     assert tables["answers"].foreign_keys == (ForeignKey(("faq_id",), "faqs", ("id",)),)
-    assert not any(
-        name in str(tables) for name in ("internal_note", "door_code", "tenant_ids", "cost", "fresh")
-    )
+    assert tables["labels"].withheld == ("tenant_id", "cost", "fresh")
+    shown = str([replace(table, withheld=()) for table in tables.values()])
+    assert not any(name in shown for name in ("internal_note", "door_code", "tenant_ids", "cost", "fresh"))
 
 
 @pytest.mark.parametrize("name", ["faqs", "gone"])
