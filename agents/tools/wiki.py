@@ -9,10 +9,12 @@ from agents.harness.tools import A, Arguments, Tool, ToolCall, ToolReply
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, held_as, holds_of
 from agents.wiki.first_use import look_up_tables, read_page
+from agents.wiki.glossary import held_glossary
 from datasources.stores.models import Access
 from workspace import grep
 from workspace.knowledge import ranking
 from workspace.knowledge.models import Chunk
+from workspace.knowledge.ranking import Hit
 from workspace.knowledge.search import Question
 from workspace.text import storable
 
@@ -23,6 +25,7 @@ READ_CHARS = 8000
 EMBEDDING_SECONDS = 5
 #: A search that was asked for may bring a page that is less like the question than a briefing would.
 SOMEWHAT_ALIKE = 0.25
+_NOT_FOUND = "If a term is defined nowhere, ask or say what you assume. For an exact word, use wiki_grep."
 
 #: Gives the names of the passages that the model has been shown.
 Held = Callable[[], Container[str]]
@@ -60,21 +63,26 @@ class Research(_WikiTool[ResearchArguments]):
 
     def run(self, arguments: ResearchArguments, call: ToolCall) -> Found | ToolReply:
         question = Question.embedded(arguments.question, EMBEDDING_SECONDS)
-        hits = [
-            hit
-            for hit in ranking.search(self._reader, question, 8)
-            if hit.is_relevant or (not hit.table and hit.passages[0].similarity >= SOMEWHAT_ALIKE)
-        ]
-        look_up_tables(self._reader, self._accesses, hits)
-        if found := excerpts(self._reader, hits, RESEARCH_CHARS, self._held()):
+        hits, held = ranking.search(self._reader, question, 8), self._held()
+        near = [hit for hit in hits if _is_near(hit)]
+        wanted = [hit for hit in near if held_glossary(hit.path) not in held or _is_worth_citing(hit)]
+        if excerpts(self._reader, [hit for hit in wanted if hit.table], RESEARCH_CHARS, held):
+            wanted = [hit for hit in hits if hit.table or hit in wanted]  # A new table needs its joins.
+            look_up_tables(self._reader, self._accesses, wanted)
+        if found := excerpts(self._reader, wanted, RESEARCH_CHARS, held):
             return as_found(question, found)
-        nearest = (
-            f"The nearest pages are in this conversation already: {', '.join(hit.path for hit in hits)}."
-        )
-        advice = "If a term is defined nowhere, ask or say what you assume. For an exact word, use wiki_grep."
-        return ToolReply(
-            " ".join(filter(None, ["Nothing more found.", nearest * bool(hits), advice, question.notice]))
-        )
+        paths = ", ".join(hit.path for hit in near)
+        known = paths and f"You have the nearest pages already; to cite one, use wiki_read: {paths}."
+        return ToolReply(" ".join(filter(None, ["Nothing more found.", known, _NOT_FOUND, question.notice])))
+
+
+def _is_near(hit: Hit) -> bool:
+    return hit.is_relevant or (not hit.table and hit.similarity >= SOMEWHAT_ALIKE)
+
+
+def _is_worth_citing(hit: Hit) -> bool:
+    """A glossary is first shown without a result's id. It comes again, with one, only if it plainly has the answer."""
+    return any(match.similarity >= 0.55 or match.coverage >= 0.75 for match in hit.passages)
 
 
 class GrepArguments(Arguments):

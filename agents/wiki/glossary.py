@@ -13,6 +13,11 @@ GLOSSARY_CHARS = 4000
 _TITLED = re.compile(r"glossa|glosario|defini|\bterms\b|terminolog|vocabular|begriffe|metrics|kpis?\b", re.I)
 
 
+def held_glossary(path: str) -> str:
+    """Its name among what a conversation holds."""
+    return f"glossary:{path}"
+
+
 def glossary_of(reader: Reader) -> list[Excerpt]:
     """Every short page, if they all fit. Otherwise those whose path or first line says that they define terms."""
     pages = reader.pages.filter(table="").values("path")

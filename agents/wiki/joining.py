@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from os.path import commonprefix
 
 from datasources.stores.joins import singular, squeezed
@@ -15,9 +16,9 @@ from datasources.stores.protocol import Table
 from workspace.text import words_of
 
 #: What may follow a table's name in the name of its key, best first.
-_KEY_ENDINGS = ("id", "uuid", "key", "code", "no", "number", "name")
+_KEY_ENDINGS = ("id", "uuid", "key", "code", "no", "num", "number", "name")
 #: Shorter names occur inside others by chance.
-_SHORTEST_ENDING = 5
+_SHORTEST_START, _SHORTEST_ENDING = 3, 5
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,14 @@ def _claims(table: Table) -> Iterator[tuple[int, str, str]]:
                 yield rank, stem + ending, key
         if not start and (main := main or next(filter(None, own), None) or columns.get("code")):
             yield rank, stem, main
-    if words and (key := columns.get(words[0][0] + "id")):
-        yield 1, squeezed(key), key
+    # `pid`, `stu_num` and `doc_id` start as the name of their table does.
+    for length in range(1, len(stem := "".join(words))):
+        for ending in _KEY_ENDINGS[:1] if length < _SHORTEST_START else _KEY_ENDINGS[:-1]:
+            is_a_word = stem[:length] in accumulate(
+                words
+            )  # As in `course_offering.course_id`, another's key.
+            if not is_a_word and (key := columns.get(stem[:length] + ending)):
+                yield 1, squeezed(key), key
     if primary:
         yield 2, squeezed(primary), primary
         # Where all its columns share a prefix, as `c_custkey` and `c_name` do, others swap it for their own.

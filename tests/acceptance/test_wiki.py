@@ -200,7 +200,7 @@ def test_a_short_glossary_is_given_whole_whatever_the_words_and_uses_up_no_id(st
 
 
 def test_research_for_an_undefined_term_repeats_no_page_and_says_so(stack, fir):
-    research = call("research", question="What is the definition of a platinum order?")
+    research = call("research", question="What is the glossary definition of a platinum order?")
     stack.script = brain(
         research,
         delegate("Count them", source="shop"),

@@ -48,21 +48,6 @@ class Graph:
                         reached[neighbour] = front[neighbour] = strength * FADING
         return reached
 
-    def between(self, start: str, ends: set[str]) -> set[str]:
-        """The tables on the shortest chains of joins from one table to each of some others."""
-        rings, seen = [{start}], {start}
-        while rings[-1] and len(rings) <= FARTHEST + 1 and not ends <= seen:
-            rings.append(self._around(rings[-1]) - seen)
-            seen |= rings[-1]
-        found, outer = set[str](), set[str]()
-        for ring in reversed(rings):
-            outer = ring & (ends | self._around(outer))
-            found |= outer
-        return found
-
-    def _around(self, paths: set[str]) -> set[str]:
-        return {neighbour for path in paths for neighbour in self.nodes[path].neighbours}
-
 
 def _read(reader: Reader) -> Graph:
     catalog = reader.pages.filter(layer=Page.Layer.CATALOG).order_by("path")

@@ -16,8 +16,6 @@ from workspace.knowledge.search import Match, Question, matches
 
 #: What a passage's words count for, beside its meaning.
 WORDS = 0.25
-#: A weaker mention is too unsure to be joined to.
-SURE = 0.2
 
 
 class Signals(NamedTuple):
@@ -29,15 +27,13 @@ class Signals(NamedTuple):
     reach: float
     #: The best score of a passage in its schema.
     schema: float
-    #: 1 if it lies on the way from the best table to one that a word points to.
-    on_the_way: float = 0
 
     def weighed(self, weights: Sequence[float]) -> float:
         return sum(signal * weight for signal, weight in zip(self, weights, strict=True))
 
 
 #: The middle of what benchmarks/wiki_retrieval.py fits on several sets of schemas.
-WEIGHTS = Signals(meaning=1, reach=1.3, schema=0.6, on_the_way=0.2)
+WEIGHTS = Signals(meaning=1, reach=1.3, schema=0.6)
 
 
 @dataclass
@@ -104,7 +100,7 @@ def signals_of(reader: Reader, question: Question, graph: Graph, hits: Sequence[
     in_schema: dict[Schema, float] = {
         graph.nodes[path].schema: matched[path].score for path in reversed(matched)
     }
-    signals = {
+    return {
         path: Signals(
             matched[path].similarity if path in matched else floor,
             reach.get(path, 0),
@@ -113,10 +109,6 @@ def signals_of(reader: Reader, question: Question, graph: Graph, hits: Sequence[
         for path, node in graph.nodes.items()
         if path in reach or node.schema in in_schema
     }
-    for path in _on_the_way(graph, words, signals):
-        if path in signals:
-            signals[path] = signals[path]._replace(on_the_way=1)
-    return signals
 
 
 def _reach(graph: Graph, words: Sequence[Mention]) -> dict[str, float]:
@@ -126,14 +118,3 @@ def _reach(graph: Graph, words: Sequence[Mention]) -> dict[str, float]:
         for path, strength in graph.spread(word.strengths).items():
             reach[path] += word.rarity * strength / whole
     return reach
-
-
-def _on_the_way(graph: Graph, words: Sequence[Mention], signals: dict[str, Signals]) -> set[str]:
-    # No fitted weight has a say here, so that the signals can be measured before the weights are known.
-    promise = {path: each.meaning + 2 * each.reach for path, each in signals.items()}
-
-    def meant_by(word: Mention) -> str:
-        return max(word.strengths, key=lambda path: (word.strengths[path] + promise[path], path))
-
-    ends = {meant_by(word) for word in words if max(word.strengths.values()) > SURE}
-    return graph.between(max(promise, key=promise.__getitem__), ends) if ends else set()

@@ -17,6 +17,7 @@ from agents.verified.library import examples, patterns_of
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, holds_of
 from agents.wiki.first_use import look_up_tables
+from agents.wiki.glossary import held_glossary
 from agents.wiki.outline import outline_of
 from datasources.integrations.errors import IntegrationError
 from datasources.integrations.executor import tools_of
@@ -172,8 +173,8 @@ def _add_documents(
     """Returns what is to be citable. A glossary that the question doesn't touch uses up no result's id."""
     held, paths = briefing.held, {hit.path for hit in relevant}
     marks = {page.path: digest(page.text)[:12] for page in glossary}
-    new = [page for page in glossary if held.get(f"glossary:{page.path}") != marks[page.path]]
-    briefing.holds |= {f"glossary:{page.path}": marks[page.path] for page in new}
+    new = [page for page in glossary if held.get(held_glossary(page.path)) != marks[page.path]]
+    briefing.holds |= {held_glossary(page.path): marks[page.path] for page in new}
     briefing.blocks += [str(page) for page in new if page.path not in paths]
     others = [hit for hit in relevant if hit.path not in {page.path for page in new}]
     return [

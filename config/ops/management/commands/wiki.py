@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from agents.wiki.building import reader_of
+from agents.wiki.first_use import read_page
 from config.ops import describing, indexing
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand, demo_stores
@@ -101,7 +102,7 @@ class Command(OpsCommand):
             print(printable(path))
 
     def _show(self, tenant: Tenant | None, path: str, **_: Any) -> None:
-        print(printable(_reader(tenant).read(path)[1]))
+        print(printable(read_page(_reader(tenant), accesses_of(tenant) if tenant else [], path)[1]))
 
     def _search(self, tenant: Tenant | None, question: str, **_: Any) -> None:
         asked = Question.embedded(question, MODEL_SECONDS)
