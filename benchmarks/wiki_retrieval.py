@@ -27,7 +27,7 @@ _COLUMNS = "SELECT table_schema, table_name, column_name FROM information_schema
 OWN_SCHEMAS = (
     "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$' AND nspname <> ALL(%s)"
 )
-_EMPTYING = "SELECT format('TRUNCATE %I.%I CASCADE', schemaname, tablename) FROM pg_stat_user_tables"
+_EMPTYING = "SELECT format('TRUNCATE %I.%I CASCADE', schemaname, relname) FROM pg_stat_user_tables"
 _DROPPING_KEYS = """
     SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM pg_constraint WHERE contype = 'f'
 """

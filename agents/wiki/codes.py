@@ -5,11 +5,13 @@ import re
 from datasources.stores.joins import singular
 from datasources.stores.probes import MAX_VALUES, Field, Tally
 from datasources.stores.protocol import Column
+from datasources.stores.shapes import ANY_KEY
 from datasources.stores.survey.protocol import Surveyed
 from datasources.stores.survey.secrets import secrets_in
 from workspace.text import words_of
 
 #: In a column whose name doesn't say that it holds codes, each value must occur this often on average.
+#: Of abbreviations, one that occurs twice is enough.
 REPEATS = 3
 MAX_UNNAMED_NUMBERS = 12
 
@@ -29,19 +31,26 @@ _PRIVATE = frozenset(
 _NAMES = frozenset({"name", "title", "label", "slug"})
 _IDENTIFIERS = frozenset({"id", "uuid", "guid", "oid"})
 _QUANTITIES = frozenset("amount cent cnt cost count num number price qty quantity total".split())
-_TEXT = re.compile(r"(character varying|character|varchar|bpchar|text|citext|\"char\"|string)\b")
+_TEXT = re.compile(r"(char|character|text|string)\b")
 _WHOLE = re.compile(r"(smallint|integer|bigint|int\d*|numeric\(\d+,0\))(?!\w)")
-_PLAIN_VALUE = re.compile(r"(?:[^\W_]|[ _\-./&+:()'%]){0,40}")
-#: An address, a PIN, a long number, or a run of letters and digits such as a key has.
+_PLAIN_VALUE = re.compile(r"(?:[^\W_]|[ _\-.,/&+:()'%<>=$€£]){0,40}")
+_ABBREVIATION = re.compile(r"[A-Z]{1,4}")
 _ONE_OFF = re.compile(
-    r"://|^\d{4}$|\d{5}|\d+[ ./-]\d+[ ./-]\d|(?=[a-zA-Z]*\d)[a-zA-Z\d]{8}|[a-zA-Z]{25}|(?:[a-z]+[A-Z]+){4}"
+    r"""://                                      # an address
+    |^\d{4}$ | \d{5} | \d+[ ./-]\d+[ ./-]\d      # a PIN, a long number, a telephone's or a date
+    |(?=[a-zA-Z]*\d+[a-zA-Z])[a-zA-Z\d]{8}       # letters and digits mixed, as in a key
+    |[a-zA-Z]{25} | (?:[a-z]+[A-Z]+){4}          # letters that make no word
+    """,
+    re.VERBOSE,
 )
 
 
 def may_hold_codes(table: str, field: Field) -> bool:
     """By its name and type alone, so that the other columns are never even read."""
     words = _words(field)
-    if not words or secrets_in(Surveyed(table, (Column(field.name, field.type),)), []):
+    if not words or ANY_KEY in field.path:
+        return False
+    if secrets_in(Surveyed(table, (Column(field.name, field.type),)), []):
         return False
     # `card_type` and `email_status` are about something private, and not themselves so.
     is_about = words[-1] in _CODES - {"code", "cd"} or words[-2:] == ["country", "code"]
@@ -71,8 +80,10 @@ def codes_in(table: str, field: Field, tally: Tally) -> list[str | int]:
         return []
     if secrets_in(Surveyed(table), [{"value": text} for text in texts]):
         return []
-    repeats = sum(tally.values()) >= REPEATS * len(tally) and len(numbers) <= MAX_UNNAMED_NUMBERS
-    return [*sorted(map(int, numbers)), *sorted(texts)] if repeats or is_named_as_code(table, field) else []
+    rows, is_short = sum(tally.values()), not numbers and all(map(_ABBREVIATION.fullmatch, texts))
+    repeats = rows > len(tally) if is_short else rows >= REPEATS * len(tally)
+    is_code = is_named_as_code(table, field) or (repeats and len(numbers) <= MAX_UNNAMED_NUMBERS)
+    return [*sorted(map(int, numbers)), *sorted(texts)] if is_code else []
 
 
 def _is_plain(value: str) -> bool:

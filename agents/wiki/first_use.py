@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+from django.db import IntegrityError
 from django.db.models import Q
 
 from agents.wiki.outline import outline_of
@@ -70,7 +71,7 @@ def _sample(access: Access, due: Due, asked: float) -> None:
     try:
         if time.monotonic() - asked < QUEUE_SECONDS:
             sample(access, due, TABLE_SECONDS)
-    except (StoreError, Problem) as error:
+    except (StoreError, Problem, IntegrityError) as error:  # The last, if the tenant has just been removed.
         logger.info("Could not sample `%s` of `%s`: %s", due.table, access.source.name, error)
     except Exception:  # Nobody may be waiting to hear of it.
         logger.exception("Sampling `%s` of `%s` failed", due.table, access.source.name)

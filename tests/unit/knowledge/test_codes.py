@@ -21,6 +21,8 @@ def shown(name, tally, type="text"):
         ("t.card_type", {"visa": 1}),
         ("t.address.country", {"Côte d'Ivoire": 1}),
         ("t.make", {"Bosch": 9, "Miele": 2}),
+        ("t.rol", {"AG": 2, "PH": 1}),
+        ("t.band", {"<=50K": 1, "Priority1": 1}),
         ("job_types.name", {"Boiler service": 1}),
     ],
 )
