@@ -4,10 +4,8 @@ import re
 
 from datasources.stores.joins import singular
 from datasources.stores.probes import MAX_VALUES, Field, Tally
-from datasources.stores.protocol import Column
 from datasources.stores.shapes import ANY_KEY
-from datasources.stores.survey.protocol import Surveyed
-from datasources.stores.survey.secrets import secrets_in
+from datasources.stores.survey.secrets import is_named_as_secret, secret_shape
 from workspace.text import words_of
 
 #: In a column whose name doesn't say that it holds codes, each value must occur this often on average.
@@ -48,9 +46,7 @@ _ONE_OFF = re.compile(
 def may_hold_codes(table: str, field: Field) -> bool:
     """By its name and type alone, so that the other columns are never even read."""
     words = _words(field)
-    if not words or ANY_KEY in field.path:
-        return False
-    if secrets_in(Surveyed(table, (Column(field.name, field.type),)), []):
+    if not words or ANY_KEY in field.path or is_named_as_secret((field.name,), field.type):
         return False
     # `card_type` and `email_status` are about something private, and not themselves so.
     is_about = words[-1] in _CODES - {"code", "cd"} or words[-2:] == ["country", "code"]
@@ -78,7 +74,7 @@ def codes_in(table: str, field: Field, tally: Tally) -> list[str | int]:
     numbers = [value for value in tally if not isinstance(value, str)]
     if not all(map(_is_plain, texts)) or any(number % 1 or abs(number) >= 1000 for number in numbers):
         return []
-    if secrets_in(Surveyed(table), [{"value": text} for text in texts]):
+    if secret_shape(set(texts), may_be_random=False):
         return []
     rows, is_short = sum(tally.values()), not numbers and all(map(_ABBREVIATION.fullmatch, texts))
     repeats = rows > len(tally) if is_short else rows >= REPEATS * len(tally)

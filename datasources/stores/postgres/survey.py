@@ -96,9 +96,7 @@ class PostgresSurvey:
         return [
             Surveyed(
                 name=relation.label,
-                columns=tuple(
-                    Column(each.name, _type_beneath(each)) for each in self._readable(relation)
-                ),
+                columns=tuple(Column(each.name, _type_beneath(each)) for each in self._readable(relation)),
                 primary_key=relation.primary_key,
                 foreign_keys=relation.foreign_keys,
                 unique=tuple(unique[oid]),

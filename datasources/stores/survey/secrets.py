@@ -73,15 +73,15 @@ def secrets_in(table: Surveyed, contents: Contents, keys: Collection[str]) -> di
     }
     found = dict.fromkeys(sorted(contents.too_deep), "it is nested too deeply to check")
     for path, labels in contents.labels.items():
-        if any(_is_named_as_secret((label,), "text") for label in labels):
+        if any(is_named_as_secret((label,), "text") for label in labels):
             found[path] = "some of its names are secrets'"
     for path in [*types, *(path for path in contents.values if path not in types)]:
         values = contents.values.get(path, set())
         type = types.get(path) or _type_of(values)
         is_key = ".".join(path) in keys or words_of(path[-1])[-1:] in (["id"], ["ids"], ["uuid"])
-        if ".".join(path) not in keys and _is_named_as_secret(path, type):
+        if ".".join(path) not in keys and is_named_as_secret(path, type):
             found[path] = "by its name"
-        elif not _NUMBER.search(type) and (shape := _shape(values, may_be_random=is_key)):
+        elif not _NUMBER.search(type) and (shape := secret_shape(values, may_be_random=is_key)):
             found[path] = f"it holds {shape}"
     return {
         path: why
@@ -96,7 +96,7 @@ def _type_of(values: set[Any]) -> str:
     return "text" if any(isinstance(value, str) for value in values) else "numeric"
 
 
-def _is_named_as_secret(path: Path, type: str) -> bool:
+def is_named_as_secret(path: Path, type: str) -> bool:
     # The parent's name counts too, for `api.key` and `credentials.value`.
     name = names.phrase(" ".join(path[-2:]))
     if _CAN_HOLD_NO_SECRET.search(type):
@@ -108,7 +108,7 @@ def _is_named_as_secret(path: Path, type: str) -> bool:
     return not _NUMBER.search(type) and not is_about_one and bool(is_a_key or _NAMES.search(name))
 
 
-def _shape(values: set[Any], *, may_be_random: bool) -> str:
+def secret_shape(values: set[Any], *, may_be_random: bool) -> str:
     texts = [value for value in values if isinstance(value, str) and value]
     for text in filter(_ANY_SURE.search, texts):
         return next(shape for shape, pattern in _SURE.items() if pattern.search(text))
