@@ -54,8 +54,8 @@ def save_member(tenant: Tenant, email: str, role: str) -> Member:
 
 @transaction.atomic
 def remove_member(member: Member, actor: str = Member.OPERATOR) -> None:
-    member.active = False
-    member.save(update_fields=["active"])
+    member.active = member.declared = False
+    member.save(update_fields=["active", "declared"])
     member.tokens.filter(revoked_at=None).update(revoked_at=Now())
     audit(member, "member.remove", member.email, actor=actor)
 

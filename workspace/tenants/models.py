@@ -13,6 +13,12 @@ class Tenant(models.Model):
     #: Budgets. Null leaves them to the settings.
     run_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)
     month_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)
+    #: It is meant to have another tenant's key in a source, and so to see the same rows.
+    shares_keys = models.BooleanField(default=False)
+    #: A descant.yaml has named it, so `apply --prune` may remove it.
+    declared = models.BooleanField(default=False)
+    #: The optional fields that descant.yaml last gave it, as text. They are all that `apply` may take back.
+    declared_values = OrderedJSONField(default=dict)
 
     def __str__(self) -> str:
         return self.slug
@@ -33,6 +39,8 @@ class Member(models.Model):
     role = models.CharField(max_length=16, choices=Role, default=Role.MEMBER)
     #: A removed member keeps a row, so that their conversations and audit entries stay whole.
     active = models.BooleanField(default=True)
+    #: The operator has named them in descant.yaml.
+    declared = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "email"], name="one_member_per_address")]

@@ -109,7 +109,7 @@ def _save_members(document: Document, tenant: Tenant, entry: TenantEntry) -> Non
         if email.lower() in seen:
             raise document.mistake(("tenants", tenant.slug, "members", email), "this address appears twice")
         seen.add(email.lower())
-        tenants.save_member(tenant, email, role)
+        Member.objects.filter(pk=tenants.save_member(tenant, email, role).pk).update(declared=True)
 
 
 def _grant(document: Document, tenant: Tenant, name: str, key: Any) -> None:
