@@ -80,7 +80,7 @@ def main() -> int:
         stack.descant("apply", fieldhand.FOLDER / "descant.yaml", env=env)
         client = stack.client("nordwind", "owner@acct1.example")
         for name in ("revenue", "jobs completed by month"):
-            rows = client.query("app", fieldhand.FIGURES[name][0]).raise_for_status().json()["rows"]
+            rows = client.query("fieldhand", fieldhand.FIGURES[name][0]).raise_for_status().json()["rows"]
             print(f"Nordwind's {name}:", [row for row in rows if "2026-02" <= row[0] <= "2026-05"])
     return int(bool(offences) or not all(in_time))
 

@@ -115,10 +115,10 @@ class TableRule(Way):
         return is_listed and not any(map(is_within, self.hidden))
 
     @property
-    def conditions(self) -> dict[tuple[str | int, ...], Where]:
+    def conditions(self) -> dict[tuple[str, ...], Where]:
         """Each `where`, by the keys that lead to it."""
-        found: dict[tuple[str | int, ...], Where | None] = {("where",): self.where}
-        found |= {("any", position, "where"): way.where for position, way in enumerate(self.any)}
+        found: dict[tuple[str, ...], Where | None] = {("where",): self.where}
+        found |= {("any", str(position), "where"): way.where for position, way in enumerate(self.any)}
         return {keys: where for keys, where in found.items() if where}
 
 
@@ -166,6 +166,15 @@ class Policy(Strict):
     def admitted(self, table: str) -> Sequence[str] | None:
         """The only columns of a table that may be shown, before its rule narrows them. None for all."""
         return None if self.owner or self._admitted is None else self._admitted.get(table, ())
+
+    @property
+    def conditions(self) -> list[tuple[tuple[str, ...], Where]]:
+        """Each `where` of each table, after the keys that lead to it."""
+        return [
+            (("tables", name, *keys), where)
+            for name, rule in self.tables.items()
+            for keys, where in rule.conditions.items()
+        ]
 
     def session_for(self, key: Any) -> dict[str, str]:
         return {name: value.replace(TENANT_KEY, str(key)) for name, value in self.session.items()}

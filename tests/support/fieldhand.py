@@ -7,6 +7,7 @@ from pathlib import Path
 import psycopg
 
 FOLDER = Path(__file__).parents[2] / "config" / "ops" / "exams" / "fieldhand"
+
 NEEDED = {"customers", "jobs", "invoices", "payments", "agreements", "notes"}
 
 _CUSTOMER = "(SELECT account_id FROM customers WHERE id = {})"

@@ -1,6 +1,7 @@
 """Puts the demo company's rows in a database of their own, beside Descant's."""
 
 import hashlib
+from collections.abc import Callable
 from importlib.resources import files
 from urllib.parse import urlsplit
 
@@ -18,10 +19,27 @@ _SOMEBODY_ELSES = """
 
 
 def load(server_url: str, tables: dict[str, list[Record]], password: str) -> str:
+    def fill(database: psycopg.Connection) -> None:
+        database.execute((files(__package__) / "schema.sql").read_bytes())
+        for table in TABLES:
+            columns = sql.SQL(", ").join(map(sql.Identifier, tables[table][0]))
+            with database.cursor().copy(
+                sql.SQL("COPY {} ({}) FROM STDIN").format(sql.Identifier(table), columns)
+            ) as copy:
+                for row in tables[table]:
+                    copy.write_row(list(row.values()))
+        database.execute("ANALYZE " + ", ".join(TABLES))
+
+    return load_beside(server_url, "demo", fill, password)
+
+
+def load_beside(
+    server_url: str, suffix: str, fill: Callable[[psycopg.Connection], None], password: str
+) -> str:
     """Returns the source's URL: a role that can only read, where the server lets us make one."""
     server = urlsplit(server_url)
     with psycopg.connect(server_url, autocommit=True) as admin:
-        name = f"{admin.info.dbname[:40]}_demo"
+        name = f"{admin.info.dbname[:40]}_{suffix}"
         if not admin.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
             try:
                 admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
@@ -33,16 +51,8 @@ def load(server_url: str, tables: dict[str, list[Record]], password: str) -> str
     with psycopg.connect(url) as database:
         if database.execute(_SOMEBODY_ELSES).rowcount:
             raise SetupError(f"The demo would overwrite the database `{name}`, which it did not make.")
-        database.execute((files(__package__) / "schema.sql").read_bytes())
+        fill(database)
         database.execute("COMMENT ON SCHEMA public IS 'Descant demo'")
-        for table in TABLES:
-            columns = sql.SQL(", ").join(map(sql.Identifier, tables[table][0]))
-            with database.cursor().copy(
-                sql.SQL("COPY {} ({}) FROM STDIN").format(sql.Identifier(table), columns)
-            ) as copy:
-                for row in tables[table]:
-                    copy.write_row(list(row.values()))
-        database.execute("ANALYZE " + ", ".join(TABLES))
         # Roles belong to the whole server, which other installations may share.
         reader = f"descant_demo_{hashlib.sha256(password.encode()).hexdigest()[:8]}"
         if not _make_reader(database, reader, password):

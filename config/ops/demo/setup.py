@@ -43,10 +43,14 @@ def load(urls: dict[str, str]) -> None:
         declared = b"".join(
             (files(__package__) / name).read_bytes() for name in ("descant.yaml", "verified.yaml")
         )
-        report = apply(Document("the demo's descant.yaml", declared))
-        for failure in indexing.build(Source.objects.filter(name__in=report.sources), sample_again=False)[1]:
-            print(failure, file=sys.stderr)
-        indexing.embed()
+        declare(Document("the demo's descant.yaml", declared))
+
+
+def declare(document: Document) -> None:
+    report = apply(document)
+    for failure in indexing.build(Source.objects.filter(name__in=report.sources), sample_again=False)[1]:
+        print(failure, file=sys.stderr)
+    indexing.embed()
 
 
 @contextmanager

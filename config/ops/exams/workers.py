@@ -1,7 +1,7 @@
 """The servers and workers that an exam runs on. Each yields any worker of ours, and whether it is scripted."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from django.conf import settings
 
@@ -11,10 +11,12 @@ from agents.llm.providers import missing_key
 from config.ops.asking import a_worker
 from config.ops.demo import setup
 from config.ops.errors import SetupError
+from config.ops.exams import fieldhand
 from config.ops.management.base import demo_stores
 from config.ops.services import check_redis, migrate, services
 from config.ops.serving import a_worker_answers
 from config.ops.supervisor import Supervisor
+from datasources.stores.models import Source
 
 
 @contextmanager
@@ -25,18 +27,40 @@ def as_installed() -> Iterator[tuple[Supervisor | None, bool]]:
 
 @contextmanager
 def of_the_demo(exam: Exam) -> Iterator[tuple[Supervisor | None, bool]]:
-    with services("postgres", "redis", *setup.STORES, migrated=False, announce=True) as urls:
+    with _on_invented_data(exam, setup.STORES, _demo_loaded) as found:
+        yield found
+
+
+@contextmanager
+def of_fieldhand(exam: Exam) -> Iterator[tuple[Supervisor | None, bool]]:
+    with _on_invented_data(exam, demo_stores(), fieldhand.loaded) as found:
+        yield found
+
+
+@contextmanager
+def _demo_loaded(urls: dict[str, str]) -> Iterator[None]:
+    with setup.outside_services():
+        setup.load(urls)
+        yield
+
+
+@contextmanager
+def _on_invented_data(
+    exam: Exam, stores: Sequence[str], loaded: Callable[[dict[str, str]], AbstractContextManager[None]]
+) -> Iterator[tuple[Supervisor | None, bool]]:
+    with services("postgres", "redis", *stores, migrated=False, announce=True) as urls:
         check_redis()
         migrate()
-        if a_worker_answers(timeout=1):  # Loading the company again would pull it from under a running demo.
-            if missing_key(settings.DESCANT_BRAIN_MODEL):
-                raise SetupError(
-                    "A demo is running, and its scripted model can't sit the exam. Stop it first, "
-                    "or set the key of the model that it uses."
-                )
-            yield None, False
-            return
-        with setup.outside_services():
-            setup.load(urls)
-            with setup.model(Rehearsal(exam)) as env, a_worker(env) as supervisor:
+        if not a_worker_answers(timeout=1):
+            with loaded(urls), setup.model(Rehearsal(exam)) as env, a_worker(env) as supervisor:
                 yield supervisor, "ANTHROPIC_API_BASE" in env
+        elif missing_key(settings.DESCANT_BRAIN_MODEL):
+            raise SetupError(
+                "A demo is running, and its scripted model can't sit the exam. Stop it first, "
+                "or set the key of the model that it uses."
+            )
+        else:
+            # Loading a company again would pull it from under the running demo.
+            is_loaded = Source.objects.filter(name=exam.source).exists()
+            with nullcontext() if is_loaded else loaded(urls):
+                yield None, False

@@ -104,7 +104,12 @@ class ColumnDrafter:
             return "it holds people's sign-ins"
         if names.is_platforms(table.name):
             return "it looks like the vendor's own record of a tenant"
-        if rule.tenant and not table.view and self._has_one_row_per_tenant(table, rule.tenant):
+        if (
+            rule.tenant
+            and not table.view
+            and not table.vectors
+            and self._has_one_row_per_tenant(table, rule.tenant)
+        ):
             return "it has one row for each tenant, as a vendor's own records do"
         return ""
 
@@ -116,7 +121,7 @@ class ColumnDrafter:
         return len(tenants) == len(set(tenants)) > 1
 
     def _plain_columns(self, table: Surveyed, rule: TableRule) -> list[str]:
-        keys = {identifier(table), rule.tenant}
+        keys = {identifier(table), rule.tenant, *table.vectors}
         flat = (each for each in table.columns if each.type not in JSON_TYPES and each.type != "object")
         return [each.name for each in flat if each.name in keys or names.is_plain(each.name)]
 

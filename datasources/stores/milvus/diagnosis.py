@@ -11,7 +11,6 @@ from datasources.stores.milvus.rules import filter_of
 from datasources.stores.milvus.schema import INTEGERS, TEXTS, UNTYPED, Schema
 from datasources.stores.policy import Policy, Way
 from datasources.stores.protocol import Finding
-from datasources.stores.wheres import conditions_of
 from workspace.knowledge import embedding
 
 _KEY_TYPES = INTEGERS | TEXTS | {UNTYPED}
@@ -74,7 +73,7 @@ def _check_way(name: str, way: Way, schemas: dict[str, Schema]) -> Iterator[Find
 
 
 def _check_conditions(policy: Policy, schemas: dict[str, Schema]) -> Iterator[Finding]:
-    for (_, name, *_), where in conditions_of(policy):
+    for (_, name, *_), where in policy.conditions:
         try:
             if name in schemas:
                 filter_of(where, schemas[name])

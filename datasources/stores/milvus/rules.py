@@ -6,7 +6,6 @@ from datasources.stores.milvus.filters import rewrite
 from datasources.stores.milvus.schema import Schema, is_name
 from datasources.stores.policy import Policy, PolicyError, Where
 from datasources.stores.shapes import ANY_KEY
-from datasources.stores.wheres import conditions_of
 
 
 def check_policy(policy: Policy) -> None:
@@ -19,7 +18,7 @@ def check_policy(policy: Policy) -> None:
             if not is_name(field) or any(key in ("", ANY_KEY) or key.isdigit() for key in inside):
                 message = "name a field, or a fixed key inside a JSON field, as in details.pin"
                 raise PolicyError(message, "tables", name, "hidden")
-    for keys, where in conditions_of(policy):
+    for keys, where in policy.conditions:
         try:
             filter_of(where, Schema(keys[1], (), is_dynamic=True))
         except Refused as error:

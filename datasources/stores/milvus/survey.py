@@ -24,7 +24,6 @@ from datasources.stores.protocol import Column
 from datasources.stores.shapes import ANY_KEY, SAMPLE_SIZE, shape_of, values_at
 from datasources.stores.survey.protocol import Key, Objection, Reading, Surveyed
 from datasources.stores.values import to_json
-from datasources.stores.wheres import conditions_of
 from workspace.stop import Stop
 
 SECONDS = 30
@@ -93,7 +92,7 @@ class MilvusSurvey:
 
     def objections(self) -> list[Objection]:
         found, existing = [], self._catalog.existing()
-        for path, where in conditions_of(self._policy):
+        for path, where in self._policy.conditions:
             if path[1] in existing:
                 schema = self._catalog.whole_schema(path[1])
                 try:

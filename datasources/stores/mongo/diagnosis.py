@@ -12,7 +12,6 @@ from datasources.stores.mongo.rules import filter_of
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Finding
 from datasources.stores.shapes import values_at
-from datasources.stores.wheres import conditions_of
 
 #: Documents looked at for each field, so that a huge collection can't stall the check.
 LOOKED_AT = 10_000
@@ -98,7 +97,7 @@ def _check_owners(database: Documents, policy: Policy) -> Iterator[Finding]:
 
 def _check_conditions(database: Documents, policy: Policy) -> Iterator[Finding]:
     """Only a warning: `deletedAt` is in no document until one is deleted."""
-    for (_, name, *_), where in conditions_of(policy):
+    for (_, name, *_), where in policy.conditions:
         for path in sorted(set(paths_in(filter_of(where))) - {WHOLE_DOCUMENT}):
             having: list[dict[str, Any]] = [{"$limit": LOOKED_AT}, {"$match": {path: {"$exists": True}}}]
             if not list(database[name].aggregate([*having, {"$count": "n"}])) and database[name].find_one():

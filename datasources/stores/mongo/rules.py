@@ -10,7 +10,6 @@ from datasources.stores.mongo.allowed import INFALLIBLE
 from datasources.stores.mongo.expressions import Filter, check, is_plain_name, mentions, paths_in_expression
 from datasources.stores.policy import Policy, PolicyError, Where
 from datasources.stores.shapes import ANY_KEY
-from datasources.stores.wheres import conditions_of
 
 _DBREF_PARTS = ("$id", "$ref", "$db")
 #: A query's $lookup could give one of these a value.
@@ -28,7 +27,7 @@ def check_policy(policy: Policy) -> None:
                 _check_path(path, "tables", name, key)
                 if any(part.isdigit() for part in path.split(".")[1:]):
                     raise PolicyError("an array's item can't be named by its position", "tables", name, key)
-    for keys, where in conditions_of(policy):
+    for keys, where in policy.conditions:
         try:
             filter_of(where)
         except Refused as error:

@@ -19,7 +19,6 @@ from datasources.stores.protocol import Column, ForeignKey
 from datasources.stores.shapes import shape_of, values_at
 from datasources.stores.survey.protocol import Key, Objection, Reading, Surveyed, View
 from datasources.stores.values import to_json
-from datasources.stores.wheres import conditions_of
 
 SECONDS = 20
 #: For a read of a whole collection, after which a sample has to do.
@@ -117,7 +116,7 @@ class MongoSurvey:
 
     def objections(self) -> list[Objection]:
         found = []
-        for path, where in conditions_of(self._policy):
+        for path, where in self._policy.conditions:
             try:
                 self._aggregate(path[1], [{"$limit": 1}, {"$match": filter_of(where)}, *_ONE])
             except QueryFailed as error:

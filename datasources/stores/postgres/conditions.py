@@ -26,12 +26,11 @@ class WrittenCondition:
 
 def check_conditions(policy: Policy) -> None:
     """As far as can be told without the database."""
-    for name, rule in policy.tables.items():
-        for keys, where in rule.conditions.items():
-            try:
-                _parse(where)
-            except Refused as refusal:
-                raise PolicyError(str(refusal), "tables", name, *keys) from None
+    for keys, where in policy.conditions:
+        try:
+            _parse(where)
+        except Refused as refusal:
+            raise PolicyError(str(refusal), *keys) from None
 
 
 def _parse(where: Where) -> syntax.Statement:

@@ -1,21 +1,72 @@
-"""The policy that ships with Fieldhand lets plain queries give the right figures."""
+"""The policy and the exam that ship with Fieldhand, held to SQL that knows no policy."""
+
+from pathlib import Path
 
 import psycopg
+import pytest
+import yaml
 
+from agents.evals.exam import graders
+from agents.evals.exam.gold import gold_of
+from agents.evals.exam.rehearsal import Rehearsal
+from agents.harness.results import Found
+from config.ops.exams.file import ExamFile
 from datasources.stores.executor import run_query
+from datasources.stores.values import to_json
 from tests.support import fieldhand
+from workspace.stop import Stop
 from workspace.tenants.models import Member
 
+DATA = Path(__file__).parents[2] / "data" / "fieldhand"
+EXAM = ExamFile.read(fieldhand.FOLDER / "exam.yaml").exam()
+CHECKS = yaml.safe_load((DATA / "checks.yaml").read_text())
 
-def test_plain_queries_give_revenue_and_jobs_completed(fieldhand_url, applying, monkeypatch):
+
+@pytest.fixture
+def by_hand(fieldhand_url, applying, monkeypatch):
+    """Applies the policy, and gives a way past it."""
     monkeypatch.setenv("FIELDHAND_URL", fieldhand_url)
     policy = (fieldhand.FOLDER / "descant.yaml").read_text()
-    assert not applying(policy).warnings
     assert len(policy.splitlines()) <= 80
-    with psycopg.connect(fieldhand_url) as connection:
-        for plain, in_full in fieldhand.FIGURES.values():
-            expected = connection.execute(in_full, [fieldhand.account(1)]).fetchall()
-            found = run_query(Member.objects.get(), "app", plain).rows
-            assert [[str(cell) for cell in row] for row in found] == [
-                [str(cell) for cell in row] for row in expected
-            ]
+    assert not applying(policy).warnings
+    with psycopg.connect(fieldhand_url, autocommit=True, options="-c jit=off") as connection:
+        connection.execute((DATA / "views.sql").read_bytes())
+        yield lambda *query: to_json(connection.execute(*query).fetchall())
+
+
+def test_plain_queries_give_revenue_and_jobs_completed(by_hand):
+    for plain, in_full in fieldhand.FIGURES.values():
+        assert run_query(Member.objects.get(), "fieldhand", plain).rows == by_hand(
+            in_full, [fieldhand.account(1)]
+        )
+
+
+def faults(item, gold, rows):
+    """Of an answer that states these rows, and cites them."""
+    cited = Found(source="fieldhand", query="", columns=[], rows=rows)
+    reply = graders.Reply(Rehearsal(EXAM).words(item, "r1", rows), [cited])
+    if item.expect == "answer":
+        return graders.against_gold(item, reply, gold)
+    return graders.as_question(reply) if item.expect == "question" else graders.as_refusal(reply)
+
+
+def test_each_gold_equals_its_independent_sql_and_each_trap_is_marked_wrong(by_hand):
+    def plainly(rows):
+        return sorted([str(cell) for cell in row] for row in rows)
+
+    assert [item.id for item in EXAM.items] == list(CHECKS)
+    assert sum(bool(item.gold) for item in EXAM.items) >= 100 and len(EXAM.items) >= 121
+    wrong = {}
+    for item in EXAM.items:
+        gold = gold_of(item, item, Stop()) if item.gold else []
+        if gold:
+            right = by_hand(CHECKS[item.id]["independent"])
+            if (
+                plainly(right) != plainly(gold[0].rows)
+                or right in ([], [[0]], [[None]])
+                or faults(item, gold, right)
+            ):
+                wrong[item.id] = f"the gold is {gold[0].rows}, and independently {right}"
+        if not faults(item, gold, trapped := by_hand(CHECKS[item.id]["trap"])):
+            wrong[item.id] = f"the trap's {trapped} passes"
+    assert not wrong, "\n".join(map(str, wrong.items()))

@@ -95,7 +95,7 @@ def test_nor_is_it_read_by_a_where(url, open_store):
 def test_a_where_is_one_condition_on_the_row(open_store, where):
     with pytest.raises(PolicyError) as raised:
         open_store("postgresql://localhost/none", tables={"calls": {"any": [OWN | {"where": where}]}})
-    assert raised.value.path == ("tables", "calls", "any", 0, "where")
+    assert raised.value.path == ("tables", "calls", "any", "0", "where")
 
 
 def test_a_where_can_neither_widen_nor_quote_what_is_hidden(url, open_store):

@@ -1,5 +1,5 @@
 sources:
-  app:
+  fieldhand:
     kind: postgres
     url: ${FIELDHAND_URL}
     description: A field-service company's customers, jobs, agreements, invoices and payments.
@@ -57,5 +57,5 @@ tenants:
   nordwind:
     name: Nordwind Haustechnik
     timezone: Europe/Berlin
-    sources: {app: 8a8bb7cd-343a-a2ad-99b7-d762030857a2}
+    sources: {fieldhand: 8a8bb7cd-343a-a2ad-99b7-d762030857a2}
     members: {owner@acct1.example: admin}

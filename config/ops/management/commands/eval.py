@@ -1,5 +1,6 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -8,14 +9,15 @@ from django.conf import settings
 
 from agents.evals.exam.report import Report, Setup
 from agents.evals.exam.saving import item_from
-from agents.evals.exam.schema import MAX_ITEMS
+from agents.evals.exam.schema import MAX_ITEMS, Exam
 from agents.evals.exam.sitting import MAX_PARALLEL
 from agents.models import Run
 from config.ops import demo
 from config.ops.errors import SetupError
-from config.ops.exams import file, running, workers
+from config.ops.exams import fieldhand, file, running, workers
 from config.ops.management.base import OpsCommand
 from config.ops.services import services
+from config.ops.supervisor import Supervisor
 
 DEMO_EXAM = Path(demo.__file__).with_name("exam.yaml")
 
@@ -26,7 +28,9 @@ class Command(OpsCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         add("exam", nargs="?", type=Path, metavar="EXAM.yaml")
-        add("--demo", action="store_true", help="on the demo company, with its exam unless you give one")
+        invented = parser.add_mutually_exclusive_group().add_argument
+        invented("--demo", action="store_true", help="on the demo company, with its exam unless you give one")
+        invented("--fieldhand", action="store_true", help="the same on Fieldhand, whose exam is harder")
         add("--engine", choices=Run.Engine.values, default=Run.Engine.BRAIN.value)
         add("--verified", action="store_true", help="let verified queries answer")
         add(
@@ -63,8 +67,8 @@ class Command(OpsCommand):
             running.compare(a, b, model, options["parallel"], folder, options["scripted"])
         elif exam and options["save"]:
             _save(exam, options["save"])
-        elif exam or (options["demo"] and not options["save"]):
-            _sit(file.ExamFile.read(exam or DEMO_EXAM), options)
+        elif exam or ((options["demo"] or options["fieldhand"]) and not options["save"]):
+            _sit(file.ExamFile.read(exam or (DEMO_EXAM if options["demo"] else fieldhand.EXAM)), options)
         else:
             raise SetupError("Name an exam's file, or try `descant eval --demo`.")
 
@@ -81,13 +85,19 @@ def _sit(document: file.ExamFile, options: dict[str, Any]) -> None:
     rest = {name: options[name] for name in ("parallel", "fresh", "tolerate", "at_least")}
     plan = running.Plan(exam, items, folder, baseline=baseline, **rest)
     models = [getattr(settings, f"DESCANT_{role}_MODEL") for role in ("BRAIN", "CLONE", "SELECTION", "FIXED")]
-    with workers.of_the_demo(exam) if options["demo"] else workers.as_installed() as (supervisor, scripted):
+    with _workers(exam, options) as (supervisor, scripted):
         document.check_names(exam, items)
         chosen = {name: options[name] for name in ("engine", "verified", "label")}
         setup = Setup(scripted=scripted or options["scripted"], models=models, **chosen)
         report = running.sit(plan, setup, supervisor)
     if report.objections:
         raise SetupError(f"The gate is shut: {'; '.join(report.objections)}.")
+
+
+def _workers(exam: Exam, options: dict[str, Any]) -> AbstractContextManager[tuple[Supervisor | None, bool]]:
+    if options["fieldhand"]:
+        return workers.of_fieldhand(exam)
+    return workers.of_the_demo(exam) if options["demo"] else workers.as_installed()
 
 
 def _save(path: Path, id: UUID) -> None:
