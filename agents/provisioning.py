@@ -16,7 +16,7 @@ from workspace.errors import NotFound, Problem
 from workspace.keys import actions as keys
 from workspace.keys.models import ServerKey
 from workspace.tenants import actions as tenants
-from workspace.tenants.models import Member, Tenant
+from workspace.tenants.models import Detail, Member, Tenant
 from workspace.text import shorten, storable
 from workspace.zones import zone_named
 
@@ -44,6 +44,7 @@ class TokenForm(Form):
     tenant: Text = Field(max_length=64)
     member: Text = Field(max_length=254)
     seconds: int = Field(keys.TOKEN_SECONDS, ge=1, le=keys.MOST_TOKEN_SECONDS)
+    detail: Literal["plain", "full"] = "plain"
 
 
 def get_tenant(slug: str) -> Tenant:
@@ -107,7 +108,7 @@ def remove_member(key: ServerKey, slug: str, email: str) -> None:
 
 
 def mint_token(key: ServerKey, form: TokenForm) -> str:
-    return keys.mint_token(get_member(form.tenant, form.member), form.seconds, key)
+    return keys.mint_token(get_member(form.tenant, form.member), Detail(form.detail), form.seconds, key)
 
 
 def describe_tenant(tenant: Tenant) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import json
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -8,10 +9,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
-from approvals import actions
+from approvals import actions, plain
 from approvals.arguments import as_fields, from_fields
 from approvals.models import Approval
-from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
+from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin, is_plain
 from workspace.tenants.logins import acting_as
 from workspace.tenants.models import Member
 from workspace.text import shorten
@@ -22,12 +23,17 @@ class ApprovalAdmin(MembersRowsAdmin):
     list_display = ("tool", "what", "risk", "status", "outcome", "member", "tenant", "created_at")
     list_filter = ("status", "risk", "outcome", "tool", BY_TENANT)
     ordering = ("-created_at",)
+    for_plain = ("tool", "what", "risk", "status", "outcome", "member", "tenant", "created_at")
     actions = ("reject",)
 
     def what(self, approval: Approval) -> str:
         return shorten(
             approval.summary or "; ".join(f"{each.name}: {each.text}" for each in as_fields(approval)), 90
         )
+
+    @admin.display(description="What")
+    def plain_what(self, approval: Approval) -> str:
+        return self.what(plain.copy_of(approval))
 
     @admin.action(description="Reject the selected approvals")
     def reject(self, request: HttpRequest, approvals: QuerySet[Approval]) -> None:
@@ -45,11 +51,15 @@ class ApprovalAdmin(MembersRowsAdmin):
         if not (approval := object_id and self.get_object(request, object_id)):
             raise Http404
         typed = request.POST if request.method == "POST" else None
+        shown = plain.copy_of if is_plain(request.user) else copy
+        # An edit would lose whatever is withheld.
+        editable = "edit" in approval.decisions and shown(approval).arguments == approval.arguments
         if typed and self.act(
-            request, approval, partial(_decide, approval, typed), "Your decision is saved."
+            request, approval, partial(_decide, approval, typed, editable), "Your decision is saved."
         ):
             return redirect(request.path)
         approval.refresh_from_db()
+        approval = shown(approval)
         is_open = approval.status == Approval.Status.PENDING
         may_approve = is_open and actions.may_approve(
             acting_as(request.user, approval.member.tenant), approval
@@ -63,18 +73,14 @@ class ApprovalAdmin(MembersRowsAdmin):
             "proposed": json.dumps(approval.proposed, indent=2, ensure_ascii=False),
             "is_open": is_open,
             "may_approve": may_approve,
-            "may_edit": may_approve and "edit" in approval.decisions,
+            "may_edit": may_approve and editable,
         }
         return TemplateResponse(request, "admin/approvals/approval/decide.html", context)
 
 
-def _decide(approval: Approval, typed: Any, member: Member) -> None:
+def _decide(approval: Approval, typed: Any, editable: bool, member: Member) -> None:
     """What the form shows is what runs: changed fields make an approval an edit."""
     decision, arguments = typed.get("decision"), None
-    if (
-        decision == "approve"
-        and "edit" in approval.decisions
-        and (edited := from_fields(approval, typed)) != approval.arguments
-    ):
+    if decision == "approve" and editable and (edited := from_fields(approval, typed)) != approval.arguments:
         decision, arguments = "edit", edited
     actions.decide(member, approval.pk, decision, arguments, typed.get("reason"))

@@ -73,7 +73,10 @@ def measure(stack: Any, format: str, rows: int) -> bool:
     seconds, [made] = time.monotonic() - started, client.run(run)["files"]
     cpu = sum(process.cpu_times()[:2]) - cpu
     with tempfile.TemporaryFile() as file:
-        with growth_of(stack.processes["web"].pid) as web, httpx.stream("GET", made["url"]) as download:
+        with (
+            growth_of(stack.processes["web"].pid) as web,
+            httpx.stream("GET", made["url"], headers=client.headers) as download,
+        ):
             file.writelines(download.iter_bytes())
         found = count_rows(file, format)
     print(

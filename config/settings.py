@@ -147,7 +147,7 @@ STORAGES = {
 DESCANT_FILE_BYTES = count("DESCANT_FILE_BYTES", 256 * 2**20)
 DESCANT_TENANT_FILE_BYTES = count("DESCANT_TENANT_FILE_BYTES", 5 * 2**30)
 DESCANT_UPLOAD_BYTES = count("DESCANT_UPLOAD_BYTES", 25 * 2**20)
-DESCANT_FILE_DAYS = optional("DESCANT_FILE_DAYS", 365)
+DESCANT_FILE_DAYS = optional("DESCANT_FILE_DAYS", 0)
 DESCANT_EXPORT_ROWS = count("DESCANT_EXPORT_ROWS", 1_000_000)
 DESCANT_EXPORT_SECONDS = positive("DESCANT_EXPORT_SECONDS", 90.0)
 DESCANT_MEDIA_PER_DAY = count("DESCANT_MEDIA_PER_DAY", 50)
@@ -161,7 +161,7 @@ DESCANT_SUGGESTED_QUESTIONS = [
 DESCANT_REQUESTS_PER_MINUTE = optional("DESCANT_REQUESTS_PER_MINUTE", 12_000)
 DESCANT_SIGN_IN_ATTEMPTS = optional("DESCANT_SIGN_IN_ATTEMPTS", 10)
 CORS_ALLOWED_ORIGINS = addresses.origins(env.list("DESCANT_ALLOWED_ORIGINS", default=[]))
-CORS_URLS_REGEX = r"^/api/v1/(?!host/)"  # A server key has no business in a browser.
+CORS_URLS_REGEX = r"^/(d/|api/v1/(?!host/))"  # A server key has no business in a browser.
 CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key", "last-event-id"]
 CORS_EXPOSE_HEADERS = ["retry-after"]
 

@@ -22,7 +22,7 @@ from scheduler.timing import Timing
 from workspace.database import lock
 from workspace.errors import Conflict, NotFound, Problem
 from workspace.tenants.actions import audit
-from workspace.tenants.models import Member
+from workspace.tenants.models import Detail, Member
 from workspace.tenants.secrets import seal, unseal
 from workspace.text import storable
 from workspace.urls import host_of
@@ -50,7 +50,9 @@ def timing_of(member: Member, when: When) -> Timing:
     return Timing.parse(when.cron, when.every_minutes, when.at, when.timezone or member.tenant.timezone)
 
 
-def drafted(member: Member, form: ScheduleForm, schedule: Schedule | None = None) -> Schedule:
+def drafted(
+    member: Member, form: ScheduleForm, schedule: Schedule | None = None, detail: Detail = Detail.PLAIN
+) -> Schedule:
     """The schedule as it would be, checked and not saved. A change applies only what it names."""
     is_new, schedule = schedule is None, schedule or Schedule(member=member)
     given = set(type(form).model_fields) if is_new else form.model_fields_set
@@ -66,6 +68,8 @@ def drafted(member: Member, form: ScheduleForm, schedule: Schedule | None = None
         raise Problem("A schedule needs a `prompt`.")
     if "webhook_url" in given:
         _set_webhook(schedule, form.webhook_url)
+    if given & {"email_to", "slack", "webhook_url"}:
+        schedule.detail = detail
     if given & {"email_to", "slack"}:
         _check_destinations(schedule)
     retimed = bool(given & {*_WHEN, "timezone"})
@@ -130,9 +134,11 @@ def _check_destinations(schedule: Schedule) -> None:
 
 
 @transaction.atomic
-def create(member: Member, form: ScheduleForm, conversation_id: UUID | None = None) -> Schedule:
+def create(
+    member: Member, form: ScheduleForm, conversation_id: UUID | None = None, detail: Detail = Detail.PLAIN
+) -> Schedule:
     lock("schedules", member.tenant_id)
-    schedule = drafted(member, form)
+    schedule = drafted(member, form, detail=detail)
     schedule.conversation_id = conversation_id
     schedule.save()
     audit(
@@ -145,8 +151,8 @@ def create(member: Member, form: ScheduleForm, conversation_id: UUID | None = No
 
 
 @transaction.atomic
-def change(member: Member, schedule_id: UUID, form: ChangeForm) -> Schedule:
-    schedule = drafted(member, form, _locked(member, schedule_id))
+def change(member: Member, schedule_id: UUID, form: ChangeForm, detail: Detail = Detail.PLAIN) -> Schedule:
+    schedule = drafted(member, form, _locked(member, schedule_id), detail)
     schedule.save()
     audit(
         member,

@@ -5,11 +5,13 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from agents.chat.plain.replies import OCCURRENCE
+from agents.chat.plain.shapes import Quoted, pick
 from scheduler import actions
 from scheduler.forms import ChangeForm
 from scheduler.models import Schedule
 from scheduler.views import described_occurrence
-from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
+from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin, is_plain
 
 HISTORY = 50
 
@@ -21,6 +23,7 @@ class ScheduleAdmin(MembersRowsAdmin):
     search_fields = ("prompt",)
     ordering = ("-created_at",)
     fields = ("prompt", "summary", "status", "member", "tenant")
+    for_plain = ("__str__", "when", "next_run", "prompt", "summary", "status", "member", "tenant")
     actions = ("run_now", "pause", "resume", "cancel")
 
     def when(self, schedule: Schedule) -> str:
@@ -48,6 +51,9 @@ class ScheduleAdmin(MembersRowsAdmin):
             | {"due_at": schedule.timing.local(each.due_at)}
             for each in latest
         ]
+        context["plain"] = is_plain(user)
+        if context["plain"]:
+            context["history"] = pick([OCCURRENCE], context["history"], Quoted())
         return super().render_change_form(request, context, *args, **kwargs)
 
     def _each(

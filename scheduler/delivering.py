@@ -4,8 +4,10 @@ import base64
 import hmac
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 from celery import current_app
 from django.conf import settings
@@ -15,6 +17,8 @@ from django.utils import timezone
 from markdown_it import MarkdownIt
 
 from agents import actions as conversations
+from agents.chat.plain.objects import ANSWER
+from agents.chat.plain.shapes import Quoted, pick
 from agents.models import Run
 from agents.runs import dispatch
 from datasources.integrations import executor, web
@@ -23,11 +27,13 @@ from datasources.integrations.email.sending import send_email
 from datasources.integrations.errors import NotSent, OutcomeUnknown
 from scheduler.models import Delivery, Occurrence, Schedule
 from scheduler.settling import count_failure
+from workspace.artifacts import links
 from workspace.artifacts import reading as artifacts
 from workspace.database import release_connection
 from workspace.errors import Problem
 from workspace.stop import Stop
 from workspace.tenants.actions import audit
+from workspace.tenants.models import Detail
 from workspace.tenants.secrets import Undecryptable, unseal
 from workspace.text import shorten
 
@@ -112,46 +118,65 @@ def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
     sender = executor.sender_of(schedule.member.tenant)
     if not sender and any(address.lower() != schedule.member.email for address in schedule.email_to):
         raise NotSent("The `email` integration is no longer connected.")
-    text, files = _with_sources(run).replace("![", "["), artifacts.of_run(schedule.member, run.pk)
-    refused = send_email(
-        sender or settings.DEFAULT_FROM_EMAIL,
-        schedule.email_to,
-        _title(schedule),
-        text,
-        attachments_that_fit(files),
-        html=_MARKDOWN.render(text),
-    )
+    text = _with_sources(_answer_for(schedule, run)).replace("![", "[")
+    attachments = attachments_that_fit(artifacts.of_run(schedule.member, run.pk))
+    with _with_public_links(schedule, text) as text:
+        refused = send_email(
+            sender or settings.DEFAULT_FROM_EMAIL,
+            schedule.email_to,
+            _title(schedule),
+            text,
+            attachments,
+            html=_MARKDOWN.render(text),
+        )
     if refused:
         raise NotSent(f"The mail server refused {', '.join(refused)}, and took it for the others.")
 
 
-def _with_sources(run: Run) -> str:
-    sources = ", ".join(f"[{cited['id']}] {cited['source']}" for cited in run.answer["citations"])
-    return f"{run.answer['answer']}\n\nSources: {sources}" if sources else str(run.answer["answer"])
+def _answer_for(schedule: Schedule, run: Run) -> Any:
+    return pick(ANSWER, run.answer, Quoted(run.pk)) if schedule.detail == Detail.PLAIN else run.answer
+
+
+@contextmanager
+def _with_public_links(schedule: Schedule, text: str) -> Iterator[str]:
+    """Yields the text to send. Its readers have no login, so each file that it links to gets a public link."""
+    files = artifacts.addressed_in(schedule.member, text)
+    with links.sending(schedule.member, files, unless=(NotSent, Problem)) as made:
+        release_connection()
+        yield links.made_public(text, made)
+
+
+def _with_sources(answer: dict[str, Any]) -> str:
+    sources = ", ".join(f"[{cited['id']}] {cited['source']}" for cited in answer["citations"])
+    return f"{answer['answer']}\n\nSources: {sources}" if sources else str(answer["answer"])
 
 
 def _to_slack(delivery: Delivery, schedule: Schedule, run: Run) -> None:
-    tenant, text = (
-        schedule.member.tenant,
-        shorten(f"{_title(schedule)}\n\n{run.answer['answer']}", SLACK_CHARS),
-    )
-    if (
-        reply := executor.call(
-            tenant, executor.find_tool(tenant, "slack.post", Stop()), {"text": text}, Stop()
-        )
-    ).failed:
-        raise NotSent(reply.text)
+    tenant = schedule.member.tenant
+    text = shorten(f"{_title(schedule)}\n\n{_answer_for(schedule, run)['answer']}", SLACK_CHARS)
+    tool = executor.find_tool(tenant, "slack.post", Stop())
+    with _with_public_links(schedule, text) as text:
+        if (reply := executor.call(tenant, tool, {"text": text}, Stop())).failed:
+            raise NotSent(reply.text)
 
 
 def _to_webhook(delivery: Delivery, schedule: Schedule, run: Run) -> None:
-    """Signed as Standard Webhooks specifies."""
     about = {
         "schedule_id": str(schedule.pk),
         "run_id": str(run.pk),
         "due_at": delivery.occurrence.due_at.isoformat(),
     }
-    body = json.dumps({**about, "prompt": schedule.prompt, **run.answer})
-    id, now = f"msg_{run.pk.hex}", str(int(time.time()))
+    answer = _answer_for(schedule, run)
+    # A file's `url` becomes its public link, here as in the answer's text.
+    files = [file | {"public_url": file["url"]} for file in answer.get("files", [])]
+    body = json.dumps({**about, "prompt": schedule.prompt, **answer, "files": files})
+    with _with_public_links(schedule, body) as body:
+        _post_signed(schedule, f"msg_{run.pk.hex}", body)
+
+
+def _post_signed(schedule: Schedule, id: str, body: str) -> None:
+    """As Standard Webhooks specifies."""
+    now = str(int(time.time()))
     key = base64.b64decode(unseal(schedule.sealed_webhook_secret).removeprefix("whsec_"))
     signature = base64.b64encode(hmac.digest(key, f"{id}.{now}.{body}".encode(), "sha256")).decode()
     headers = {

@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 from agents.models import Conversation, Run
 from scheduler.timing import Timing
 from workspace.database import OrderedJSONField
-from workspace.tenants.models import Member
+from workspace.tenants.models import Detail, Member
 
 
 class Schedule(models.Model):
@@ -35,6 +35,8 @@ class Schedule(models.Model):
     slack = models.BooleanField(default=False)
     sealed_webhook_url = models.TextField(blank=True)
     sealed_webhook_secret = models.TextField(blank=True)
+    #: Of its deliveries: that of the credential which last chose where they go.
+    detail = models.CharField(max_length=8, choices=Detail, db_default=Detail.PLAIN, default=Detail.PLAIN)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
     #: Null unless it is active.

@@ -5,12 +5,15 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q
 
+from agents.chat.plain import replies
+from agents.chat.plain.shapes import Quoted
 from agents.models import Run
 from approvals.models import Approval
 from scheduler.claiming import QUIET
 from scheduler.models import Delivery, Occurrence, Schedule
 from workspace.database import brief_transaction
 from workspace.tenants.logins import public_link
+from workspace.tenants.models import Detail
 
 BATCH = 200
 PARTIAL = "The answer was partial. It says what is missing, and why."
@@ -72,7 +75,8 @@ def count_failure(occurrence: Occurrence, topic: str, cause: str) -> None:
         status__in=["done", "quiet", "failed"], claimed_at__gte=schedule.resumed_at
     )
     errors = list(tried.order_by("-due_at").values_list("error", flat=True)[:most])
-    text = f"Your schedule's run for {schedule.timing.local(occurrence.due_at)} went wrong:\n\n{cause}"
+    told = replies.cause(cause, Quoted()) if schedule.detail == Detail.PLAIN else cause
+    text = f"Your schedule's run for {schedule.timing.local(occurrence.due_at)} went wrong:\n\n{told}"
     if len(errors) == most and all(errors) and schedule.status == Schedule.Status.ACTIVE:
         schedule.status, schedule.next_due_at = Schedule.Status.PAUSED, None
         schedule.paused_because = f"It failed {most} times in a row. The last time: {cause[:500]}"

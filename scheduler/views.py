@@ -83,7 +83,9 @@ class Schedules(_ScheduleView):
         return Response({"results": [self.described(schedule) for schedule in self.page(found)]})
 
     def post(self, request: Request) -> Response:
-        return Response(self.described(actions.create(self.member, self.form(ScheduleForm))), 201)
+        return Response(
+            self.described(actions.create(self.member, self.form(ScheduleForm), detail=self.detail)), 201
+        )
 
 
 class Preview(_ScheduleView):
@@ -104,7 +106,7 @@ class ScheduleDetail(_ScheduleView):
         return Response(self.described(actions.get(self.member, id)))
 
     def patch(self, request: Request, id: UUID) -> Response:
-        return Response(self.described(actions.change(self.member, id, self.form(ChangeForm))))
+        return Response(self.described(actions.change(self.member, id, self.form(ChangeForm), self.detail)))
 
     def delete(self, request: Request, id: UUID) -> Response:
         actions.cancel(self.member, id)

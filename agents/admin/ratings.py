@@ -6,6 +6,7 @@ from django.http import HttpRequest
 
 from agents import ratings
 from agents.models import Rating
+from agents.runs.quoted import screen_for
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
 
 
@@ -15,6 +16,7 @@ class RatingAdmin(MembersRowsAdmin):
     list_filter = ("score", BY_TENANT)
     ordering = ("-at",)
     fields = ("question", "answer", "score", "comment", "member", "tenant", "at")
+    for_plain = ("__str__", "question", "answer", "score", "comment", "member", "tenant", "at")
     actions = ("promote",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Rating]:
@@ -25,6 +27,10 @@ class RatingAdmin(MembersRowsAdmin):
 
     def answer(self, rating: Rating) -> str:
         return str(rating.run.answer["answer"])
+
+    @admin.display(description="Answer")
+    def plain_answer(self, rating: Rating) -> str:
+        return screen_for(rating.run.conversation_id).text(self.answer(rating))
 
     @admin.action(description="Promote to a verified query")
     def promote(self, request: HttpRequest, chosen: QuerySet[Rating]) -> None:

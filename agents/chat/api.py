@@ -1,4 +1,4 @@
-"""What every REST route shares: who is asking, and the shape of errors."""
+"""What every REST route shares: who is asking, how much they are shown, and the shape of errors."""
 
 import logging
 from typing import Any
@@ -15,10 +15,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents.chat import rates
+from agents.chat.plain import objects
+from agents.chat.plain.replies import REPLIES
+from agents.chat.plain.shapes import Quoted, pick
 from datasources.stores.errors import StoreError, Unavailable
 from workspace.errors import Forbidden, NotFound, Problem
-from workspace.tenants.actions import authenticate
-from workspace.tenants.models import Member
+from workspace.tenants.actions import Asker, authenticate
+from workspace.tenants.models import Detail, Member
 
 logger = logging.getLogger(__name__)
 
@@ -31,17 +34,19 @@ def bearer_token(header: str) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
+def asker_of(request: Request) -> Asker:
+    if not (token := bearer_token(request.headers.get("Authorization", ""))):
+        raise Problem("Send the header `Authorization: Bearer TOKEN`.", code="unauthenticated", status=401)
+    asker = authenticate(token)
+    rates.count_request(asker.member if asker else None, request.META.get("REMOTE_ADDR", ""))
+    if not asker:
+        raise Problem(BAD_TOKEN, code="unauthenticated", status=401)
+    return asker
+
+
 class BearerToken(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[Member, str]:
-        if not (token := bearer_token(request.headers.get("Authorization", ""))):
-            raise Problem(
-                "Send the header `Authorization: Bearer TOKEN`.", code="unauthenticated", status=401
-            )
-        member = authenticate(token)
-        rates.count_request(member, request.META.get("REMOTE_ADDR", ""))
-        if not member:
-            raise Problem(BAD_TOKEN, code="unauthenticated", status=401)
-        return member, token
+    def authenticate(self, request: Request) -> tuple[Member, Detail]:
+        return asker_of(request)
 
 
 class AlwaysJson(DefaultContentNegotiation):
@@ -60,6 +65,23 @@ class MemberView(APIView):
     def member(self) -> Member:
         assert isinstance(self.request.user, Member)
         return self.request.user
+
+    @property
+    def detail(self) -> Detail:
+        assert isinstance(self.request.auth, Detail)
+        return self.request.auth
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if request.auth == Detail.PLAIN and _route_of(request) not in REPLIES:
+            raise Forbidden("This needs a token with full detail.")
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        """Every reply leaves through here, errors too."""
+        if request.auth == Detail.PLAIN and isinstance(response, Response):
+            shape = {"error": objects.error} if response.exception else REPLIES[_route_of(request)]
+            response.data = pick(shape, response.data, Quoted())
+        return super().finalize_response(request, response, *args, **kwargs)
 
     def require_admin(self, to: str) -> None:
         if not self.member.is_admin:
@@ -87,6 +109,11 @@ class MemberView(APIView):
                 f"Unknown key `{unknown[0][:80]}`. This route takes: {', '.join(allowed) or 'none'}."
             )
         return data
+
+
+def _route_of(request: Request) -> str:
+    assert request.resolver_match
+    return request.resolver_match.route.removeprefix("api/v1/")
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

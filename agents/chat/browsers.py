@@ -11,9 +11,8 @@ from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
 from workspace.errors import Forbidden
-from workspace.tenants.actions import authenticate
-from workspace.tenants.logins import memberships
-from workspace.tenants.models import Member
+from workspace.tenants.actions import Asker, authenticate
+from workspace.tenants.logins import detail_of, memberships
 
 
 @dataclass(frozen=True)
@@ -27,14 +26,15 @@ class Session:
 Credential = str | Session
 
 
-def member_of(credential: Credential) -> Member | None:
+def asker_of(credential: Credential) -> Asker | None:
     if isinstance(credential, str):
         return authenticate(credential)
     request = HttpRequest()
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(credential.key)
     if not (user := get_user(request)).is_authenticated:
         return None
-    return memberships(user).filter(conversations=credential.conversation_id).first()
+    member = memberships(user).filter(conversations=credential.conversation_id).first()
+    return Asker(member, detail_of(user, member)) if member else None
 
 
 def check_origin(headers: dict[str, str]) -> None:

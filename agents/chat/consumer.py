@@ -17,6 +17,7 @@ from agents.chat.threads import in_thread
 from agents.models import Conversation
 from approvals import actions as approvals
 from workspace.errors import NotFound, Problem
+from workspace.tenants.models import Detail
 
 AUTH_SECONDS = 5
 
@@ -64,26 +65,26 @@ class ConversationConsumer(AsyncWebsocketConsumer):
             self.task.cancel()
 
     async def _start(self, token: browsers.Credential, accept: bool = False) -> None:
-        conversation = await _using_database(self._conversation, token)
+        conversation, detail = await _using_database(self._conversation, token)
         after = feed.parse_cursor(self._option("after") or "0", conversation)
         if accept:
             await self.accept()
         elif self.task:
             self.task.cancel()
-        self.token, self.task = token, asyncio.create_task(self._relay(conversation, after, token))
+        self.token, self.task = token, asyncio.create_task(self._relay(conversation, after, token, detail))
 
     def _option(self, name: str) -> str:
         return str(parse_qs(self.scope["query_string"].decode("latin-1")).get(name, [""])[0])
 
-    def _conversation(self, token: browsers.Credential) -> Conversation:
-        member = browsers.member_of(token)
-        rates.count_request(member, (self.scope.get("client") or [""])[0])
-        if not member:
+    def _conversation(self, token: browsers.Credential) -> tuple[Conversation, Detail]:
+        asker = browsers.asker_of(token)
+        rates.count_request(asker.member if asker else None, (self.scope.get("client") or [""])[0])
+        if not asker:
             raise _unauthenticated(BAD_TOKEN)
-        return actions.get_conversation(member, self.scope["url_route"]["kwargs"]["id"])
+        return actions.get_conversation(asker.member, self.scope["url_route"]["kwargs"]["id"]), asker.detail
 
     def _act(self, frame: dict[str, Any]) -> None:
-        conversation = self._conversation(self.token)  # Again, in case the token has been revoked.
+        conversation, _ = self._conversation(self.token)  # Again, in case the token has been revoked.
         match frame.get("type"):
             case "message":
                 actions.send_message(conversation, frame.get("text"), frame.get("key", ""))
@@ -99,10 +100,12 @@ class ConversationConsumer(AsyncWebsocketConsumer):
             case _:
                 raise Problem("A frame's `type` must be `message`, `cancel` or `decision`.")
 
-    async def _relay(self, conversation: Conversation, after: int, token: browsers.Credential) -> None:
+    async def _relay(
+        self, conversation: Conversation, after: int, token: browsers.Credential, detail: Detail
+    ) -> None:
         follow = rendered_feed.follow if self._option("render") == "html" else feed.follow
         try:
-            async for events in follow(conversation.pk, after, token):
+            async for events in follow(conversation.pk, after, token, detail):
                 for event in events:
                     await self.send(json.dumps(event))
             await self._complain(_unauthenticated(BAD_TOKEN), close=True)

@@ -13,12 +13,14 @@ from uuid import UUID
 
 from django.db import InterfaceError, OperationalError
 
-from agents.chat.browsers import Credential, member_of
+from agents.chat.browsers import Credential, asker_of
+from agents.chat.plain.events import PlainStream
 from agents.chat.threads import in_thread
 from agents.chat.wakeups import Listener, wakeups
 from agents.models import Conversation, Event
 from workspace.database import execute
 from workspace.errors import Problem
+from workspace.tenants.models import Detail
 
 logger = logging.getLogger(__name__)
 
@@ -45,20 +47,28 @@ def read_events(conversation_id: UUID, after: int) -> list[dict[str, Any]]:
     ]
 
 
-async def follow(conversation_id: UUID, after: int, token: Credential) -> AsyncIterator[list[dict[str, Any]]]:
+async def follow(
+    conversation_id: UUID, after: int, token: Credential, detail: Detail
+) -> AsyncIterator[list[dict[str, Any]]]:
     """Yields batches until the token stops being valid. An empty one means that all is quiet."""
+    plain = PlainStream(conversation_id, after) if detail == Detail.PLAIN else None
+
+    def read(after: int) -> list[dict[str, Any]]:
+        events = read_events(conversation_id, after)
+        return plain.screened(events) if plain else events
+
     with wakeups.listening(conversation_id, listener := Listener(token, after)):
         listener.woken.set()
         while True:
             events = []
             try:
                 if time.monotonic() - listener.checked >= QUIET_SECONDS:
-                    if not await in_thread(member_of, token):
+                    if not await in_thread(asker_of, token):
                         return
                     listener.checked = time.monotonic()
                 if listener.woken.is_set():
                     listener.woken.clear()
-                    events = await in_thread(read_events, conversation_id, listener.after)
+                    events = await in_thread(read, listener.after)
             except (OperationalError, InterfaceError) as error:
                 logger.warning("Could not read events: %s", error)
                 listener.woken.clear()  # The poll wakes it when the database is back.

@@ -2,21 +2,25 @@
 
 from collections import defaultdict
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Min, Q
 
+from agents.chat.plain.objects import ANSWER
+from agents.chat.plain.shapes import Quoted, as_is, pick
 from agents.chat.rendering import render
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Rating, Run
 from approvals import actions as approvals
 from workspace.artifacts import reading
+from workspace.tenants.models import Detail
 
 MOST_TURNS = 100
 ACTIVITY_EVENTS = 5000
 _NOT_ACTIVITY = (EventType.MESSAGE, EventType.TEXT, EventType.RESET, EventType.FINALIZE)
 
 
-def page(conversation: Conversation, limit: int, before: Run | None) -> dict[str, Any]:
+def page(conversation: Conversation, limit: int, before: Run | None, detail: Detail) -> dict[str, Any]:
     """`last_seq` was read before the runs, so what happens meanwhile is in the page, after the cursor, or both."""
     runs = conversation.runs.order_by("-created_at", "-id")
     if before:
@@ -31,13 +35,13 @@ def page(conversation: Conversation, limit: int, before: Run | None) -> dict[str
     unfinished = [run for run in shown if not run.finished_at]
     first = Event.objects.filter(run__in=unfinished).aggregate(first=Min("seq"))["first"]
     return {
-        "results": _turns(conversation, shown),
+        "results": _turns(conversation, shown, detail),
         "before": shown[0].id if len(found) > limit else None,
         "after": min(conversation.last_seq, first - 1) if first else conversation.last_seq,
     }
 
 
-def _turns(conversation: Conversation, runs: list[Run]) -> list[dict[str, Any]]:
+def _turns(conversation: Conversation, runs: list[Run], detail: Detail) -> list[dict[str, Any]]:
     ids, member = [run.id for run in runs], conversation.member
     beside: dict[Any, dict[str, list[Any]]] = defaultdict(
         lambda: {"warnings": [], "approvals": [], "files": []}
@@ -46,8 +50,9 @@ def _turns(conversation: Conversation, runs: list[Run]) -> list[dict[str, Any]]:
         beside[event.run_id]["warnings"].append(event.data)
     for approval in approvals.visible_to(member).filter(run_id__in=ids).order_by("created_at"):
         beside[approval.run_id]["approvals"].append(approvals.describe(approval))
-    for file in reading.of_conversation(member, conversation.pk).filter(run_id__in=ids):
-        beside[file.run_id]["files"].append(reading.describe(file))
+    for file in reading.describe_all(reading.of_conversation(member, conversation.pk).filter(run_id__in=ids)):
+        beside[UUID(file["run_id"])]["files"].append(file)
+    shape, quoted = ANSWER if detail == Detail.PLAIN else as_is, Quoted(conversation_id=conversation.pk)
     ratings = dict(Rating.objects.filter(run__in=ids).values_list("run_id", "score"))
     return [
         {
@@ -55,7 +60,7 @@ def _turns(conversation: Conversation, runs: list[Run]) -> list[dict[str, Any]]:
             "question": run.question,
             "status": run.status,
             "created_at": run.created_at,
-            "html": render(run.answer) if run.answer else None,
+            "html": render(pick(shape, run.answer, quoted)) if run.answer else None,
             **{name: (run.answer or {}).get(name) for name in ("answer", "engine", "options", "partial")},
             "error": run.error,
             "rating": ratings.get(run.id),

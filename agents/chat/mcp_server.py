@@ -16,6 +16,9 @@ from starlette.responses import JSONResponse
 from agents import actions
 from agents.chat import feed, rates
 from agents.chat.api import BAD_TOKEN, DATABASE_DOWN, bearer_token
+from agents.chat.plain import objects
+from agents.chat.plain.replies import REPLIES
+from agents.chat.plain.shapes import Quoted, pick
 from agents.chat.threads import in_thread
 from agents.chat.views.wiki import search_wiki
 from agents.harness.events import EventType
@@ -25,7 +28,7 @@ from datasources.stores.errors import StoreError
 from datasources.stores.executor import accesses_of, run_query
 from workspace.errors import Problem
 from workspace.tenants.actions import authenticate
-from workspace.tenants.models import Member
+from workspace.tenants.models import Detail, Member
 
 QUERY_ROWS = 1000
 
@@ -59,20 +62,22 @@ _TOOLS: dict[str, type[Arguments]] = {"ask": Ask, "search_wiki": SearchWiki, "qu
 async def serve(scope: dict[str, Any], receive: Any, send: Callable[..., Any]) -> None:
     token = bearer_token(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
     try:
-        member = await in_thread(authenticate, token)
-        await in_thread(rates.count_request, member, (scope.get("client") or [""])[0])
+        asker = await in_thread(authenticate, token)
+        await in_thread(
+            rates.count_request, asker.member if asker else None, (scope.get("client") or [""])[0]
+        )
     except rates.RateLimited as refusal:
         wait = {"Retry-After": str(refusal.retry_after)}
         return await _refusal(429, refusal.code, str(refusal), wait)(scope, receive, send)
     except (OperationalError, InterfaceError):
         return await _refusal(503, "database_unreachable", DATABASE_DOWN, {})(scope, receive, send)
-    if not member:
+    if not asker:
         return await _refusal(401, "unauthenticated", BAD_TOKEN, {"WWW-Authenticate": "Bearer"})(
             scope, receive, send
         )
     if scope["method"] != "POST":  # There is nothing to push, so no stream is held open.
         return await _refusal(405, "method_not_allowed", "Use POST.", {"Allow": "POST"})(scope, receive, send)
-    caller = _Caller(member, token)
+    caller = _Caller(*asker, token)
     server = Server("descant", on_list_tools=caller.list_tools, on_call_tool=caller.call_tool)
     manager = StreamableHTTPSessionManager(server, stateless=True)
     async with manager.run():
@@ -84,8 +89,8 @@ def _refusal(status: int, code: str, message: str, headers: dict[str, str]) -> J
 
 
 class _Caller:
-    def __init__(self, member: Member, token: str) -> None:
-        self._member, self._token = member, token
+    def __init__(self, member: Member, detail: Detail, token: str) -> None:
+        self._member, self._detail, self._token = member, detail, token
         self._tools = {name: tool for name, tool in _TOOLS.items() if member.is_admin or tool is not Query}
 
     async def list_tools(self, context: Any, params: Any) -> types.ListToolsResult:
@@ -112,6 +117,7 @@ class _Caller:
                     return await self._ask(arguments)
                 case SearchWiki():
                     found = await in_thread(search_wiki, self._member, arguments.query, arguments.limit)
+                    found = self._shown(REPLIES["wiki/search"], found)
                 case Query():
                     found = vars(
                         await in_thread(
@@ -122,18 +128,24 @@ class _Caller:
         except ValidationError as error:
             return _result(describe(error), None, is_error=True)
         except (Problem, StoreError) as error:
-            return _result(str(error), None, is_error=True)
+            told = self._shown(objects.error, {"code": error.code, "message": str(error)})
+            return _result(told["message"], None, is_error=True)
+
+    def _shown(self, plain_shape: Any, value: dict[str, Any]) -> Any:
+        return pick(plain_shape, value, Quoted()) if self._detail == Detail.PLAIN else value
 
     async def _ask(self, asked: Ask) -> types.CallToolResult:
         run, after = await in_thread(self._send, asked)
-        async with aclosing(feed.follow(run.conversation_id, after, self._token)) as batches:  # type: ignore[type-var]
+        async with aclosing(feed.follow(run.conversation_id, after, self._token, self._detail)) as batches:  # type: ignore[type-var]
             async for events in batches:
                 if any(
                     each["run_id"] == str(run.pk) and each["type"] in (EventType.DONE, EventType.APPROVAL)
                     for each in events
                 ):
                     break
-        shown = await in_thread(lambda: actions.describe_run(actions.get_run(self._member, run.pk)))
+        shown = await in_thread(
+            lambda: self._shown(objects.RUN, actions.describe_run(actions.get_run(self._member, run.pk)))
+        )
         if shown["answer"] is None:
             waits = "Nothing has run yet: it is waiting for the user's approval in Descant."
             text = (
@@ -144,7 +156,7 @@ class _Caller:
                 else "It was cancelled."
             )
             return _result(text, shown, is_error=shown["status"] in ("failed", "cancelled"))
-        cited = (f"[{each['id']}] {each['source']}: {each['query']}" for each in shown["citations"])
+        cited = map(_cited, shown["citations"])
         return _result(
             "\n\n".join([shown["answer"], *cited, f"conversation_id: {run.conversation_id}"]), shown
         )
@@ -155,6 +167,10 @@ class _Caller:
             actions.get_conversation(self._member, id) if id else actions.start_conversation(self._member)
         )
         return actions.send_message(conversation, question), conversation.last_seq
+
+
+def _cited(result: dict[str, Any]) -> str:
+    return f"[{result['id']}] {result['source']}" + (f": {result['query']}" if "query" in result else "")
 
 
 def _result(text: str, data: Any, *, is_error: bool = False) -> types.CallToolResult:

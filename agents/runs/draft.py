@@ -1,6 +1,6 @@
 """The answer as it is being written: text events that a `reset` can take back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import UUID
 
@@ -18,8 +18,18 @@ from workspace.text import storable
 
 def draft_of(run: Run) -> str:
     """What a client that has read all of the run's events is showing."""
+    return _spelled_by(_drafting_in(run.pk))
+
+
+def draft_at(run_id: str, seq: int) -> str:
+    """The same, for one that has read as far as that event."""
+    events = Event.objects.filter(run=run_id, seq__lte=seq, type__in=[EventType.TEXT, EventType.RESET])
+    return _spelled_by(events.order_by("seq").values_list("type", "data"))
+
+
+def _spelled_by(events: Iterable[tuple[str, Any]]) -> str:
     draft = ""
-    for type, data in _drafting_in(run.pk):
+    for type, data in events:
         draft = draft + data["text"] if type == EventType.TEXT else ""
     return draft
 

@@ -18,7 +18,7 @@ def mentions_in(run: Run) -> Mentions:
 
 
 def described(run: Run) -> list[dict[str, Any]]:
-    return [reading.describe(file) for file in reading.of_run(run.member, run.relays or run.id)]
+    return reading.describe_all(reading.of_run(run.member, run.relays or run.id))
 
 
 def with_files(run: Run, answer: dict[str, Any]) -> dict[str, Any]:

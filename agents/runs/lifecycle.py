@@ -84,6 +84,8 @@ def deliver(change: Change, run: Run, answer: dict[str, Any], *, in_transcript: 
 def fail(change: Change, run: Run, code: str, message: str) -> None:
     actions = " ".join(told_of_actions(run, everything=True))
     run.error = {"code": code, "message": f"{message} {actions}".strip()}
+    if actions:
+        run.error["actions"] = actions  # For plain detail, which is not shown the cause.
     _drop_draft(change, run)
     change.emit(run, EventType.ERROR, run.error)
     _close_transcript(

@@ -14,14 +14,13 @@ from agents.harness.middleware.coercion import coerced
 from agents.harness.outcomes import Proposal
 from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolOutcome, ToolReply
+from agents.tools.linked_files import LinkedFiles
 from agents.tools.media import progress_of
 from datasources.integrations import executor
 from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUnknown
 from datasources.integrations.protocol import Caller, RemoteTool, Reply
 from datasources.stores.values import to_json
-from workspace.artifacts import reading
-from workspace.artifacts.mentions import Mentions
-from workspace.artifacts.models import Artifact
+from workspace.artifacts import links
 from workspace.errors import Problem
 from workspace.provenance import Provenance, constant
 from workspace.schemas import validate
@@ -35,8 +34,6 @@ LISTING_CHARS = 10_000
 DESCRIPTION_CHARS = 500
 SHOWN_CHARS = 6000
 MAX_COLUMNS = 100
-#: Where `[f1]` becomes a link. Only as it is sent, so that no model sees the link.
-_MESSAGE_FIELDS = {"email.send": "body", "sms.send": "body", "slack.post": "text"}
 
 
 def listing(name: str, tools: list[RemoteTool]) -> tuple[str, dict[str, str]]:
@@ -85,7 +82,7 @@ class UseIntegration(Tool[UseArguments]):
             stop,
             gate,
         )
-        self._conversation_id = conversation_id
+        self._linked = LinkedFiles(member, conversation_id, run_id)
         self._caller = partial(Caller, member, conversation_id, run_id)
         self._tools: dict[str, RemoteTool | Exception] = {}
 
@@ -128,8 +125,7 @@ class UseIntegration(Tool[UseArguments]):
         except Problem as problem:
             raise Problem(f"Nothing was run. {problem}\n{_described(tool, DESCRIPTION_CHARS)}") from None
         if tool.risk != "read":
-            names = ", ".join(file.name for file in self._files_in(tool.name, arguments))
-            summary = names and f"With links to {names}, which anyone who has them can open."
+            summary = self._linked.summary(tool.name, arguments)
             return self._gate.propose(
                 Proposal(call.id, tool.name, arguments, tool.schema, tool.risk, summary)
             )
@@ -160,23 +156,18 @@ class UseIntegration(Tool[UseArguments]):
             raise found
         return found
 
-    def _files_in(self, name: str, arguments: dict[str, Any]) -> list[Artifact]:
-        if name not in _MESSAGE_FIELDS:
-            return []
-        files = Mentions(list(reading.of_conversation(self._member, self._conversation_id)))
-        return files.files_in(str(arguments.get(_MESSAGE_FIELDS[name], "")))
-
     def _act(
         self, name: str, arguments: dict[str, Any], proposed: dict[str, Any], call: ToolCall
     ) -> ToolReply:
-        # Only the files that were proposed: an admin's edit must not reach a member's others.
-        if files := self._files_in(name, proposed):
-            field = _MESSAGE_FIELDS[name]
-            arguments = arguments | {field: Mentions(files).spelled_out(arguments[field])}
+        arguments, files = self._linked.approved(name, arguments, proposed, call.id)
         try:
-            validate((tool := self._find(name)).schema, arguments)
-            # Not the step's stop: cutting a write short would only make its outcome unknown.
-            reply = executor.call(self._tenant, tool, arguments, Stop(), self._caller(call.id))
+            with links.sending(self._member, files, unless=(NotSent, Problem)) as made:
+                arguments = self._linked.made_public(name, arguments, made)
+                validate((tool := self._find(name)).schema, arguments)
+                # Not the step's stop: cutting a write short would only make its outcome unknown.
+                reply = executor.call(self._tenant, tool, arguments, Stop(), self._caller(call.id))
+                if reply.failed:
+                    links.take_back(made)
         except NotSent as error:
             raise Problem(str(error)) from None
         except OutcomeUnknown as error:

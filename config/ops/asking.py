@@ -6,11 +6,13 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from agents import actions
 from agents.chat.feed import read_events
+from agents.chat.terminal.saving import save
 from agents.chat.terminal.view import show_turn
 from agents.harness.events import EventType
 from agents.models import Run
@@ -20,7 +22,9 @@ from config.ops.errors import SetupError
 from config.ops.services import check_redis
 from config.ops.serving import a_worker_answers
 from config.ops.supervisor import Supervisor
+from workspace.artifacts import reading as artifacts
 from workspace.tenants.models import Member
+from workspace.text import printable
 
 POLL_SECONDS = 0.05
 
@@ -38,7 +42,12 @@ def a_worker(env: Mapping[str, str] | None = None) -> Iterator[Supervisor | None
 
 
 def ask(
-    member: Member, text: str, *, as_json: bool = False, worker_env: Mapping[str, str] | None = None
+    member: Member,
+    text: str,
+    *,
+    as_json: bool = False,
+    save_in: Path | None = None,
+    worker_env: Mapping[str, str] | None = None,
 ) -> None:
     actions.checked_question(text)
     with a_worker(worker_env) as supervisor:
@@ -51,6 +60,15 @@ def ask(
             actions.cancel(run.conversation_id)
             raise
     run.refresh_from_db()
+    for file in artifacts.of_run(member, run.pk):
+        if save_in:
+            with artifacts.open_file(file) as content:
+                print(printable(f"Saved {save(save_in, file.name, content)}."), file=sys.stderr)
+        elif not as_json:
+            print(
+                printable(f"{file.name} opens only for {member.email}. `--save DIR` writes a copy."),
+                file=sys.stderr,
+            )
     if as_json:
         print(json.dumps(actions.describe_run(run), indent=2))
     if run.status in (Run.Status.FAILED, Run.Status.CANCELLED):

@@ -3,6 +3,7 @@
 import json
 from contextlib import ExitStack
 
+import httpx
 import psycopg
 import pytest
 
@@ -292,7 +293,7 @@ def test_a_member_resets_a_password_once(stack):
 
 def test_a_file_in_an_email_goes_as_its_link_which_no_model_sees(stack, ann):
     conversation = ann.conversation()
-    named, _ = (
+    named, private = (
         ann.http.post(f"conversations/{conversation}/uploads?name={name}.txt", content=name).json()
         for name in ("terms", "private")
     )
@@ -300,7 +301,28 @@ def test_a_file_in_an_email_goes_as_its_link_which_no_model_sees(stack, ann):
     stack.script = acting(use("email.send", **wanted))
     [approval] = ann.pending(run_id := ann.send(conversation, "Send it"))
     assert "terms.txt" in approval["summary"]
-    stack.client("oak").decide(approval, "edit", arguments=wanted | {"body": "See [f1] and [f2]"})
+
+    def public_urls():
+        files = ann.http.get(f"conversations/{conversation}/artifacts").json()["results"]
+        return [file["public_url"] for file in files]
+
+    assert public_urls() == [None, None]
+    stack.client("oak").decide(
+        approval, "edit", arguments=wanted | {"body": f"See [f1], [f2], {private['url']}"}
+    )
     ann.finished(run_id)
-    assert stack.mail.messages[0].get_content().strip() == f"See terms.txt ( {named['url']} ) and [f2]"
-    assert not any("/d/" in sent(prompt) for prompt in stack.model.requests)
+    public, unshared = public_urls()
+    assert (
+        stack.mail.messages[0].get_content().strip() == f"See terms.txt ( {public} ), [f2], {private['url']}"
+    )
+    assert (httpx.get(public).text, unshared) == ("terms", None)
+    assert public not in json.dumps(ann.events(conversation))
+    ann.http.delete(f"artifacts/{named['id']}/link").raise_for_status()
+    assert httpx.get(public).status_code == 404
+
+    stack.script = acting(use("email.send", **wanted | {"to": "nobody@example.com"}))
+    stack.mail.refused.add("nobody@example.com")
+    [approval] = ann.pending(run_id := ann.send(conversation, "Send it again"))
+    ann.decide(approval)
+    assert (ann.finished(run_id)["approvals"][0]["outcome"], public_urls()) == ("failed", [None, None])
+    assert not any(public in sent(prompt) or named["url"] in sent(prompt) for prompt in stack.model.requests)

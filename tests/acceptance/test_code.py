@@ -1,6 +1,5 @@
 """`run_code`, through real workers and a real sandbox."""
 
-import httpx
 import pytest
 
 from agents.evals.scripted import Call, Say
@@ -30,7 +29,7 @@ def test_code_reads_results_and_uploads_and_its_output_is_citable(stack, acme):
     )
     run = acme.ask("Add them up", conversation)
     assert [figure["verified"] for figure in run["figures"]] == [True, False]
-    assert httpx.get(run["files"][0]["url"]).text == "HELLO"
+    assert acme.http.get(run["files"][0]["url"]).text == "HELLO"
 
     stack.script = brain(call("run_code", language="bash", code="cat outputs/note.txt; exit 3"), Say("No."))
     for each in (conversation, acme.conversation()):

@@ -1,6 +1,7 @@
 """Exports, charts and uploads, through real workers."""
 
 import io
+from datetime import UTC, datetime
 from functools import partial
 
 import httpx
@@ -8,6 +9,7 @@ import vl_convert
 
 from agents.evals.scripted import Call, Say
 from tests.support.client import of_type
+from tests.support.host import hosted
 from tests.support.replicate import PNG
 from tests.support.scripts import brain, call, finalize, query, sent
 from tests.support.waiting import eventually
@@ -42,10 +44,10 @@ def test_a_turn_yields_a_chart_and_a_whole_export(stack, acme):
     )
     assert [(each["text"], each["verified"]) for each in run["figures"]] == [("1,500", True)]
     assert "There is no file f9" in stack.requests[-1].tool_results[-1]
-    text = httpx.get(table["url"]).text
+    text = acme.http.get(table["url"]).text
     assert (len(text.splitlines()), "ZZ" in text) == (1501, False)
-    assert httpx.get(png["url"]).content.startswith(b"\x89PNG")
-    assert ">toured<" in httpx.get(svg["url"]).text
+    assert acme.http.get(png["url"]).content.startswith(b"\x89PNG")
+    assert ">toured<" in acme.http.get(svg["url"]).text
     events = acme.events(conversation)
     assert of_type(events, "finalize")[0]["files"] == run["files"]
     assert [each["files"] for each in of_type(events, "tool_result")[2:]] == [[table], [png, svg]]
@@ -58,25 +60,80 @@ def test_a_turn_yields_a_chart_and_a_whole_export(stack, acme):
     assert not any("/d/" in sent(prompt) for prompt in stack.model.requests)
 
 
-def test_a_file_is_its_members_alone_until_it_is_revoked_or_deleted(stack, acme):
+def test_a_file_is_its_members_alone_until_it_is_given_a_public_link(stack, acme):
     conversation = acme.conversation()
     file = upload(acme, conversation, "door.png", PNG).json()
     assert upload(acme, conversation, "door.png", PNG).json() == file
     own, whole = f"artifacts/{file['id']}", f"conversations/{conversation}"
     for other in stack.client("birch"), stack.client("acme", "member@acme.example"):
         routes = [("GET", own), ("DELETE", own), ("POST", f"{own}/link"), ("DELETE", f"{own}/link")]
+        routes += [("GET", file["url"]), ("POST", file["url"])]
         routes += [("GET", f"{whole}/artifacts"), ("POST", f"{whole}/uploads?name=a.txt")]
         assert {other.http.request(*route).status_code for route in routes} == {404}
         assert file not in other.http.get("artifacts").json()["results"]
     assert acme.http.get(f"{whole}/artifacts").json()["results"] == [file] == [acme.http.get(own).json()]
-    assert httpx.get(file["url"]).content == PNG
-    assert acme.http.delete(f"{own}/link").json()["url"] is None
-    fresh = acme.http.post(f"{own}/link").json()["url"]
-    assert (httpx.get(file["url"]).status_code, httpx.get(fresh).status_code) == (404, 200)
+    assert (httpx.get(file["url"]).status_code, acme.http.get(file["url"]).content) == (404, PNG)
+    assert (file["public_url"], file["expires_at"]) == (None, None)
+
+    once = {"once": acme.http.post(file["url"]).json()["ticket"]}
+    assert [httpx.get(file["url"], params=once).status_code for _ in range(2)] == [200, 404]
+
+    for days in (0, "7", True, 1.5, 10**9):
+        assert acme.http.post(f"{own}/link", json={"days": days}).status_code == 400
+    shared = acme.http.post(f"{own}/link").json()
+    assert (shared["url"], acme.http.get(own).json()) == (file["url"], shared)
+    assert (datetime.fromisoformat(shared["public_until"]) - datetime.now(UTC)).days == 29
+    assert (httpx.get(shared["public_url"]).content, httpx.get(file["url"]).status_code) == (PNG, 404)
+    assert acme.http.delete(f"{own}/link").json() == file
+    assert (httpx.get(shared["public_url"]).status_code, acme.http.get(file["url"]).status_code) == (404, 200)
+
+    fresh = acme.http.post(f"{own}/link", json={"days": 1}).json()["public_url"]
     [path] = (stack.home / "artifacts").rglob(file["id"].replace("-", ""))
     acme.http.delete(whole).raise_for_status()
     assert httpx.get(fresh).status_code == 404
     eventually(lambda: not path.exists())
+
+
+def test_removing_a_member_ends_their_public_links_for_good(stack, backend):
+    leaver = hosted(stack, backend, "acme", "leaver@acme.example")
+    file = upload(leaver, leaver.conversation(), "door.png", PNG).json()
+    public = leaver.http.post(f"artifacts/{file['id']}/link").json()["public_url"]
+    assert httpx.get(public).status_code == 200
+    backend.delete("tenants/acme/members/leaver@acme.example").raise_for_status()
+    assert (httpx.get(public).status_code, leaver.http.get(file["url"]).status_code) == (404, 401)
+    back = hosted(stack, backend, "acme", "leaver@acme.example")
+    assert (httpx.get(public).status_code, back.http.get(file["url"]).content) == (404, PNG)
+    backend.delete("tenants/acme/members/leaver@acme.example").raise_for_status()
+
+
+def test_a_delivery_makes_public_only_the_files_that_it_links_to(stack, acme):
+    exports = [Call("export", {"result": "r1", "format": "csv", "name": name}) for name in ("told", "untold")]
+    stack.script = brain(query("SELECT name FROM leads"), Say(calls=exports), finalize("Here: [f1]"))
+    wanted = {"prompt": "Export the leads", "cron": "0 0 1 1 *", "email_to": ["admin@acme.example"]}
+    schedule = f"schedules/{acme.http.post('schedules', json=wanted).json()['id']}"
+    run_id = acme.http.post(f"{schedule}/occurrences").json()["run_id"]
+    [message] = eventually(lambda: stack.mail.messages)
+    acme.http.delete(schedule)
+    told, untold = acme.run(run_id)["files"]
+    for kind in ("plain", "html"):
+        text = message.get_body(kind).get_content()
+        assert (told["public_url"] in text, told["url"] in text) == (True, False)
+    assert (httpx.get(told["public_url"]).status_code, untold["public_url"]) == (200, None)
+
+
+def test_the_terminal_client_saves_a_file_with_a_plain_token(stack, backend, tmp_path):
+    member = hosted(stack, backend, "acme", "member@acme.example")
+    stack.script = brain(
+        query("SELECT count(*) AS n FROM leads", thinking="Count them."),
+        call("export", result="r1", format="csv", name="leads"),
+        finalize("There are 30 [r1]: [f1]"),
+    )
+    (tmp_path / "leads.csv").write_text("Mine.")
+    options = {"input": "Export them\n/save f2\n/save f1\n", "cwd": tmp_path}
+    shown = stack.descant("chat", "--url", stack.url, "--token", member.token, **options).stderr
+    assert "Looking up your data" in shown
+    assert "files: f1 (leads.csv)" in shown
+    assert [(tmp_path / name).read_text()[-3:] for name in ("leads.csv", "leads (2).csv")] == ["ne.", "30\n"]
 
 
 def test_an_uploaded_table_joins_live_data_and_a_pdf_is_citable(stack, acme):

@@ -6,6 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
+from tests.support.client import Client
+
 PAGE = """<!doctype html><html lang="en"><title>Host</title><link rel="stylesheet" href="/host.css">
 <script type="module" src="{descant}/static/chat/descant-chat.js"></script>
 <main><h1>Host</h1><descant-chat token-url="/descant-token" suggestions="Chart it"></descant-chat></main>"""
@@ -51,6 +53,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def hosted(stack, backend, tenant, email, role=None, **more):
+    """A member whom the host has added, with a token that it minted."""
+    backend.put(f"tenants/{tenant}/members/{email}", json={"role": role} if role else {}).raise_for_status()
+    minted = backend.post("tokens", json={"tenant": tenant, "member": email, **more})
+    return Client(stack.url, minted.raise_for_status().json()["token"])
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Every change to a conversation's files."""
 
-import secrets
 import tempfile
 import uuid
 from collections.abc import Callable
@@ -15,8 +14,8 @@ from django.db.models import Max, Q, QuerySet, Sum
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from workspace.artifacts import reading, storage
-from workspace.artifacts.models import Artifact, UploadedTable
+from workspace.artifacts import links, reading, storage
+from workspace.artifacts.models import Artifact, PublicLink, UploadedTable, new_token
 from workspace.artifacts.names import safe_name
 from workspace.database import lock
 from workspace.errors import Problem
@@ -80,15 +79,6 @@ def check_room(member: Member, conversation_id: UUID, size: int = 1) -> None:
     raise Problem(message, code="quota_exceeded", status=413)
 
 
-def revoke(member: Member, artifact_id: UUID) -> Artifact:
-    return _set_token(member, artifact_id, "", "artifact.revoke")
-
-
-def relink(member: Member, artifact_id: UUID) -> Artifact:
-    """A new link. The old one stops working."""
-    return _set_token(member, artifact_id, _new_token(), "artifact.link")
-
-
 @transaction.atomic
 def delete(member: Member, artifact_id: UUID) -> None:
     _delete(Artifact.objects.filter(pk=reading.get(member, artifact_id).pk))
@@ -104,6 +94,7 @@ def delete_all(conversation_id: UUID) -> None:
 
 def sweep() -> None:
     """Removes the bytes of what is deleted, expired, abandoned half-way or without an owner."""
+    links.sweep()
     due = Artifact.objects.filter(Q(expires_at__lte=Now()) | Q(member=None)).exclude(status=Status.ERASED)
     with suppress(storage.StorageDown):  # It has been logged, and the next sweep tries again.
         for artifact in due.order_by("expires_at")[:SWEPT_AT_A_TIME]:
@@ -156,7 +147,7 @@ def _publish(member: Member, artifact: Artifact, key: str, table: UploadedTable 
         status=Status.READY,
         number=(last["last"] or 0) + 1,
         key=key and digest(artifact.run_id, key),
-        token=_new_token(),
+        token=new_token(),
         expires_at=timezone.now() + timedelta(days=days) if days else None,
     ):
         raise storage.StorageDown("The file took too long to store.")
@@ -169,18 +160,7 @@ def _publish(member: Member, artifact: Artifact, key: str, table: UploadedTable 
     return artifact
 
 
-def _new_token() -> str:
-    return secrets.token_hex(20)
-
-
-@transaction.atomic
-def _set_token(member: Member, artifact_id: UUID, token: str, action: str) -> Artifact:
-    reading.of_member(member).filter(pk=artifact_id).update(token=token)
-    artifact = reading.get(member, artifact_id)
-    audit(member, action, str(artifact_id))
-    return artifact
-
-
 def _delete(files: QuerySet[Artifact], **fields: Any) -> None:
-    UploadedTable.objects.filter(artifact__in=files).delete()
+    for model in (UploadedTable, PublicLink):
+        model.objects.filter(artifact__in=files).delete()
     files.update(status=Status.DELETED, expires_at=Now(), name="", token="", key="", details={}, **fields)

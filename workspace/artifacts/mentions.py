@@ -49,14 +49,11 @@ class Mentions:
         return _MENTION.sub(self._link, answer)
 
     def files_in(self, text: str) -> list[Artifact]:
-        """Those that it mentions. Raises a Problem for one that is gone or has no link."""
+        """Those that it mentions. Raises a Problem for one that is gone."""
         if faults := self.faults(text):
             raise Problem(faults[0])
         named = (self._files.get(_named(match)) for match in _MENTION.finditer(text))
-        files = list(dict.fromkeys(filter(None, named)))
-        if unlinked := [file.ref for file in files if not link(file)]:
-            raise Problem(f"The link of {unlinked[0]} was revoked.")
-        return files
+        return list(dict.fromkeys(filter(None, named)))
 
     def spelled_out(self, text: str) -> str:
         """For plain text, such as an email's."""
@@ -75,11 +72,9 @@ class Mentions:
             return f"{match['label']} (no such file)" if self._dangles(name) else match[0]
         own_words = match["label"] if match["target"] and match["label"] != file.ref else ""
         label = own_words or re.sub(r"[\\`*_\[\]&~]", r"\\\g<0>", file.name)
-        if not (url := link(file)):
-            return f"{label} (its link was revoked)"
         kind = type_of(file.name)
         shown = kind.startswith("image/") if match["shown"] else kind in PICTURES and not own_words
-        return f"{'!' * shown}[{label}]({url})"
+        return f"{'!' * shown}[{label}]({link(file)})"
 
 
 def _named(match: re.Match[str]) -> str:

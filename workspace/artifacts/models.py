@@ -1,3 +1,4 @@
+import secrets
 import uuid
 
 from django.db import models
@@ -6,6 +7,10 @@ from django.db.models.functions import Now
 
 from workspace.database import OrderedJSONField
 from workspace.tenants.models import Member
+
+
+def new_token() -> str:
+    return secrets.token_hex(20)
 
 
 class Artifact(models.Model):
@@ -31,7 +36,7 @@ class Artifact(models.Model):
     name = models.CharField(max_length=255)
     size = models.BigIntegerField()
     path = models.CharField(max_length=255)
-    #: The secret in its link. Empty once revoked.
+    #: Names it in its address, which opens only for its member. Empty unless it is ready.
     token = models.CharField(max_length=64, blank=True)
     details = OrderedJSONField(default=dict)
     status = models.CharField(max_length=8, choices=Status, default=Status.WRITING)
@@ -55,6 +60,27 @@ class Artifact(models.Model):
     def ref(self) -> str:
         """What a model calls it."""
         return f"f{self.number}"
+
+
+class PublicLink(models.Model):
+    """An address of a file that needs no login. Each message has its own, so that no two share a lifetime."""
+
+    token = models.CharField(max_length=64, unique=True, default=new_token)
+    artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="public_links")
+    #: The file's owner, whose removal deletes it.
+    member = models.ForeignKey(Member, models.CASCADE, related_name="public_links")
+    #: A message or a delivery carried it.
+    sent = models.BooleanField()
+    #: Null only for one that an earlier release sent without an end.
+    expires_at = models.DateTimeField(null=True, db_index=True)
+
+
+class Ticket(models.Model):
+    """Opens a picture once, for an <img>, which can't send its member's token."""
+
+    token = models.CharField(max_length=64, primary_key=True, default=new_token)
+    artifact = models.ForeignKey(Artifact, models.CASCADE, related_name="tickets")
+    expires_at = models.DateTimeField()
 
 
 class UploadedTable(models.Model):

@@ -1,6 +1,7 @@
 """Finding a member's files, opening them, and their links."""
 
 import re
+from collections.abc import Iterable
 from typing import IO, Any
 from urllib.parse import quote
 from uuid import UUID
@@ -9,8 +10,9 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from workspace.artifacts import storage
-from workspace.artifacts.models import Artifact
+from workspace.artifacts.models import Artifact, PublicLink
 from workspace.artifacts.names import type_of
+from workspace.artifacts.redaction import TOKEN
 from workspace.compiled import compiled
 from workspace.errors import NotFound
 from workspace.tenants.logins import public_link
@@ -55,7 +57,23 @@ def find(member: Member, conversation_id: UUID, ref: str) -> Artifact:
 
 
 def by_token(token: str) -> Artifact | None:
+    """By its own address. The caller must still find that its member is the one who asks."""
     return _live().exclude(token="").filter(token=token, member__active=True).first()
+
+
+def by_public_token(token: str) -> Artifact | None:
+    links = live_links().filter(token=token, member__active=True)
+    return _live().filter(pk__in=links.values("artifact")).first()
+
+
+def addressed_in(member: Member, text: str) -> list[Artifact]:
+    """The member's files whose own addresses are in the text."""
+    tokens = TOKEN.findall(text)
+    return list(of_member(member).filter(token__in=tokens).order_by("created_at")) if tokens else []
+
+
+def live_links() -> QuerySet[PublicLink]:
+    return PublicLink.objects.filter(Q(expires_at=None) | Q(expires_at__gt=Now()))
 
 
 def open_file(artifact: Artifact) -> IO[bytes]:
@@ -63,17 +81,22 @@ def open_file(artifact: Artifact) -> IO[bytes]:
     return storage.read(artifact.path)
 
 
-def link(artifact: Artifact) -> str | None:
-    """None once revoked."""
+def link(artifact: Artifact, public: PublicLink | None = None) -> str:
+    """Its own address, or that of one of its public links."""
     # Quoted here, because Django would leave the brackets that end a Markdown link.
-    return (
-        public_link("download", artifact.token, "") + quote(artifact.name, safe="")
-        if artifact.token
-        else None
-    )
+    return public_link("download", (public or artifact).token, "") + quote(artifact.name, safe="")
 
 
-def describe(artifact: Artifact) -> dict[str, Any]:
+def describe_all(artifacts: Iterable[Artifact]) -> list[dict[str, Any]]:
+    """For their member: each with the public link that lasts longest, if it has any."""
+    files = list(artifacts)
+    links = live_links().filter(artifact__in=files).order_by("expires_at")
+    longest = {each.artifact_id: each for each in links}
+    return [describe(file, longest.get(file.pk)) for file in files]
+
+
+def describe(artifact: Artifact, public: PublicLink | None = None) -> dict[str, Any]:
+    """Without `public` it holds no secret, and so may be kept in an event."""
     return {
         "id": str(artifact.pk),
         "ref": artifact.ref,
@@ -81,6 +104,8 @@ def describe(artifact: Artifact) -> dict[str, Any]:
         "content_type": type_of(artifact.name),
         "size": artifact.size,
         "url": link(artifact),
+        "public_url": public and link(artifact, public),
+        "public_until": public and public.expires_at and public.expires_at.isoformat(),
         "conversation_id": str(artifact.conversation_id),
         "run_id": artifact.run_id and str(artifact.run_id),
         "created_at": artifact.created_at.isoformat(),

@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from workspace.errors import NotFound, Problem
 from workspace.keys.models import ServerKey
 from workspace.tenants.actions import LABEL_LENGTH, issue_token
-from workspace.tenants.models import ApiToken, Member
+from workspace.tenants.models import ApiToken, Detail, Member
 from workspace.text import storable
 
 KEY_PREFIX = "dsk_"
@@ -48,10 +48,12 @@ def authenticate(key: str) -> ServerKey | None:
 
 
 @transaction.atomic
-def mint_token(member: Member, seconds: int = TOKEN_SECONDS, key: ServerKey | None = None) -> str:
+def mint_token(
+    member: Member, detail: Detail, seconds: int = TOKEN_SECONDS, key: ServerKey | None = None
+) -> str:
     """Without a key, the member has signed in themselves."""
     member.tokens.filter(expires_at__lt=Now()).delete()  # An open chat leaves one behind at each renewal.
-    token = issue_token(member, timedelta(seconds=seconds), actor=str(key or member))
+    token = issue_token(member, timedelta(seconds=seconds), str(key or member), detail)
     if key:
         key.minted.create(token=member.tokens.get(label=token[:LABEL_LENGTH]))
     return token

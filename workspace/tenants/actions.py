@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -15,11 +15,18 @@ from django.utils import timezone
 from workspace.compiled import compiled
 from workspace.database import insert_with_ids
 from workspace.errors import NotFound
-from workspace.tenants.models import ApiToken, AuditEntry, Member, Tenant
+from workspace.tenants.models import ApiToken, AuditEntry, Detail, Member, Tenant
 from workspace.text import shorten, storable
 
 TOKEN_PREFIX = "dsc_"
 LABEL_LENGTH = 14
+
+
+class Asker(NamedTuple):
+    """Whom a credential stands for, and how much it may be shown."""
+
+    member: Member
+    detail: Detail
 
 
 def get_tenant(slug: str) -> Tenant:
@@ -57,6 +64,7 @@ def remove_member(member: Member, actor: str = Member.OPERATOR) -> None:
     member.active = member.declared = False
     member.save(update_fields=["active", "declared"])
     member.tokens.filter(revoked_at=None).update(revoked_at=Now())
+    member.public_links.all().delete()
     audit(member, "member.remove", member.email, actor=actor)
 
 
@@ -66,12 +74,25 @@ def erase_member(member: Member) -> None:
 
 
 @transaction.atomic
-def issue_token(member: Member, lifetime: timedelta | None = None, actor: str = Member.OPERATOR) -> str:
+def issue_token(
+    member: Member,
+    lifetime: timedelta | None = None,
+    actor: str = Member.OPERATOR,
+    detail: Detail = Detail.FULL,
+) -> str:
     """The only time that the token itself is seen."""
     token = TOKEN_PREFIX + secrets.token_hex(29)
     expires_at = timezone.now() + lifetime if lifetime else None
-    member.tokens.create(label=token[:LABEL_LENGTH], digest=_digest(token), expires_at=expires_at)
-    audit(member, "token.issue", token[:LABEL_LENGTH], actor=actor, detail={"member": member.email})
+    member.tokens.create(
+        label=token[:LABEL_LENGTH], digest=_digest(token), expires_at=expires_at, detail=detail
+    )
+    audit(
+        member,
+        "token.issue",
+        token[:LABEL_LENGTH],
+        actor=actor,
+        detail={"member": member.email, "detail": detail},
+    )
     return token
 
 
@@ -94,9 +115,9 @@ def _live_token(digest: str) -> QuerySet[ApiToken]:
     return live_tokens().filter(digest=digest).select_related("member__tenant")
 
 
-def authenticate(token: str) -> Member | None:
+def authenticate(token: str) -> Asker | None:
     found = _live_token.first(_digest(token))
-    return found.member if found else None
+    return Asker(found.member, Detail(found.detail)) if found else None
 
 
 def live_among(tokens: set[str]) -> set[str]:

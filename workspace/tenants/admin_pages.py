@@ -1,6 +1,7 @@
 """Who sees what in the admin. A superuser sees all; these say what anybody else does."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,8 @@ from workspace.tenants.models import Member, Tenant
 #: These offer only the tenants of the rows that this login can see.
 BY_TENANT = ("member__tenant", admin.RelatedOnlyFieldListFilter)
 OWN_TENANT = ("tenant", admin.RelatedOnlyFieldListFilter)
+#: For a page with nothing of how answers are worked out.
+ALL = ("*",)
 
 
 def administered_by(user: Any) -> QuerySet[Tenant]:
@@ -23,11 +26,41 @@ def administered_by(user: Any) -> QuerySet[Tenant]:
     return Tenant.objects.filter(pk__in=memberships(user).filter(role=Member.Role.ADMIN).values("tenant"))
 
 
+def is_plain(user: Any) -> bool:
+    """One list can span a login's tenants, so it has full detail only if it has that in all of them."""
+    return not user.is_superuser and memberships(user).filter(declared=False).exists()
+
+
 class ScopedAdmin(admin.ModelAdmin):
     """A tenant's admins see its rows. Fields are read-only: changes go through the package's actions."""
 
     #: The look-up from a row to its tenant. None keeps the page to superusers.
     tenant_path: str | None = "tenant"
+    #: The columns and fields that a login with plain detail sees, or ALL. Without any, the page is closed to it.
+    #: A method named `plain_x` then stands in for `x`.
+    for_plain: Collection[str] = ()
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        return self._allowed(request, super().get_list_display(request))
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return self._allowed(request, super().get_fields(request, obj))
+
+    def _allowed(self, request: HttpRequest, names: Any) -> Any:
+        if self.for_plain == ALL or not is_plain(request.user):
+            return names
+        kept = [name for name in names if name in self.for_plain]
+        return [f"plain_{name}" if hasattr(self, f"plain_{name}") else name for name in kept]
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """A filter on a withheld field would tell its value, a guess at a time."""
+        if request and self.for_plain != ALL and is_plain(request.user):
+            filters = [each[0] if isinstance(each, tuple) else each for each in self.list_filter]
+            return re.sub("(__id)?__exact$", "", lookup) in filters
+        return super().lookup_allowed(lookup, value, request)
+
+    def is_open_to(self, user: Any) -> bool:
+        return bool(self.tenant_path and administered_by(user).exists())
 
     def visible_to(self, user: Any) -> Q:
         return Q(**{f"{self.tenant_path}__in": administered_by(user)}) if self.tenant_path else Q(pk=None)
@@ -37,9 +70,8 @@ class ScopedAdmin(admin.ModelAdmin):
         return rows if request.user.is_superuser else rows.filter(self.visible_to(request.user))
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return bool(
-            request.user.is_superuser or (self.tenant_path and administered_by(request.user).exists())
-        )
+        user = request.user
+        return user.is_superuser or (self.is_open_to(user) and bool(self.for_plain or not is_plain(user)))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_authenticated and self.has_view_permission(request)
@@ -74,8 +106,8 @@ class MembersRowsAdmin(ScopedAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return super().get_queryset(request).select_related("member__tenant")
 
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return bool(request.user.is_superuser or memberships(request.user).exists())
+    def is_open_to(self, user: Any) -> bool:
+        return memberships(user).exists()
 
     @admin.display(ordering="member__tenant__name")
     def tenant(self, row: Any) -> str:

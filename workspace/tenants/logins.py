@@ -14,7 +14,7 @@ from django.utils.http import urlsafe_base64_encode
 
 from workspace.errors import Problem
 from workspace.tenants.actions import audit, operator_of
-from workspace.tenants.models import Member, Tenant
+from workspace.tenants.models import Detail, Member, Tenant
 
 USERNAME_CHARS = 150
 
@@ -66,6 +66,11 @@ def send_invitation(member: Member, by: Member | None = None) -> None:
 
 def memberships(user: Any) -> QuerySet[Member]:
     return Member.objects.filter(email=user.get_username(), active=True).exclude(email=Member.OPERATOR)
+
+
+def detail_of(user: Any, member: Member) -> Detail:
+    """What signing in gives. Anybody whom a host or a tenant's admin added is the host's customer."""
+    return Detail.FULL if user.is_superuser or member.declared else Detail.PLAIN
 
 
 def acting_as(user: Any, tenant: Tenant) -> Member:

@@ -53,11 +53,20 @@ class Member(models.Model):
         return self.role == self.Role.ADMIN
 
 
+class Detail(models.TextChoices):
+    """How much a credential is shown of the way in which answers are worked out."""
+
+    #: No query's text, thinking, token counts or cost.
+    PLAIN = "plain"
+    FULL = "full"
+
+
 class ApiToken(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
     #: The token's first characters: enough to tell it from others, too few to use.
     label = models.CharField(max_length=16, unique=True)
     digest = models.CharField(max_length=64, unique=True)
+    detail = models.CharField(max_length=8, choices=Detail, db_default=Detail.FULL)
     created_at = models.DateTimeField(db_default=Now())
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)

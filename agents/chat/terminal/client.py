@@ -5,9 +5,12 @@ import readline  # noqa: F401  Gives `input` line editing and history.
 import signal
 import sys
 from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from agents.chat.terminal.connection import Connection
+from agents.chat.terminal.saving import save
 from agents.chat.terminal.view import show_turn
 from workspace.errors import Problem
 from workspace.text import printable
@@ -20,12 +23,28 @@ def chat(url: str, token: str, conversation: UUID | None = None) -> None:
         )
         for text in _lines():
             try:
+                if text.split()[0] == "/save":
+                    _save(connection, text.split()[1:])
+                    continue
                 with _ctrl_c_cancels(connection):
-                    show_turn(connection.turn(text), connection.decide)
+                    turn = show_turn(connection.turn(text), connection.decide)
+                for file in turn.answer.get("files", []):
+                    print(printable(f"`/save {file['ref']}` saves {file['name']} here."), file=sys.stderr)
             except Problem as problem:
                 if problem.code in ("unauthenticated", "not_found"):
                     raise
                 print(printable(str(problem)), file=sys.stderr)
+
+
+def _save(connection: Connection, refs: list[str]) -> None:
+    files = {file["ref"]: file for file in connection.files()}
+    if not refs or set(refs) - files.keys():
+        choice = ", ".join(f"{ref} ({file['name']})" for ref, file in files.items()) or "none"
+        raise Problem(f"Say which, as in `/save f1`. This conversation's files: {choice}.")
+    for file in map(files.__getitem__, refs):
+        # By its path, so that the token goes to no other server than the one that it came for.
+        path = save(Path(), file["name"], connection.download(urlsplit(file["url"]).path))
+        print(printable(f"Saved {path}."), file=sys.stderr)
 
 
 def _lines() -> Iterator[str]:

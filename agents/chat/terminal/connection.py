@@ -64,6 +64,19 @@ class Connection:
     def decide(self, approval_id: str, body: dict[str, Any]) -> None:
         self._post(f"approvals/{approval_id}/decision", body)
 
+    def files(self) -> list[dict[str, Any]]:
+        listing = b"".join(self.download(f"/api/v1/conversations/{self.conversation}/artifacts?limit=500"))
+        return list(json.loads(listing)["results"])
+
+    def download(self, path: str) -> Iterator[bytes]:
+        try:
+            with httpx.stream("GET", self._url + path, headers=self._headers, timeout=60) as response:
+                if not response.is_success:
+                    raise _refusal(response.status_code, response.read())
+                yield from response.iter_bytes()
+        except httpx.HTTPError as error:
+            raise Problem(f"The download from {self._url} failed: {type(error).__name__}.") from None
+
     def close(self) -> None:
         if self._socket:
             with contextlib.suppress(OSError, WebSocketException):

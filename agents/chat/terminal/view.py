@@ -62,6 +62,8 @@ class Turn:
 
     def add(self, event: dict[str, Any]) -> None:
         data, self.notice = event["data"], ""
+        if not data and event["type"] != EventType.RESET:  # Withheld from plain detail.
+            return
         match event["type"]:
             case EventType.PLAN:
                 self.plan = [_Line(item["text"], item["status"]) for item in data["items"]]
@@ -74,7 +76,8 @@ class Turn:
             case EventType.DELEGATE:
                 self.thinking = ""
                 for task in data["tasks"]:
-                    self._lines[task["clone"]] = line = _Line(f"{task['source']}: {task['goal']}", "waiting")
+                    text = ": ".join(filter(None, (task["source"], task.get("goal"))))
+                    self._lines[task["clone"]] = line = _Line(text, "waiting")
                     self.work.append(line)
             case EventType.CLONE:
                 line = self._lines[data["clone"]]
@@ -127,8 +130,8 @@ class Turn:
         if citations := self.answer.get("citations"):
             lines.append(Text())
             for cited in citations:
-                query = _one_line(_as_text(cited["query"]), 300)
-                lines.append(Text(f"[{cited['id']}] {cited['source']}, {_rows_text(cited)}: {query}", "dim"))
+                query = f": {_one_line(_as_text(cited['query']), 300)}" if "query" in cited else ""
+                lines.append(Text(f"[{cited['id']}] {cited['source']}, {_rows_text(cited)}{query}", "dim"))
         return lines
 
     def cost(self) -> Text:
@@ -211,6 +214,8 @@ def _one_line(text: str, limit: int) -> str:
 
 
 def _call_text(call: dict[str, Any]) -> str:
+    if "label" in call:
+        return str(call["label"])
     arguments = call["arguments"]
     if call["tool"] != "query":
         return str(arguments.get("tool") or f"{call['tool']} {_as_text(arguments)}")

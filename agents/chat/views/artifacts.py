@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from agents.actions import get_conversation
 from agents.chat.api import MemberView
 from agents.chat.views.uploads import Uploads
-from workspace.artifacts import actions, reading
+from workspace.artifacts import actions, links, reading
 
 
 class Artifacts(MemberView):
@@ -16,12 +16,12 @@ class Artifacts(MemberView):
             files = reading.of_conversation(self.member, get_conversation(self.member, id).pk)
         else:
             files = reading.of_member(self.member).order_by("-created_at")
-        return Response({"results": [reading.describe(file) for file in self.page(files)]})
+        return Response({"results": reading.describe_all(self.page(files))})
 
 
 class ArtifactDetail(MemberView):
     def get(self, request: Request, id: UUID) -> Response:
-        return Response(reading.describe(reading.get(self.member, id)))
+        return Response(reading.describe_all([reading.get(self.member, id)])[0])
 
     def delete(self, request: Request, id: UUID) -> Response:
         actions.delete(self.member, id)
@@ -30,10 +30,12 @@ class ArtifactDetail(MemberView):
 
 class ArtifactLink(MemberView):
     def post(self, request: Request, id: UUID) -> Response:
-        return Response(reading.describe(actions.relink(self.member, id)))
+        days = self.body("days").get("days")
+        link = links.share(self.member, id, links.DAYS if days is None else days)
+        return Response(reading.describe(link.artifact, link))
 
     def delete(self, request: Request, id: UUID) -> Response:
-        return Response(reading.describe(actions.revoke(self.member, id)))
+        return Response(reading.describe(links.revoke(self.member, id)))
 
 
 urlpatterns = [

@@ -10,11 +10,12 @@ from rest_framework.response import Response
 
 from agents import actions
 from agents.chat import feed
-from agents.chat.api import MemberView
+from agents.chat.api import MemberView, bearer_token
 from agents.models import Run
 from agents.runs.results import describe_result, load_result
 from workspace.database import release_connection
 from workspace.errors import NotFound
+from workspace.tenants.models import Detail
 
 
 class Conversations(MemberView):
@@ -47,15 +48,16 @@ class Events(MemberView):
     def get(self, request: Request, id: UUID) -> StreamingHttpResponse:
         conversation = actions.get_conversation(self.member, id)
         cursor = request.headers.get("Last-Event-ID") or request.query_params.get("after", "0")
-        stream = _server_sent(id, feed.parse_cursor(cursor, conversation), str(request.auth))
+        token = bearer_token(request.headers["Authorization"])
+        stream = _server_sent(id, feed.parse_cursor(cursor, conversation), token, self.detail)
         release_connection()  # Django would keep it until the stream ends.
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
 
 
-async def _server_sent(conversation_id: UUID, after: int, token: str) -> AsyncIterator[str]:
+async def _server_sent(conversation_id: UUID, after: int, token: str, detail: Detail) -> AsyncIterator[str]:
     yield ": connected\n\n"
-    async for events in feed.follow(conversation_id, after, token):
+    async for events in feed.follow(conversation_id, after, token, detail):
         frames = [f"id: {event['seq']}\ndata: {json.dumps(event)}\n\n" for event in events]
         yield "".join(frames) or ": quiet\n\n"
 

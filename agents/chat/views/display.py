@@ -22,6 +22,7 @@ class Profile(MemberView):
             {
                 "email": member.email,
                 "role": member.role,
+                "detail": self.detail,
                 "tenant": {"slug": tenant.slug, "name": tenant.name, "timezone": tenant.timezone},
                 "suggestions": settings.DESCANT_SUGGESTED_QUESTIONS,
                 "limits": {
@@ -40,7 +41,9 @@ class History(MemberView):
                 before = actions.get_run(self.member, UUID(text))
             except ValueError:
                 raise Problem("`before` is the one that the last page gave.") from None
-        return Response(history.page(conversation, self.number("limit", 25, most=history.MOST_TURNS), before))
+        return Response(
+            history.page(conversation, self.number("limit", 25, most=history.MOST_TURNS), before, self.detail)
+        )
 
 
 class Activity(MemberView):

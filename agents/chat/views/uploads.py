@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from agents import actions
 from agents.chat.api import MemberView
-from workspace.artifacts.reading import describe
+from workspace.artifacts.reading import describe_all
 from workspace.artifacts.tables.common import Options
 from workspace.database import release_connection
 from workspace.errors import Problem
@@ -34,7 +34,7 @@ class Uploads(MemberView):
             content = request.read()
         if not name:
             raise Problem("Send a multipart form, or the file as the body with ?name=NAME.")
-        return Response(describe(actions.attach(conversation, name, content, options)), 201)
+        return Response(describe_all([actions.attach(conversation, name, content, options)])[0], 201)
 
     def _options(self) -> Options | None:
         given: dict[str, Any] = self.request.query_params.dict()

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from agents.chat import rates
 from workspace.keys import actions as keys
 from workspace.tenants.actions import LABEL_LENGTH
-from workspace.tenants.logins import memberships
+from workspace.tenants.logins import detail_of, memberships
 from workspace.text import storable
 
 POLICY = (
@@ -78,7 +78,7 @@ def token(request: HttpRequest) -> JsonResponse:
         return JsonResponse({"error": {"code": refusal.code, "message": str(refusal)}}, status=429)
     if not member:
         return JsonResponse({"error": {"code": "unauthenticated", "message": "Sign in again."}}, status=401)
-    minted = keys.mint_token(member)
+    minted = keys.mint_token(member, detail_of(request.user, member))
     request.session[TOKENS] = [*request.session.get(TOKENS, []), minted[:LABEL_LENGTH]][-TOKENS_KEPT:]
     return JsonResponse({"token": minted, "expires_in": keys.TOKEN_SECONDS}, status=201)
 

@@ -9,6 +9,9 @@ from django.db.models import QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 
 from agents import actions
+from agents.chat.plain import events, objects
+from agents.chat.plain.replies import AUDIT_DETAIL
+from agents.chat.plain.shapes import Quoted, pick, prose
 from agents.harness.events import EventType
 from agents.models import Run, Spend
 from workspace.tenants.admin_pages import (
@@ -17,6 +20,7 @@ from workspace.tenants.admin_pages import (
     MembersRowsAdmin,
     PrivateRowsAdmin,
     ScopedAdmin,
+    is_plain,
 )
 from workspace.tenants.models import AuditEntry
 from workspace.text import shorten
@@ -42,10 +46,30 @@ class RunAdmin(PrivateRowsAdmin):
         "tenant",
         "created_at",
     )
+    for_plain = (
+        "__str__",
+        "question",
+        "outcome",
+        "status",
+        "answered_by",
+        "seconds",
+        "member",
+        "tenant",
+        "created_at",
+    )
     actions = ("cancel",)
 
     def outcome(self, run: Run) -> str | None:
         return run.answer["answer"] if run.answer else run.error and run.error["message"]
+
+    @admin.display(description="Outcome")
+    def plain_outcome(self, run: Run) -> Any:
+        quoted = Quoted(run.pk)
+        return (
+            prose(run.answer["answer"], quoted)
+            if run.answer
+            else run.error and objects.error(run.error, quoted)["message"]
+        )
 
     def answered_by(self, run: Run) -> str:
         return str((run.answer or {}).get("engine", run.engine))
@@ -61,9 +85,8 @@ class RunAdmin(PrivateRowsAdmin):
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        return super().render_change_form(
-            request, context | {"timeline": _timeline(kwargs["obj"])}, *args, **kwargs
-        )
+        timeline = _timeline(kwargs["obj"], plain=is_plain(request.user))
+        return super().render_change_form(request, context | {"timeline": timeline}, *args, **kwargs)
 
     @admin.action(description="Cancel")
     def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
@@ -71,13 +94,14 @@ class RunAdmin(PrivateRowsAdmin):
             self.attempt(request, partial(actions.cancel, run.conversation_id, run.pk), f"Cancelled {run}")
 
 
-def _timeline(run: Run) -> list[dict[str, Any]]:
-    lines = []
+def _timeline(run: Run, *, plain: bool) -> list[dict[str, Any]]:
+    lines, quoted = [], Quoted(run.pk)
     for event in run.events.exclude(type__in=_UNTOLD).order_by("seq")[:MOST_LINES]:
-        who = f"clone {clone}" if (clone := event.data.get("clone")) else ""
+        data = events.event(vars(event), quoted)["data"] if plain else event.data
+        who = f"clone {clone}" if (clone := data.get("clone")) else ""
         said = {
             key: value
-            for key, value in event.data.items()
+            for key, value in data.items()
             if value and key not in ("clone", "id", "schema", "files")
         }
         text = "; ".join(
@@ -85,7 +109,7 @@ def _timeline(run: Run) -> list[dict[str, Any]]:
             for key, value in said.items()
         )
         lines.append((event.at, who, event.type, shorten(text, 600)))
-    for call in run.calls.all()[:MOST_LINES]:
+    for call in () if plain else run.calls.all()[:MOST_LINES]:
         fresh = call.input_tokens + call.cache_write_tokens
         tokens = f"{fresh:,} in, {call.cache_read_tokens:,} cached, {call.output_tokens:,} out"
         lines.append((call.at, call.purpose, "model call", f"{call.model}, {call.ms:,} ms, {tokens}"))
@@ -124,6 +148,15 @@ class AuditAdmin(ScopedAdmin):
     ordering = ("-id",)
     show_full_result_count = False
     fields = (*list_display, "run_id", "details")
+    for_plain = ("at", "tenant", "actor", "action", "target", "outcome", "run_id", "details")
 
     def details(self, entry: AuditEntry) -> str:
-        return "\n".join(f"{key}: {value}" for key, value in entry.detail.items())
+        return _lines(entry.detail)
+
+    @admin.display(description="Details")
+    def plain_details(self, entry: AuditEntry) -> str:
+        return _lines(pick(AUDIT_DETAIL, entry.detail, Quoted(entry.run_id)))
+
+
+def _lines(detail: dict[str, Any]) -> str:
+    return "\n".join(f"{key}: {value}" for key, value in detail.items())

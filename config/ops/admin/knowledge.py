@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 
 from agents.ratings import parsed_entry
@@ -13,7 +13,9 @@ from agents.verified import actions as verified
 from agents.verified.models import VerifiedQuery
 from config.ops.admin.base import EditingAdmin, YamlField, text_area
 from workspace.artifacts import actions as artifacts
+from workspace.artifacts import links
 from workspace.artifacts.models import Artifact
+from workspace.artifacts.reading import live_links
 from workspace.errors import Problem
 from workspace.files import actions as files
 from workspace.files.models import File
@@ -21,7 +23,7 @@ from workspace.files.reading import SHARED, Files
 from workspace.knowledge import actions as knowledge
 from workspace.knowledge.models import Page, StoredSkill
 from workspace.paths import normalized
-from workspace.tenants.admin_pages import BY_TENANT, OWN_TENANT, PrivateRowsAdmin
+from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT, PrivateRowsAdmin
 from workspace.tenants.logins import acting_as
 
 
@@ -36,6 +38,7 @@ class SkillAdmin(EditingAdmin):
     list_filter = (OWN_TENANT,)
     ordering = ("name",)
     fields = ("tenant", "text")
+    for_plain = ALL
 
     def save(self, request: HttpRequest, row: StoredSkill, data: dict[str, Any]) -> StoredSkill:
         name = knowledge.save_skill(data["tenant"], data["text"], row.name)
@@ -60,6 +63,7 @@ class PageAdmin(EditingAdmin):
     search_fields = ("path",)
     ordering = ("path", "layer")
     fields = ("tenant", "path", "text")
+    for_plain = ALL
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Page]:
         pages = super().get_queryset(request).exclude(layer=Page.Layer.RECALL)
@@ -123,6 +127,7 @@ class FileAdmin(EditingAdmin):
     search_fields = ("path",)
     ordering = ("tenant", "path")
     fields = ("tenant", "path", "content")
+    for_plain = ALL
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[File]:
         shown = Q() if request.user.is_superuser else Q(path__startswith=f"{SHARED}/")
@@ -145,19 +150,25 @@ class FileAdmin(EditingAdmin):
 
 @admin.register(Artifact)
 class ArtifactAdmin(PrivateRowsAdmin):
-    list_display = fields = ("name", "size", "member", "tenant", "created_at", "expires_at")
+    list_display = fields = ("name", "size", "public", "member", "tenant", "created_at", "expires_at")
+    for_plain = ALL
     list_filter = (BY_TENANT,)
     ordering = ("-created_at",)
     actions = ("revoke", "erase")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Artifact]:
-        return super().get_queryset(request).filter(status=Artifact.Status.READY).exclude(member=None)
+        ready = super().get_queryset(request).filter(status=Artifact.Status.READY).exclude(member=None)
+        return ready.annotate(is_public=Exists(live_links().filter(artifact=OuterRef("pk"))))
 
-    @admin.action(description="Revoke the link")
+    @admin.display(boolean=True, description="Public link", ordering="is_public")
+    def public(self, file: Any) -> bool:
+        return bool(file.is_public)
+
+    @admin.action(description="Revoke its public links")
     def revoke(self, request: HttpRequest, chosen: QuerySet[Any]) -> None:
         for file in chosen:
             self.attempt(
-                request, partial(artifacts.revoke, file.member, file.pk), f"Revoked the link to {file}."
+                request, partial(links.revoke, file.member, file.pk), f"Revoked the public links to {file}."
             )
 
     @admin.action(description="Delete for good")

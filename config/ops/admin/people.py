@@ -21,7 +21,7 @@ from workspace.keys import actions as keys
 from workspace.keys.models import ServerKey
 from workspace.streaming import chunks
 from workspace.tenants import actions, logins
-from workspace.tenants.admin_pages import BY_TENANT, OWN_TENANT
+from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT
 from workspace.tenants.models import ApiToken, Member, Tenant
 
 
@@ -36,6 +36,7 @@ class TenantAdmin(EditingAdmin):
     search_fields = ("slug", "name")
     ordering = ("slug",)
     fields = ("slug", "name", "timezone", "engine", "run_usd", "month_usd")
+    for_plain = ("slug", "name", "timezone")
     actions = ("export",)
 
     def spent_this_month(self, tenant: Tenant) -> str:
@@ -90,6 +91,7 @@ class MemberAdmin(EditingAdmin):
     search_fields = ("email",)
     ordering = ("tenant", "email")
     fields = ("tenant", "email", "role")
+    for_plain = ALL
     actions = ("invite",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Member]:
@@ -125,9 +127,10 @@ class TokenForm(forms.ModelForm):
 @admin.register(ApiToken)
 class TokenAdmin(EditingAdmin):
     form, tenant_path, tenants_edit = TokenForm, "member__tenant", True
-    list_display = ("label", "member", "created_at", "expires_at", "revoked_at")
+    list_display = ("label", "member", "detail", "created_at", "expires_at", "revoked_at")
     list_display_links = None
     list_filter = (BY_TENANT,)
+    for_plain = ALL
     ordering = ("-created_at",)
     actions = ("revoke",)
 
@@ -152,7 +155,8 @@ class TokenAdmin(EditingAdmin):
 
     def save(self, request: HttpRequest, row: ApiToken, data: dict[str, Any]) -> ApiToken:
         lifetime = timedelta(days=data["days"]) if data["days"] else None
-        token = actions.issue_token(data["member"], lifetime, request.user.get_username())
+        detail = logins.detail_of(request.user, data["member"])
+        token = actions.issue_token(data["member"], lifetime, request.user.get_username(), detail)
         self.message_user(request, f"Copy the token now; it is not shown again: {token}", "warning")
         return ApiToken.objects.get(label=token[: actions.LABEL_LENGTH])
 

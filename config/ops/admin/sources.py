@@ -26,7 +26,7 @@ from datasources.stores.verdicts import Unsafe, zone_trouble
 from workspace.errors import Problem
 from workspace.knowledge.models import Page
 from workspace.tenants.actions import audit
-from workspace.tenants.admin_pages import OWN_TENANT, ScopedAdmin
+from workspace.tenants.admin_pages import ALL, OWN_TENANT, ScopedAdmin
 from workspace.tenants.logins import acting_as
 from workspace.tenants.models import Member
 from workspace.tenants.secrets import Undecryptable, unseal
@@ -165,6 +165,7 @@ class ConnectionAdmin(EditingAdmin):
     list_filter = (OWN_TENANT,)
     ordering = ("tenant", "name")
     fields = ("tenant", "name", "settings")
+    for_plain = ALL
 
     def save(self, request: HttpRequest, row: Connection, data: dict[str, Any]) -> Connection:
         tenant, name, settings = data["tenant"], data["name"], data["settings"]
@@ -187,6 +188,7 @@ class ConnectionAdmin(EditingAdmin):
 @admin.register(ToolUsage)
 class ToolUsageAdmin(ScopedAdmin):
     list_display = fields = ("tool", "tenant", "outcome", "calls", "mean_ms")
+    for_plain = ALL
     list_filter = ("outcome", OWN_TENANT)
     ordering = ("tenant", "tool", "outcome")
 

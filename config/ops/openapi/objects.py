@@ -13,7 +13,7 @@ _TOKENS = dict.fromkeys(
 OBJECTS: dict[str, Any] = {
     "Error": {"error": {"code": str, "message": str, "retryable?": bool}},
     "Conversation": {"id": ID, "title": TEXT, "created_at": TIME},
-    "Result": {"id": str, "source": str, "query": (str, dict), "queried_at": TIME, "row_count": int, **ROWS},
+    "Result": {"id": str, "source": str, "query?": (str, dict), "queried_at": TIME, "row_count": int, **ROWS},
     "Usage": {**_TOKENS, "cost_usd": (float, None), "by_call?": [dict]},
     "Run": {
         "id": ID,
@@ -30,8 +30,8 @@ OBJECTS: dict[str, Any] = {
         "files": [named("Artifact")],
         "approvals": [named("Approval")],
         "rating": (dict, None),
-        "usage": named("Usage"),
-        "error": ({"code": str, "message": str}, None),
+        "usage?": named("Usage"),
+        "error": ({"code": str, "message": str, "actions?": str}, None),
     },
     "Approval": {
         "id": ID,
@@ -75,7 +75,7 @@ OBJECTS: dict[str, Any] = {
         "run_id": (ID, None),
         "status": str,
         "answer": TEXT,
-        "cost_usd": (float, None),
+        "cost_usd?": (float, None),
         "error": TEXT,
         "deliveries": [{"channel": str, "status": str, "error": TEXT}],
     },
@@ -85,7 +85,9 @@ OBJECTS: dict[str, Any] = {
         "name": str,
         "content_type": str,
         "size": int,
-        "url": TEXT,
+        "url": str,
+        "public_url": TEXT,
+        "public_until": (TIME, None),
         "conversation_id": ID,
         "run_id": (ID, None),
         "created_at": TIME,
@@ -118,7 +120,7 @@ OBJECTS: dict[str, Any] = {
         "comment": str,
         "at": TIME,
     },
-    "VerifiedQuery": {"name": str, "declared": bool, "question": str, "queries": dict, "answer": str},
+    "VerifiedQuery": {"name": str, "declared": bool, "question": str, "queries?": dict, "answer": str},
     "AuditEntry": {
         "id": int,
         "at": TIME,

@@ -9,6 +9,7 @@ from agents.verified.entries import Entry
 from config.ops.openapi.objects import ROWS, TEXT
 from config.ops.openapi.shapes import ID, TIME, Schema, named, one_of, page
 from scheduler.forms import ChangeForm, PreviewForm, ScheduleForm
+from workspace.artifacts import links
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ OPERATIONS = {
     "post sources/{name}/query": Op("Run a guarded query (admins)", ROWS, {"query": (str, dict)}),
     "post quick": Op(
         "Turn a question into rows",
-        {"source": str, "query": (str, dict), **ROWS, "usage": named("Usage")},
+        {"source": str, "query?": (str, dict), **ROWS, "usage?": named("Usage")},
         {"question": str, "source?": str},
     ),
     "get wiki/search": Op(
@@ -147,8 +148,12 @@ OPERATIONS = {
     "get artifacts": Op("List your exports, charts and uploads", page("Artifact"), query=PAGED),
     "get artifacts/{id}": Op("Describe one", ARTIFACT),
     "delete artifacts/{id}": Op("Delete it", status=204),
-    "post artifacts/{id}/link": Op("Replace its link", ARTIFACT),
-    "delete artifacts/{id}/link": Op("Revoke its link", ARTIFACT),
+    "post artifacts/{id}/link": Op(
+        "Give it a `public_url`, which needs no login",
+        ARTIFACT,
+        {"days?": Schema(type="integer", minimum=1, maximum=links.MOST_DAYS, default=links.DAYS)},
+    ),
+    "delete artifacts/{id}/link": Op("Revoke all of its public links", ARTIFACT),
     "get ratings": Op("List ratings", page("Rating"), query=PAGED | {"score?": one_of("up down")}),
     "post ratings/{id}/promote": Op(
         "Make a well-rated run a verified query (admins)",
@@ -189,6 +194,7 @@ OPERATIONS = {
     "get profile": Op(
         "Who you are, with suggested questions and limits",
         _MEMBER
+        | {"detail": one_of("plain full")}
         | {"tenant": {"slug": str, "name": str, "timezone": str}, "suggestions": [str], "limits": dict},
     ),
     "get conversations/{id}/history": Op(
@@ -220,7 +226,7 @@ OPERATIONS = {
     ),
     "get audit": Op("Read the audit log (admins)", page("AuditEntry"), query=BY_ID),
     "get usage": Op(
-        "See a month's cost",
+        "See a month's cost (full detail)",
         {"month": str, "member": named("Usage"), "tenant?": named("Usage")},
         query={"month?": str},
     ),

@@ -53,6 +53,7 @@ def document() -> dict[str, Any]:
             "description": (
                 "Make a conversation, post a message to it, and follow its events or poll its run. "
                 "`descant token` makes a member's token, and `descant key` a server key for the `host` routes. "
+                "A token with plain detail, which is what a host mints by default, gets no query's text, usage or cost. "
                 "The WebSocket and the events are described in the manual, in `docs/api.md`."
             ),
         },

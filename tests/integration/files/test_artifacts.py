@@ -12,7 +12,7 @@ from django.utils import timezone
 from config.storages import for_artifacts
 from tests.integration.files.conftest import shelf_for, stored_in
 from tests.support.seaweed import BUCKET, s3_server
-from workspace.artifacts import actions, reading
+from workspace.artifacts import actions, links, reading
 from workspace.artifacts.mentions import Mentions
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.redaction import HideLinks, without_links
@@ -22,6 +22,10 @@ from workspace.tenants.models import Tenant
 
 def put(shelf, key, name="a.txt", content=b"hello"):
     return shelf.save(key, name, io.BytesIO(content))
+
+
+def public_url(file):
+    return reading.link(file, links.share(file.member, file.pk))
 
 
 @async_to_sync
@@ -80,6 +84,17 @@ def test_links_end_when_the_file_expires_or_its_member_leaves(shelf, folder):
     assert stored_in(folder) == []
 
 
+def test_a_public_link_runs_out_and_a_new_one_spares_those_that_were_sent(shelf, client):
+    file = put(shelf, "call")
+    with links.sending(shelf.member, [file], unless=()) as [sent]:
+        replaced, current = public_url(file), public_url(file)
+    urls = [reading.link(file, sent), replaced, current]
+    assert [client.head(url).status_code for url in urls] == [200, 404, 200]
+    file.public_links.update(expires_at=timezone.now() - timedelta(days=1))
+    assert [client.head(url).status_code for url in urls] == [404, 404, 404]
+    assert reading.describe_all([file])[0]["public_url"] is None
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "disposition"),
     [
@@ -90,7 +105,7 @@ def test_links_end_when_the_file_expires_or_its_member_leaves(shelf, folder):
     ],
 )
 def test_nothing_served_can_run(shelf, client, name, kind, disposition):
-    response = client.get(reading.link(put(shelf, "call", name, b"<script>1</script>")))
+    response = client.get(public_url(put(shelf, "call", name, b"<script>1</script>")))
     assert (response["Content-Type"], response["Content-Disposition"]) == (kind, disposition)
     assert response["Content-Security-Policy"].startswith("sandbox; default-src 'none'")
     assert response["X-Content-Type-Options"] == "nosniff"
@@ -128,8 +143,8 @@ def test_s3(shelf, settings, tmp_path, monkeypatch, client):
         assert stored["Key"] == f"files/{shelf.member.tenant_id}/{file.pk.hex}"
         with reading.open_file(file) as opened:
             assert opened.read() == content
-        assert body_of(client.get(reading.link(file))) == content
-        part = client.get(reading.link(file), headers={"Range": "bytes=5-9"})
+        assert body_of(client.get(public_url(file))) == content
+        part = client.get(public_url(file), headers={"Range": "bytes=5-9"})
         assert (part.status_code, body_of(part)) == (206, content[5:10])
         actions.delete_all(shelf.conversation_id)
         actions.sweep()

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from config.ops.asking import ask
@@ -12,8 +13,9 @@ class Command(OpsCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_member_arguments(parser)
         parser.add_argument("--json", action="store_true")
+        parser.add_argument("--save", type=Path, metavar="DIR", help="where to write the files that it makes")
         parser.add_argument("text")
 
     def handle(self, *args: Any, text: str, **options: Any) -> None:
         with services("postgres", "redis"):
-            ask(acting_member(options), text, as_json=options["json"])
+            ask(acting_member(options), text, as_json=options["json"], save_in=options["save"])

@@ -44,10 +44,19 @@ export class Api {
    * @returns {Promise<any>}
    */
   async call(method, path, body, headers = {}) {
-    const send = async () => {
+    const reply = await this.send(method, `/api/v1/${path}`, body, headers);
+    return reply.json().catch(() => null);
+  }
+
+  /**
+   * The same for any path on the server, with the reply unread.
+   * @param {string} method @param {string} path @param {object} [body] @param {Record<string, string>} [headers]
+   */
+  async send(method, path, body, headers = {}) {
+    const attempt = async () => {
       const token = this.token();
       const type = body instanceof Blob ? "application/octet-stream" : "application/json";
-      const reply = await fetch(`${SERVER}/api/v1/${path}`, {
+      const reply = await fetch(SERVER + path, {
         method,
         headers: { ...headers, Authorization: `Bearer ${await token}`, "Content-Type": type },
         body: body instanceof Blob ? body : JSON.stringify(body),
@@ -58,10 +67,10 @@ export class Api {
       if (reply.status === 401) this.discard(token);
       return reply;
     };
-    let reply = await send();
-    if (reply.status === 401) reply = await send();
+    let reply = await attempt();
+    if (reply.status === 401) reply = await attempt();
+    if (reply.ok) return reply;
     const data = await reply.json().catch(() => null);
-    if (reply.ok) return data;
     throw new ApiError(data?.error?.message ?? `The server replied ${reply.status}.`, reply.status);
   }
 

@@ -4,7 +4,7 @@
 import { ApiError, backoff } from "./api.js";
 import { Stream } from "./stream.js";
 import { Turn } from "./turn.js";
-import { Work } from "./work.js";
+import { Work, withheld } from "./work.js";
 
 /** About a minute's worth, after which the text goes back to the member. */
 const SEND_ATTEMPTS = 20;
@@ -77,7 +77,8 @@ export class Conversation {
   async loadWork(turn) {
     if (turn.work) return;
     const work = new Work();
-    for (const event of (await this.api.get(`runs/${turn.id}/activity`)).results) work.apply(event);
+    const { results } = await this.api.get(`runs/${turn.id}/activity`);
+    for (const event of results) if (!withheld(event)) work.apply(event);
     turn.work = work;
     this.changed(turn);
   }

@@ -1,5 +1,5 @@
 /** @import { Approval, Artifact, ChatEvent, Data } from "./types.js" */
-import { Work } from "./work.js";
+import { Work, withheld } from "./work.js";
 
 const ENDED = ["done", "failed", "cancelled"];
 
@@ -62,6 +62,7 @@ export class Turn {
   /** @param {ChatEvent} event */
   apply(event) {
     const { type, data } = event;
+    if (withheld(event)) return;
     this.work?.apply(event);
     this.delay = type === "backpressure" ? data.message : "";
     switch (type) {

@@ -12,6 +12,7 @@ export interface ChatEvent {
 export interface Profile {
   email: string;
   role: "admin" | "member";
+  detail: "plain" | "full";
   tenant: { slug: string; name: string; timezone: string };
   suggestions: string[];
   limits: { message_chars: number; upload_bytes: number };
@@ -48,7 +49,10 @@ export interface Artifact {
   id: string;
   name: string;
   size: number;
-  url: string | null;
+  url: string;
+  public_url: string | null;
+  public_until: string | null;
+  created_at: string;
   run_id: string | null;
   details: Data;
 }
@@ -56,7 +60,7 @@ export interface Artifact {
 export interface Result {
   id: string;
   source: string;
-  query: unknown;
+  query?: unknown;
   queried_at: string;
   columns: string[];
   rows: unknown[][];
@@ -75,7 +79,10 @@ export interface Figure {
 export interface Call {
   id: string;
   tool: string;
-  arguments: Data;
+  /** With full detail. */
+  arguments?: Data;
+  /** With plain detail: what it is doing, in everyday words. */
+  label?: string;
   /** The data of its `tool_result`. */
   outcome?: Data;
 }
@@ -83,7 +90,7 @@ export interface Call {
 export interface Clone {
   clone: number;
   source: string;
-  goal: string;
+  goal?: string;
   status: string;
   error?: string | null;
   calls: Call[];

@@ -1,5 +1,10 @@
 /** @import { Call, ChatEvent, Clone, Data } from "./types.js" */
 
+/** From plain detail. A `reset` never has data. @param {ChatEvent} event */
+export function withheld({ type, data }) {
+  return type !== "reset" && !Object.keys(data).length;
+}
+
 /** How a turn was worked out, folded from its events. */
 export class Work {
   /** @type {{text: string, status: string}[]} */
@@ -40,7 +45,7 @@ export class Work {
         if (clone) Object.assign(clone, data, data.status === "running" && { calls: [] });
         break;
       case "tool_call":
-        calls.push({ id: data.id, tool: data.tool, arguments: data.arguments });
+        calls.push({ id: data.id, tool: data.tool, arguments: data.arguments, label: data.label });
         break;
       case "tool_result": {
         const call = calls.findLast((each) => each.id === data.id);
@@ -59,7 +64,8 @@ export class Work {
     const busy = this.clones.filter((each) => ["waiting", "running"].includes(each.status));
     if (busy.length) return `Looking in ${[...new Set(busy.map((each) => each.source))].join(", ")}`;
     const call = this.calls.find((each) => !each.outcome);
-    if (call?.tool === "query") return `Querying ${call.arguments.source}`;
+    if (call?.label) return call.label;
+    if (call?.tool === "query") return `Querying ${call.arguments?.source}`;
     return call ? "Working" : "Thinking";
   }
 }

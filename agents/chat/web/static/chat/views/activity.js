@@ -7,6 +7,11 @@ import { asLines, counted, duration, words } from "../format.js";
 import { Work } from "../work.js";
 import { showResult } from "./evidence.js";
 
+const BEFORE_ANY = {
+  full: "The plan, the queries and the cost of each answer appear here.",
+  plain: "The steps behind each answer appear here.",
+};
+
 /** The panel that shows how a turn is being worked out. */
 export class Activity {
   #about = h("p", { class: "hint about" });
@@ -17,6 +22,7 @@ export class Activity {
   #calls = h("div");
   #research = h("div");
   #usage = h("div");
+  #none = h("div");
   /** @type {WeakSet<Turn>} */
   #requested = new WeakSet();
 
@@ -29,7 +35,7 @@ export class Activity {
       "section",
       { class: "side activity", "aria-label": "Activity", tabindex: -1 },
       h("header", {}, h("h2", {}, "Activity"), close),
-      h("div", { class: "body", tabindex: 0 }, this.#about, ...sections),
+      h("div", { class: "body", tabindex: 0 }, this.#about, ...sections, this.#none),
     );
   }
 
@@ -41,8 +47,7 @@ export class Activity {
     }
     const { plan, thinking, clones, calls, pages, skills, usage } = turn?.work ?? new Work();
     this.element.classList.toggle("ended", turn?.ended ?? true);
-    this.#about.textContent =
-      turn?.question ?? "The plan, the queries and the cost of each answer appear here.";
+    this.#about.textContent = turn?.question ?? BEFORE_ANY[this.chat.profile.detail];
     this.#thinking.hidden = !thinking;
     redraw(this.#thoughts, thinking, () => [thinking]);
     section(this.#plan, "Plan", plan, () =>
@@ -59,6 +64,8 @@ export class Activity {
       const names = h("ul", { class: "chips" }, ...read.map((name) => h("li", { class: "badge" }, name)));
       return [read.length > 0 && h("details", {}, h("summary", {}, `Research (${read.length})`), names)];
     });
+    const stepless = turn?.ended && turn.work && !(plan.length || clones.length || calls.length || usage);
+    redraw(this.#none, stepless, () => [stepless && h("p", { class: "hint" }, "No steps were needed.")]);
     section(this.#usage, "Usage", usage ? [usage] : [], () => usage && totals(usage));
   }
 
@@ -68,8 +75,8 @@ export class Activity {
       "div",
       { class: "work clone" },
       h("h4", {}, mark(status), source),
-      h("p", {}, goal),
-      ...calls.flatMap((call) => this.#call(call)),
+      goal && h("p", {}, goal),
+      ...calls.flatMap((call) => [call.label && h("p", {}, call.label), ...this.#call(call)]),
       error && note(error, "bad"),
     );
   }
@@ -77,15 +84,16 @@ export class Activity {
   /** @param {Call} call */
   #step(call) {
     const status = call.outcome ? (call.outcome.error ? "failed" : "done") : "running";
-    const { source, tool } = call.arguments;
-    const title = call.tool === "query" ? `Query ${source}` : words(String(tool ?? call.tool));
+    const { source, tool } = call.arguments ?? {};
+    const title =
+      call.label ?? (call.tool === "query" ? `Query ${source}` : words(String(tool ?? call.tool)));
     return h("div", { class: "work" }, h("h4", {}, mark(status), title), ...this.#call(call));
   }
 
   /** @param {Call} call @returns {Child[]} */
   #call({ arguments: given, outcome }) {
     const { result, row_count: rows, ms, error } = outcome ?? {};
-    const text = asLines(given.query ?? given.code ?? given.arguments ?? given);
+    const text = given && asLines(given.query ?? given.code ?? given.arguments ?? given);
     return [
       text && h("pre", { tabindex: 0 }, text),
       error && note(error, "bad"),

@@ -40,7 +40,7 @@ function described(result, cells) {
   const rows = counted(result.row_count, "row") + (result.truncated ? ", cut short" : "");
   return [
     h("p", { class: "hint" }, [result.id, result.source, rows, moment(result.queried_at)].join(" · ")),
-    h("pre", { tabindex: 0 }, asLines(result.query)),
+    result.query !== undefined && h("pre", { tabindex: 0 }, asLines(result.query)),
     ...table(result, cells),
   ];
 }

@@ -1,37 +1,58 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Artifact } from "../types.js" */
 import { SERVER } from "../api.js";
-import { h, icon, iconButton } from "../dom.js";
-import { size } from "../format.js";
+import { button, h, icon, iconButton } from "../dom.js";
+import { moment, size } from "../format.js";
+import { openFile, pathOf } from "../private-files.js";
 import { confirm, Dialog, item, listOf } from "./dialog.js";
 
-/** @param {Artifact} file */
-export function fileLink({ name, url, size: bytes }) {
-  // By its path, since the browser may know the server by another name than the worker does.
-  const href = url && SERVER + url.slice(url.lastIndexOf("/d/"));
-  const attributes = { class: "chip", href, target: "_blank", rel: "noopener noreferrer" };
+/**
+ * @param {Chat} chat @param {Artifact} file
+ * @param {Chat | Dialog} place Where a failure is shown.
+ */
+export function fileLink(chat, { name, url, size: bytes }, place = chat) {
+  /** @param {Event} event */
+  function click(event) {
+    event.preventDefault();
+    place.attempt(() => openFile(chat.api, pathOf(url)));
+  }
+  // An answer from before files kept their addresses may have none.
+  const attributes = url ? { class: "chip", href: SERVER + pathOf(url), click } : { class: "chip" };
   return h("a", attributes, icon("file"), h("span", {}, name), h("small", {}, size(bytes)));
 }
 
 /** @param {Chat} chat */
 export function showFiles(chat) {
-  const dialog = new Dialog(chat, "Files");
+  const dialog = new Dialog(chat, "Files", "wide");
 
   /** @param {Artifact} file */
   function row(file) {
-    const remove = () =>
-      confirm(
-        chat,
-        "Delete this file?",
-        `The link to ${file.name} will stop working.`,
-        "Delete",
-        async () => {
-          await chat.api.call("DELETE", `artifacts/${file.id}`);
-          await load();
-        },
-      );
+    const path = `artifacts/${file.id}`;
+    /** @param {string} title @param {string} text @param {string} verb @param {string} target */
+    const ending = (title, text, verb, target) => () =>
+      confirm(chat, title, text, verb, () => chat.api.call("DELETE", target).then(load));
+    const remove = ending("Delete this file?", `${file.name} will go, with any link to it.`, "Delete", path);
+    const revoke = ending(
+      "Revoke the public link?",
+      `Only you will be able to open ${file.name}. Links to it in messages that were sent will stop working too.`,
+      "Revoke",
+      `${path}/link`,
+    );
+    /** @param {MouseEvent} [event] */
+    const share = (event) =>
+      // The second half of a double click could land on what the first has put under the pointer.
+      (event?.detail ?? 0) < 2 && dialog.attempt(() => chat.api.call("POST", `${path}/link`, {}).then(load));
     const origin = file.run_id ? "Made for an answer" : "Attached by you";
-    return item(fileLink(file), origin, iconButton("trash", `Delete ${file.name}`, remove));
+    const entry = item(
+      fileLink(chat, file, dialog),
+      [origin, moment(file.created_at), !file.public_url && "Only you can open it"]
+        .filter(Boolean)
+        .join(" · "),
+      !file.public_url && button("Make a public link", share, "quiet"),
+      iconButton("trash", `Delete ${file.name}`, remove),
+    );
+    if (file.public_url) entry.append(publicLink(file, revoke));
+    return entry;
   }
 
   async function load() {
@@ -40,4 +61,26 @@ export function showFiles(chat) {
   }
 
   dialog.attempt(load);
+}
+
+/** @param {Artifact} file @param {() => void} revoke */
+function publicLink({ name, public_url: url, public_until: until }, revoke) {
+  const address = h("input", { readonly: true, value: url, "aria-label": `Public link to ${name}` });
+  const copy = button("Copy", async () => {
+    address.select();
+    // A page served over plain HTTP has no clipboard, and the selection must do.
+    await navigator.clipboard?.writeText(address.value).then(
+      () => copy.replaceChildren("Copied"),
+      () => {},
+    );
+  });
+  const reach = `Anyone who has it can open the file${until ? ` until ${moment(until)}` : ""}.`;
+  return h(
+    "div",
+    { class: "public" },
+    h("p", { class: "hint" }, h("span", { class: "badge warn" }, "Public link"), " ", reach),
+    address,
+    copy,
+    button("Revoke", revoke),
+  );
 }

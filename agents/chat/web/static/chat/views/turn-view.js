@@ -27,12 +27,13 @@ export class TurnView {
     const { turn } = this;
     this.element.dataset.status = turn.status;
     redraw(this.#approvals, turn.approvals, () => turn.approvals.map((each) => this.#approval(each)));
-    redraw(this.#answer, turn.html, () => [answerFrom(turn.html)]);
+    redraw(this.#answer, turn.html, () => [answerFrom(this.chat, turn.html)]);
     redraw(this.#notes, [turn.warnings, turn.ended], () => [
       ...turn.warnings.map((warning) => note(warning.message, "warn")),
       turn.error && note(turn.error.message, "bad"),
       turn.partial && note("This answer is incomplete.", "warn"),
-      turn.files.length > 0 && h("div", { class: "chips" }, ...turn.files.map(fileLink)),
+      turn.files.length > 0 &&
+        h("div", { class: "chips" }, ...turn.files.map((file) => fileLink(this.chat, file))),
       turn.options &&
         h(
           "div",

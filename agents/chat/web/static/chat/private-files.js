@@ -1,0 +1,50 @@
+// A file opens only with its member's token, which neither an <img> nor a link can send.
+
+/** @import { Api } from "./api.js" */
+import { SERVER } from "./api.js";
+import { h } from "./dom.js";
+
+const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
+/** Long enough for the browser to have begun saving. */
+const BLOB_MS = 60_000;
+
+/** The paths being fetched, so that a double click saves one copy. @type {Set<string>} */
+const opening = new Set();
+const DOUBLE_CLICK_MS = 500;
+
+/** The browser may know the server by another name than the worker does. @param {string} url */
+export function pathOf(url) {
+  return url.slice(url.lastIndexOf("/d/"));
+}
+
+/**
+ * An address that works once. A blob's would do, but a host's Content-Security-Policy need not allow those in an <img>.
+ * @param {Api} api @param {string} path
+ */
+export async function pictureAddress(api, path) {
+  const { ticket } = await (await api.send("POST", path)).json();
+  return `${SERVER}${path}?once=${ticket}`;
+}
+
+/** Shows a picture in a new tab, and saves anything else. @param {Api} api @param {string} path */
+export async function openFile(api, path) {
+  if (opening.has(path)) return;
+  opening.add(path);
+  try {
+    // A browser that blocks the tab, because the click is too long ago, gets the picture as a download.
+    const tab = PICTURE.test(path) && window.open(await pictureAddress(api, path), "_blank");
+    if (tab) tab.opener = null;
+    else await save(api, path);
+  } finally {
+    setTimeout(() => opening.delete(path), DOUBLE_CLICK_MS);
+  }
+}
+
+/** @param {Api} api @param {string} path */
+async function save(api, path) {
+  const bytes = await (await api.send("GET", path)).blob();
+  // Without its type, so that nothing in it could ever run on the page's origin.
+  const href = URL.createObjectURL(bytes.slice(0, bytes.size, "application/octet-stream"));
+  h("a", { href, download: decodeURIComponent(path.slice(path.lastIndexOf("/") + 1)) }).click();
+  setTimeout(() => URL.revokeObjectURL(href), BLOB_MS);
+}
