@@ -17,11 +17,12 @@ _REST_OF_PARAGRAPH = r"(?:(?!\n[ \t]*\n)[^;`])*"
 #: In small letters it must go on as no sentence does: "select a plan from the list" stays.
 _SQL_START = (
     r"\bSELECT\s+(?:[^;`]{1,500}?\sFROM\s|[\d'])|(?i:\bwith\s+(?:recursive\s+)?\w+\s+as\s*\(\s*select\b"
-    r"|\bselect\s+(?:distinct\s+)?(?:\w+,\s*){0,30}(?:\\?\*\s|\w+\(|[a-z]\w*[._][a-z]|\w+\s+from\s+\w+\s+(?:where\s+\w+\s*[=<>]|group by|order by)))"
+    r"|\bselect\s+(?:distinct\s+)?(?:\w+,\s*){0,30}"
+    r"(?:\\?\*\s|\w+\(|[a-z]\w*[._][a-z]|\w+\s+from\s+\w+\s+(?:where\s+\w+\s*[=<>]|group by|order by)))"
 )
 _SQL = re.compile(rf"(?:{_SQL_START}){_REST_OF_PARAGRAPH};?")
 _PIPELINE = re.compile(
-    rf"""(?:\\?\[|\{{)[\s\\\[{{"'\w:,]{{0,200}}\$(?:{_STAGES})["']?\s*:(?:{_REST_OF_PARAGRAPH}\}}[\s\\]*\]?\}}?)?"""
+    rf"""(?:\\?\[|\{{)[\s\\\[{{"'\w:,]{{0,200}}\$(?:{_STAGES})["']?\s*:(?:{_REST_OF_PARAGRAPH}\}}(?:[\s\\]*\])?)?"""
 )
 _CODE = re.compile(
     r"(?P<fence>```+|~~~+)(?P<tag>\w*)(?P<block>.*?)(?:(?P=fence)|\Z)|`(?P<span>[^`]+)`", re.DOTALL

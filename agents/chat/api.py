@@ -60,6 +60,8 @@ class AlwaysJson(DefaultContentNegotiation):
 class MemberView(APIView):
     authentication_classes = [BearerToken]
     content_negotiation_class = AlwaysJson
+    #: False until the request is authenticated, which may fail.
+    _is_plain = False
 
     @property
     def member(self) -> Member:
@@ -73,12 +75,13 @@ class MemberView(APIView):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        if request.auth == Detail.PLAIN and _route_of(request) not in REPLIES:
+        self._is_plain = request.auth == Detail.PLAIN
+        if self._is_plain and _route_of(request) not in REPLIES:
             raise Forbidden("This needs a token with full detail.")
 
     def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
         """Every reply leaves through here, errors too."""
-        if request.auth == Detail.PLAIN and isinstance(response, Response):
+        if self._is_plain and isinstance(response, Response):
             shape = {"error": objects.error} if response.exception else REPLIES[_route_of(request)]
             response.data = pick(shape, response.data, Quoted())
         return super().finalize_response(request, response, *args, **kwargs)

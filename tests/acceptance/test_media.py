@@ -2,7 +2,6 @@
 
 import json
 
-import httpx
 import pytest
 
 from tests.support.replicate import MP4, PNG, replicate_server
@@ -53,7 +52,7 @@ def test_an_upload_is_edited_once_approved(stack, replicate, myrtle):
     replicate.succeed(*replicate.predictions, PNG + b"red")
     [file] = (done := myrtle.finished(run))["files"]
     assert done["answer"] == f"Here.\n\n![paint-it-red.png]({file['url']})"
-    assert httpx.get(file["url"]).content == PNG + b"red"
+    assert myrtle.http.get(file["url"]).content == PNG + b"red"
     assert replicate.token not in str(myrtle.events(conversation)) + sent(stack.requests[-1]) + stack.logs()
 
 
