@@ -16,13 +16,14 @@ _STAGES = "match|group|project|lookup|unwind|sort|limit|count|facet|addFields|se
 _REST_OF_PARAGRAPH = r"(?:(?!\n[ \t]*\n)[^;`])*"
 #: In small letters it must go on as no sentence does: "select a plan from the list" stays.
 _SQL_START = (
-    r"\bSELECT\s+(?:[^;`]{1,500}?\sFROM\s|[\d'])|(?i:\bwith\s+(?:recursive\s+)?\w+\s+as\s*\(\s*select\b"
+    r"\bSELECT\s++(?:[^;`]{1,500}?\sFROM\s|[\d'])|(?i:\bwith\s+(?:recursive\s+)?\w+\s+as\s*\(\s*select\b"
     r"|\bselect\s+(?:distinct\s+)?(?:\w+,\s*){0,30}"
     r"(?:\\?\*\s|\w+\(|[a-z]\w*[._][a-z]|\w+\s+from\s+\w+\s+(?:where\s+\w+\s*[=<>]|group by|order by)))"
 )
 _SQL = re.compile(rf"(?:{_SQL_START}){_REST_OF_PARAGRAPH};?")
 _PIPELINE = re.compile(
-    rf"""(?:\\?\[|\{{)[\s\\\[{{"'\w:,]{{0,200}}\$(?:{_STAGES})["']?\s*:(?:{_REST_OF_PARAGRAPH}\}}(?:[\s\\]*\])?)?"""
+    rf"""(?:\\?\[|\{{)[\s\\\[{{"'\w:,]{{0,200}}\$(?:{_STAGES})["']?\s*:"""
+    rf"(?:{_REST_OF_PARAGRAPH}\}}(?:[\s\\]*\])?|{_REST_OF_PARAGRAPH})"
 )
 _CODE = re.compile(
     r"(?P<fence>```+|~~~+)(?P<tag>\w*)(?P<block>.*?)(?:(?P=fence)|\Z)|`(?P<span>[^`]+)`", re.DOTALL
@@ -66,7 +67,7 @@ class Screen:
 
     def certain_length(self, draft: str) -> int:
         """How much of an unfinished text can be shown, whatever follows it."""
-        doubts = [start for piece in self._pieces if (start := _find(piece[:LEAST_CHARS], draft)[0]) >= 0]
+        doubts = [start for start, _ in _spans_of({piece[:LEAST_CHARS] for piece in self._pieces}, draft)]
         if doubtful := _DOUBTFUL.search(draft):
             doubts.append(doubtful.start())
         return min(doubts, default=len(draft))
@@ -77,12 +78,12 @@ class Screen:
         return WITHHELD if is_program or self._without_queries(code) != code else match[0]
 
     def _without_queries(self, text: str) -> str:
-        squeezed = _squeezed(text)
-        for piece in sorted((each for each in self._pieces if each in squeezed), key=len, reverse=True):
-            for _ in range(squeezed.count(piece)):
-                start, end = _find(piece, text)
-                if start >= 0:
-                    text = text[:start] + WITHHELD + text[end:]
+        kept, done = [], 0
+        for start, end in _spans_of(self._pieces, text):
+            if start >= done:
+                kept += [text[done:start], WITHHELD]
+            done = max(done, end)
+        text = "".join(kept) + text[done:]
         return _PIPELINE.sub(WITHHELD, _SQL.sub(WITHHELD, text))
 
 
@@ -91,12 +92,14 @@ def _squeezed(text: str) -> str:
     return _IGNORED.sub("", text)
 
 
-def _find(piece: str, text: str) -> tuple[int, int]:
-    """Where the squeezed piece starts and ends in the text, or -1."""
-    if (at := _squeezed(text).find(piece)) < 0:
-        return -1, -1
+def _spans_of(pieces: set[str], text: str) -> list[tuple[int, int]]:
+    """Where the squeezed pieces start and end in the text, in order."""
+    squeezed = _squeezed(text)
+    if not (present := [piece for piece in pieces if piece in squeezed]):
+        return []
     places = [match.start() for match in re.finditer(r"[^\s\\]", text)]
-    return places[at], places[at + len(piece) - 1] + 1
+    found = (match for piece in present for match in re.finditer(re.escape(piece), squeezed))
+    return sorted((places[match.start()], places[match.end() - 1] + 1) for match in found)
 
 
 def _sources_only(missing: re.Match[str]) -> str:

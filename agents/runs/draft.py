@@ -23,7 +23,7 @@ def draft_of(run: Run) -> str:
 
 def draft_at(run_id: str, seq: int) -> str:
     """The same, for one that has read as far as that event."""
-    events = Event.objects.filter(run=run_id, seq__lte=seq, type__in=[EventType.TEXT, EventType.RESET])
+    events = Event.objects.filter(run=UUID(run_id), seq__lte=seq, type__in=[EventType.TEXT, EventType.RESET])
     return _spelled_by(events.order_by("seq").values_list("type", "data"))
 
 

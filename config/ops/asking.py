@@ -66,7 +66,7 @@ def ask(
                 print(printable(f"Saved {save(save_in, file.name, content)}."), file=sys.stderr)
         elif not as_json:
             print(
-                printable(f"{file.name} opens only for {member.email}. `--save DIR` writes a copy."),
+                printable(f"{file.name} opens only for {member.email}. `ask --save DIR` writes a copy."),
                 file=sys.stderr,
             )
     if as_json:

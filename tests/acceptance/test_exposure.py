@@ -66,6 +66,7 @@ def ivy(shared_stack, backend):
     }
     full.http.put("verified-queries/ivy", json=verified).raise_for_status()
     plain.http.put("files/ivy.md", json={"content": "Ivy notes."}).raise_for_status()
+    full.http.put("files/shared/ivy.md", json={"content": f"Use {COUNT}"}).raise_for_status()
     ids = {
         "conversations": conversation,
         "runs": run_id,
@@ -171,14 +172,15 @@ def test_nor_does_mcp_or_a_delivery(stack, ivy):
     assert ("30 leads" in text, WITHHELD.findall(text)) == (True, [])
 
 
-def test_nor_does_signing_in_unless_the_operator_declared_the_member(stack, ivy):
+def test_nor_does_signing_in_unless_the_operator_declared_the_member(stack, ivy, backend):
     person = signed_in(stack, EMAIL)
     pages = dict(admin_pages(person))
     assert {path: found for path, page in pages.items() if (found := WITHHELD.findall(page.text))} == {}
     assert {page.status_code for page in pages.values()} == {200, 403}
     assert "Looking up your data" in (story := person.get(f"/admin/agents/run/{ivy.run['id']}/change/").text)
     assert WITHHELD.findall(story) == []
-    assert person.get("/admin/agents/run/?answer__icontains=zzquery").status_code == 400
+    assert person.get("/admin/agents/run/?answer__icontains=zzquery").status_code == 403
+    assert person.get("/admin/agents/run/?status__exact=done").status_code == 200
     [(member,)] = stack.sql("SELECT id FROM tenants_member WHERE email = %s", EMAIL)
     made = re.search("dsc_[0-9a-f]{58}", person.submit("/admin/tenants/apitoken/add/", member=member).text)[0]
 
@@ -190,6 +192,9 @@ def test_nor_does_signing_in_unless_the_operator_declared_the_member(stack, ivy)
     tokens = [made, chat_token(person, "ivy"), chat_token(signed_in(stack, "admin@birch.example"), "birch")]
     details = [Client(stack.url, token).http.get("profile").json()["detail"] for token in tokens]
     assert details == ["plain", "plain", "full"]
+    declared = hosted(stack, backend, "birch", "admin@birch.example")
+    assert declared.http.get("profile").json()["detail"] == "plain"
+    assert declared.http.post("invitations", json={"email": "admin@birch.example"}).status_code == 403
 
 
 def test_with_no_credentials_only_a_file_with_a_public_link_opens(stack, ivy):

@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from workspace.errors import Problem
+from workspace.screening import Screen
 from workspace.tenants.logins import acting_as, memberships
 from workspace.tenants.models import Member, Tenant
 
@@ -39,6 +41,8 @@ class ScopedAdmin(admin.ModelAdmin):
     #: The columns and fields that a login with plain detail sees, or ALL. Without any, the page is closed to it.
     #: A method named `plain_x` then stands in for `x`.
     for_plain: Collection[str] = ()
+    #: A field of running text that the page edits. A row in which it quotes a query is closed to plain detail.
+    edited_text = ""
 
     def get_list_display(self, request: HttpRequest) -> Any:
         return self._allowed(request, super().get_list_display(request))
@@ -52,12 +56,21 @@ class ScopedAdmin(admin.ModelAdmin):
         kept = [name for name in names if name in self.for_plain]
         return [f"plain_{name}" if hasattr(self, f"plain_{name}") else name for name in kept]
 
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest) -> bool:
         """A filter on a withheld field would tell its value, a guess at a time."""
-        if request and self.for_plain != ALL and is_plain(request.user):
+        if self.for_plain != ALL and is_plain(request.user):
             filters = [each[0] if isinstance(each, tuple) else each for each in self.list_filter]
-            return re.sub("(__id)?__exact$", "", lookup) in filters
+            if re.sub("(__id)?__exact$", "", lookup) not in filters:
+                raise PermissionDenied
         return super().lookup_allowed(lookup, value, request)
+
+    def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        row = super().get_object(request, *args, **kwargs)
+        # Shown with a gap in it, the text would be saved with that gap.
+        text = getattr(row, self.edited_text, None) or ""
+        if text and is_plain(request.user) and Screen().text(text) != text:
+            raise PermissionDenied
+        return row
 
     def is_open_to(self, user: Any) -> bool:
         return bool(self.tenant_path and administered_by(user).exists())

@@ -55,7 +55,7 @@ _DATA: dict[str, Any] = {
 
 
 def event(value: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
-    """The draft's pieces are withheld here, since one can't be judged alone: see `PlainStream`."""
+    """A piece of the draft is withheld here, since it can't be judged alone: see `PlainStream`."""
     return value | {"data": pick(_DATA.get(value["type"], {}), value["data"], quoted.within(value))}
 
 

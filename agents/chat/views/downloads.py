@@ -16,6 +16,7 @@ from workspace.artifacts.names import PICTURES, type_of
 from workspace.errors import NotFound
 from workspace.streaming import chunks
 from workspace.tenants.logins import memberships
+from workspace.tenants.models import Member
 from workspace.text import storable
 
 #: The same for a missing file and a forbidden one.
@@ -62,8 +63,11 @@ def _private(request: Request, token: str) -> Artifact | None:
         return None
     if (ticket := request.query_params.get("once")) and links.spend_ticket(file, storable(ticket)):
         return file
-    user = get_user(request._request)
-    return file if user.is_authenticated and memberships(user).filter(artifacts=file).exists() else None
+    if not (user := get_user(request._request)).is_authenticated:
+        return None
+    # What `descant ask` makes is the operator's, for whom a superuser stands.
+    own = Member.objects.filter(email=Member.OPERATOR) if user.is_superuser else Member.objects.none()
+    return file if (own | memberships(user)).filter(artifacts=file).exists() else None
 
 
 def _of_bearer(request: Request, token: str) -> Artifact | None:

@@ -38,7 +38,7 @@ class SkillAdmin(EditingAdmin):
     list_filter = (OWN_TENANT,)
     ordering = ("name",)
     fields = ("tenant", "text")
-    for_plain = ALL
+    for_plain, edited_text = ALL, "text"
 
     def save(self, request: HttpRequest, row: StoredSkill, data: dict[str, Any]) -> StoredSkill:
         name = knowledge.save_skill(data["tenant"], data["text"], row.name)
@@ -63,7 +63,7 @@ class PageAdmin(EditingAdmin):
     search_fields = ("path",)
     ordering = ("path", "layer")
     fields = ("tenant", "path", "text")
-    for_plain = ALL
+    for_plain, edited_text = ALL, "text"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Page]:
         pages = super().get_queryset(request).exclude(layer=Page.Layer.RECALL)
@@ -127,7 +127,7 @@ class FileAdmin(EditingAdmin):
     search_fields = ("path",)
     ordering = ("tenant", "path")
     fields = ("tenant", "path", "content")
-    for_plain = ALL
+    for_plain, edited_text = ALL, "content"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[File]:
         shown = Q() if request.user.is_superuser else Q(path__startswith=f"{SHARED}/")

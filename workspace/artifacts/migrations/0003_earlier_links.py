@@ -3,6 +3,9 @@
 import json
 import re
 import secrets
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
 from urllib.parse import unquote
 
 from django.conf import settings
@@ -18,7 +21,7 @@ SLACK_CHARS = 3000
 TRIED = ("started", "done", "unknown")
 
 
-def keep_sent_links(apps, schema_editor):
+def keep_sent_links(apps: Any, schema_editor: Any) -> None:
     files = (
         apps.get_model("artifacts.Artifact")
         .objects.filter(status="ready", member__active=True)
@@ -37,7 +40,7 @@ def keep_sent_links(apps, schema_editor):
             links.get_or_create(token=file.token, defaults=fields)
 
 
-def _in_approved_messages(apps, files, audit):
+def _in_approved_messages(apps: Any, files: Any, audit: Any) -> Iterator[tuple[Any, datetime]]:
     for approval in apps.get_model("approvals.Approval").objects.filter(outcome__in=TRIED).iterator():
         at, tenant = approval.started_at or approval.created_at, approval.member.tenant_id
         pasted = TOKEN.findall(json.dumps(approval.arguments))
@@ -54,7 +57,7 @@ def _in_approved_messages(apps, files, audit):
                 yield file, at
 
 
-def _mentioned(text, files):
+def _mentioned(text: object, files: Any) -> list[Any]:
     by_name = {file.name: file for file in files} | {f"f{file.number}": file for file in files}
     names = []
     for label, target in MENTION.findall(str(text)):
@@ -68,7 +71,7 @@ def _mentioned(text, files):
     return [by_name[name] for name in names if name in by_name]
 
 
-def _in_deliveries(apps, files):
+def _in_deliveries(apps: Any, files: Any) -> Iterator[tuple[Any, datetime]]:
     outward = apps.get_model("scheduler.Delivery").objects.filter(channel__in=("email", "slack", "webhook"))
     sent = outward.filter(status__in=TRIED) | outward.filter(error__endswith="and took it for the others.")
     for delivery in sent.exclude(occurrence__run=None).select_related("occurrence__run").iterator(200):
@@ -80,7 +83,7 @@ def _in_deliveries(apps, files):
             yield file, delivery.touched_at or run.created_at
 
 
-def give_revoked_files_an_address(apps, schema_editor):
+def give_revoked_files_an_address(apps: Any, schema_editor: Any) -> None:
     """The one that its answer shows, if that is known. It now opens for the owner alone."""
     runs = apps.get_model("agents.Run").objects
     for file in apps.get_model("artifacts.Artifact").objects.filter(status="ready", token="").iterator():
@@ -90,7 +93,7 @@ def give_revoked_files_an_address(apps, schema_editor):
         file.save(update_fields=["token"])
 
 
-def lift_the_default_expiry(apps, schema_editor):
+def lift_the_default_expiry(apps: Any, schema_editor: Any) -> None:
     if not settings.DESCANT_FILE_DAYS:
         apps.get_model("artifacts.Artifact").objects.filter(status="ready").update(expires_at=None)
 

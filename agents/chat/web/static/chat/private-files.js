@@ -7,10 +7,10 @@ import { h } from "./dom.js";
 const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
 /** Long enough for the browser to have begun saving. */
 const BLOB_MS = 60_000;
+const DOUBLE_CLICK_MS = 500;
 
 /** The paths being fetched, so that a double click saves one copy. @type {Set<string>} */
 const opening = new Set();
-const DOUBLE_CLICK_MS = 500;
 
 /** The browser may know the server by another name than the worker does. @param {string} url */
 export function pathOf(url) {

@@ -16,7 +16,7 @@ export function fileLink(chat, { name, url, size: bytes }, place = chat) {
     event.preventDefault();
     place.attempt(() => openFile(chat.api, pathOf(url)));
   }
-  // An answer from before files kept their addresses may have none.
+  // An old event may list a file without an address.
   const attributes = url ? { class: "chip", href: SERVER + pathOf(url), click } : { class: "chip" };
   return h("a", attributes, icon("file"), h("span", {}, name), h("small", {}, size(bytes)));
 }
