@@ -26,7 +26,6 @@ COUNT = "SELECT count(*) AS n FROM leads WHERE name <> 'zzquery'"
 BROKEN = "SELECT zzquery_column FROM leads"
 #: Each query and thought holds a marker. The rest are what usage is called, and how a cost is written.
 WITHHELD = re.compile(r"zzquery|zzthought|SELECT |cost_usd|put_tokens|[\d,]+ tokens|\$\d|\d cached")
-FULL_ONLY = {"usage"}
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +135,7 @@ def events_by_every_way(stack, client, headers, conversation, after=0):
 
 def test_every_route_says_what_plain_detail_is_shown():
     members = {pattern for _, _, pattern in routes() if not pattern.startswith(("host/", "oauth/"))}
-    assert members - REPLIES.keys() == FULL_ONLY
+    assert members == REPLIES.keys()
 
 
 def test_no_event_gives_plain_detail_a_query_thinking_or_cost(stack, ivy):
@@ -246,7 +245,7 @@ def test_no_route_gives_plain_detail_a_query_thinking_or_cost(stack, ivy):
         reply = ivy.plain.http.request(method, path, **options)
         assert (WITHHELD.findall(reply.text), reply.status_code < 500) == ([], True), path
         if method == "get" and not path.startswith(("host/", "oauth/")):
-            assert reply.status_code == (403 if path in FULL_ONLY else 200), path
+            assert reply.status_code == 200, path
             if WITHHELD.search(ivy.full.http.get(path, params=options.get("params")).text):
                 told_in_full.add(path.split("/")[0])
     assert told_in_full >= {
@@ -256,5 +255,6 @@ def test_no_route_gives_plain_detail_a_query_thinking_or_cost(stack, ivy):
         "schedules",
         "verified-queries",
         "audit",
+        "usage",
         "memory",
     }

@@ -98,5 +98,6 @@ REPLIES: dict[str, Any] = {
     "integrations/<str:name>": _INTEGRATION,
     "integrations/<str:name>/connect": keys("authorization_url"),
     "invitations": {},
+    "usage": keys("month tools"),
     "audit": _listed(keys("id at actor action target run_id outcome") | AUDIT_DETAIL),
 }

@@ -226,8 +226,8 @@ OPERATIONS = {
     ),
     "get audit": Op("Read the audit log (admins)", page("AuditEntry"), query=BY_ID),
     "get usage": Op(
-        "See a month's cost (full detail)",
-        {"month": str, "member": named("Usage"), "tenant?": named("Usage")},
+        "See a month's cost, with full detail",
+        {"month": str, "member?": named("Usage"), "tenant?": named("Usage")},
         query={"month?": str},
     ),
 }
