@@ -9,6 +9,7 @@ from django.db import transaction
 from pydantic import AfterValidator, BaseModel, Field
 
 from datasources.stores import actions as stores
+from datasources.stores import shared_keys
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
 from workspace.database import lock
@@ -34,6 +35,8 @@ class TenantForm(Form):
     timezone: Annotated[str, Field(max_length=64), AfterValidator(zone_named)] | None = None
     #: The tenant's key in each source. Null withdraws its access.
     sources: dict[Text, Any] = Field({}, max_length=100)
+    #: It is meant to have another tenant's key.
+    shares_keys: bool | None = None
 
 
 class MemberForm(Form):
@@ -66,10 +69,14 @@ def save_tenant(key: ServerKey, slug: str, form: TenantForm) -> tuple[Tenant, bo
     if not (name := form.name or (known.name if known else "")):
         raise Problem("A new tenant needs a `name`.")
     before = known and describe_tenant(known)
-    tenant = tenants.save_tenant(slug, name, form.timezone or (known.timezone if known else "UTC"))
+    zone = form.timezone or (known.timezone if known else "UTC")
+    tenant = tenants.save_tenant(
+        slug, name, zone, **form.model_dump(include={"shares_keys"}, exclude_none=True)
+    )
     for source, value in form.sources.items():
         _grant(tenant, source, value)
     if (after := describe_tenant(tenant)) != before:
+        shared_keys.refuse_for(tenant)
         tenants.audit(Member(tenant=tenant), "tenant.save", slug, actor=str(key), detail={"tenant": after})
     return tenant, not known
 
@@ -112,7 +119,8 @@ def mint_token(key: ServerKey, form: TokenForm) -> str:
 
 def describe_tenant(tenant: Tenant) -> dict[str, Any]:
     sources = dict(tenant.accesses.order_by("source__name").values_list("source__name", "key"))
-    return {"slug": tenant.slug, "name": tenant.name, "timezone": tenant.timezone, "sources": sources}
+    described = {"slug": tenant.slug, "name": tenant.name, "timezone": tenant.timezone, "sources": sources}
+    return described | ({"shares_keys": True} if tenant.shares_keys else {})
 
 
 def _address(email: str) -> str:

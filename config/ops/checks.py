@@ -13,7 +13,7 @@ from config.ops.services import check_redis, services
 from config.ops.serving import a_worker_answers
 from datasources.integrations.sandbox import executor as sandboxes
 from datasources.integrations.sandbox.protocol import Unavailable
-from datasources.stores import verdicts
+from datasources.stores import shared_keys, verdicts
 from datasources.stores.actions import record_late_proof
 from datasources.stores.admission import examine, some_keys
 from datasources.stores.kinds import store_of, url_of
@@ -60,6 +60,8 @@ def source(source: Source, progress: Progress = lambda step: None) -> Iterator[F
     yield from _proved(source, policy, proof)
     if not source.accesses.exists():
         yield Finding("warning", "No tenant has a key for it.")
+    for slugs in shared_keys.unmeant(source):
+        yield Finding("problem", shared_keys.complaint(source, slugs))
     for circuit in source.circuits.exclude(retry_at=None):
         yield Finding(
             "warning", f"`{circuit.table or source.name}` is paused after failures: {circuit.cause}"

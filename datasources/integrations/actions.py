@@ -96,6 +96,7 @@ def connect(member: Member, name: str, data: dict[str, Any]) -> Connection:
         row.server, row.by_tenant = server, True
         # It stays the file's to prune only where the tenant needs the operator's permission.
         row.declared = bool(server and not server.self_service)
+        row.in_file &= row.declared
         row.description = settings.pop("description", "")
         _save(row, settings)
         audit(member, "integration.connect", name, detail={"host": hosts[0]} if hosts else None)

@@ -16,6 +16,8 @@ class Integration(models.Model):
     trust_read_only_hints = models.BooleanField(default=False)
     oauth = models.BooleanField(default=False)
     self_service = models.BooleanField(default=False)
+    #: By descant.yaml, so `apply --prune` may remove it.
+    declared = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
@@ -28,8 +30,10 @@ class Connection(models.Model):
     server = models.ForeignKey(Integration, models.CASCADE, null=True, related_name="connections")
     description = models.TextField(default="")
     sealed_settings = models.TextField()
-    #: descant.yaml gives it to the tenant.
+    #: The operator gives it to the tenant, in descant.yaml or in the admin.
     declared = models.BooleanField(default=False)
+    #: It was in descant.yaml, so `apply --prune` may remove it.
+    in_file = models.BooleanField(default=False)
     #: The settings came from a tenant's admin.
     by_tenant = models.BooleanField(default=False)
     #: False once disconnected, and until the first OAuth sign-in.

@@ -22,6 +22,8 @@ class Source(models.Model):
     #: Null until the policy has been proved against the data. Then `withheld` lists the tables that may not be
     #: queried, and `unknown_zones` the visible timestamps whose zone the policy doesn't give.
     proof = OrderedJSONField(null=True)
+    #: By descant.yaml, so `apply --prune` may remove it.
+    declared = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
@@ -34,6 +36,8 @@ class Access(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="accesses")
     #: Null where the tenant owns the source.
     key = OrderedJSONField(null=True)
+    #: By descant.yaml, so `apply --prune` may withdraw it.
+    declared = models.BooleanField(default=False)
 
     class Meta:
         verbose_name = "tenant's key"

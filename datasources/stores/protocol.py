@@ -122,6 +122,9 @@ class Store(Protocol):
     def check_key(self, key: Any) -> None:
         """Raises ValueError unless `key` can name a tenant in this kind of store."""
 
+    def key_as_text(self, key: Any) -> str:
+        """The same for any two keys that mark the same rows, such as 7 and "7"."""
+
     def tables(self) -> list[Table]:
         """The visible tables, without hidden columns or keys that touch anything invisible."""
 

@@ -4,11 +4,11 @@ import hashlib
 import secrets
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Field, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -20,6 +20,7 @@ from workspace.text import shorten, storable
 
 TOKEN_PREFIX = "dsc_"
 LABEL_LENGTH = 14
+TENANT_OPTIONS = ("timezone", "engine", "run_usd", "month_usd", "shares_keys")
 
 
 def get_tenant(slug: str) -> Tenant:
@@ -40,8 +41,29 @@ def operator_of(tenant: Tenant) -> Member:
     return tenant.members.get_or_create(email=Member.OPERATOR, defaults={"role": Member.Role.ADMIN})[0]
 
 
-def save_tenant(slug: str, name: str, zone: str, **options: Decimal | str | None) -> Tenant:
+def save_tenant(slug: str, name: str, zone: str, **options: Decimal | str | bool | None) -> Tenant:
     return Tenant.objects.update_or_create(slug=slug, defaults={"name": name, "timezone": zone, **options})[0]
+
+
+def declare_tenant(slug: str, name: str, options: dict[str, Any]) -> Tenant:
+    """As descant.yaml has it. A value that the file has dropped goes, unless it has been set elsewhere since."""
+    tenant = Tenant.objects.filter(slug=slug).first() or Tenant(slug=slug, origin=Tenant.Origin.FILE)
+    if tenant.origin == Tenant.Origin.UNKNOWN:
+        tenant.origin = Tenant.Origin.FILE
+    for option, text in tenant.declared_values.items():
+        field = cast("Field[Any, Any]", Tenant._meta.get_field(option))
+        if getattr(tenant, option) == field.to_python(text):
+            setattr(tenant, option, field.get_default())
+    for option, value in {"name": name, **options}.items():
+        setattr(tenant, option, value)
+    tenant.declared_values = {option: str(value) for option, value in options.items()}
+    tenant.save(update_fields=["name", "origin", "declared_values", *TENANT_OPTIONS] if tenant.pk else None)
+    return tenant
+
+
+def end_era(tenant_id: int) -> None:
+    """Its rows may have changed, so nothing that was read before may stand in for a query."""
+    Tenant.objects.filter(pk=tenant_id).update(era=F("era") + 1)
 
 
 def remove_tenant(tenant: Tenant) -> None:

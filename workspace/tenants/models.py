@@ -5,6 +5,13 @@ from workspace.database import OrderedJSONField
 
 
 class Tenant(models.Model):
+    class Origin(models.TextChoices):
+        FILE = "file"
+        #: The host API or the admin.
+        ELSEWHERE = "elsewhere"
+        #: Stored before origins were recorded. It counts as made elsewhere until a file names it.
+        UNKNOWN = "unknown"
+
     slug = models.CharField(max_length=64, unique=True)
     name = models.CharField(max_length=200)
     timezone = models.CharField(max_length=64, default="UTC")
@@ -15,10 +22,14 @@ class Tenant(models.Model):
     month_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)
     #: It is meant to have another tenant's key in a source, and so to see the same rows.
     shares_keys = models.BooleanField(default=False)
-    #: A descant.yaml has named it, so `apply --prune` may remove it.
-    declared = models.BooleanField(default=False)
+    #: `apply --prune` deletes only a tenant that came from a file.
+    origin = models.CharField(
+        max_length=16, choices=Origin, default=Origin.ELSEWHERE, db_default=Origin.UNKNOWN
+    )
     #: The optional fields that descant.yaml last gave it, as text. They are all that `apply` may take back.
     declared_values = OrderedJSONField(default=dict)
+    #: Goes up whenever its rows may have changed under a run. No result is reused from an earlier era.
+    era = models.PositiveBigIntegerField(db_default=0)
 
     def __str__(self) -> str:
         return self.slug

@@ -17,6 +17,8 @@ from agents.runs.budgets import limits_of
 from config.ops import tenant_data
 from config.ops.admin.base import EditingAdmin
 from config.ops.manifest.schema import Manifest, checked
+from datasources.stores import shared_keys
+from workspace.database import lock
 from workspace.keys import actions as keys
 from workspace.keys.models import ServerKey
 from workspace.streaming import chunks
@@ -27,6 +29,9 @@ from workspace.tenants.models import ApiToken, Member, Tenant
 
 class TenantForm(forms.ModelForm):
     engine = forms.ChoiceField(choices=[("", "As the settings say"), *Run.Engine.choices], required=False)
+    shares_keys = forms.BooleanField(
+        required=False, help_text="It is meant to have another tenant's key, and to see the same rows."
+    )
 
 
 @admin.register(Tenant)
@@ -35,7 +40,7 @@ class TenantAdmin(EditingAdmin):
     list_display = ("slug", "name", "timezone", "spent_this_month", "monthly_budget")
     search_fields = ("slug", "name")
     ordering = ("slug",)
-    fields = ("slug", "name", "timezone", "engine", "run_usd", "month_usd")
+    fields = ("slug", "name", "timezone", "engine", "run_usd", "month_usd", "shares_keys")
     actions = ("export",)
 
     def spent_this_month(self, tenant: Tenant) -> str:
@@ -54,7 +59,12 @@ class TenantAdmin(EditingAdmin):
             "budget": budget,
         }
         entry = checked(Manifest, {"tenants": {data["slug"]: wanted}}).tenants[data["slug"]]
-        return actions.save_tenant(data["slug"], entry.name, entry.timezone, engine=entry.engine, **budget)
+        lock("apply")
+        options = budget | {"engine": entry.engine, "shares_keys": data["shares_keys"]}
+        shared_keys.refuse_for(
+            tenant := actions.save_tenant(data["slug"], entry.name, entry.timezone, **options)
+        )
+        return tenant
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         names, _, *rest = super().get_deleted_objects(objs, request)

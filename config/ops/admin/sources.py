@@ -18,11 +18,13 @@ from datasources.integrations.errors import NotSent
 from datasources.integrations.kinds import BUILT_IN, settings_of
 from datasources.integrations.models import Connection, Integration, ToolUsage
 from datasources.stores import actions as stores
+from datasources.stores import shared_keys
 from datasources.stores.errors import StoreError
 from datasources.stores.kinds import KINDS, store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
 from datasources.stores.verdicts import Unsafe, zone_trouble
+from workspace.database import lock
 from workspace.errors import Problem
 from workspace.knowledge.models import Page
 from workspace.tenants.actions import audit
@@ -108,7 +110,9 @@ class AccessAdmin(EditingAdmin):
             store_of(data["source"]).check_key(data["key"])
         except (ValueError, StoreError) as error:
             raise Problem(str(error)) from None
+        lock("apply")
         stores.grant(data["tenant"], data["source"], data["key"])
+        shared_keys.refuse_for(data["tenant"])
         by = Member(tenant=data["tenant"], email=request.user.get_username())
         audit(by, "source.grant", data["source"].name)
         return Access.objects.get(tenant=data["tenant"], source=data["source"])

@@ -1,20 +1,20 @@
 """Proves the policies of a descant.yaml, and then makes the database match it in one transaction."""
 
-import json
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from django.db import transaction
 
+from config.ops import tenant_data
 from config.ops.errors import SetupError
-from config.ops.manifest import integrations, sources, verified
+from config.ops.manifest import changes, integrations, sources, verified
 from config.ops.manifest.document import Document, Keys
+from config.ops.manifest.leftovers import Prune, others_left, tenants_left
 from config.ops.manifest.schema import Manifest, TenantEntry, parse
 from datasources.stores import actions as stores
+from datasources.stores import shared_keys
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
@@ -23,7 +23,7 @@ from datasources.stores.verdicts import Unsafe, zone_trouble
 from workspace.database import lock
 from workspace.tenants import actions as tenants
 from workspace.tenants.models import Member, Tenant
-from workspace.text import counted
+from workspace.text import counted, listed
 
 
 @dataclass
@@ -36,28 +36,75 @@ class Report:
     removed: list[str] = field(default_factory=list)
 
 
-def apply(document: Document, *, prune: bool = False, progress: Progress = lambda step: None) -> Report:
+def tenants_to_delete(document: Document, prune: Prune) -> list[str]:
+    return [tenant.slug for tenant in _pruned_tenants(parse(document), prune)]
+
+
+def apply(
+    document: Document,
+    *,
+    prune: Prune = Prune.NOTHING,
+    may_delete: Collection[str] = (),
+    progress: Progress = lambda step: None,
+) -> Report:
+    """`may_delete` names the tenants whose deletion the operator has agreed to."""
     manifest = parse(document)
+    examined = _examined(document, manifest, progress)
+    with transaction.atomic():
+        lock("apply")
+        deleted = _pruned_tenants(manifest, prune)
+        if unagreed := [tenant.slug for tenant in deleted if tenant.slug not in may_delete]:
+            raise SetupError(
+                f"This would delete {listed(unagreed)}, with all conversations and files. "
+                "Nothing was changed. Add --yes to go on."
+            )
+        report = _save(document, manifest, examined, prune, deleted)
+        for tenant in deleted:
+            tenant_data.erase(tenant)
+            report.removed.append(f"Removed {_with_its_data(tenant)}.")
+    return report
+
+
+def rehearse(document: Document, *, prune: Prune, progress: Progress = lambda step: None) -> Report:
+    """Refuses what `apply` would refuse. Its notes say what would change, and nothing does."""
+    manifest = parse(document)
+    examined = _examined(document, manifest, progress)
+    with transaction.atomic():
+        lock("apply")
+        before, deleted = changes.state(), _pruned_tenants(manifest, prune)
+        saved = _save(document, manifest, examined, prune, deleted)
+        lines = changes.between(before, changes.state())
+        transaction.set_rollback(True)
+    lines += [f"Would remove {_with_its_data(tenant)}." for tenant in deleted]
+    summary = "Nothing was changed." if lines else "There is nothing to change."
+    return Report(summary, saved.sources, saved.warnings, lines)
+
+
+def _examined(document: Document, manifest: Manifest, progress: Progress) -> list[sources.Examined]:
     examined = []
     for name, entry in manifest.sources.items():
         keys = [key for tenant in manifest.tenants.values() if (key := tenant.sources.get(name)) is not None]
         with _at_source(document, name):
             examined.append(sources.examined(name, entry, keys, progress))
-    return _save(document, manifest, examined, prune)
+    return examined
 
 
-@transaction.atomic
-def _save(document: Document, manifest: Manifest, examined: list[sources.Examined], prune: bool) -> Report:
-    lock("apply")
+def _save(
+    document: Document,
+    manifest: Manifest,
+    examined: list[sources.Examined],
+    prune: Prune,
+    deleted: list[Tenant],
+) -> Report:
+    """Changes nothing but rows, so that it can be rolled back. The `deleted` tenants only lose their keys."""
     saved = {
-        slug: tenants.save_tenant(
-            slug, entry.name, entry.timezone, engine=entry.engine, **entry.budget.model_dump()
-        )
+        slug: tenants.declare_tenant(slug, entry.name, entry.options)
         for slug, entry in manifest.tenants.items()
     }
     for each in examined:
         with _at_source(document, each.name):
             sources.save(each)
+    Source.objects.filter(name__in=manifest.sources).update(declared=True)
     for slug, entry in manifest.tenants.items():
         _save_members(document, saved[slug], entry)
         for name, key in entry.sources.items():
@@ -72,18 +119,49 @@ def _save(document: Document, manifest: Manifest, examined: list[sources.Examine
         counted(len(saved), "tenant"),
         counted(members, "member"),
     )
-    report = Report("Applied {}, {} and {}.".format(*counts), _sources_named(manifest))
+    report = Report("Applied {}, {} and {}.".format(*counts), manifest.sources_named)
     for each in examined:
         report.notes += each.notes
         report.warnings += each.warnings
-    for what, remove in _unnamed(manifest):
-        if prune:
-            remove()
-            report.removed.append(f"Removed {what}.")
-        else:
-            report.warnings.append(f"{what} is not in {document.name}, and stays. --prune would remove it.")
-    report.warnings += _shared_keys()
+    _prune(document, manifest, prune, deleted, report)
+    _refuse_shared_keys(document, manifest)
     return report
+
+
+def _pruned_tenants(manifest: Manifest, prune: Prune) -> list[Tenant]:
+    return [each for each in tenants_left(manifest) if prune.covers(each.origin == Tenant.Origin.FILE)]
+
+
+def _with_its_data(tenant: Tenant) -> str:
+    return f"tenant `{tenant}` (with its conversations)"
+
+
+def _prune(
+    document: Document, manifest: Manifest, prune: Prune, deleted: list[Tenant], report: Report
+) -> None:
+    def warn_of(what: str, because: str = "--prune would remove it") -> None:
+        report.warnings.append(f"{what} is not in {document.name}, and stays. {because}.")
+
+    for each in others_left(manifest, deleted):
+        if prune.covers(each.declared and not each.dependants):
+            each.remove()
+            report.removed.append(f"Removed {each.what}.")
+        elif each.declared and each.dependants:
+            warn_of(each.what, f"It has {each.dependants} that no file gave, so remove it in the admin")
+        elif each.declared:
+            warn_of(each.what)
+    Access.objects.filter(tenant__in=deleted).delete()
+    for tenant in tenants_left(manifest):
+        if tenant.origin == Tenant.Origin.FILE and tenant not in deleted:
+            warn_of(_with_its_data(tenant))
+
+
+def _refuse_shared_keys(document: Document, manifest: Manifest) -> None:
+    for source in Source.objects.filter(accesses__tenant__slug__in=manifest.tenants).distinct():
+        for slugs in shared_keys.unmeant(source):
+            if named := [slug for slug in slugs if slug in manifest.tenants]:
+                keys = ("tenants", named[-1], "sources", source.name)
+                raise document.mistake(keys, shared_keys.complaint(source, slugs))
 
 
 @contextmanager
@@ -98,7 +176,7 @@ def _at_source(document: Document, name: str) -> Iterator[None]:
 
 
 def _refuse_unknown_zones(document: Document, manifest: Manifest) -> None:
-    for source in Source.objects.filter(name__in=_sources_named(manifest)).order_by("name"):
+    for source in Source.objects.filter(name__in=manifest.sources_named).order_by("name"):
         if trouble := zone_trouble(source):
             raise document.mistake(("sources", source.name), trouble)
 
@@ -128,47 +206,4 @@ def _grant(document: Document, tenant: Tenant, name: str, key: Any) -> None:
     except ValueError as error:
         raise document.mistake(keys, str(error)) from None
     stores.grant(tenant, source, key)
-
-
-def _sources_named(manifest: Manifest) -> set[str]:
-    return {*manifest.sources, *(name for entry in manifest.tenants.values() for name in entry.sources)}
-
-
-def _unnamed(manifest: Manifest) -> list[tuple[str, Callable[[], None]]]:
-    """What the database has and the file doesn't, each with the way to remove it."""
-    found: list[tuple[str, Callable[[], None]]] = []
-    members = Member.objects.filter(tenant__slug__in=manifest.tenants, active=True).exclude(
-        email=Member.OPERATOR
-    )
-    for member in members.select_related("tenant").order_by("id"):
-        if member.email not in map(str.lower, manifest.tenants[member.tenant.slug].members):
-            found.append(
-                (f"member {member.email} of `{member.tenant}`", partial(tenants.remove_member, member))
-            )
-    accesses = Access.objects.filter(tenant__slug__in=manifest.tenants, key__isnull=False)
-    for access in accesses.select_related("tenant", "source").order_by("id"):
-        if access.source.name not in manifest.tenants[access.tenant.slug].sources:
-            found.append(
-                (f"the access of `{access.tenant}` to `{access.source}`", partial(stores.withdraw, access))
-            )
-    for source in Source.objects.exclude(name__in=_sources_named(manifest)).order_by("name"):
-        found.append((f"source `{source}`", partial(stores.remove_source, source)))
-    found += [*integrations.unnamed(manifest), *verified.unnamed(manifest)]
-    # A file names a tenant by giving it a source too.
-    slugs = {*manifest.tenants, *(entry.owner for entry in manifest.sources.values() if entry.owner)}
-    for tenant in Tenant.objects.exclude(slug__in=slugs).order_by("slug"):
-        found.append((f"tenant `{tenant}` (with its conversations)", partial(tenants.remove_tenant, tenant)))
-    return found
-
-
-def _shared_keys() -> list[str]:
-    holders = defaultdict(list)
-    for source, tenant, key in Access.objects.order_by("id").values_list(
-        "source__name", "tenant__slug", "key"
-    ):
-        holders[source, json.dumps(key).strip('"')].append(f"`{tenant}`")
-    return [
-        f"{' and '.join(slugs)} have the same key in `{source}`, so they see the same rows."
-        for (source, _), slugs in holders.items()
-        if len(slugs) > 1
-    ]
+    tenant.accesses.filter(source=source).update(declared=True)

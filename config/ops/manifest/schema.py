@@ -85,9 +85,16 @@ class TenantEntry(Section):
     sources: dict[Slug, Any] = {}
     engine: Annotated[Literal["", "brain", "fixed"], BeforeValidator(_lower)] = ""
     budget: Budget = Budget()
+    shares_keys: bool = False
     verified_queries: dict[Slug, Any] = {}
     members: dict[Annotated[str, AfterValidator(_email)], Role] = {}
     integrations: dict[Name, Any] = {}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The tenant's optional fields that the file gives."""
+        own = self.model_dump(include={"timezone", "engine", "shares_keys"}, exclude_unset=True)
+        return own | self.budget.model_dump(exclude_unset=True)
 
 
 class Manifest(Section):
@@ -96,6 +103,11 @@ class Manifest(Section):
     verified_queries: dict[Slug, Any] = {}
     #: What an entry may say depends on its name, so integrations.py reads them.
     integrations: dict[Name, Any] = {}
+
+    @property
+    def sources_named(self) -> set[str]:
+        """Those that the file declares or gives a tenant."""
+        return {*self.sources, *(name for entry in self.tenants.values() for name in entry.sources)}
 
 
 def parse(document: Document) -> Manifest:

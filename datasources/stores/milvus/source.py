@@ -56,6 +56,9 @@ class MilvusStore:
     def check_key(self, key: Any) -> None:
         tenancy.check_key(key)
 
+    def key_as_text(self, key: Any) -> str:
+        return str(key)
+
     def tables(self) -> list[Table]:
         existing = self._catalog.existing()
         return [self._table(name) for name in self._catalog.visible() if name in existing]

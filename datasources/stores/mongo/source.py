@@ -55,6 +55,9 @@ class MongoStore:
     def check_key(self, key: Any) -> None:
         keys.decode_key(key)
 
+    def key_as_text(self, key: Any) -> str:
+        return keys.as_text(keys.decode_key(key))
+
     def tables(self) -> list[Table]:
         return [Table(name, foreign_keys=self._keys_of(name)) for name in self._visible()]
 

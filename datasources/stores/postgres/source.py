@@ -11,7 +11,7 @@ import psycopg
 
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.policy import Policy
-from datasources.stores.postgres import diagnosis, failures, wire
+from datasources.stores.postgres import diagnosis, failures, keys, wire
 from datasources.stores.postgres.catalog import ZONELESS_TYPES, Attribute, Catalog, Relation
 from datasources.stores.postgres.conditions import check_conditions
 from datasources.stores.postgres.connections import Connections
@@ -58,6 +58,14 @@ class PostgresStore:
         is_text = isinstance(key, str) and key and storable(key) == key
         if not is_text and type(key) is not int:
             raise ValueError("a tenant's key in PostgreSQL is a whole number or a non-empty string")
+
+    def key_as_text(self, key: Any) -> str:
+        if (loosest := keys.as_compared(str(key))) == str(key):
+            return loosest
+        try:
+            return keys.as_compared(str(key), keys.columns_in(self._catalog()))
+        except StoreError:
+            return loosest
 
     def tables(self) -> list[Table]:
         relations = self._catalog().relations

@@ -1,0 +1,39 @@
+"""When two tenants' keys are one to PostgreSQL, which depends on the types of the columns that hold them."""
+
+import re
+from contextlib import suppress
+from uuid import UUID
+
+from datasources.stores.postgres.catalog import Attribute, Catalog
+from datasources.stores.visibility import HoldsKey, ListsKey, parts_of
+
+_NUMBERS = {"int2", "int4", "int8", "numeric"}
+_WHOLE_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,100})(\.0*)?\s*")
+
+
+def columns_in(catalog: Catalog) -> list[Attribute]:
+    return [
+        relation.attributes[part.column]
+        for relation in catalog.relations.values()
+        for part in parts_of(relation.rows)
+        if isinstance(part, HoldsKey | ListsKey)
+    ]
+
+
+def as_compared(key: str, columns: list[Attribute] | None = None) -> str:
+    """Without `columns`, as the most lenient type would compare it."""
+
+    def is_held_as(*types: str) -> bool:
+        return columns is None or any(each.base_type.removeprefix("_") in types for each in columns)
+
+    if is_held_as("uuid"):
+        with suppress(ValueError):
+            return str(UUID(key))
+    if is_held_as(*_NUMBERS) and (number := _WHOLE_NUMBER.fullmatch(key)):
+        return str(int(number[1]))
+    if is_held_as("bpchar"):
+        key = key.rstrip(" ")
+    # A column that is not plain may have a collation that ignores case.
+    if is_held_as("citext") or not all(each.plain for each in columns or ()):
+        key = key.casefold()
+    return key
