@@ -25,6 +25,10 @@ editing = Signal()
 
 REASON_CHARS = 2000
 EXPIRED_AT_A_TIME = 200
+HELD = (
+    "Outcome unknown: this may already have been carried out before a backup was restored. "
+    "It is held until the operator has checked."
+)
 
 
 def visible_to(member: Member) -> QuerySet[Approval]:
@@ -57,7 +61,7 @@ def request(member: Member, arguments: dict[str, Any], latest: datetime | None, 
         expires_at=min(expires_at, latest or expires_at),
         **fields,
     )
-    _audit(approval, "approval.request", member, arguments=arguments, risk=approval.risk)
+    audit_of(approval, "approval.request", member.email, arguments=arguments, risk=approval.risk)
     return approval
 
 
@@ -69,6 +73,8 @@ def decide(
         raise Problem("`decision` must be `approve`, `edit` or `reject`.")
     if not isinstance(reason := reason or "", str) or len(reason) > REASON_CHARS:
         raise Problem(f"`reason` is text of up to {REASON_CHARS:,} characters.")
+    if approval.held:
+        raise Conflict(HELD)
     if approval.status == Approval.Status.PENDING:
         fields = {"reason": storable(reason.strip()), **_checked(member, approval, decision, arguments)}
         with transaction.atomic():
@@ -76,7 +82,7 @@ def decide(
                 pk=approval.pk, status=Approval.Status.PENDING, expires_at__gt=timezone.now()
             )
             if won := undecided.update(decided_by=member, decided_at=timezone.now(), **fields):
-                _audit(approval, f"approval.{decision}", member, **fields)
+                audit_of(approval, f"approval.{decision}", member.email, **fields)
                 transaction.on_commit(lambda: decided.send(Approval, approval=approval), robust=True)
         approval.refresh_from_db()
         if won:
@@ -106,7 +112,9 @@ def _checked(member: Member, approval: Approval, decision: object, arguments: An
 
 
 def expire() -> None:
-    lapsed = Approval.objects.filter(status=Approval.Status.PENDING, expires_at__lte=timezone.now())
+    lapsed = Approval.objects.filter(
+        status=Approval.Status.PENDING, held=False, expires_at__lte=timezone.now()
+    )
     _close(lapsed.filter(pk__in=lapsed[:EXPIRED_AT_A_TIME]), Approval.Status.EXPIRED, "")
 
 
@@ -128,8 +136,9 @@ _any_unbegun = compiled(lambda run_id: _unbegun(run_id).values_list("pk")[:1])
 def _close(approvals: QuerySet[Approval], status: Approval.Status, reason: str) -> None:
     for approval in approvals.select_related("member").select_for_update(of=["self"]).order_by("pk"):
         approval.status, approval.reason, approval.announced = status, reason, False
-        approval.save(update_fields=["status", "reason", "announced"])
-        _audit(approval, f"approval.{status.value}", None, reason=reason)
+        approval.outcome, approval.held = approval.shown_outcome, False
+        approval.save(update_fields=["status", "reason", "announced", "outcome", "held"])
+        audit_of(approval, f"approval.{status.value}", "descant", reason=reason)
 
 
 def take_unannounced(run_id: UUID) -> list[Approval]:
@@ -147,7 +156,7 @@ def _unannounced(run_id: UUID) -> QuerySet[Approval]:
 
 def begin(approval: Approval) -> bool:
     """Journals the intent. It is true once, ever, and only then may the action be tried."""
-    untried = Approval.objects.filter(pk=approval.pk, status=Approval.Status.APPROVED, outcome="")
+    untried = Approval.objects.filter(pk=approval.pk, status=Approval.Status.APPROVED, outcome="", held=False)
     return bool(untried.update(outcome=Approval.Outcome.STARTED, started_at=timezone.now()))
 
 
@@ -161,7 +170,7 @@ def record(approval: Approval, outcome: Approval.Outcome, reply: str) -> None:
     if Approval.objects.filter(pk=approval.pk, outcome__in=open).update(
         outcome=outcome, reply=storable(reply)
     ):
-        _audit(approval, "action", approval.member, outcome.value, arguments=approval.arguments)
+        audit_of(approval, "action", approval.member.email, outcome.value, arguments=approval.arguments)
     approval.refresh_from_db(fields=["outcome", "reply"])
 
 
@@ -184,6 +193,7 @@ def describe(approval: Approval) -> dict[str, Any]:
         "status",
         "edited",
         "reason",
+        "held",
     )
     return {
         "id": str(approval.pk),
@@ -193,13 +203,12 @@ def describe(approval: Approval) -> dict[str, Any]:
         "requested_by": approval.member.email,
         "expires_at": approval.expires_at.isoformat(),
         "decided_by": approval.decided_by and approval.decided_by.email,
-        "outcome": approval.outcome or None,
+        "outcome": approval.shown_outcome or None,
     }
 
 
-def _audit(approval: Approval, action: str, by: Member | None, outcome: str = "ok", **detail: Any) -> None:
+def audit_of(approval: Approval, action: str, actor: str, outcome: str = "ok", **detail: Any) -> None:
     detail = {"approval_id": str(approval.pk), **detail}
-    actor = by.email if by else "descant"
     audit(
         approval.member,
         action,

@@ -8,7 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
-from approvals import actions
+from approvals import actions, holds
 from approvals.arguments import as_fields, from_fields
 from approvals.models import Approval
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
@@ -19,10 +19,14 @@ from workspace.text import shorten
 
 @admin.register(Approval)
 class ApprovalAdmin(MembersRowsAdmin):
-    list_display = ("tool", "what", "risk", "status", "outcome", "member", "tenant", "created_at")
-    list_filter = ("status", "risk", "outcome", "tool", BY_TENANT)
+    list_display = ("tool", "what", "risk", "status", "known_outcome", "member", "tenant", "created_at")
+    list_filter = ("status", "risk", "outcome", "held", "tool", BY_TENANT)
     ordering = ("-created_at",)
-    actions = ("reject",)
+    actions = ("reject", "release", "discard")
+
+    @admin.display(description="outcome", ordering="outcome")
+    def known_outcome(self, approval: Approval) -> str:
+        return "Unknown, and held" if approval.held else approval.get_outcome_display()
 
     def what(self, approval: Approval) -> str:
         return shorten(
@@ -39,6 +43,21 @@ class ApprovalAdmin(MembersRowsAdmin):
                 f"Rejected {approval.tool}.",
             )
 
+    def has_operator_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_superuser
+
+    @admin.action(description="Release the selected held approvals", permissions=["operator"])
+    def release(self, request: HttpRequest, approvals: QuerySet[Approval]) -> None:
+        for approval in approvals.filter(held=True):
+            holds.release(approval, request.user.get_username())
+            self.message_user(request, f"Released {approval.tool}.")
+
+    @admin.action(description="Discard the selected held approvals", permissions=["operator"])
+    def discard(self, request: HttpRequest, approvals: QuerySet[Approval]) -> None:
+        for approval in approvals.filter(held=True):
+            holds.discard(approval, request.user.get_username())
+            self.message_user(request, f"Discarded {approval.tool}.")
+
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, *_: Any, **__: Any
     ) -> HttpResponse:
@@ -50,7 +69,9 @@ class ApprovalAdmin(MembersRowsAdmin):
         ):
             return redirect(request.path)
         approval.refresh_from_db()
-        is_open = approval.status == Approval.Status.PENDING
+        if approval.held:
+            self.message_user(request, actions.HELD, "warning")
+        is_open = approval.status == Approval.Status.PENDING and not approval.held
         may_approve = is_open and actions.may_approve(
             acting_as(request.user, approval.member.tenant), approval
         )

@@ -58,6 +58,8 @@ class Approval(models.Model):
     #: Its conversation has been told of the decision.
     announced = models.BooleanField(default=False)
 
+    #: It may have been carried out after the backup that it was restored from. Only the operator can free it.
+    held = models.BooleanField(db_default=False, default=False)
     outcome = models.CharField(max_length=8, choices=Outcome, blank=True)
     started_at = models.DateTimeField(null=True)
     reply = models.TextField(blank=True)
@@ -78,5 +80,15 @@ class Approval(models.Model):
         return bool(self.arguments != self.proposed)
 
     @property
+    def shown_outcome(self) -> str:
+        return self.Outcome.UNKNOWN.value if self.held else self.outcome
+
+    @property
     def decisions(self) -> list[str]:
         return ["approve", "edit", "reject"] if self.risk == self.Risk.MEDIUM else ["approve", "reject"]
+
+
+class Restore(models.Model):
+    """A backup was loaded. Work that was asked for before then may have gone further than the backup knows."""
+
+    at = models.DateTimeField()

@@ -21,6 +21,7 @@ from datasources.integrations import executor, web
 from datasources.integrations.email.attachments import attachments_that_fit
 from datasources.integrations.email.sending import send_email
 from datasources.integrations.errors import NotSent, OutcomeUnknown
+from scheduler.holds import hold_earlier
 from scheduler.models import Delivery, Occurrence, Schedule
 from scheduler.settling import count_failure
 from workspace.artifacts import reading as artifacts
@@ -60,6 +61,7 @@ def sweep() -> None:
 
 
 def deliver(delivery_id: int) -> None:
+    hold_earlier()
     ours = Delivery.objects.filter(pk=delivery_id)
     if not ours.filter(status=Status.WAITING).update(status=Status.STARTED, touched_at=timezone.now()):
         return

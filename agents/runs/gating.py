@@ -52,7 +52,7 @@ class StepGate:
     def settle(self, call: ToolCall, act: Act) -> NeedsApproval | ToolReply | None:
         if not (approval := self._approvals.filter(call_id=call.id).first()):
             return None
-        if approval.status == Status.PENDING:
+        if approval.status == Status.PENDING or approval.held:
             return NeedsApproval(())
         if approval.status == Status.APPROVED:
             self._try_once(approval, act)
@@ -89,7 +89,7 @@ def _for_the_model(approval: Approval) -> str:
     if approval.status == Status.REJECTED:
         why = f"Their reason: {approval.reason}" if approval.reason else "They gave no reason."
         return f"Not done: the user rejected it. {why} Don't propose it again unless that asks for a change."
-    if approval.status != Status.APPROVED:
+    if approval.status != Status.APPROVED and not approval.outcome:
         return "Not done: nobody approved it in time. Tell the user."
     edit = (
         f"The user edited the arguments to: {json.dumps(approval.arguments, ensure_ascii=False)}\n"

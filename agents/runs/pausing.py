@@ -5,21 +5,25 @@ from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q
+
 from agents.harness.events import EventType
 from agents.harness.outcomes import Proposal
 from agents.models import Conversation, Run
 from agents.runs import admission, lifecycle
 from agents.runs.changes import Change, changing
 from approvals import actions as approvals
+from approvals.holds import last_restore
 from approvals.models import Approval
 
 AT_A_TIME = 100
 
 
 def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
+    ids: dict[str, Any] = {"conversation_id": run.conversation_id, "run_id": run.id}
+    held = _was_asked_before_a_restore(run)
     for proposal in proposals:
-        ids: dict[str, Any] = {"conversation_id": run.conversation_id, "run_id": run.id}
-        approval = approvals.request(run.member, latest=run.approve_by, **ids, **asdict(proposal))
+        approval = approvals.request(run.member, latest=run.approve_by, held=held, **ids, **asdict(proposal))
         change.emit(
             run, EventType.APPROVAL, {"approval_id": str(approval.pk), **approvals.describe(approval)}
         )
@@ -28,6 +32,14 @@ def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
     )
     _go_on_if_decided(change, run.id)
     admission.admit(change)
+
+
+def _was_asked_before_a_restore(run: Run) -> bool:
+    """Then it may have got this far once already, and had the action carried out."""
+    if not (restored_at := last_restore()):
+        return False
+    earlier = Q(created_at__lt=restored_at) | Q(occurrence__due_at__lt=restored_at)
+    return Run.objects.filter(earlier, pk=run.pk).exists()
 
 
 def take_decisions(conversation_id: UUID, run_id: UUID) -> None:
@@ -51,7 +63,7 @@ def _go_on_if_decided(change: Change, run_id: UUID) -> None:
     run = Run.objects.select_related("member__tenant").get(pk=run_id)
     of_run = Approval.objects.filter(run_id=run_id)
     # Looked at first, so that a decision which lands in between is announced before the run goes on.
-    undecided = of_run.filter(status=Approval.Status.PENDING).exists()
+    undecided = of_run.filter(Q(status=Approval.Status.PENDING) | Q(held=True)).exists()
     lifecycle.announce_decisions(change, run)
     if run.status != Run.Status.AWAITING_APPROVAL or undecided:
         return

@@ -20,9 +20,14 @@ from workspace.database import release_connection
 from workspace.locks import locked
 from workspace.urls import host_of
 
+#: An empty table that exists from the start of a restore to its end, so that no worker starts in between.
+RESTORING = "descant_restoring"
+
 
 @contextmanager
-def services(*names: str, migrated: bool = True, announce: bool = False) -> Iterator[dict[str, str]]:
+def services(
+    *names: str, migrated: bool = True, announce: bool = False, restoring: bool = False
+) -> Iterator[dict[str, str]]:
     """Yields each server's URL. An embedded database is migrated; any other must be up to date already."""
     given = {"postgres": settings.DATABASE_URL, "redis": settings.REDIS_URL}
     embedded = [name for name in names if not given.get(name)]
@@ -34,6 +39,10 @@ def services(*names: str, migrated: bool = True, announce: bool = False) -> Iter
         try:
             if "postgres" in names:
                 check_database()
+                if not restoring and RESTORING in connection.introspection.table_names():
+                    raise SetupError(
+                        "A restore is under way. If it was interrupted, run `descant restore` again."
+                    )
                 if migrated and "postgres" in urls:
                     migrate()
                 elif migrated and _has_pending_migrations():

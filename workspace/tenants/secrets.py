@@ -27,6 +27,14 @@ def unseal(sealed: str) -> str:
         ) from None
 
 
+def opens(sealed: str) -> bool:
+    try:
+        unseal(sealed)
+    except Undecryptable:
+        return False
+    return True
+
+
 def _cipher() -> MultiFernet:
     return MultiFernet([_fernet(str(key)) for key in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)])
 

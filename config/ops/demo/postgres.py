@@ -33,13 +33,17 @@ def load(server_url: str, tables: dict[str, list[Record]], password: str) -> str
     return load_beside(server_url, "demo", fill, password)
 
 
+def name_beside(database: str, suffix: str) -> str:
+    return f"{database[:40]}_{suffix}"
+
+
 def load_beside(
     server_url: str, suffix: str, fill: Callable[[psycopg.Connection], None], password: str
 ) -> str:
     """Returns the source's URL: a role that can only read, where the server lets us make one."""
     server = urlsplit(server_url)
     with psycopg.connect(server_url, autocommit=True) as admin:
-        name = f"{admin.info.dbname[:40]}_{suffix}"
+        name = name_beside(admin.info.dbname, suffix)
         if not admin.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
             try:
                 admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))

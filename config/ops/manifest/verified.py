@@ -1,6 +1,5 @@
 """The `verified_queries:` of descant.yaml, at the top level and in each tenant."""
 
-
 from pydantic import ValidationError
 
 from agents.verified import actions

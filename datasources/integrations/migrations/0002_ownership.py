@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('integrations', '0001_initial'),
+        ("integrations", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='connection',
-            name='in_file',
+            model_name="connection",
+            name="in_file",
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
-            model_name='integration',
-            name='declared',
+            model_name="integration",
+            name="declared",
             field=models.BooleanField(default=False),
         ),
     ]

@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('stores', '0002_proof'),
+        ("stores", "0002_proof"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='access',
-            name='declared',
+            model_name="access",
+            name="declared",
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
-            model_name='source',
-            name='declared',
+            model_name="source",
+            name="declared",
             field=models.BooleanField(default=False),
         ),
     ]
