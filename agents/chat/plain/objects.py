@@ -49,7 +49,7 @@ def result(value: dict[str, Any], quoted: Quoted) -> Any:
 
 _APPROVAL = keys(
     "id approval_id run_id conversation_id tool arguments schema risk decisions needs_admin status edited reason "
-    "requested_by expires_at decided_by outcome"
+    "requested_by expires_at decided_by outcome held"
 ) | {"summary": prose}
 
 

@@ -73,6 +73,6 @@ def test_what_a_server_key_minted_becomes_plain(shelf):
     for owner in (member, other):
         owner.schedules.create()
     migrate("workspace.keys", "0002_minted_tokens_are_plain")
-    migrate("scheduler", "0003_detail_of_earlier_schedules")
+    migrate("scheduler", "0004_detail_of_earlier_schedules")
     assert [authenticate(token).detail for token in tokens] == ["plain", "full"]
     assert [Schedule.objects.get(member=owner).detail for owner in (member, other)] == ["plain", "full"]

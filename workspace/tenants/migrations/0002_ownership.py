@@ -18,8 +18,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="tenant",
-            name="declared",
-            field=models.BooleanField(default=False),
+            name="origin",
+            field=models.CharField(
+                choices=[("file", "File"), ("elsewhere", "Elsewhere"), ("unknown", "Unknown")],
+                db_default="unknown",
+                default="elsewhere",
+                max_length=16,
+            ),
+        ),
+        migrations.AddField(
+            model_name="tenant",
+            name="era",
+            field=models.PositiveBigIntegerField(db_default=0),
         ),
         migrations.AddField(
             model_name="tenant",

@@ -15,6 +15,6 @@ FULL_UNLESS_HOSTED = """
 
 
 class Migration(migrations.Migration):
-    dependencies = [("scheduler", "0002_delivery_detail"), ("keys", "0001_initial")]
+    dependencies = [("scheduler", "0003_delivery_detail"), ("keys", "0001_initial")]
 
     operations = [migrations.RunSQL(FULL_UNLESS_HOSTED, migrations.RunSQL.noop)]
