@@ -32,7 +32,9 @@ WITHHELD = re.compile(r"zzquery|zzthought|SELECT |cost_usd|put_tokens|[\d,]+ tok
 def ivy(shared_stack, backend):
     """An admin whom the host added, with one of everything that could show how it was worked out."""
     stack = shared_stack.reset()
-    backend.put("tenants/ivy", json={"name": "Ivy", "sources": {"pms": 1}}).raise_for_status()
+    backend.put(
+        "tenants/ivy", json={"name": "Ivy", "sources": {"pms": 1}, "shares_keys": True}
+    ).raise_for_status()
     plain, full = (hosted(stack, backend, "ivy", EMAIL, "admin", **more) for more in ({}, {"detail": "full"}))
     stack.script = brain(
         Say(f"I will run `{COUNT}` first.", [Call("plan", {"items": [{"text": COUNT, "status": "doing"}]})]),
