@@ -174,6 +174,12 @@ def record(approval: Approval, outcome: Approval.Outcome, reply: str) -> None:
     approval.refresh_from_db(fields=["outcome", "reply"])
 
 
+def carried_out(conversation_id: UUID, tool: str) -> list[dict[str, Any]]:
+    """The arguments of each time."""
+    done = Approval.objects.filter(conversation_id=conversation_id, tool=tool, outcome=Approval.Outcome.DONE)
+    return list(done.values_list("arguments", flat=True))
+
+
 def give_up_on_the_silent() -> None:
     """Actions whose worker died after their run had ended, so that no step will come back to them."""
     long_ago = timezone.now() - timedelta(seconds=2 * settings.DESCANT_INTEGRATION_SECONDS + 60)

@@ -126,6 +126,7 @@ def main() -> None:
                 check.language,
                 check.code,
                 packages=check.packages,
+                approved=check.packages,
                 stop=Stop(),
                 progress=lambda line: None,
             ) as done:

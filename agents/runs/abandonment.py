@@ -1,4 +1,4 @@
-"""A run that was being watched, and no longer is, is cancelled: nobody would read what it goes on to cost."""
+"""A run that was being watched is cancelled once its member has no chat open: nobody would read it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,15 +17,19 @@ AT_A_TIME = 100
 # Outside the conversation's lock, so it never waits for a row.
 _MARK = f"""
     UPDATE {Run._meta.db_table} SET watched_at = now() WHERE id IN (
-        SELECT id FROM {Run._meta.db_table} WHERE conversation_id = ANY(%s::uuid[]) AND finished_at IS NULL
-        AND status <> 'awaiting_approval' AND NOT scheduled FOR NO KEY UPDATE SKIP LOCKED
+        SELECT id FROM {Run._meta.db_table}
+        WHERE finished_at IS NULL AND status <> 'awaiting_approval' AND NOT scheduled
+        AND member_id IN (SELECT member_id FROM {Conversation._meta.db_table} WHERE id = ANY(%(open)s::uuid[]))
+        AND (watched_at IS NOT NULL OR conversation_id = ANY(%(open)s::uuid[]))
+        FOR NO KEY UPDATE SKIP LOCKED
     )
 """
 
 
 def mark_watched(conversation_ids: Sequence[str]) -> None:
+    """Their runs are being watched. Their members' other watched runs count as watched still."""
     with connection.cursor() as cursor:
-        cursor.execute(_MARK, [list(conversation_ids)])
+        cursor.execute(_MARK, {"open": list(conversation_ids)})
 
 
 def sweep() -> None:

@@ -43,6 +43,7 @@ from workspace.files.reading import Files
 from workspace.knowledge import recall
 from workspace.knowledge.skills.library import skills_of
 from workspace.knowledge.skills.parsing import Skill
+from workspace.tenants.eras import end_era
 from workspace.text import digest
 
 logger = logging.getLogger(__name__)
@@ -147,6 +148,8 @@ def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) ->
     if isinstance(outcome, Finished):
         answer = answers.as_event(answers.checked(run, outcome.answer, results))
         answer["options"] = None if outcome.options is None else list(outcome.options)
+        if outcome.options is not None:
+            end_era(run.tenant_id)  # It asks the user, who may change something before replying.
     else:
         answer = partial_answer(run, outcome.reason, results)
     missing = missing_parts(run)

@@ -7,11 +7,10 @@ from agents.harness.blocks import block
 from agents.harness.results import preview
 from agents.harness.transcript import calls_in
 from agents.models import Run, StoredResult
+from agents.runs.briefing.history import earlier_turns, newest_that_fit
 from agents.runs.results import as_result
-from workspace.artifacts.redaction import without_links
 from workspace.text import shorten
 
-TURNS_CHARS = 8000
 RESULTS_CHARS = 5000
 PROGRESS_CHARS = 8000
 #: Their replies are results, which the summary lists, or can be read again.
@@ -32,45 +31,20 @@ def summary(run: Run, share: float) -> str:
     parts = [
         "This conversation grew too long, and is summed up here.",
         *earlier_turns(run, share),
-        *_newest_that_fit("Stored results:", _index(run), RESULTS_CHARS * share),
-        *_newest_that_fit(
+        *newest_that_fit("Stored results:", _index(run), RESULTS_CHARS * share),
+        *newest_that_fit(
             "Done so far for the present message; don't repeat it:", _calls(run), PROGRESS_CHARS * share / 2
         ),
-        *_newest_that_fit("Its latest results:", _previews(run), PROGRESS_CHARS * share),
+        *newest_that_fit("Its latest results:", _previews(run), PROGRESS_CHARS * share),
     ]
     if count := StoredResult.objects.filter(conversation_id=run.conversation_id).count():
         parts.append(f"All results from r1 to r{count} can still be cited, and read with read_result.")
     return block("earlier", "\n".join(parts))
 
 
-def earlier_turns(run: Run, share: float) -> list[str]:
-    """Only those of its own engine."""
-    return _newest_that_fit("Earlier turns:", _turns(run), TURNS_CHARS * share)
-
-
-def _newest_that_fit(heading: str, newest_first: Iterable[str], room: float) -> list[str]:
-    kept: list[str] = []
-    for text in newest_first:
-        if (room := room - len(text)) < 0:
-            break
-        kept.append(text)
-    return [heading, *reversed(kept)] if kept else []
-
-
-def _turns(run: Run) -> Iterable[str]:
-    earlier = Run.objects.filter(
-        conversation_id=run.conversation_id, created_at__lt=run.created_at, engine=run.engine
-    )
-    for age, turn in enumerate(earlier.order_by("-created_at")[:60]):
-        answer = without_links(turn.answer["answer"]) if turn.answer else f"({turn.status})"
-        yield f"User: {shorten(turn.question, 500)}\nYou: {shorten(answer, 200 if age else 1200)}"
-
-
 def _index(run: Run) -> Iterable[str]:
     results = (
-        StoredResult.objects.filter(conversation_id=run.conversation_id, run__engine=run.engine)
-        .order_by("-number")
-        .defer("rows")
+        StoredResult.objects.filter(conversation_id=run.conversation_id).order_by("-number").defer("rows")
     )
     for row in results[:100]:
         query = row.query if isinstance(row.query, str) else json.dumps(row.query, ensure_ascii=False)

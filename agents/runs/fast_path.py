@@ -11,6 +11,7 @@ from agents.harness.events import EventType
 from agents.harness.results import Found
 from agents.models import Run
 from agents.runs import answers, lifecycle, transcripts
+from agents.runs.briefing.history import earlier_runs
 from agents.runs.leases import Lease
 from agents.runs.results import StepResults
 from agents.tools.query import Query
@@ -19,6 +20,8 @@ from agents.verified.matching import Pattern, Value
 from datasources.stores.errors import StoreError
 from datasources.stores.executor import accesses_of
 from workspace.errors import Problem
+from workspace.files.reading import Files
+from workspace.knowledge import recall
 from workspace.stop import Stopped
 
 logger = logging.getLogger(__name__)
@@ -71,7 +74,22 @@ def _match(lease: Lease) -> tuple[Pattern, dict[str, Value]] | None:
         and (values := pattern.match(run.question, today, choices)) is not None
     ]
     # With two, neither is certain. A later step means that an engine has already begun.
-    return matches[0] if len(matches) == 1 and run.steps.count() == 1 and not run.messages.exists() else None
+    if len(matches) != 1 or run.steps.count() != 1 or run.messages.exists():
+        return None
+    return None if _could_be_narrowed(run, matches[0][0]) else matches[0]
+
+
+def _could_be_narrowed(run: Run, pattern: Pattern) -> bool:
+    """Only a model can tell whether "just Leeds, please", said earlier or remembered, bears on this question."""
+    if Files(run.member).lasting_sizes() or recall.has_standing(run.member):
+        return True
+    # An earlier verified question is harmless unless it picked out something that this one leaves open.
+    harmless = {pattern.name} | {
+        each.name
+        for each in library.patterns_of(run.tenant_id)
+        if all(parameter.type != "name" for parameter in each.entry.parameters.values())
+    }
+    return not harmless.issuperset(earlier_runs(run).values_list("answer__verified_query", flat=True))
 
 
 def _deliver(

@@ -1,7 +1,6 @@
 """The fixed engine: triage, one query for each chosen source as a chord, and an analyst's merge.
 
-It keeps no transcript. Its history is the questions and answers of its own earlier runs, so it shares no
-state with the brain.
+It keeps no transcript. Each step is told afresh what is remembered of the member, and the conversation so far.
 """
 
 from dataclasses import replace
@@ -15,7 +14,7 @@ from agents.harness.outcomes import Delegate, Finished, Outcome, Task
 from agents.harness.results import Found
 from agents.harness.tools import Tool, Toolbox, ToolCall, ToolReply
 from agents.harness.transcript import from_user
-from agents.runs import answers, compaction, fan_out
+from agents.runs import answers, fan_out
 from agents.runs.answering import AnsweringJournal
 from agents.runs.briefing import basics, triage
 from agents.runs.briefing.clone import opening
@@ -39,7 +38,7 @@ ANALYST_CALLS = 4
 
 def think(lease: Lease, results: StepResults) -> Outcome:
     run, tenant = lease.run, lease.run.member.tenant
-    context = [*compaction.earlier_turns(run, 0.5), basics.about_now(run.member, run.created_at)]
+    context = triage.context_for(run)
     tools: list[Tool[Any]]
     if reports := fan_out.reports_for(lease.step):
         rows = settings.DESCANT_RESULT_ROWS

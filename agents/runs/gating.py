@@ -11,6 +11,7 @@ from agents.runs.leases import Lease
 from approvals import actions as approvals
 from approvals.models import Approval
 from workspace.errors import Problem
+from workspace.tenants.eras import end_era
 from workspace.tenants.models import Member
 
 logger = logging.getLogger(__name__)
@@ -63,8 +64,10 @@ class StepGate:
         with self._lease.action:
             with self._lease.changing():
                 ours = approvals.begin(approval)
+            ending = _attempt(approval, act) if ours else (Outcome.UNKNOWN, INTERRUPTED)
+            end_era(approval.member.tenant_id)
             # Not under the lease: what happened is worth recording even if the run was cancelled meanwhile.
-            approvals.record(approval, *(_attempt(approval, act) if ours else (Outcome.UNKNOWN, INTERRUPTED)))
+            approvals.record(approval, *ending)
 
 
 def _attempt(approval: Approval, act: Act) -> tuple[Approval.Outcome, str]:

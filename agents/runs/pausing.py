@@ -15,12 +15,14 @@ from agents.runs.changes import Change, changing
 from approvals import actions as approvals
 from approvals.holds import last_restore
 from approvals.models import Approval
+from workspace.tenants.eras import end_era
 
 AT_A_TIME = 100
 
 
 def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
     ids: dict[str, Any] = {"conversation_id": run.conversation_id, "run_id": run.id}
+    end_era(run.tenant_id)
     held = _was_asked_before_a_restore(run)
     for proposal in proposals:
         approval = approvals.request(run.member, latest=run.approve_by, held=held, **ids, **asdict(proposal))
@@ -70,5 +72,6 @@ def _go_on_if_decided(change: Change, run_id: UUID) -> None:
     if run.scheduled and of_run.filter(status=Approval.Status.EXPIRED).exists():
         lifecycle.cancel(change, run, "nobody approved it in time")  # Its next occurrence may be starting.
     else:
+        end_era(run.tenant_id)
         Run.objects.filter(pk=run_id).update(status=Run.Status.RUNNING)
         admission.admit(change, run)

@@ -57,7 +57,7 @@ def brain_tools(
             Export(results, shelf, lease.stop),
             Chart(results, shelf),
             ReadFile(files, shelf, lease.stop),
-            RunCode(results, shelf, lease.stop, partial(_show_progress, lease)),
+            RunCode(results, shelf, lease.stop, partial(_show_progress, lease), gate),
             *(tool(member.tenant_id, accesses, held) for tool in WIKI_TOOLS),
             LoadSkill(skills),
             SaveSkill(member.tenant, skills, gate),

@@ -10,6 +10,7 @@ from agents.models import Conversation, Run, Step
 from agents.runs import dispatch
 from agents.runs.changes import Change, changing
 from datasources.integrations.media import following
+from workspace.tenants.eras import end_era
 
 AT_A_TIME = 200
 
@@ -46,7 +47,8 @@ def _no_longer_waiting() -> QuerySet[Step]:
 def _wake(conversation_id: UUID, run_id: UUID) -> None:
     try:
         with changing(conversation_id) as change:
-            for step in _no_longer_waiting().filter(run=run_id):
+            for step in _no_longer_waiting().filter(run=run_id).select_related("run"):
+                end_era(step.run.tenant_id)
                 Step.objects.filter(pk=step.pk).update(status=Step.Status.READY, sent_at=change.now)
                 change.afterwards.append(partial(dispatch.send, step))
     except Conversation.DoesNotExist:

@@ -10,11 +10,15 @@ from typing import IO, Any, Literal
 from pydantic import Field
 
 from agents.harness.blocks import block
+from agents.harness.gate import Gate
+from agents.harness.outcomes import NeedsApproval, Proposal
 from agents.harness.results import Found, Result, Results
-from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
+from agents.harness.tools import Arguments, Tool, ToolCall, ToolOutcome, ToolReply, schema_of
 from agents.tools.exporting.cells import as_text
 from agents.tools.files import Verbatim
 from agents.tools.shelf import Shelf, reply_with
+from agents.tools.whole import NotWhole, WholeResults
+from approvals import actions as approvals
 from datasources.integrations.sandbox import executor
 from workspace.artifacts import reading
 from workspace.artifacts.models import Artifact
@@ -30,47 +34,53 @@ SHOWN_CHARS = 4000
 class CodeArguments(Arguments):
     language: Literal["python", "javascript", "typescript", "bash", "r", "java"]
     code: Verbatim = Field(min_length=1)
-    packages: list[str] = Field([], description="More from pip or npm.")
+    packages: list[str] = Field([], description="More from pip or npm. Unusual ones need approval.")
 
 
 class RunCode(Tool[CodeArguments]):
     name = "run_code"
     description = (
-        "Run code offline, for what no other tool does. Read result r1 as results/r1.csv, and file f2 as "
+        "Run code offline, for what no other tool does. Read result r1, never CUT, as results/r1.csv, and file f2 as "
         "files/f2 plus its ending. What you print is citable, and what you write to outputs/ becomes a file. "
         "Has pandas, scikit-learn, matplotlib, reportlab, tesseract, ffmpeg and poppler."
     )
     arguments = CodeArguments
 
-    def __init__(self, results: Results, shelf: Shelf, stop: Stop, progress: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        results: Results,
+        shelf: Shelf,
+        stop: Stop,
+        progress: Callable[[str], None],
+        gate: Gate,
+    ) -> None:
         self._results, self._shelf, self._stop, self._progress = results, shelf, stop, progress
+        self._gate = gate
 
-    def run(self, arguments: CodeArguments, call: ToolCall) -> Found | ToolReply:
+    def run(self, arguments: CodeArguments, call: ToolCall) -> ToolOutcome:
+        executor.backend()  # Nobody is asked to approve what could never run.
+        if waiting := self._until_approved(arguments, call):
+            return waiting
         shelf, code = self._shelf, arguments.code
-        named = list(dict.fromkeys(re.findall(r"\br\d{1,9}\b", code)))[:MAX_RESULTS]
-        results = [result for id in named if (result := self._results.get(id))]
-        inputs: dict[str, Any] = {f"results/{result.id}.csv": partial(_as_csv, result) for result in results}
-        inputs |= self._files_for(code)
+        inputs = self._results_for(code) | self._files_for(code)
         audit(
             shelf.member, "code.run", arguments.language, run_id=shelf.run_id, detail={"code": code[:20_000]}
         )
         with executor.run(
             shelf.member.tenant, shelf.conversation_id, arguments.language, code,
-            packages=arguments.packages, inputs=inputs, stop=self._stop, progress=self._progress,
+            packages=arguments.packages, approved=self._approved(arguments), inputs=inputs,
+            stop=self._stop, progress=self._progress,
         ) as execution:  # fmt: skip
             files, notes = self._save(execution, call)
         printed = [
             block(name, _ends(text)) for name in ("stdout", "stderr") if (text := getattr(execution, name))
         ]
-        cut = [result.id for result in results if result.truncated]
-        notes += [f"{', '.join(cut)} was CUT, so totals over it are wrong."] if cut else []
         notes += [f"The code failed with exit code {execution.exit_code}."] if execution.exit_code else []
         reply = reply_with(files, "\n".join([*notes, *printed]) or "It printed nothing.")
         if execution.exit_code or not execution.stdout.strip():
             return ToolReply(reply.text, bool(execution.exit_code), reply.data)
         provenance = Provenance(
             literals=tuple((0, str(number)) for number in sorted(constant(code).literals)),
-            partial_columns=(0,) * bool(cut),
             unbacked_count=True,
         )
         query = {"language": arguments.language, "code": code}
@@ -79,7 +89,46 @@ class RunCode(Tool[CodeArguments]):
             provenance=provenance, shown=reply.text, data=reply.data,
         )  # fmt: skip
 
-    def _files_for(self, code: str) -> dict[str, Callable[[], IO[bytes]]]:
+    def _until_approved(self, arguments: CodeArguments, call: ToolCall) -> NeedsApproval | ToolReply | None:
+        """None if the code may run. What is approved is the packages, so the code can be run again after a crash."""
+        names = executor.needing_approval(arguments.language, arguments.packages, self._approved(arguments))
+        if not names:
+            return None
+        if settled := self._gate.settle(call, lambda _: ToolReply("The packages may be installed.")):
+            return None if isinstance(settled, ToolReply) and not settled.is_error else settled
+        summary = (
+            f"Install {', '.join(names)} from a package registry, to run this code. The registry sees each name, "
+            "and anybody may have published a package under it."
+        )
+        shown = arguments.model_dump(mode="json")
+        return self._gate.propose(
+            Proposal(call.id, self.name, shown, schema_of(CodeArguments), "high", summary, False)
+        )
+
+    def _approved(self, arguments: CodeArguments) -> list[str]:
+        """In this conversation, and for the same installer."""
+        manager = executor.LANGUAGES[arguments.language].manager
+        done = approvals.carried_out(self._shelf.conversation_id, self.name) if arguments.packages else []
+        return [
+            package
+            for each in done
+            if executor.LANGUAGES[each["language"]].manager == manager
+            for package in each["packages"]
+        ]
+
+    def _results_for(self, code: str) -> dict[str, Any]:
+        """Raises NotWhole, so that no total or file is made from a part of the rows."""
+        whole, inputs = WholeResults(self._results, self._shelf, self._stop), {}
+        for id in list(dict.fromkeys(re.findall(r"\br\d{1,9}\b", code)))[:MAX_RESULTS]:
+            try:
+                if result := whole.get(id):
+                    inputs[f"results/{id}.csv"] = partial(_as_csv, result)
+            except NotWhole:
+                if f"{id}.csv" in code:  # Otherwise `r2` may only be a variable.
+                    raise
+        return inputs
+
+    def _files_for(self, code: str) -> dict[str, Any]:
         """Those that the code names, by id or name; or every upload, if it only looks into the folder."""
         paths = {
             path: file
@@ -94,6 +143,9 @@ class RunCode(Tool[CodeArguments]):
         }
         if not wanted and "files" in words:
             wanted = {path: file for path, file in paths.items() if not file.run_id and path != file.name}
+        for file in wanted.values():
+            if lacks := file.details.get("incomplete"):
+                raise NotWhole(f"{file.ref} is INCOMPLETE, so code can't be given it: {lacks}.")
         return {f"files/{path}": partial(reading.open_file, file) for path, file in wanted.items()}
 
     def _save(self, execution: executor.Execution, call: ToolCall) -> tuple[list[Artifact], list[str]]:

@@ -22,6 +22,7 @@ from workspace.errors import NotFound
 from workspace.provenance import Provenance
 from workspace.stop import Stop, Stopped
 from workspace.tenants.actions import audit
+from workspace.tenants.eras import era_of
 from workspace.tenants.models import Member, Tenant
 from workspace.text import digest, shorten, storable
 
@@ -138,9 +139,9 @@ def expect_query(access: Access) -> None:
 
 
 def fingerprint(member: Member, source: str, query: Any, max_rows: int) -> str:
-    """Equal only for the same query by the same tenant under the same policy."""
-    access = access_to(member.tenant, source)
-    return digest(access.stamp, access.source.version, member.tenant.timezone, query, max_rows)
+    """Equal only for the same query by the same tenant under the same policy, with no pause or action between."""
+    access, era = access_to(member.tenant, source), era_of(member.tenant_id)
+    return digest(access.stamp, access.source.version, era, member.tenant.timezone, query, max_rows)
 
 
 def _guard_and_execute(

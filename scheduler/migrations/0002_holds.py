@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('scheduler', '0001_initial'),
+        ("scheduler", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='delivery',
-            name='held',
+            model_name="delivery",
+            name="held",
             field=models.BooleanField(db_default=False, default=False),
         ),
         migrations.AddField(
-            model_name='delivery',
-            name='released_at',
+            model_name="delivery",
+            name="released_at",
             field=models.DateTimeField(null=True),
         ),
     ]

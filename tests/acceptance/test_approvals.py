@@ -59,7 +59,7 @@ def company(shared_stack, postgres_url, servers, closed_port):
             },
         }
         shared_stack.apply(json.dumps(file))
-        yield
+        yield url
 
 
 @pytest.fixture
@@ -67,6 +67,30 @@ def ann(stack, servers):
     for server in servers:
         server.calls.clear()
     return stack.client("oak", "a@oak.example")
+
+
+def test_a_pause_or_an_action_ends_all_reuse_of_rows(stack, ann, company):
+    def add_a_note():
+        with psycopg.connect(company) as database:
+            database.execute("INSERT INTO notes VALUES (1, 'counted')")
+
+    def counts(run):
+        return [citation["rows"][0][0] for citation in run["citations"]]
+
+    count = query("SELECT count(*) FROM notes WHERE text = 'counted'", "notes")
+    stack.script = brain(count, Say(calls=[email()]), count, Say("Before [r1], and after [r2]."))
+    [approval] = ann.pending(run_id := ann.send(ann.conversation(), "Count, send, count"))
+    add_a_note()
+    ann.decide(approval).raise_for_status()
+    assert counts(ann.finished(run_id)) == [0, 1]
+
+    # Another run's action counts too.
+    add_a_note()
+    run_id, [approval] = proposing(stack, ann, email())
+    ann.decide(approval).raise_for_status()
+    ann.finished(run_id)
+    stack.script = brain(count, Say("Now [r1]."))
+    assert counts(ann.ask("Count")) == [2]
 
 
 def proposing(stack, client, *calls):

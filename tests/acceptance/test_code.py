@@ -39,6 +39,55 @@ def test_code_reads_results_and_uploads_and_its_output_is_citable(stack, acme):
     assert "exit code 3" in again and "HELLO" in again and "No such file" in elsewhere
 
 
+COUNT_ROWS = """
+import csv
+rows = list(csv.DictReader(open("results/ID.csv")))
+print("Total:", sum(int(row["n"]) for row in rows))
+"""
+
+
+def summing(result):
+    return call("run_code", language="python", code=COUNT_ROWS.replace("ID", result))
+
+
+def test_code_gets_every_row_of_a_cut_result_directly_and_through_combine(stack, acme):
+    stack.script = brain(
+        query("SELECT n FROM leads, generate_series(1, 100) n"),
+        summing("r1"),
+        call("combine", sql="SELECT n, count(*) AS times FROM r1 WHERE n > 90 GROUP BY n"),
+        call("combine", sql="SELECT n * times AS n FROM r3"),
+        summing("r4"),
+        finalize("All: 151500 [r2]. The top: 28650 [r5]."),
+    )
+    run = acme.ask("Add them up")
+    assert "CUT" in stack.requests[1].tool_results[0]
+    assert [(figure["verified"], figure["result"]) for figure in run["figures"]] == [
+        (True, "r2"),
+        (True, "r5"),
+    ]
+
+
+def test_code_is_not_run_on_a_result_beyond_the_limit(stack, acme):
+    wide = "SELECT n, repeat('x', 2000) AS filler FROM leads, generate_series(1, 600) n"
+    stack.script = brain(query(wide), summing("r1"), Say("Too many."))
+    acme.ask("Add them up")
+    reply = stack.requests[-1].tool_results[1]
+    assert "the most that code can be given" in reply and "Total" not in reply
+
+
+def test_an_unlisted_package_waits_for_approval(stack, acme):
+    wanted = call(
+        "run_code", language="python", code="print('It ran.')", packages=["numpy", "acme-owes-4210"]
+    )
+    stack.script = brain(wanted, Say("Without it, then."))
+    [approval] = acme.pending(run_id := acme.send(acme.conversation(), "Use a library"))
+    assert (approval["tool"], approval["risk"]) == ("run_code", "high")
+    assert approval["summary"].startswith("Install acme-owes-4210 from")
+    acme.decide(approval, "reject").raise_for_status()
+    assert acme.finished(run_id)["status"] == "done"
+    assert "rejected" in stack.requests[-1].tool_results[0]
+
+
 def test_a_schedules_email_carries_its_files(stack, acme):
     stack.script = brain(
         query("SELECT id FROM leads"),

@@ -1,7 +1,11 @@
 """Server keys, origins, and the session at the socket."""
 
 import json
+import os
 import re
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -32,12 +36,15 @@ def first_frame(stack, conversation, origin, headers, then=None):
 
 
 def test_a_host_keeps_its_tenants_and_members_in_step(stack, backend, host):
-    assert backend.put("tenants/holly", json={"name": "Holly", "sources": {"pms": 1}}).status_code == 201
+    holly = {"name": "Holly", "sources": {"pms": 1}, "shares_keys": True}
+    assert backend.put("tenants/holly", json=holly).status_code == 201
     assert backend.put("tenants/holly/members/Di@holly.example", json={"role": "admin"}).status_code == 201
     di = minted(stack, backend, "holly", "di@holly.example")
     assert di.query("pms", COUNT).json()["rows"] == [[30]]
 
-    changed = backend.put("tenants/holly", json={"timezone": "europe/paris", "sources": {"pms": 99}})
+    changed = backend.put(
+        "tenants/holly", json={"timezone": "europe/paris", "sources": {"pms": 99}, "shares_keys": False}
+    )
     assert changed.json() == {
         "slug": "holly",
         "name": "Holly",
@@ -59,6 +66,53 @@ def test_a_host_keeps_its_tenants_and_members_in_step(stack, backend, host):
     assert backend.delete("tenants/holly/members/di@holly.example").status_code == 204
     assert di.http.get("profile").status_code == 401
     assert backend.post("tokens", json={"tenant": "holly", "member": "di@holly.example"}).status_code == 404
+
+
+def test_another_tenants_key_is_refused_by_the_host_api_and_the_admin(stack, backend):
+    for key in (1, "1", "01"):
+        reply = backend.put("tenants/larch", json={"name": "Larch", "sources": {"pms": key}})
+        assert (reply.status_code, "acme, larch have the same key" in reply.text) == (409, True)
+    assert backend.get("tenants/larch").status_code == 404
+
+    backend.put("tenants/larch", json={"name": "Larch"}).raise_for_status()
+    give_login(stack, "keys@descant.example")
+    stack.sql(
+        "UPDATE auth_user SET is_superuser = true, is_staff = true WHERE username = 'keys@descant.example'"
+    )
+    assert (admin := Admin(stack.url)).sign_in("keys@descant.example")
+    [(tenant, source)] = stack.sql(
+        "SELECT t.id, s.id FROM tenants_tenant t, stores_source s WHERE slug = 'larch' AND s.name = 'pms'"
+    )
+    assert (
+        "have the same key"
+        in admin.submit("/admin/stores/access/add/", tenant=tenant, source=source, key="2").text
+    )
+    assert backend.get("tenants/larch").json()["sources"] == {}
+
+
+def test_the_recipe_in_the_docs_sets_the_zone_and_removes_a_leaver(stack, backend, host, monkeypatch):
+    monkeypatch.setenv("DESCANT_KEY", host.key)
+    text = (Path(__file__).parents[2] / "docs" / "embedding.md").read_text()
+    recipe = {"httpx": httpx, "os": os, "quote": quote, "JsonResponse": dict}
+    recipe |= dict.fromkeys(("csrf_exempt", "require_POST"), lambda view: view)
+    code = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
+    exec(code.replace("https://descant.example", stack.url).replace('"app"', '"pms"'), recipe)
+
+    org = SimpleNamespace(id=77, name="Sydney Lets", timezone="Australia/Sydney")
+    user = SimpleNamespace(is_authenticated=True, organisation=org, email="jo+1@sydney.example")
+    jo = Client(stack.url, recipe["descant_token"](SimpleNamespace(user=user))["token"])
+    assert backend.get("tenants/org-77").json()["timezone"] == "Australia/Sydney"
+    wanted = {"prompt": "Report", "cron": "0 0 1 1 *", "email_to": [user.email]}
+    schedule = jo.http.post("schedules", json=wanted).raise_for_status().json()["id"]
+
+    for _ in range(2):
+        recipe["user_left"](org, user.email)
+    assert jo.http.get("profile").status_code == 401
+    stack.sql("UPDATE scheduler_schedule SET next_due_at = now() WHERE id = %s", schedule)
+    eventually(
+        lambda: stack.sql("SELECT status FROM scheduler_schedule WHERE id = %s", schedule) == [("paused",)]
+    )
+    assert not stack.mail.messages
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,35 @@ def test_a_verified_question_needs_no_model_and_can_be_followed_up(stack, elm):
     assert "had 7 sales" in sent(stack.requests[0])
 
 
+def test_an_earlier_turn_or_a_memory_that_could_narrow_it_sends_a_verified_question_to_the_brain(stack, elm):
+    def engine(conversation=None):
+        return elm.ask("How many sales did Ely have in March 2025?", conversation)["engine"]
+
+    conversation = elm.conversation()
+    assert [engine(conversation), engine(conversation)] == ["verified", "verified"]
+    elm.ask("Leave out the refunds", conversation)
+    assert [engine(conversation), engine()] == ["brain", "verified"]
+
+    elm.http.put("files/memory/notes.md", json={"content": "Count only cash sales."}).raise_for_status()
+    assert engine() == "brain" and "only cash sales" in sent(stack.requests[-1])
+    elm.http.delete("files/memory/notes.md").raise_for_status()
+    assert engine() == "verified"
+    elm.ask("From now on, only card sales")
+    assert engine() == "brain" and "only card sales" in sent(stack.requests[-1])
+
+
+def test_the_fallback_is_told_the_conversation_and_the_memory(stack, elm):
+    elm.http.put("files/memory/notes.md", json={"content": "Count only cash sales."}).raise_for_status()
+    elm.ask("I always want whole pounds")
+    elm.ask("Let's talk about Ely", conversation := elm.conversation())
+    stack.script, stack.fixed = brain(Fail(400)), fixed
+    run = elm.ask("How many there?", conversation)
+    elm.http.delete("files/memory/notes.md").raise_for_status()
+    told = [sent(prompt) for prompt in stack.model.requests if fixed_role(prompt) in ("triage", "analyst")]
+    assert (run["engine"], len(told)) == ("fixed", 2)
+    assert all(words in each for each in told for words in ("about Ely", "only cash sales", "whole pounds"))
+
+
 def test_a_near_miss_goes_to_the_brain_with_an_example_but_not_another_tenants(stack, elm):
     for client, town, has_example in ((elm, "Hull", True), (stack.client("fir"), "Hull", False)):
         assert client.ask(f"How many sales did {town} have in March 2025?")["answer"] == "From the brain."
@@ -150,7 +179,7 @@ def test_a_quick_query_takes_one_call_and_one_repair_at_most(stack, elm):
     assert ask(Fail(401)).status_code == 503
 
 
-def test_switching_engines_mixes_no_state(stack, elm):
+def test_each_engine_knows_the_turns_of_the_other(stack, elm):
     stack.fixed, conversation = fixed, elm.conversation()
     for engine, text in (("brain", "apples"), ("fixed", "pears"), ("fixed", "plums"), ("brain", "figs")):
         stack.sql("UPDATE tenants_tenant SET engine = %s WHERE slug = 'elm'", engine)
@@ -158,7 +187,7 @@ def test_switching_engines_mixes_no_state(stack, elm):
         run = elm.ask(text, conversation)
         assert (run["status"], run["engine"]) == ("done", engine)
         everything = "".join(map(sent, stack.model.requests))
-        assert ("apples" in everything, "pears" in everything) == (engine == "brain", engine == "fixed")
+        assert ("apples" in everything, "pears" in everything) == (True, text != "apples")
         if engine == "fixed":
             assert [fixed_role(prompt) for prompt in stack.model.requests] == ["triage", "query", "analyst"]
             # Triage can look nothing up and never hears back, so it is shown columns and told of no clones.
@@ -180,7 +209,7 @@ def test_a_failed_brain_falls_back_with_one_answer(stack, elm):
     assert "Something odd" in of_type(events, "warning")[0]["message"]
     stack.script = brain(Say("Back again."))
     assert elm.ask("Hello", conversation)["answer"] == "Back again."
-    assert "fixed engine counts" not in sent(stack.requests[-1])
+    assert "fixed engine counts" in sent(stack.requests[-1])
 
 
 def test_there_is_no_fallback_after_a_side_effect(stack, elm):

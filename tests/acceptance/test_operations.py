@@ -73,20 +73,24 @@ def test_a_turn_is_one_trace_and_shows_in_the_metrics(stack, acme):
     )
 
 
-def test_only_a_run_that_has_lost_its_listeners_is_cancelled(stack, acme, gate):
-    stack.script = lambda prompt: gate.wait() and Say("Done.")
-    left, kept = acme.conversation(), acme.conversation()
-    unwatched = acme.send(acme.conversation(), "By REST")
-    with acme.socket(kept) as listening:
-        acme.send(kept, "Watched")
-        with acme.socket(left) as socket:
-            abandoned = acme.send(left, "Left")
+def test_a_run_is_cancelled_only_once_its_member_has_no_chat_open(stack, acme, gate):
+    def ask_and_leave(client):
+        with client.socket(conversation := client.conversation()) as socket:
+            run_id = client.send(conversation, "Left")
             socket.until("message")
-        assert acme.finished(abandoned)["status"] == "cancelled"
+        return run_id
+
+    stack.script = lambda prompt: gate.wait() and Say("Done.")
+    colleague = stack.client("acme", "member@acme.example")
+    unwatched = colleague.send(colleague.conversation(), "By REST")
+    with acme.socket(acme.conversation()):
+        kept, abandoned = ask_and_leave(acme), ask_and_leave(colleague)
+        assert colleague.finished(abandoned)["status"] == "cancelled"
         time.sleep(1)
-        gate.set()
-        assert listening.until("done")[-1]["data"]["status"] == "done"
-    assert acme.finished(unwatched)["status"] == "done"
+        assert acme.run(kept)["status"] == "running"
+    assert acme.finished(kept)["status"] == "cancelled"
+    gate.set()
+    assert colleague.finished(unwatched)["status"] == "done"
 
 
 def test_retention_deletes_only_idle_conversations(stack, acme):
@@ -133,7 +137,31 @@ def test_a_backup_is_restored_elsewhere_and_its_key_changed(stack, acme, postgre
     assert "not empty" in stack.descant("restore", backup, check=False).stderr
     with scratch_database(postgres_url) as url:
         env = {"DATABASE_URL": url, "DESCANT_HOME": str(tmp_path / "home"), "SECRET_KEY": "new"}
-        stack.descant("restore", backup, env=env)
+        stack.descant("restore", backup, env=env | {"SECRET_KEY_FALLBACKS": "old"})
         assert [path.read_bytes() for path in (tmp_path / "home" / "artifacts").glob("*/*")] == [b"Kept."]
         stack.descant("rotate_key", env=env | {"SECRET_KEY_FALLBACKS": "old"})
         assert "30" in stack.descant("query", "--tenant", "acme", "--source", "pms", COUNT, env=env).stdout
+
+
+def test_prune_spares_the_hosts_tenants_and_asks_before_it_deletes_one(stack, toy_company):
+    def slugs():
+        return {slug for (slug,) in stack.sql("SELECT slug FROM tenants_tenant")} - {"acme", "birch", "cedar"}
+
+    key = {"Authorization": f"Bearer {stack.descant('key', '--name', 'host').stdout.strip()}"}
+    httpx.put(f"{stack.url}/api/v1/host/tenants/hosted", json={"name": "H"}, headers=key).raise_for_status()
+    stack.apply("tenants: {dropped: {name: Dropped}}")
+    (path := stack.home / "descant.yaml").write_text(toy_company)
+    refused = stack.descant("apply", "--prune", path, input="", check=False)
+    assert (slugs(), refused.returncode, "--yes" in refused.stderr) == ({"hosted", "dropped"}, 1, True)
+    stack.descant("apply", path, "--prune", input="y\n")
+    assert slugs() == {"hosted"}
+    stack.descant("apply", path, "--prune=all", "--yes")
+    assert slugs() == set()
+
+
+@pytest.mark.parametrize("command", [("demo", "--ask", "Hello"), ("eval", "--fieldhand")])
+def test_invented_companies_stay_out_of_a_real_installation(stack, command):
+    everything = "SELECT s::text FROM stores_source s UNION SELECT slug FROM tenants_tenant UNION SELECT username FROM auth_user"
+    before = set(stack.sql(everything)), set(stack.home.iterdir())
+    assert "sources of its own (down, pms)" in stack.descant(*command, check=False).stderr
+    assert (set(stack.sql(everything)), set(stack.home.iterdir())) == before

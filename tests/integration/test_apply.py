@@ -1,6 +1,14 @@
+import json
+import os
+from uuid import UUID
+
 import pytest
 
 from config.ops.errors import SetupError
+from config.ops.manifest.apply import rehearse
+from config.ops.manifest.document import Document
+from config.ops.manifest.leftovers import Prune
+from datasources.stores.actions import grant
 from datasources.stores.errors import Unavailable
 from datasources.stores.executor import accesses_of
 from datasources.stores.kinds import close_all, store_of
@@ -9,6 +17,7 @@ from workspace.tenants import actions
 from workspace.tenants.models import Member, Tenant
 from workspace.tenants.secrets import unseal
 
+AN_ID = UUID(int=0xABC)
 FILE = """\
 sources:
   pms:
@@ -147,7 +156,10 @@ def test_what_the_file_drops_stays_until_pruned(applying):
     ]
     assert actions.authenticate(token)
 
-    assert len(applying(smaller, prune=True).removed) == 2
+    with pytest.raises(SetupError, match="This would delete birch"):
+        applying(smaller, prune=Prune.DECLARED)
+    assert actions.authenticate(token)
+    assert len(applying(smaller, prune=Prune.DECLARED, may_delete=["birch"]).removed) == 2
     assert [tenant.slug for tenant in Tenant.objects.all()] == ["acme"]
     applying(FILE)
     assert not actions.authenticate(token)
@@ -167,9 +179,93 @@ def test_a_source_that_gains_or_loses_an_owner_keeps_no_old_access(applying):
     assert who_has_access() == []
 
 
-def test_two_tenants_with_one_key_are_warned_of(applying):
-    [warning] = applying(FILE.replace("{pms: 2}", "{pms: '1'}")).warnings
-    assert "`acme` and `birch` have the same key in `pms`" in warning
+def test_pruning_spares_what_was_made_elsewhere_unless_it_is_all(applying):
+    applying(FILE)
+    acme, pms = Tenant.objects.get(slug="acme"), Source.objects.get()
+    actions.save_member(acme, "invited@acme.example", "member")
+    grant(actions.save_tenant("hosted", "Hosted", "UTC"), pms, 3)
+    applying(FILE + "  hosted: {name: Hosted, members: {support@ours.example: admin}}")
+
+    report = applying(FILE, prune=Prune.DECLARED)
+    assert (report.removed, report.warnings) == (["Removed member support@ours.example of `hosted`."], [])
+    without_source = "tenants: {acme: {name: Acme}, birch: {name: Birch}}"
+    assert "It has keys that no file gave" in applying(without_source, prune=Prune.DECLARED).warnings[0]
+    assert [access.tenant.slug for access in Access.objects.all()] == ["hosted"]
+    assert applying(without_source, prune=Prune.ALL, may_delete=["hosted"]).removed == [
+        "Removed member invited@acme.example of `acme`.",
+        "Removed source `pms`.",
+        "Removed tenant `hosted` (with its conversations).",
+    ]
+
+
+def test_a_tenant_from_an_earlier_release_is_the_hosts_until_a_file_names_it(applying):
+    for slug in ("acme", "other"):
+        Tenant.objects.create(slug=slug, name=slug, origin=Tenant.Origin.UNKNOWN)
+    applying(FILE)
+    applying("tenants: {}", prune=Prune.DECLARED, may_delete=["acme", "birch", "other"])
+    assert [tenant.slug for tenant in Tenant.objects.all()] == ["other"]
+
+
+def test_only_values_that_the_file_gave_are_taken_back(applying):
+    def values():
+        return Tenant.objects.values_list("timezone", "engine", "run_usd", "month_usd").get(slug="birch")
+
+    applying(FILE + "    engine: fixed\n    budget: {run_usd: 2, month_usd: 50.5}")
+    Tenant.objects.filter(slug="birch").update(timezone="Asia/Tokyo", month_usd=80)
+    applying(FILE)
+    assert values() == ("Asia/Tokyo", "", None, 80)
+
+
+def test_a_dry_run_says_what_would_change_and_changes_nothing(applying, monkeypatch):
+    def rehearsed(text):
+        return rehearse(Document("descant.yaml", text.encode()), prune=Prune.DECLARED).notes
+
+    assert "Would add member ann@acme.example of `acme`." in rehearsed(FILE)
+    assert state() == [[], [], [], []]
+    applying(FILE)
+    before = state()
+    assert rehearsed(FILE) == []
+    monkeypatch.setenv("PMS_URL", os.environ["PMS_URL"].replace("hunter2", "hunter3"))
+    changed = (
+        FILE[: FILE.index("      raj@")].replace("Europe/London", "Asia/Tokyo").replace("national_id", "ni")
+    )
+    assert rehearsed(changed) == [
+        "Would change source `pms`: url; policy (leads).",
+        'Would change tenant `acme`: timezone from "Europe/London" to "Asia/Tokyo".',
+        "Would remove member raj@acme.example of `acme`.",
+        "Would remove the access of `birch` to `pms`.",
+        "Would remove tenant `birch` (with its conversations).",
+    ]
+    assert state() == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "second"),
+    [
+        ("postgres", 1, "01"),
+        ("postgres", str(AN_ID), AN_ID.hex.upper()),
+        ("mongo", {"$oid": "a" * 24}, "a" * 24),
+        ("milvus", 7, "7"),
+    ],
+)
+def test_another_tenants_key_is_refused_however_it_is_spelt(applying, closed_port, kind, first, second):
+    scheme = {"postgres": "postgresql", "mongo": "mongodb", "milvus": "http"}[kind]
+    source = {
+        "kind": kind,
+        "url": f"{scheme}://127.0.0.1:{closed_port}/db",
+        "tables": {"t": {"tenant": "org"}},
+    }
+    tenants = {slug: {"name": slug, "sources": {"app": key}} for slug, key in (("a", first), ("b", second))}
+    with pytest.raises(SetupError, match=r"tenants\.b\.sources\.app: a, b have the same key in `app`"):
+        applying(json.dumps({"sources": {"app": source}, "tenants": tenants}))
+    assert not Tenant.objects.exists()
+
+
+def test_keys_may_be_swapped_or_shared_on_purpose(applying):
+    applying(FILE)
+    applying(FILE.replace("{pms: 2}", "{pms: one}").replace("{pms: 1}", "{pms: 2}").replace("one}", "1}"))
+    applying(FILE.replace("{pms: 2}", "{pms: 1}") + "    shares_keys: true")
+    assert [access.key for access in Access.objects.all()] == [1, 1]
 
 
 def test_a_changed_secret_key_is_explained_and_a_fallback_mends_it(applying, settings):

@@ -23,8 +23,23 @@ MAX_STANDING = 3
 #: A wish for later answers, which no later question need resemble.
 _STANDING = re.compile(
     r"\b(always|from now on|in (the )?future|going forward|(i|we)('d| would)? prefer|preference"
-    r"|remember|call me|never (use|show|give))\b",
+    r"|remember|call me|never (use|show|give|include|count)|henceforth|from here on|until (i say|further)"
+    r"|by default|when(ever)? i (ask|say)|(every|each) time i|keep in mind|stick to|only interested"
+    r"|(i|we) only (care|want|need|look|manage|cover|handle|work))\b",
     re.IGNORECASE,
+)
+
+
+def is_standing(message: str) -> bool:
+    return bool(_STANDING.search(message))
+
+
+def has_standing(member: Member) -> bool:
+    return bool(_any_standing(member.pk))
+
+
+_any_standing = compiled(
+    lambda member_id: Page.objects.filter(member=member_id, basis=STANDING).values_list("pk")[:1]
 )
 
 
@@ -42,7 +57,7 @@ def remember(
     # Citations mean something else in another conversation.
     said = shorten(" ".join(re.sub(r" ?\[r\d+\]", "", answer).split()), ANSWER_CHARS)
     text = f"User: {shorten(question, QUESTION_CHARS)}\nYou: {said}"
-    basis = STANDING if not filed and _STANDING.search(question) else ""
+    basis = STANDING if not filed and is_standing(question) else ""
     passage = Passage("", text, f"{shorten(question, QUESTION_CHARS)} {said}")
     path = f"{conversation_id}/{run_id}"
     save_page(
@@ -108,6 +123,6 @@ def forget(page: Page) -> None:
 
 
 def correct(page: Page, text: str) -> None:
-    save_page(
-        page.tenant_id, page.path, Page.Layer.RECALL, text, [Passage("", text, text)], member=page.member
-    )
+    basis = STANDING if page.basis == STANDING or is_standing(text) else ""
+    passages = [Passage("", text, text)]
+    save_page(page.tenant_id, page.path, Page.Layer.RECALL, text, passages, member=page.member, basis=basis)

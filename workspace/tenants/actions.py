@@ -8,7 +8,7 @@ from typing import Any, cast
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Field, Q, QuerySet
+from django.db.models import Field, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -59,11 +59,6 @@ def declare_tenant(slug: str, name: str, options: dict[str, Any]) -> Tenant:
     tenant.declared_values = {option: str(value) for option, value in options.items()}
     tenant.save(update_fields=["name", "origin", "declared_values", *TENANT_OPTIONS] if tenant.pk else None)
     return tenant
-
-
-def end_era(tenant_id: int) -> None:
-    """Its rows may have changed, so nothing that was read before may stand in for a query."""
-    Tenant.objects.filter(pk=tenant_id).update(era=F("era") + 1)
 
 
 def remove_tenant(tenant: Tenant) -> None:

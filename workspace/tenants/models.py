@@ -28,7 +28,7 @@ class Tenant(models.Model):
     )
     #: The optional fields that descant.yaml last gave it, as text. They are all that `apply` may take back.
     declared_values = OrderedJSONField(default=dict)
-    #: Goes up whenever its rows may have changed under a run. No result is reused from an earlier era.
+    #: See eras.py.
     era = models.PositiveBigIntegerField(db_default=0)
 
     def __str__(self) -> str:

@@ -6,7 +6,10 @@ from agents.harness.tools import ToolCall, ToolOutcome
 
 
 class ResultCache(Middleware):
-    """Reuses the rows of a query that this turn has run, or that the tenant ran moments ago."""
+    """Reuses the rows of a query that this turn has run, or that the tenant ran moments ago.
+
+    A pause or an action changes every fingerprint of the tenant, and so ends all reuse.
+    """
 
     def tool(self, call: ToolCall, proceed: RunTool) -> ToolOutcome:
         if not (fingerprint := self.context.toolbox.fingerprint(call)):

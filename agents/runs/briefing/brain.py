@@ -8,7 +8,7 @@ from functools import partial
 from agents.harness.blocks import block
 from agents.harness.results import Found
 from agents.models import Run
-from agents.runs.briefing import attachments, basics, memory, selection
+from agents.runs.briefing import attachments, basics, history, memory, selection
 from agents.runs.leases import Lease
 from agents.tools.integration import listing
 from agents.tools.skills import held_skill, skill_block
@@ -96,6 +96,7 @@ def brief(
         _add_pages(briefing, reader, accesses, question, share)
         briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
         briefing.add(memory.recalled(run, reader, question))
+        briefing.add(history.missing_from_transcript(run, share))
         files, briefing.tables = attachments.news(run)
         briefing.add(files)
         release_connection()
@@ -139,10 +140,7 @@ def _add_integration(briefing: Briefing, lease: Lease, name: str) -> None:
 
 
 def _previous(run: Run) -> str:
-    earlier = Run.objects.filter(
-        conversation_id=run.conversation_id, created_at__lt=run.created_at, engine=run.engine
-    )
-    return earlier.order_by("-created_at").values_list("question", flat=True).first() or ""
+    return history.earlier_runs(run).values_list("question", flat=True).first() or ""
 
 
 def _add_pages(

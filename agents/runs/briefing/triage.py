@@ -1,12 +1,31 @@
-"""What the fixed engine's triage is shown. It has no tool to look anything up."""
+"""What the fixed engine's triage and analyst are shown. They have no tool to look anything up."""
 
 from collections.abc import Sequence
 
 from agents.harness.blocks import block
 from agents.models import Run
-from agents.runs.briefing import basics
+from agents.runs.briefing import basics, history, memory
+from agents.runs.briefing.brain import EMBEDDING_SECONDS
 from agents.runs.briefing.clone import pages_for
+from agents.wiki.building import reader_of
+from datasources.stores.executor import accesses_of
 from datasources.stores.models import Access
+from workspace.artifacts import reading
+from workspace.knowledge.search import Question
+
+
+def context_for(run: Run) -> list[str]:
+    """All that the brain would know of the member and the conversation, in brief."""
+    reader = reader_of(run.tenant_id, accesses_of(run.member.tenant))
+    files = reading.all_in_conversation(run.member_id, run.conversation_id)
+    unreadable = "The user attached this. It can't be read in this mode, so say so if the question needs it."
+    return [
+        *memory.lasting_files(run, {}, 1).values(),
+        *memory.recalled(run, reader, Question.embedded(run.question, EMBEDDING_SECONDS)).values(),
+        *(block("upload", unreadable, name=file.name) for file in files if not file.run_id),
+        *history.earlier_turns(run, 0.5),
+        basics.about_now(run.member, run.created_at),
+    ]
 
 
 def blocks_for(run: Run, accesses: Sequence[Access]) -> list[str]:

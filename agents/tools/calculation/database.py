@@ -47,7 +47,7 @@ _SUM_OF_INTERVALS = """
 _ONE_SELECT = "Give one SELECT over stored results, such as SELECT * FROM r1 JOIN r2 USING (id)."
 
 
-def select(sql: str, results: Results, stop: Stop, max_rows: int) -> Found:
+def select(sql: str, results: Results, stop: Stop, max_rows: int, max_bytes: int = Limits.bytes) -> Found:
     sql, inputs = storable(sql), {}
     with duckdb.connect(":memory:", config=_SETTINGS) as database:
         database.execute(
@@ -64,7 +64,7 @@ def select(sql: str, results: Results, stop: Stop, max_rows: int) -> Found:
                 columns = [column[0] for column in cursor.description]
                 nested = [str(column[1]) == "JSON" for column in cursor.description]
                 records = (_record(row, nested) for row in iter(cursor.fetchone, None))
-                rows, truncated = take(records, Limits(rows=max_rows))
+                rows, truncated = take(records, Limits(rows=max_rows, bytes=max_bytes))
         except (duckdb.Error, QueryFailed, OverflowError, RecursionError) as error:
             stop.check()
             raise Problem(_advice(error, inputs)) from error

@@ -44,6 +44,7 @@ OBJECTS: dict[str, Any] = {
         "risk": one_of("medium high"),
         "decisions": [str],
         "needs_admin": bool,
+        "held": bool,
         "requested_by": str,
         "expires_at": TIME,
         "status": one_of("pending approved rejected expired withdrawn"),

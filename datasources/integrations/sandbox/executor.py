@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import import_module
@@ -26,7 +26,17 @@ from workspace.stop import Stop
 from workspace.tenants.models import Tenant
 from workspace.text import digest, shorten, storable
 
-__all__ = ["LANGUAGES", "Execution", "Output", "backend", "discard", "run", "stop_idle", "unavailable"]
+__all__ = [
+    "LANGUAGES",
+    "Execution",
+    "Output",
+    "backend",
+    "discard",
+    "needing_approval",
+    "run",
+    "stop_idle",
+    "unavailable",
+]
 
 MAX_CODE_CHARS = 200_000
 MAX_INPUTS = 1_000
@@ -52,12 +62,18 @@ def run(
     code: str,
     *,
     packages: Sequence[str] = (),
+    approved: Collection[str] = (),
     inputs: Files = MappingProxyType({}),
     stop: Stop,
     progress: Progress,
 ) -> Iterator[Execution]:
-    """Raises Problem if the code could not be run, and Stopped, having killed it, if `stop` says so."""
-    _check(language, code, packages, inputs)
+    """Raises Problem if the code could not be run, and Stopped, having killed it, if `stop` says so.
+
+    `approved` has the packages that a person has allowed in this conversation, besides the listed ones.
+    """
+    _check(language, code, inputs)
+    if refused := needing_approval(language, packages, approved):
+        raise Problem(f"Nobody has approved the installation of {', '.join(refused)}.")
     chosen, spoken, limits = backend(), LANGUAGES[language], _limits()
     chosen.install(toolset.needed(language, code), stop, progress)
     with ExitStack() as until_read:
@@ -69,7 +85,7 @@ def run(
             files = {f"{messages.INPUTS}/{name}": content for name, content in inputs.items()}
             installed = contents.packages.get(spoken.manager or "", [])
             if manager := spoken.manager if set(packages) - set(installed) else None:
-                wanted = installs.merged(manager, installed, packages)
+                wanted = installs.merged(manager, installed, packages, approved)
                 progress(f"Installing {', '.join(packages)} with {manager}")
                 files[messages.PACKAGES] = until_run.enter_context(
                     installs.fetched(chosen, manager, wanted, limits, stop)
@@ -78,6 +94,12 @@ def run(
             job = Job(command, spoken.file, storable(code), exchange.ENVIRONMENT, limits, manager)
             execution = until_read.enter_context(exchange.execute(box, job, files, stop))
         yield execution
+
+
+def needing_approval(language: str, packages: Sequence[str], approved: Collection[str]) -> list[str]:
+    """Raises Problem for what could never be installed."""
+    installs.check(manager := LANGUAGES[language].manager, packages)
+    return installs.unlisted(manager, packages, approved) if manager else []
 
 
 def discard(tenant: Tenant, conversation_id: UUID | int | str) -> None:
@@ -124,7 +146,7 @@ def _limits() -> Limits:
     )
 
 
-def _check(language: str, code: str, packages: Sequence[str], inputs: Files) -> None:
+def _check(language: str, code: str, inputs: Files) -> None:
     if language not in LANGUAGES:
         raise Problem(f"The sandbox runs {', '.join(LANGUAGES)}; not `{shorten(storable(language), 40)}`.")
     if len(code) > MAX_CODE_CHARS:
@@ -134,7 +156,6 @@ def _check(language: str, code: str, packages: Sequence[str], inputs: Files) -> 
     for name in inputs:
         if not messages.is_plain_path(name) or name.partition("/")[0] in _RESERVED:
             raise Problem(f"`{shorten(storable(name), 80)}` can't be the name of an input file.")
-    installs.check(LANGUAGES[language].manager, packages)
 
 
 _making_turns = threading.Lock()

@@ -12,6 +12,7 @@ tenants:
   elm:
     name: Elm <img src=x onerror=alert(1)> Estates
     sources: {pms: 1}
+    shares_keys: true
     members: {ann@elm.example: admin, bo@elm.example: member}
     integrations: {email: {from: bot@elm.example}}
     verified_queries:

@@ -8,7 +8,9 @@ from tests.support.scripts import brain, call, finalize, query
 
 @pytest.fixture
 def site(host, backend):
-    backend.put("tenants/gum", json={"name": "Gum", "sources": {"pms": 1}}).raise_for_status()
+    backend.put(
+        "tenants/gum", json={"name": "Gum", "sources": {"pms": 1}, "shares_keys": True}
+    ).raise_for_status()
     backend.put("tenants/gum/members/cy@gum.example", json={}).raise_for_status()
     host.user, host.tokens = {"tenant": "gum", "member": "cy@gum.example"}, []
     return host

@@ -1,6 +1,7 @@
 import pytest
 
 from config.ops.errors import SetupError
+from config.ops.manifest.leftovers import Prune
 from datasources.integrations import executor
 from datasources.integrations.errors import NotSent
 from tests.integration.integrations.conftest import all_stored, api
@@ -60,7 +61,7 @@ def test_pruning_leaves_what_a_tenant_connected(configure, crm):
     assert api()("PUT", "integrations/sms", SMS).status_code == 200
     configure()
     assert len(configure.report.warnings) == 3 and len(executor.connected(acme)) == 3
-    configure(prune=True)
+    configure(prune=Prune.DECLARED)
     assert len(configure.report.removed) == 3 and list(executor.connected(acme)) == ["sms"]
 
 

@@ -79,7 +79,7 @@ def test_a_lost_process_is_not_run_again(daytona):
 def test_the_sandbox_with_the_network_is_deleted_even_after_a_failure(daytona):
     daytona.failures = {"/files/upload": Refusal(500, "INTERNAL")}
     with pytest.raises(Problem, match="Daytona failed"):
-        run("", packages=["anything"])
+        run("", packages=["humanize"])
     assert len(daytona.created) == 2
     assert [each["request"]["network_policy"] for each in daytona.sandboxes.values()] == [{"block_all": True}]
 

@@ -4,6 +4,7 @@ import io
 import tarfile
 import threading
 import zipfile
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -47,9 +48,9 @@ class Index:
         return f"{self.url}/{name}/{name}-1.0.tar.gz"
 
 
-@pytest.fixture
-def index(tmp_path, settings):
-    index = Index(tmp_path / "index")
+@contextmanager
+def serving(folder):
+    index = Index(folder)
     index.folder.mkdir()
 
     class Handler(SimpleHTTPRequestHandler):
@@ -57,10 +58,20 @@ def index(tmp_path, settings):
             index.requests.append(self.path)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=index.folder)) as server:
-        settings.DESCANT_SANDBOX_PIP_INDEX = index.url = f"http://127.0.0.1:{server.server_port}"
+        index.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield index
         server.shutdown()
+
+
+@pytest.fixture
+def index(tmp_path, settings):
+    with serving(tmp_path / "index") as index:
+        settings.DESCANT_SANDBOX_PIP_INDEX, settings.DESCANT_SANDBOX_PIP_PACKAGES = (
+            index.url,
+            ["Wanted", "absent"],
+        )
+        yield index
 
 
 def test_a_package_is_installed_once_and_its_code_never_has_the_network(index, either_back_end):
@@ -87,9 +98,25 @@ def test_a_dependency_is_never_built_from_source(index):
 
 
 def test_code_cannot_choose_what_the_installer_is_given(index):
-    bash("mkdir .descant/python; echo '--index-url=x ./planted earlier' > .descant/python/.asked")
+    bash("mkdir .descant/python; echo '--index-url=x ./planted secret-42 earlier' > .descant/python/.asked")
     with pytest.raises(Problem, match=r"(?s)install earlier, absent\..*No matching distribution"):
-        run("", packages=["absent"])
+        run("", packages=["absent"], approved=["earlier==1"])
+    assert index.requests and not any("secret" in path for path in index.requests)
+
+
+def test_an_unlisted_name_never_reaches_the_registry(index):
+    with pytest.raises(Problem, match=r"Nobody has approved the installation of other\."):
+        run("", packages=["wanted", "other"])
+    assert not index.requests
+
+
+def test_a_dependency_is_fetched_from_the_registry_alone(index, tmp_path, settings):
+    with serving(tmp_path / "elsewhere") as elsewhere:
+        elsewhere.wheel("needed")
+        index.wheel("wanted", requires=f"needed @ {elsewhere.url}/needed/needed-1.0-py3-none-any.whl")
+        with pytest.raises(Problem, match=r"127\.0\.0\.1, which is not the registry"):
+            run("", packages=["wanted"])
+    assert not elsewhere.requests
 
 
 NOT_NAMES = [
@@ -127,9 +154,9 @@ def test_only_names_are_accepted(language, names):
 
 
 def test_a_later_version_replaces_an_earlier_one():
-    assert packages.merged("pip", ["A_b==1", "c"], ["a-b[x]>=2,<3"]) == ["a-b[x]>=2,<3", "c"]
-    assert packages.merged("npm", ["@a/b@1.0.0", "c"], ["@a/b@^2.1"]) == ["@a/b@^2.1", "c"]
+    assert packages.merged("pip", ["A_b==1", "c"], ["a-b[x]>=2,<3"], ["a-b", "c"]) == ["a-b[x]>=2,<3", "c"]
+    assert packages.merged("npm", ["@a/b@1.0.0", "c"], ["@a/b@^2.1"], ["@a/b", "c"]) == ["@a/b@^2.1", "c"]
     with pytest.raises(Problem, match="at most 30"):
-        packages.merged("npm", [], [f"p{n}" for n in range(31)])
+        packages.merged("npm", [], [f"p{n}" for n in range(31)], [])
     with pytest.raises(Problem, match="only for Python"):
         bash("", packages=["x"])

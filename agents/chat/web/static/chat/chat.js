@@ -23,6 +23,8 @@ export class Chat {
   #published = undefined;
   /** @type {Set<string>} */
   #offered = new Set();
+  /** @type {Conversation | null} */
+  #followed = null;
   #frameRequest = 0;
   #title = h("h2");
   #connection = h("div", { role: "status" });
@@ -69,8 +71,18 @@ export class Chat {
     this.#draw();
   }
 
+  /** A blank conversation has no socket, and without one the server would cancel the member's other runs. */
+  stayPresent() {
+    const id = this.conversation.id ? undefined : this.sidebar.newest;
+    if (id === this.#followed?.id || !this.frame.hasChildNodes()) return;
+    this.#followed?.close();
+    this.#followed = id ? new Conversation(this.api, id, () => {}) : null;
+    this.#followed?.load();
+  }
+
   close() {
     this.conversation.close();
+    this.#followed?.close();
     this.panels.close();
     cancelAnimationFrame(this.#frameRequest);
     fill(this.frame);
@@ -132,6 +144,7 @@ export class Chat {
     this.thread.draw();
     this.composer.draw();
     this.sidebar.draw();
+    this.stayPresent();
     this.activity.draw(this.#inspected ?? active ?? turns.at(-1));
     if (active) this.#offerApproval(active);
     if (id === this.#published) return;

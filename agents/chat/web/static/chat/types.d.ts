@@ -40,6 +40,7 @@ export interface Approval {
   risk: string;
   decisions: string[];
   needs_admin: boolean;
+  held?: boolean;
   status: string;
   edited: boolean;
 }

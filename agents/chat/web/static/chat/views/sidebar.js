@@ -39,6 +39,10 @@ export class Sidebar {
     );
   }
 
+  get newest() {
+    return this.#rows.at(0)?.id;
+  }
+
   /** @param {string | null} id */
   titleOf(id) {
     return this.#rows.find((row) => row.id === id)?.title;
@@ -50,6 +54,7 @@ export class Sidebar {
       this.#rows = [...this.#rows.slice(0, offset), ...results];
       this.#more = results.length === PAGE;
       this.draw();
+      this.chat.stayPresent();
     });
   }
 
