@@ -171,7 +171,8 @@ def test_connect_drafts_mongo_and_milvus(stack, urls):
     }
     assert tables["campaigns"] == {"tenant_list": "tenant_ids", "hidden": ["tenant_ids"]}
     assert sorted(tables["contacts"]["hidden"]) == ["national_id", "profile.pin"]
-    assert drafted(stack, urls["milvus"])[1]["tables"] == {"faqs": {"tenant": "tenant_id"}}
+    faqs = {"tenant": "tenant_id", "hidden": ["internal_note"]}
+    assert drafted(stack, urls["milvus"])[1]["tables"] == {"faqs": faqs}
 
 
 def test_doctor_says_what_to_mend(stack, urls):
