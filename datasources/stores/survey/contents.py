@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
+
+from workspace.text import words_of
 
 MAX_DEPTH = 12
 #: Of each path, this many different values are kept.
 VALUES_PER_PATH = 3000
-#: Settings and headers are often objects such as {name: smtp_password, value: …}.
-_LABELS = ("key", "name", "var", "setting")
+#: Settings and headers are often kept as {name: smtp_password, value: …}, or as `meta_key` and `meta_value`.
+_LABELS = frozenset(("key", "name", "var", "variable", "setting", "option", "param", "header", "property"))
+_VALUES = frozenset(("value", "val"))
 
 Path = tuple[str, ...]
 
@@ -32,14 +36,23 @@ class Contents:
         if depth > MAX_DEPTH:
             self.too_deep.add(path)
         elif isinstance(value, dict):
-            if "value" in value:
-                self.labels[*path, "value"].update(
-                    value[key] for key in _LABELS if isinstance(value.get(key), str)
-                )
+            for label, key in _labelled(tuple(value)):
+                if isinstance(value[label], str):
+                    self.labels[*path, key].add(value[label])
             for key, item in value.items():
                 self._add(item, (*path, key), depth + 1)
         elif isinstance(value, list):
             for item in value:
+                if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str):
+                    self.labels[path].add(item[0])
                 self._add(item, path, depth + 1)
         elif value is not None and len(self.values[path]) < VALUES_PER_PATH:
             self.values[path].add(value)
+
+
+@lru_cache(1000)
+def _labelled(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each key that may name a value, with that value's key."""
+    values = [key for key in keys if _VALUES.intersection(words_of(key))]
+    labels = (key for key in keys if key not in values and _LABELS.intersection(words_of(key)[-1:]))
+    return [(label, value) for label in labels for value in values]

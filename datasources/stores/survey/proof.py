@@ -118,7 +118,10 @@ def _misspellings(table: Surveyed, rule: TableRule, reader: Reader) -> Iterator[
             fails_closed = (
                 key == "hidden" and not table.is_schemaless and not type_of(table, path.partition(".")[0])
             )
-            yield Concern(f"`{key}` names `{path}`, which no row has. {hint}", is_leak=not fails_closed)
+            effect = ", so the table can't be queried" if fails_closed else ""
+            yield Concern(
+                f"`{key}` names `{path}`, which no row has{effect}. {hint}", is_leak=not fails_closed
+            )
 
 
 def _view_concerns(table: Surveyed, rule: TableRule, policy: Policy) -> Iterator[Concern]:

@@ -20,7 +20,8 @@ _NAMES = re.compile(
 #: Any `…_key` is taken for a secret, except these.
 _HARMLESS_KEYS = re.compile(
     r"\b(sort|order|cache|foreign|primary|natural|partition|group|lookup|translation|i18n|locale|public|project|issue"
-    r"|ticket|file|object|storage|s3|image|date|month|period|template|feature|flag|type|event|field|idempotency) key$"
+    r"|ticket|file|object|storage|s3|image|date|month|period|template|feature|flag|type|event|field|idempotency"
+    r"|setting|option|meta|preference) key$"
 )
 #: Secrets even as numbers.
 _SHORT_CODES = re.compile(
@@ -79,7 +80,9 @@ def secrets_in(table: Surveyed, contents: Contents, keys: Collection[str]) -> di
         values = contents.values.get(path, set())
         type = types.get(path) or _type_of(values)
         is_key = ".".join(path) in keys or words_of(path[-1])[-1:] in (["id"], ["ids"], ["uuid"])
-        if ".".join(path) not in keys and is_named_as_secret(path, type):
+        # What a bare `code` opens is in its table's name, as in `invitations`.
+        name = (names.noun_of(table.name), *path) if path == ("code",) else path
+        if ".".join(path) not in keys and is_named_as_secret(name, type):
             found[path] = "by its name"
         elif not _NUMBER.search(type) and (shape := secret_shape(values, may_be_random=is_key)):
             found[path] = f"it holds {shape}"

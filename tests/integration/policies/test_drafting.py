@@ -109,6 +109,8 @@ def test_a_table_gets_only_the_rule_that_its_data_proves(url, declaring, schema,
         ("v jsonb", """'{"theme": "dark", "sync": {"refreshToken": "x"}}'""", ["v.sync.refreshToken"]),
         ("v jsonb", """'{"headers": [{"name": "Authorization", "value": "x"}]}'""", ["v.headers.value"]),
         ("v jsonb", """'{"a.b": "sk_live_abcdef"}'""", ["v"]),
+        ("v jsonb", """'{"headers": [["X-Api-Key", "x"]]}'""", ["v.headers"]),
+        ("v jsonb", """'{"headers": [["Accept", "x"]]}'""", None),
         ("sendgrid_key text", "'x'", ["sendgrid_key"]),
         ("sort_key text", "'x'", None),
         ("pin int", "1234", ["pin"]),
@@ -125,6 +127,21 @@ def test_secrets_are_found_by_name_and_by_shape(url, column, value, hidden):
     text, source = drafted(url)
     assert source["tables"]["projects"].get("hidden") == hidden
     assert "abcdef" not in text
+
+
+@pytest.mark.parametrize(
+    ("table", "columns", "hidden"),
+    [
+        ("settings", "'smtp_password' AS meta_key, 'x' AS meta_value", ["meta_value"]),
+        ("settings", """'smtp_password' AS "optionName", 'x' AS "valueText" """, ["valueText"]),
+        ("settings", "'theme' AS setting_key, 'x' AS setting_value", None),
+        ("invitations", "gen_random_uuid() AS code", ["code"]),
+        ("products", "'x' AS code", None),
+    ],
+)
+def test_a_secret_is_found_by_the_name_beside_it_or_above_it(url, table, columns, hidden):
+    execute(url, f"{BASE} CREATE TABLE {table} AS SELECT team_id, {columns} FROM projects")
+    assert drafted(url)[1]["tables"][table].get("hidden") == hidden
 
 
 @pytest.mark.parametrize(
