@@ -14,6 +14,7 @@ from datasources.stores.drafting.views import rule_for_view
 from datasources.stores.errors import QueryFailed
 from datasources.stores.policy import TENANT_KEY, Policy
 from datasources.stores.survey import names
+from datasources.stores.survey.leaks import Leaks
 from datasources.stores.survey.owners import Owners
 from datasources.stores.survey.paths import Paths
 from datasources.stores.survey.proof import prove
@@ -87,8 +88,9 @@ def _fill(draft: Draft, tenancy: Tenancy) -> None:
     _narrow(draft, columns, reader, [*draft.rules, *draft.left_out])
 
     views = [(table, table.view) for table in reader.tables.values() if table.view]
+    leaks = Leaks(draft.policy, tenancy, owners)
     for table, view in views:
-        draft.settle(table.name, rule_for_view(table, view, draft, tenancy, rows.shared_rows))
+        draft.settle(table.name, rule_for_view(table, view, draft, tenancy, leaks, rows.shared_rows))
     _narrow(draft, columns, reader, [table.name for table, _ in views])
 
     while draft.rules and (objections := prove(draft.policy, reader, tenancy.paths, owners).objections):

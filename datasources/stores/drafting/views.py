@@ -4,14 +4,16 @@ from collections.abc import Collection
 
 from datasources.stores.drafting.deletions import deletion_mark
 from datasources.stores.drafting.draft import Draft, LeftOut, Topic
+from datasources.stores.errors import QueryFailed
 from datasources.stores.policy import TableRule
+from datasources.stores.survey.leaks import Leaks
 from datasources.stores.survey.proof import doubt_about, hidden_in
 from datasources.stores.survey.protocol import Surveyed, View
 from datasources.stores.survey.tenancy import Tenancy
 
 
 def rule_for_view(
-    table: Surveyed, view: View, draft: Draft, tenancy: Tenancy, shared_rows: Collection[str]
+    table: Surveyed, view: View, draft: Draft, tenancy: Tenancy, leaks: Leaks, shared_rows: Collection[str]
 ) -> TableRule | LeftOut:
     tables = tenancy.reader.tables
     beneath = sorted(name for name in view.reads if name not in tables or not tables[name].view)
@@ -35,7 +37,7 @@ def rule_for_view(
     ]
     rule = rule.model_copy(update={"hidden": tuple(hidden)})
 
-    if doubt := table.unreadable or doubt_about(view, tenant):
+    if doubt := table.unreadable or doubt_about(view, tenant) or _doubt_from_data(view, leaks):
         return LeftOut(f"a row of this view may draw on several tenants, since {doubt}", rule)
     for name in beneath:
         if name not in draft.rules or name in shared_rows:
@@ -55,3 +57,10 @@ def rule_for_view(
                 f"this view works out `{column}` from a timestamp, but not in the tenant's zone", rule
             )
     return rule
+
+
+def _doubt_from_data(view: View, leaks: Leaks) -> str:
+    try:
+        return leaks.across_joins(view)
+    except QueryFailed as error:
+        return f"its joins could not be checked: {error}"

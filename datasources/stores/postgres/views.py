@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from datasources.stores.errors import StoreError
+from datasources.stores.policy import Via
 from datasources.stores.postgres import allowed, syntax
 from datasources.stores.postgres.catalog import Catalog
 from datasources.stores.postgres.grouping import grouped_field
@@ -69,6 +70,7 @@ class Views:
             view.mixes.union(*mixed_views, *(each.mixes for each in inner.values())),
             view.doubt or next((each.doubt for each in inner.values() if each.doubt), ""),
             view.grouped_by,
+            (*view.joins, *(join for each in inner.values() for join in each.joins)),
         )
 
 
@@ -93,6 +95,11 @@ def _analysed(definition: str, columns: list[str], catalog: Catalog) -> View:
         frozenset(table for each in bindings.selects.values() for table in _mixed(each, select, bindings)),
         _doubt(select, bindings),
         grouped_by,
+        tuple(
+            key
+            for kind, contents in map(unwrap, descendants(select.node))
+            if kind == "JoinExpr" and (key := _key_followed(contents, bindings))
+        ),
     )
 
 
@@ -192,21 +199,23 @@ def _doubt(select: Select, bindings: Bindings) -> str:
             return f"it calls {'.'.join(words(contents['funcname']))}(), which may read any table"
         if kind == "FuncCall" and (name := words(contents["funcname"])[-1]) not in allowed.FUNCTIONS:
             return f"it calls {name}()"
-        if kind == "JoinExpr" and not _follows_a_key(contents, bindings):
+        if kind == "JoinExpr" and not _key_followed(contents, bindings):
             return "it has a join that follows no foreign key"
     return ""
 
 
-def _follows_a_key(join: Node, bindings: Bindings) -> bool:
+def _key_followed(join: Node, bindings: Bindings) -> tuple[str, Via] | None:
     pairs: list[tuple[Field | None, Field | None]] = [*bindings.joins[id(join)].pairs]
     for operation in (part.get("A_Expr", {}) for part in conjuncts(join.get("quals"))):
         if operation.get("kind") == "AEXPR_OP" and words(operation["name"]) == ["="]:
             pairs.append((bindings.column(operation["lexpr"]), bindings.column(operation["rexpr"])))
-    return any(_refers(first, second) or _refers(second, first) for first, second in pairs)
+    return next(filter(None, (_key(first, second) or _key(second, first) for first, second in pairs)), None)
 
 
-def _refers(child: Field | None, parent: Field | None) -> bool:
+def _key(child: Field | None, parent: Field | None) -> tuple[str, Via] | None:
     if not (child and child.use and parent and parent.use):
-        return False
-    link = ((child.name,), parent.use.relation.label, (parent.name,))
-    return any((key.columns, key.table, key.keys) == link for key in child.use.relation.foreign_keys)
+        return None
+    table, link = child.use.relation, ((child.name,), parent.use.relation.label, (parent.name,))
+    if all((key.columns, key.table, key.keys) != link for key in table.foreign_keys):
+        return None
+    return table.label, Via(column=child.name, table=parent.use.relation.label, key=parent.name)

@@ -1,13 +1,14 @@
 """Finds, in the data, the rules that let one tenant's rows reach another."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from datasources.stores.policy import Policy, Via, Where
 from datasources.stores.survey import names
-from datasources.stores.survey.owners import NOBODY, Owners, Route, Step, When, column_of, routes
+from datasources.stores.survey.owners import NOBODY, Owners, Route, Step, Tenants, When, column_of, routes
 from datasources.stores.survey.paths import Path, identifier, type_of
+from datasources.stores.survey.protocol import View
 from datasources.stores.survey.reader import Reader, items_of
 from datasources.stores.survey.tenancy import Tenancy
 from datasources.stores.visibility import (
@@ -33,6 +34,12 @@ class Concern:
     is_leak: bool = True
 
 
+def check_the_view(doubt: str) -> Concern:
+    return Concern(
+        f"check that each row of this view draws on one tenant alone, since {doubt}.", is_leak=False
+    )
+
+
 class Leaks:
     def __init__(self, policy: Policy, tenancy: Tenancy, owners: Owners) -> None:
         self._policy, self._tenancy, self._owners = policy, tenancy, owners
@@ -56,6 +63,27 @@ class Leaks:
             elif not names_own and isinstance(route.step, HoldsKey):
                 yield from self._against_own_column(table, route, own)
                 yield from self._against_other_paths(table, route)
+        if (view := self._reader.tables[table].view) and ways and (doubt := self.across_joins(view)):
+            yield check_the_view(doubt)
+
+    def across_joins(self, view: View) -> str:
+        """Where a view's joins bring rows of different tenants together. Empty if they don't."""
+        arrivals = Counter((via.table, via.key) for _, via in view.joins)
+        met: dict[tuple[str, str, str], Tenants] = defaultdict(frozenset)
+        for table, via in view.joins:
+            if self._reader.tables[table].unreadable or via.table not in self._reader.tables:
+                continue
+            keys = {key for (key,) in self._reader.rows(table, [via.column]) if isinstance(key, str)}
+            children = self._owners.of(table, via.column, keys, self._rows_of(table))
+            parents = self._owners.of(via.table, via.key, keys, self._rows_of(via.table))
+            for key in keys:
+                place, owners = (via.table, via.key, key), parents.get(key, NOBODY)
+                met[place] |= children[key]
+                # A row that is no one tenant's does harm only where it is joined from two sides.
+                is_a_bridge = arrivals[via.table, via.key] > 1 and len(met[place]) > 1
+                if is_a_bridge or (owners and children[key] - owners):
+                    return f"its join on `{table}.{via.column}` brings rows of different tenants together"
+        return ""
 
     def _through_parent(self, table: str, route: Route, via: Via, own: str | None) -> Iterator[Concern]:
         if via in self._tenancy.links_to(table):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.policy import Policy, TableRule
-from datasources.stores.survey.leaks import Concern, Leaks, can_follow
+from datasources.stores.survey.leaks import Concern, Leaks, can_follow, check_the_view
 from datasources.stores.survey.owners import Owners
 from datasources.stores.survey.paths import Paths, type_of
 from datasources.stores.survey.protocol import Objection, Origin, Surveyed, View
@@ -146,9 +146,7 @@ def _view_concerns(table: Surveyed, rule: TableRule, policy: Policy) -> Iterator
             f"this view works out a rank or total over all tenants' rows of `{mixed[0]}`. Leave it out."
         )
     elif doubt := doubt_about(view, rule.tenant):
-        yield Concern(
-            f"check that each row of this view draws on one tenant alone, since {doubt}.", is_leak=False
-        )
+        yield check_the_view(doubt)
 
 
 def doubt_about(view: View, tenant_column: str | None) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
-from datasources.stores.policy import Policy, Where
+from datasources.stores.policy import Policy, Via, Where
 from datasources.stores.protocol import Table
 
 #: A value as text, spelt so that two are equal exactly where the store's guard would match them.
@@ -38,6 +38,8 @@ class View:
     doubt: str = ""
     #: The view's columns that it groups by. None if it doesn't aggregate.
     grouped_by: frozenset[str] | None = None
+    #: The foreign keys that its joins follow, each after its table. Only the data says if they keep to a tenant.
+    joins: tuple[tuple[str, Via], ...] = ()
 
 
 @dataclass(frozen=True)

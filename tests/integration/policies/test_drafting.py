@@ -236,3 +236,26 @@ def test_a_table_that_only_tenants_rows_lead_to_is_not_offered_as_shared(url):
         CREATE TABLE clients (team_id int, address_id int REFERENCES addresses);
         INSERT INTO clients SELECT 1 + id % 2, id FROM addresses""")  # fmt: skip
     assert "# addresses: {via: {column: id, table: clients, key: address_id}}" in drafted(url)[0]
+
+
+@pytest.mark.parametrize(
+    ("joined", "is_safe"),
+    [
+        ("projects b ON b.id = a.parent_id", True),
+        ("projects b ON b.id = a.template_id", False),
+        ("projects b ON b.template_id = a.id", False),
+        ("kinds b ON b.id = a.kind_id", True),
+        ("kinds k ON k.id = a.kind_id JOIN projects b ON b.kind_id = k.id", False),
+    ],
+)
+def test_a_view_whose_foreign_keys_cross_tenants_is_left_out(url, declaring, joined, is_safe):
+    execute(url, BASE + f"""CREATE TABLE kinds (id int PRIMARY KEY, team_id int); INSERT INTO kinds VALUES (1);
+        ALTER TABLE projects ADD parent_id int REFERENCES projects, ADD template_id int REFERENCES projects DEFAULT 1,
+            ADD kind_id int REFERENCES kinds DEFAULT 1;
+        UPDATE projects SET parent_id = id - 1 WHERE id IN (2, 4);
+        CREATE VIEW inner_view AS SELECT a.team_id, b.id FROM projects a JOIN {joined};
+        CREATE VIEW outer_view AS TABLE inner_view""")  # fmt: skip
+    tables = drafted(url)[1]["tables"]
+    assert ("inner_view" in tables, "outer_view" in tables) == (is_safe, is_safe)
+    warnings = declaring(url, tables | {"inner_view": {"tenant": "team_id"}}).warnings
+    assert ("rows of different tenants together" not in str(warnings)) == is_safe
