@@ -1,7 +1,7 @@
 """From a database to a draft: tenants, then rows, then columns, then the same proof that `apply` makes."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from datasources.stores.drafting.clock import zone_of_timestamps
 from datasources.stores.drafting.columns import ColumnDrafter
 from datasources.stores.drafting.draft import Draft, LeftOut, Topic
 from datasources.stores.drafting.rows import RowDrafter
+from datasources.stores.drafting.staff import Staff
 from datasources.stores.drafting.tenants import find_tenancy
 from datasources.stores.drafting.views import rule_for_view
 from datasources.stores.errors import QueryFailed
@@ -85,6 +86,7 @@ def _fill(draft: Draft, tenancy: Tenancy) -> None:
         draft.timestamps, draft.timestamps_reason = zone_of_timestamps(reader)
     rows, columns = RowDrafter(draft, tenancy, owners), ColumnDrafter(draft, tenancy)
     rows.run()
+    _without_staffs(draft, tenancy, Staff(draft, tenancy, owners))
     _narrow(draft, columns, reader, [*draft.rules, *draft.left_out])
 
     views = [(table, table.view) for table in reader.tables.values() if table.view]
@@ -105,6 +107,16 @@ def _fill(draft: Draft, tenancy: Tenancy) -> None:
         draft.embedding_model = reader.survey.guess_embedding_model()
         draft.subjects[Topic.SEARCH] = [] if draft.embedding_model else list(draft.rules)
     draft.subjects[Topic.SAMPLED] = sorted(reader.sampled | reader.sampled_for_secrets)
+
+
+def _without_staffs(draft: Draft, tenancy: Tenancy, staff: Staff) -> None:
+    """A table that others hang from is the product's own, whoever fills it in."""
+    parents = {via.table for rule in draft.rules.values() for via in rule.vias} | {tenancy.table}
+    for name in [name for name in draft.rules if name not in parents and not tenancy.is_people(name)]:
+        with suppress(QueryFailed):
+            if column := staff.column_of(name):
+                reason = f"its `{column}` always names one of your own staff, who belong to no tenant"
+                draft.settle(name, LeftOut(reason, draft.rules[name]))
 
 
 def _narrow(draft: Draft, columns: ColumnDrafter, reader: Reader, tables: list[str]) -> None:

@@ -51,6 +51,7 @@ _SNAPSHOTS = re.compile(
 _VENDORS_TABLE = re.compile(
     r"^((super)?admin(?!istra)|internal|backoffice|csm|impersonation)|(staff|operator|support) ?note$"
 )
+_STAFF = re.compile(r"((super ?)?admin|staff|backoffice|internal)( ?(user|member|agent|account))?")
 _ABOUT_TENANTS = r" ?(note|comment|health|health ?score|score|flag|risk)"
 _VENDORS_COLUMN = re.compile(
     r"\b(csm|(internal|admin|staff|support|sale|ops|operator|vendor) (note|comment|memo|remark|flag|tag)"
@@ -135,6 +136,15 @@ def why_not_for_tenants(table: str, columns: list[str], tenant_word: str) -> str
     if _VENDORS_TABLE.search(noun) or re.fullmatch(re.escape(tenant_word) + _ABOUT_TENANTS, noun):
         return "it looks like your own staff's"
     return ""
+
+
+def is_staff(table: str) -> bool:
+    """Perhaps the vendor's, and perhaps a tenant's."""
+    return bool(_STAFF.fullmatch(noun_of(table)))
+
+
+def marks_staff(column: str) -> bool:
+    return bool(re.fullmatch(r"(is )?(staff|super ?(user|admin)|(site|platform) admin)", phrase(column)))
 
 
 def is_platforms(table: str) -> bool:

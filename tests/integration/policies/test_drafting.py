@@ -152,6 +152,28 @@ def test_the_vendors_and_the_frameworks_tables_are_left_out(url, name):
     assert list(drafted(url)[1]["tables"]) == ["projects", "teams"]
 
 
+@pytest.mark.parametrize(
+    ("author", "is_shown"),
+    [
+        ("admin_users DEFAULT 1", False),
+        ("admin_users", True),
+        ("users DEFAULT 1", False),
+        ("users DEFAULT 2", True),
+        ("users DEFAULT 3", True),
+        ("staff DEFAULT 1", False),
+        ("staff DEFAULT 2", True),
+    ],
+)
+def test_what_only_the_vendors_staff_write_is_left_out(url, author, is_shown):
+    execute(url, BASE + f"""CREATE TABLE admin_users (id int PRIMARY KEY); INSERT INTO admin_users VALUES (1);
+        CREATE TABLE users (id int PRIMARY KEY, is_staff bool); INSERT INTO users VALUES (1, true), (2, true), (3, false);
+        CREATE TABLE memberships (team_id int, user_id int REFERENCES users); INSERT INTO memberships VALUES (1, 2);
+        CREATE TABLE staff (id int PRIMARY KEY, user_id int REFERENCES users); INSERT INTO staff VALUES (1, 1), (2, 2);
+        CREATE TABLE reviews (team_id int, author_id int REFERENCES {author});
+        INSERT INTO reviews VALUES (1), (1)""")  # fmt: skip
+    assert ("reviews" in drafted(url)[1]["tables"]) == is_shown
+
+
 def test_sampled_json_with_a_secret_is_hidden_whole(url, monkeypatch):
     monkeypatch.setattr(reader, "DOCUMENTS", 3)
     execute(url, BASE + """ALTER TABLE projects ADD v jsonb DEFAULT '{"token": "x", "theme": 1}'""")
