@@ -18,6 +18,10 @@ _KEY_ORDER = ("tenant", "tenant_list", "via", "any", "shared", "where", "columns
 
 _DECISIONS = {
     Topic.UNPROVED: "Nothing proves whose rows these hold, so no question can use them yet: {}. Read each one's comment.",
+    Topic.STRAYS: (
+        "Totals will be low in {}, where some rows have no tenant but their parents do. If those are the tenants' "
+        "to see, put the `any` line in place of `tenant`."
+    ),
     Topic.SEARCH: "Search by text is off until `embedding_model` names the model that made the vectors of {}.",
     Topic.DELETED: (
         "These mark rows as deleted: {}. A row that fails `where` doesn't exist, nor do those that reach their "
@@ -70,9 +74,11 @@ def _source_keys(draft: Draft) -> Iterator[str]:
 def _rule(table: str, rule: TableRule, draft: Draft) -> Iterator[str]:
     for note in draft.notes[table]:
         yield from _comment(note, _TABLES)
-    may_be_unowned = table in draft.subjects[Topic.UNOWNED]
+    offers = ["unowned: shared"] if table in draft.subjects[Topic.UNOWNED] else []
+    if ways := draft.wider_ways.get(table):
+        offers.append(f"any: {_flow(_keys(TableRule(any=ways))['any'])}")
     line = f"{_TABLES}{_flow(table)}: {_flow(_keys(rule))}"
-    if len(line) <= WIDTH and not may_be_unowned:
+    if len(line) <= WIDTH and not offers:
         yield line
         return
     yield f"{_TABLES}{_flow(table)}:"
@@ -82,8 +88,7 @@ def _rule(table: str, rule: TableRule, draft: Draft) -> Iterator[str]:
             yield from (f"{_TABLES}    - {_flow(way)}" for way in value)
         else:
             yield f"{_TABLES}  {key}: {_flow(value)}"
-    if may_be_unowned:
-        yield f"{_TABLES}  # unowned: shared"
+    yield from (f"{_TABLES}  # {offer}" for offer in offers)
 
 
 def _left_out(left_out: dict[str, LeftOut]) -> Iterator[str]:

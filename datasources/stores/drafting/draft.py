@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from datasources.stores.policy import Policy, TableRule
+from datasources.stores.policy import Policy, TableRule, Way
 
 
 class Topic(Enum):
@@ -13,6 +13,7 @@ class Topic(Enum):
     TENANT = auto()
     TIMESTAMPS = auto()
     UNPROVED = auto()
+    STRAYS = auto()
     SEARCH = auto()
     DELETED = auto()
     SHARED = auto()
@@ -39,6 +40,8 @@ class Draft:
     left_out: dict[str, LeftOut] = field(default_factory=dict)
     #: By table.
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    #: By table, ways that would also show the rows whose tenant column is empty.
+    wider_ways: dict[str, tuple[Way, ...]] = field(default_factory=dict)
     #: The tables, or columns, that each topic concerns.
     subjects: dict[Topic, list[str]] = field(default_factory=lambda: defaultdict(list))
     #: What names a tenant, in words. Empty if nothing does.

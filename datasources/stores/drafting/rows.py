@@ -11,7 +11,7 @@ from datasources.stores.survey.owners import Owners, Step, Tenants, When
 from datasources.stores.survey.paths import Path, identifier, is_list, polymorphic_pairs
 from datasources.stores.survey.protocol import Surveyed
 from datasources.stores.survey.tenancy import Tenancy
-from datasources.stores.visibility import HasParent, HoldsKey, visible_rows
+from datasources.stores.visibility import HasParent, HoldsKey, visible_rows, with_children
 from workspace.text import counted
 
 #: With fewer, it may be chance that no two tenants use the same row.
@@ -41,6 +41,8 @@ class RowDrafter:
         self._reader, self._paths = tenancy.reader, tenancy.paths
         #: Drafted tables whose rows may belong to several tenants. No path runs through them.
         self.shared_rows: set[str] = set()
+        #: By table, how many rows have nothing in the tenant column.
+        self._unowned: dict[str, int] = {}
 
     def run(self) -> None:
         waiting = {name: table for name, table in self._reader.tables.items() if not table.view}
@@ -54,6 +56,8 @@ class RowDrafter:
         for name in filter(self._is_for_all, list(self._draft.left_out)):
             with suppress(QueryFailed):
                 self._question_sharing(name)
+        for name in filter(self._draft.rules.__contains__, self._unowned):
+            self._explain_unowned(name)
 
     def _parents(self, name: str) -> set[str]:
         if self._tenancy.is_people(name):
@@ -131,9 +135,37 @@ class RowDrafter:
             doubt = LeftOut(f"most values of its `{own}` are not in `{tenancy.table}`", rule)
             return doubt if isinstance(by_paths, LeftOut) else by_paths
         if unowned := values.count(None):
-            text = f"{counted(unowned, 'row')} without `{own}` {'belongs' if unowned == 1 else 'belong'} to nobody."
-            self._draft.note(table.name, text, Topic.UNOWNED)
+            self._unowned[table.name] = unowned
         return rule
+
+    def _explain_unowned(self, name: str) -> None:
+        """They may be built in for everyone, or older than the column and still some tenant's."""
+        own, count = self._draft.rules[name].column, self._unowned[name]
+        text = f"{counted(count, 'row')} without `{own}` {'belongs' if count == 1 else 'belong'} to nobody."
+        is_unset = self._reader.survey.is_unset(own, flag=False)
+        beneath = with_children(self._draft.policy, [name])
+        vias = [
+            path.via
+            for path in self._paths.of(name)
+            if self._is_usable(path) and not path.when and path.via.table not in beneath
+            if not self._tenancy.is_people(path.via.table)
+        ]
+        found = {}
+        with suppress(QueryFailed):
+            by_via = (
+                self._owners.by_row(name, [is_unset], [(self._step(via), None) for via in vias])
+                if vias
+                else []
+            )
+            found = {via: sum(map(bool, owners)) for via, owners in zip(vias, by_via, strict=True)}
+        if not any(found.values()):
+            self._draft.note(name, text, Topic.UNOWNED)
+            return
+        via = max(found, key=found.__getitem__)
+        self._draft.note(
+            name, f"{text} Yet `{via.column}` leads {found[via]:,} of them to a tenant.", Topic.STRAYS
+        )
+        self._draft.wider_ways[name] = (Way(tenant=own), Way(via=via, where=is_unset))
 
     def _are_tenants_keys(self, table: Surveyed, column: str, values: set[str]) -> bool:
         """An `account_id` may as well be a bank's, or a ledger's."""

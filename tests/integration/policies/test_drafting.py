@@ -281,3 +281,14 @@ def test_a_view_whose_foreign_keys_cross_tenants_is_left_out(url, declaring, joi
     assert ("inner_view" in tables, "outer_view" in tables) == (is_safe, is_safe)
     warnings = declaring(url, tables | {"inner_view": {"tenant": "team_id"}}).warnings
     assert ("rows of different tenants together" not in str(warnings)) == is_safe
+
+
+def test_rows_older_than_the_tenant_column_are_not_offered_to_everyone(url, declaring):
+    execute(url, BASE + """CREATE TABLE hours (team_id int, project_id int REFERENCES projects);
+        INSERT INTO hours VALUES (1, 1), (1, 2), (NULL, 1), (NULL, 3)""")  # fmt: skip
+    text = drafted(url)[0]
+    assert "unowned" not in text
+    assert "Totals will be low in hours" in text
+    widened = re.sub(r"tenant: team_id\s+# any:", "any:", text)
+    declaring(url, yaml.safe_load(widened)["sources"]["app"]["tables"])
+    assert [len(asked("TABLE hours", tenant).rows) for tenant in ("t0", "t1")] == [3, 1]
