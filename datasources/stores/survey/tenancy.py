@@ -58,7 +58,15 @@ class Tenancy:
         is_link = names.noun_of(name) != "user" and any(
             names.is_people(each) and each != name for each in parents
         )
-        return names.is_people(name) and not is_link and name != self.table
+        return names.is_people(name) and (not is_link or bool(self._extended(name))) and name != self.table
+
+    def _extended(self, name: str) -> Via | None:
+        """The path to the person whom a row says more about, as a profile does."""
+        table = self.reader.tables[name]
+        if not names.is_people(name) or self.own_column(name):
+            return None
+        to_people = (via for via in self.paths.suggested_for(table) if names.is_people(via.table))
+        return next((via for via in to_people if via.table != name and (via.column,) in table.unique), None)
 
     def links_to(self, name: str) -> list[Via]:
         """From a row to the tables that make it a member of tenants, as `memberships` does for a user."""
@@ -70,6 +78,12 @@ class Tenancy:
                 for via in self.paths.suggested_for(other)
                 if via.table == name and self._is_link(other, via)
             ]
+            if not self._links[name] and (person := self._extended(name)):
+                self._links[name] = [
+                    link.model_copy(update={"column": person.column})
+                    for link in self.links_to(person.table)
+                    if link.column == person.key
+                ]
         return self._links[name]
 
     def tenant_column_of_link(self, name: str) -> str | None:

@@ -292,3 +292,16 @@ def test_rows_older_than_the_tenant_column_are_not_offered_to_everyone(url, decl
     widened = re.sub(r"tenant: team_id\s+# any:", "any:", text)
     declaring(url, yaml.safe_load(widened)["sources"]["app"]["tables"])
     assert [len(asked("TABLE hours", tenant).rows) for tenant in ("t0", "t1")] == [3, 1]
+
+
+@pytest.mark.parametrize("column", ["id", "user_id"])
+def test_a_profile_belongs_where_its_user_is_a_member(url, declaring, column):
+    execute(url, BASE + f"""CREATE TABLE users (id int PRIMARY KEY); INSERT INTO users VALUES (1), (2);
+        CREATE TABLE members (team_id int, user_id int REFERENCES users); INSERT INTO members VALUES (1, 1), (1, 2), (2, 2);
+        CREATE TABLE profiles ({column} int UNIQUE REFERENCES users, full_name text, phone text);
+        INSERT INTO profiles VALUES (1, 'Ann'), (2, 'Both')""")  # fmt: skip
+    source = drafted(url)[1]
+    assert source["tables"]["profiles"]["via"] == {"column": column, "table": "members", "key": "user_id"}
+    assert not declaring(url, **source).warnings
+    assert asked("SELECT full_name FROM profiles", "t1").rows == [["Both"]]
+    assert "phone" not in asked("TABLE profiles").columns
