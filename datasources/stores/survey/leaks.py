@@ -92,6 +92,19 @@ class Leaks:
         if not self._points_back(table, via):
             yield from self._repeated_keys(via)
             yield from self._against_other_paths(table, route)
+            yield from self._shown_to_several(table, route, via)
+
+    def _shown_to_several(self, table: str, route: Route, via: Via) -> Iterator[Concern]:
+        """A user's notifications may each concern one of their accounts, though no column says which."""
+        if not self._tenancy.is_people(via.table) or self._tenancy.is_people(table):
+            return
+        [seeing] = self._owners.by_row(table, route.where, [(route.step, None)])
+        if count := sum(len(seers) > 1 for seers in seeing):
+            yield Concern(
+                f"its rule runs through `{via.table}`, which tenants share, and shows {counted(count, 'row')} "
+                "to several. Check that none of them concerns just one.",
+                is_leak=False,
+            )
 
     def _given_to_all(self, table: str, where: list[Where], rule: str) -> Iterator[Concern]:
         steps: list[tuple[Step, When]] = []

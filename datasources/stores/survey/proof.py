@@ -61,6 +61,8 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
                 proof.secrets[table.name] = _shown_secrets(table, rule, reader)
                 if leaks and table.name not in broken:
                     concerns += leaks.of(table.name)
+                if table.name not in broken:
+                    concerns += _never_met(table, rule, reader)
         except (QueryFailed, Refused) as error:
             concerns.append(
                 Concern(f"it could not be proved: {str(error).removesuffix('.')}.", is_leak=False)
@@ -122,6 +124,17 @@ def _misspellings(table: Surveyed, rule: TableRule, reader: Reader) -> Iterator[
             yield Concern(
                 f"`{key}` names `{path}`, which no row has{effect}. {hint}", is_leak=not fails_closed
             )
+
+
+def _never_met(table: Surveyed, rule: TableRule, reader: Reader) -> Iterator[Concern]:
+    """As `deleted_at = NULL` is, or a type in the wrong case. Answers would be zero, with no error."""
+    if not rule.conditions or not table.columns or table.by_tenant:
+        return
+    column = [rule.ways[0].column if rule.ways else table.columns[0].name]
+    if reader.survey.read(table.name, column, 1).rows:
+        for where in rule.conditions.values():
+            if not reader.survey.read(table.name, column, 1, [where]).rows:
+                yield Concern(f"no row meets its condition `{where}`.", is_leak=False)
 
 
 def _view_concerns(table: Surveyed, rule: TableRule, policy: Policy) -> Iterator[Concern]:

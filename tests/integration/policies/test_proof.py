@@ -175,3 +175,19 @@ def test_a_large_table_is_sampled_and_says_so(url, declaring, monkeypatch):
     execute(url, "UPDATE refunds SET shop_id = 2 WHERE order_id > 19000")
     with pytest.raises(SetupError, match=r"tables\.refunds"):
         declaring(url, tables)
+
+
+@pytest.mark.parametrize(
+    ("table", "rule", "warning"),
+    [
+        ("carts", OWN | {"where": "id = NULL"}, "no row meets its condition `id = NULL`"),
+        ("notes", {"any": [via("subject_id", "orders", where="subject_type = 'order'")]}, "no row meets"),
+        ("alerts", via("user_id", "users"), "shows 1 row to several"),
+        ("carts", OWN | {"hidden": ["idd"]}, "so the table can't be queried"),
+    ],
+)
+def test_a_rule_that_is_probably_a_mistake_earns_a_warning(url, declaring, table, rule, warning):
+    execute(
+        url, SHOP + "CREATE TABLE alerts (user_id int REFERENCES users); INSERT INTO alerts VALUES (1), (2)"
+    )
+    assert warning in " ".join(declaring(url, SOUND | {table: rule}).warnings)
