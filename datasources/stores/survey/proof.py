@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.policy import Policy, TableRule
-from datasources.stores.survey.leaks import Concern, Leaks, can_follow
+from datasources.stores.survey.leaks import Concern, Leaks, can_follow, check_the_view
 from datasources.stores.survey.owners import Owners
 from datasources.stores.survey.paths import Paths, type_of
 from datasources.stores.survey.protocol import Objection, Origin, Surveyed, View
@@ -61,6 +61,8 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
                 proof.secrets[table.name] = _shown_secrets(table, rule, reader)
                 if leaks and table.name not in broken:
                     concerns += leaks.of(table.name)
+                if table.name not in broken:
+                    concerns += _never_met(table, rule, reader)
         except (QueryFailed, Refused) as error:
             concerns.append(
                 Concern(f"it could not be proved: {str(error).removesuffix('.')}.", is_leak=False)
@@ -118,7 +120,21 @@ def _misspellings(table: Surveyed, rule: TableRule, reader: Reader) -> Iterator[
             fails_closed = (
                 key == "hidden" and not table.is_schemaless and not type_of(table, path.partition(".")[0])
             )
-            yield Concern(f"`{key}` names `{path}`, which no row has. {hint}", is_leak=not fails_closed)
+            effect = ", so the table can't be queried" if fails_closed else ""
+            yield Concern(
+                f"`{key}` names `{path}`, which no row has{effect}. {hint}", is_leak=not fails_closed
+            )
+
+
+def _never_met(table: Surveyed, rule: TableRule, reader: Reader) -> Iterator[Concern]:
+    """As `deleted_at = NULL` is, or a type in the wrong case. Answers would be zero, with no error."""
+    if not rule.conditions or not table.columns or table.by_tenant:
+        return
+    column = [rule.ways[0].column if rule.ways else table.columns[0].name]
+    if reader.survey.read(table.name, column, 1).rows:
+        for where in rule.conditions.values():
+            if not reader.survey.read(table.name, column, 1, [where]).rows:
+                yield Concern(f"no row meets its condition `{where}`.", is_leak=False)
 
 
 def _view_concerns(table: Surveyed, rule: TableRule, policy: Policy) -> Iterator[Concern]:
@@ -143,9 +159,7 @@ def _view_concerns(table: Surveyed, rule: TableRule, policy: Policy) -> Iterator
             f"this view works out a rank or total over all tenants' rows of `{mixed[0]}`. Leave it out."
         )
     elif doubt := doubt_about(view, rule.tenant):
-        yield Concern(
-            f"check that each row of this view draws on one tenant alone, since {doubt}.", is_leak=False
-        )
+        yield check_the_view(doubt)
 
 
 def doubt_about(view: View, tenant_column: str | None) -> str:

@@ -109,6 +109,8 @@ def test_a_table_gets_only_the_rule_that_its_data_proves(url, declaring, schema,
         ("v jsonb", """'{"theme": "dark", "sync": {"refreshToken": "x"}}'""", ["v.sync.refreshToken"]),
         ("v jsonb", """'{"headers": [{"name": "Authorization", "value": "x"}]}'""", ["v.headers.value"]),
         ("v jsonb", """'{"a.b": "sk_live_abcdef"}'""", ["v"]),
+        ("v jsonb", """'{"headers": [["X-Api-Key", "x"]]}'""", ["v.headers"]),
+        ("v jsonb", """'{"headers": [["Accept", "x"]]}'""", None),
         ("sendgrid_key text", "'x'", ["sendgrid_key"]),
         ("sort_key text", "'x'", None),
         ("pin int", "1234", ["pin"]),
@@ -128,11 +130,48 @@ def test_secrets_are_found_by_name_and_by_shape(url, column, value, hidden):
 
 
 @pytest.mark.parametrize(
+    ("table", "columns", "hidden"),
+    [
+        ("settings", "'smtp_password' AS meta_key, 'x' AS meta_value", ["meta_value"]),
+        ("settings", """'smtp_password' AS "optionName", 'x' AS "valueText" """, ["valueText"]),
+        ("settings", "'theme' AS setting_key, 'x' AS setting_value", None),
+        ("invitations", "gen_random_uuid() AS code", ["code"]),
+        ("products", "'x' AS code", None),
+    ],
+)
+def test_a_secret_is_found_by_the_name_beside_it_or_above_it(url, table, columns, hidden):
+    execute(url, f"{BASE} CREATE TABLE {table} AS SELECT team_id, {columns} FROM projects")
+    assert drafted(url)[1]["tables"][table].get("hidden") == hidden
+
+
+@pytest.mark.parametrize(
     "name", ["adminnotes", "team_notes", "apikeys", "personal_access_tokens", "active_admin_comments"]
 )
 def test_the_vendors_and_the_frameworks_tables_are_left_out(url, name):
     execute(url, f"{BASE} CREATE TABLE {name} AS SELECT team_id, 'text' AS body FROM projects")
     assert list(drafted(url)[1]["tables"]) == ["projects", "teams"]
+
+
+@pytest.mark.parametrize(
+    ("author", "is_shown"),
+    [
+        ("admin_users DEFAULT 1", False),
+        ("admin_users", True),
+        ("users DEFAULT 1", False),
+        ("users DEFAULT 2", True),
+        ("users DEFAULT 3", True),
+        ("staff DEFAULT 1", False),
+        ("staff DEFAULT 2", True),
+    ],
+)
+def test_what_only_the_vendors_staff_write_is_left_out(url, author, is_shown):
+    execute(url, BASE + f"""CREATE TABLE admin_users (id int PRIMARY KEY); INSERT INTO admin_users VALUES (1);
+        CREATE TABLE users (id int PRIMARY KEY, is_staff bool); INSERT INTO users VALUES (1, true), (2, true), (3, false);
+        CREATE TABLE memberships (team_id int, user_id int REFERENCES users); INSERT INTO memberships VALUES (1, 2);
+        CREATE TABLE staff (id int PRIMARY KEY, user_id int REFERENCES users); INSERT INTO staff VALUES (1, 1), (2, 2);
+        CREATE TABLE reviews (team_id int, author_id int REFERENCES {author});
+        INSERT INTO reviews VALUES (1), (1)""")  # fmt: skip
+    assert ("reviews" in drafted(url)[1]["tables"]) == is_shown
 
 
 def test_sampled_json_with_a_secret_is_hidden_whole(url, monkeypatch):
@@ -219,3 +258,50 @@ def test_a_table_that_only_tenants_rows_lead_to_is_not_offered_as_shared(url):
         CREATE TABLE clients (team_id int, address_id int REFERENCES addresses);
         INSERT INTO clients SELECT 1 + id % 2, id FROM addresses""")  # fmt: skip
     assert "# addresses: {via: {column: id, table: clients, key: address_id}}" in drafted(url)[0]
+
+
+@pytest.mark.parametrize(
+    ("joined", "is_safe"),
+    [
+        ("projects b ON b.id = a.parent_id", True),
+        ("projects b ON b.id = a.template_id", False),
+        ("projects b ON b.template_id = a.id", False),
+        ("kinds b ON b.id = a.kind_id", True),
+        ("kinds k ON k.id = a.kind_id JOIN projects b ON b.kind_id = k.id", False),
+    ],
+)
+def test_a_view_whose_foreign_keys_cross_tenants_is_left_out(url, declaring, joined, is_safe):
+    execute(url, BASE + f"""CREATE TABLE kinds (id int PRIMARY KEY, team_id int); INSERT INTO kinds VALUES (1);
+        ALTER TABLE projects ADD parent_id int REFERENCES projects, ADD template_id int REFERENCES projects DEFAULT 1,
+            ADD kind_id int REFERENCES kinds DEFAULT 1;
+        UPDATE projects SET parent_id = id - 1 WHERE id IN (2, 4);
+        CREATE VIEW inner_view AS SELECT a.team_id, b.id FROM projects a JOIN {joined};
+        CREATE VIEW outer_view AS TABLE inner_view""")  # fmt: skip
+    tables = drafted(url)[1]["tables"]
+    assert ("inner_view" in tables, "outer_view" in tables) == (is_safe, is_safe)
+    warnings = declaring(url, tables | {"inner_view": {"tenant": "team_id"}}).warnings
+    assert ("rows of different tenants together" not in str(warnings)) == is_safe
+
+
+def test_rows_older_than_the_tenant_column_are_not_offered_to_everyone(url, declaring):
+    execute(url, BASE + """CREATE TABLE hours (team_id int, project_id int REFERENCES projects);
+        INSERT INTO hours VALUES (1, 1), (1, 2), (NULL, 1), (NULL, 3)""")  # fmt: skip
+    text = drafted(url)[0]
+    assert "unowned" not in text
+    assert "Totals will be low in hours" in text
+    widened = re.sub(r"tenant: team_id\s+# any:", "any:", text)
+    declaring(url, yaml.safe_load(widened)["sources"]["app"]["tables"])
+    assert [len(asked("TABLE hours", tenant).rows) for tenant in ("t0", "t1")] == [3, 1]
+
+
+@pytest.mark.parametrize("column", ["id", "user_id"])
+def test_a_profile_belongs_where_its_user_is_a_member(url, declaring, column):
+    execute(url, BASE + f"""CREATE TABLE users (id int PRIMARY KEY); INSERT INTO users VALUES (1), (2);
+        CREATE TABLE members (team_id int, user_id int REFERENCES users); INSERT INTO members VALUES (1, 1), (1, 2), (2, 2);
+        CREATE TABLE profiles ({column} int UNIQUE REFERENCES users, full_name text, phone text);
+        INSERT INTO profiles VALUES (1, 'Ann'), (2, 'Both')""")  # fmt: skip
+    source = drafted(url)[1]
+    assert source["tables"]["profiles"]["via"] == {"column": column, "table": "members", "key": "user_id"}
+    assert not declaring(url, **source).warnings
+    assert asked("SELECT full_name FROM profiles", "t1").rows == [["Both"]]
+    assert "phone" not in asked("TABLE profiles").columns
