@@ -89,7 +89,8 @@ def _could_be_narrowed(run: Run, pattern: Pattern) -> bool:
         for each in library.patterns_of(run.tenant_id)
         if all(parameter.type != "name" for parameter in each.entry.parameters.values())
     }
-    return not harmless.issuperset(earlier_runs(run).values_list("answer__verified_query", flat=True))
+    earlier = earlier_runs(run).values_list("answer", flat=True)
+    return any((answer or {}).get("verified_query") not in harmless for answer in earlier)
 
 
 def _deliver(

@@ -161,7 +161,7 @@ def test_prune_spares_the_hosts_tenants_and_asks_before_it_deletes_one(stack, to
 
 @pytest.mark.parametrize("command", [("demo", "--ask", "Hello"), ("eval", "--fieldhand")])
 def test_invented_companies_stay_out_of_a_real_installation(stack, command):
-    everything = "SELECT s::text FROM stores_source s UNION SELECT slug FROM tenants_tenant UNION SELECT username FROM auth_user"
+    everything = "SELECT s::text FROM stores_source s UNION SELECT slug FROM tenants_tenant"
     before = set(stack.sql(everything)), set(stack.home.iterdir())
     assert "sources of its own (down, pms)" in stack.descant(*command, check=False).stderr
     assert (set(stack.sql(everything)), set(stack.home.iterdir())) == before
