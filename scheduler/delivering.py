@@ -120,12 +120,15 @@ def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
     sender = executor.sender_of(schedule.member.tenant)
     if not sender and any(address.lower() != schedule.member.email for address in schedule.email_to):
         raise NotSent("The `email` integration is no longer connected.")
+    removed = set(schedule.member.tenant.members.filter(active=False).values_list("email", flat=True))
+    if not (recipients := [address for address in schedule.email_to if address.lower() not in removed]):
+        raise NotSent("Everybody that it is addressed to has been removed from the tenant.")
     text = _with_sources(_answer_for(schedule, run)).replace("![", "[")
     attachments = attachments_that_fit(artifacts.of_run(schedule.member, run.pk))
     with _with_public_links(schedule, text) as text:
         refused = send_email(
             sender or settings.DEFAULT_FROM_EMAIL,
-            schedule.email_to,
+            recipients,
             _title(schedule),
             text,
             attachments,

@@ -1,12 +1,13 @@
 """Reads the brain's transcript since its last compaction, through a cache.
 
-Messages are only ever added, so a cached copy is at worst short, and PostgreSQL supplies the rest.
+Messages are only ever added, so PostgreSQL supplies what the cached copy lacks. A restore can take messages
+away, so the copy is used only if PostgreSQL still has its last one.
 """
 
 import json
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 from uuid import UUID
 
 from django.conf import settings
@@ -37,19 +38,24 @@ def load(conversation_id: UUID) -> list[Saved]:
     if seconds and (sealed := cache.attempt(lambda redis: redis.getex(key, ex=seconds))):
         with suppress(Undecryptable, UnicodeDecodeError):
             saved = json.loads(unseal(sealed.decode()))
-    newer = _after(conversation_id, saved[-1]["id"] if saved else 0)
-    for row in newer:
-        message: Saved = dict(zip(Saved.__annotations__, row, strict=True))  # type: ignore[assignment]
-        saved = [message] if message["starts_over"] else [*saved, message]
-    if seconds and newer:
-        cache.attempt(lambda redis: redis.set(key, seal(json.dumps(saved)), ex=seconds))
-    return saved
+    current = _brought_up_to_date(conversation_id, saved)
+    if seconds and current != saved:
+        cache.attempt(lambda redis: redis.set(key, seal(json.dumps(current)), ex=seconds))
+    return current
+
+
+def _brought_up_to_date(conversation_id: UUID, cached: list[Saved]) -> list[Saved]:
+    rows = _from(conversation_id, cached[-1]["id"] if cached else 0)
+    newer = [cast(Saved, dict(zip(Saved.__annotations__, row, strict=True))) for row in rows]
+    if not cached or (newer and newer[0]["starts_over"]):
+        return newer
+    return cached + newer[1:] if newer[:1] == cached[-1:] else _brought_up_to_date(conversation_id, [])
 
 
 @compiled
-def _after(conversation_id: UUID, last_known: int) -> QuerySet[Message, Any]:
+def _from(conversation_id: UUID, first_id: int) -> QuerySet[Message, Any]:
     """Nothing from before the last compaction."""
-    rows = Message.objects.filter(conversation_id=conversation_id, id__gt=last_known)
+    rows = Message.objects.filter(conversation_id=conversation_id, id__gte=first_id)
     start = Coalesce(Subquery(rows.filter(starts_over=True).order_by("-id").values("id")[:1]), 0)
     columns = [Cast("run_id", TextField()) if name == "run" else name for name in Saved.__annotations__]
     return rows.filter(id__gte=start).order_by("id").values_list(*columns)

@@ -267,3 +267,13 @@ def test_a_months_budget_holds_under_concurrent_runs_and_outlives_deletion(stack
     assert member.http.get("usage").json().keys() == {"month", "member"}
     assert admin.http.get("usage?month=2020-01").json()["tenant"]["calls"] == 0
     assert admin.http.get("usage?month=soon").status_code == 400
+
+
+def test_a_cached_transcript_that_is_ahead_of_the_database_is_dropped(stack, acme):
+    stack.script = brain(Say("Noted."))
+    conversation = acme.conversation()
+    runs = [acme.ask(text, conversation)["id"] for text in ("apples", "pears", "plums")]
+    # As a restore leaves it, beside the same Redis.
+    stack.sql("DELETE FROM agents_message WHERE run_id = ANY(%s::uuid[])", runs[1:])
+    acme.ask("figs", conversation)
+    assert [text in sent(stack.requests[-1]) for text in ("apples", "pears")] == [True, False]

@@ -13,9 +13,11 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from agents.chat.views.host import urlpatterns
+from agents.evals.scripted import Say
 from tests.support.admin import PASSWORD, Admin
 from tests.support.browser import give_login
 from tests.support.client import Client
+from tests.support.scripts import brain
 from tests.support.waiting import eventually
 
 COUNT = "SELECT count(*) FROM leads"
@@ -104,6 +106,10 @@ def test_the_recipe_in_the_docs_sets_the_zone_and_removes_a_leaver(stack, backen
     assert backend.get("tenants/org-77").json()["timezone"] == "Australia/Sydney"
     wanted = {"prompt": "Report", "cron": "0 0 1 1 *", "email_to": [user.email]}
     schedule = jo.http.post("schedules", json=wanted).raise_for_status().json()["id"]
+    colleague = "members: {al@sydney.example: admin}, integrations: {email: {from: bot@sydney.example}}"
+    stack.apply(f"tenants: {{org-77: {{name: Sydney Lets, {colleague}}}}}")
+    al, wanted["email_to"] = stack.client("org-77", "al@sydney.example"), ["al@sydney.example", user.email]
+    shared = al.http.post("schedules", json=wanted).raise_for_status().json()["id"]
 
     for _ in range(2):
         recipe["user_left"](org, user.email)
@@ -112,7 +118,10 @@ def test_the_recipe_in_the_docs_sets_the_zone_and_removes_a_leaver(stack, backen
     eventually(
         lambda: stack.sql("SELECT status FROM scheduler_schedule WHERE id = %s", schedule) == [("paused",)]
     )
-    assert not stack.mail.messages
+    stack.script = brain(Say("All is well."))
+    al.http.post(f"schedules/{shared}/occurrences", json={}).raise_for_status()
+    [message] = eventually(lambda: stack.mail.messages)
+    assert message["To"] == "al@sydney.example"
 
 
 @pytest.mark.parametrize(
