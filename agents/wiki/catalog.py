@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agents.wiki.codes import is_named_as_code, may_hold_codes
-from agents.wiki.joining import Join, joins_of
+from agents.wiki.joining import Join, joins_of, polymorphic_joins
 from agents.wiki.plans import Plan
 from agents.wiki.rendering import (
     CODES_SHOWN,
@@ -58,7 +58,7 @@ class Catalog:
         self._unseen = Unseen(tables, policy)
         self._own: dict[str, list[Join]] = defaultdict(list)
         self._incoming: dict[str, list[Join]] = defaultdict(list)
-        for join in joins_of(tables):
+        for join in (*joins_of(tables), *polymorphic_joins(tables, policy, self._unseen.shows)):
             if join.is_guess and self._is_to_the_tenant(join):
                 continue
             self._own[join.table].append(join)
@@ -104,13 +104,7 @@ class Catalog:
         """Only the declared ones. A guess is shown to a tenant once that tenant's rows have had their say."""
         own = [join for join in self._own[table.name] if not join.is_guess]
         lines = [Line(join_clause(join, self._probes)) for join in own[:MAX_OWN_JOINS]]
-        incoming = [
-            f"{join.table}.{join.columns[0]}"
-            if len(join.columns) == 1
-            else f"{join.table} ({', '.join(join.columns)})"
-            for join in self._incoming[table.name]
-            if not join.is_guess
-        ]
+        incoming = [_reference(join) for join in self._incoming[table.name] if not join.is_guess]
         if incoming:
             more = ", …" if incoming[MAX_INCOMING_JOINS:] else ""
             lines.append(Line(one_line(f"Referenced by: {', '.join(incoming[:MAX_INCOMING_JOINS])}{more}")))
@@ -162,6 +156,12 @@ class Catalog:
                 *[join for join in incoming if join.is_guess][:MAX_INCOMING_JOINS],
             ],
         )
+
+
+def _reference(join: Join) -> str:
+    if len(join.columns) > 1:
+        return f"{join.table} ({', '.join(join.columns)})"
+    return f"{join.table}.{join.columns[0]}" + (f" where {' = '.join(join.when)}" if join.when else "")
 
 
 def _labelled(name: str, labels: Mapping[str, str]) -> Line:

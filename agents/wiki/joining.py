@@ -1,17 +1,19 @@
-"""Every join of a source: those that it declares, and those that its names suggest.
+"""Every join of a source: those that it or its policy declares, and those that its names suggest.
 
 These guesses are bolder than a policy's draft may be, since each is checked against a tenant's rows before
 it is shown, and a wrong one costs search very little.
 """
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from os.path import commonprefix
 
 from datasources.stores.joins import singular, squeezed
+from datasources.stores.policy import Policy, Where
 from datasources.stores.protocol import Table
 from workspace.text import words_of
 
@@ -19,6 +21,7 @@ from workspace.text import words_of
 _KEY_ENDINGS = ("id", "uuid", "key", "code", "no", "num", "number", "name")
 #: Shorter names occur inside others by chance.
 _SHORTEST_START, _SHORTEST_ENDING = 3, 5
+_EQUALITY = re.compile(r"""\s*"?([\w.]+)"?\s*==?\s*('[^']*'|"[^"]*"|\d+)\s*""")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Join:
     parent: str
     keys: tuple[str, ...]
     is_guess: bool = False
+    #: For a polymorphic parent: the column that names it, and the literal there.
+    when: tuple[str, str] | None = None
 
 
 def joins_of(tables: Sequence[Table]) -> list[Join]:
@@ -45,6 +50,29 @@ def joins_of(tables: Sequence[Table]) -> list[Join]:
             linked.add((guess.parent, guess.keys, guess.table, guess.columns))
             joins.append(guess)
     return joins
+
+
+def polymorphic_joins(
+    tables: Sequence[Table], policy: Policy, shows: Callable[[Table, str], bool]
+) -> Iterator[Join]:
+    """No foreign key says these, and without their type they match other parents' rows."""
+    by_name = {table.name: table for table in tables}
+    for table in tables:
+        rule = policy.rule(table.name)
+        for way in rule.any if rule else ():
+            if (via := way.via) and via.table in by_name and (when := _equality(way.where)):
+                named = [(table, via.column), (table, when[0]), (by_name[via.table], via.key)]
+                if all(shows(*each) for each in named):
+                    yield Join(table.name, (via.column,), via.table, (via.key,), when=when)
+
+
+def _equality(where: Where | None) -> tuple[str, str] | None:
+    """Any other condition might tell of a hidden column."""
+    if isinstance(where, dict) and len(where) == 1:
+        [(field, value)] = where.items()
+        return (field, json.dumps(value)) if isinstance(value, str | int) else None
+    found = _EQUALITY.fullmatch(where) if isinstance(where, str) else None
+    return (found[1], found[2]) if found else None
 
 
 def _guesses(tables: Sequence[Table]) -> Iterator[Join]:

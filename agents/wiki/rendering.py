@@ -66,6 +66,8 @@ def join_clause(join: Join, probes: Probes) -> str:
         f"{table}.{probes.spell_column(column)} = {alias}.{probes.spell_column(key)}"
         for column, key in zip(join.columns, join.keys, strict=True)
     )
+    if join.when:
+        condition += f" AND {table}.{probes.spell_column(join.when[0])} = {join.when[1]}"
     return one_line(f"ON {condition}" if alias == parent else f"JOIN {parent} AS {alias} ON {condition}")
 
 

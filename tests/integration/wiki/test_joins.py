@@ -21,6 +21,16 @@ def test_declared_joins_are_whole_on_clauses(wiki):
     assert joins_on(wiki.page("staff")) == ["JOIN staff AS parent ON staff.boss = parent.id"]
 
 
+def test_a_polymorphic_join_comes_with_its_type_unless_that_is_hidden(wiki):
+    wiki.sql("CREATE TABLE jobs (id int PRIMARY KEY, org int); CREATE TABLE notes (kind text, about int)")
+    notes = {"any": [{"via": {"column": "about", "table": "jobs", "key": "id"}, "where": "kind = 'Job'"}]}
+    wiki.apply(tables={"jobs": {"tenant": "org"}, "notes": notes})
+    assert joins_on(wiki.page("notes")) == ["ON notes.about = jobs.id AND notes.kind = 'Job'"]
+    assert joins_on(wiki.page("jobs")) == ["Referenced by: notes.about where kind = 'Job'"]
+    wiki.apply(tables={"jobs": {"tenant": "org"}, "notes": notes | {"hidden": ["kind"]}})
+    assert "kind" not in wiki.page("notes") + wiki.page("jobs")
+
+
 def test_guessed_joins_are_marked_and_checked_against_the_rows(wiki):
     wiki.sql("""
         CREATE TABLE publication AS SELECT n AS pid, 900 + n AS journal_id, 'x' AS venue_id FROM generate_series(1, 4) n;
