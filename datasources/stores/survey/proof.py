@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from datasources.stores.errors import QueryFailed, Refused
@@ -55,18 +56,15 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
         concerns = list(_view_concerns(table, rule, policy)) if table.view else []
         if table.unreadable:
             concerns.append(Concern(f"it could not be proved: {table.unreadable}.", is_leak=False))
-        try:
+        with _tried(concerns):
             concerns += _misspellings(table, policy.tables.get(table.name, rule), reader)
-            if not table.unreadable:
+        if not table.unreadable:
+            with _tried(concerns):
                 proof.secrets[table.name] = _shown_secrets(table, rule, reader)
-                if leaks and table.name not in broken:
-                    concerns += leaks.of(table.name)
-                if table.name not in broken:
-                    concerns += _never_met(table, rule, reader)
-        except (QueryFailed, Refused) as error:
-            concerns.append(
-                Concern(f"it could not be proved: {str(error).removesuffix('.')}.", is_leak=False)
-            )
+        if not table.unreadable and table.name not in broken:
+            with _tried(concerns):
+                concerns += leaks.of(table.name) if leaks else ()
+                concerns += _never_met(table, rule, reader)
         if refusal := next((each for each in concerns if each.is_leak), None):
             proof.objections.append(Objection(("tables", table.name), refusal.text))
         else:
@@ -75,6 +73,15 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
     proof.sampled_for_secrets = sorted(reader.sampled_for_secrets)
     proof.schemaless = {table.name for table, _ in listed if table.is_schemaless}
     return proof
+
+
+@contextmanager
+def _tried(concerns: list[Concern]) -> Iterator[None]:
+    """A check that fails spoils only itself."""
+    try:
+        yield
+    except (QueryFailed, Refused) as error:
+        concerns.append(Concern(f"it could not be proved: {str(error).removesuffix('.')}.", is_leak=False))
 
 
 def _shown_secrets(table: Surveyed, rule: TableRule, reader: Reader) -> dict[str, str]:

@@ -191,3 +191,9 @@ def test_a_rule_that_is_probably_a_mistake_earns_a_warning(url, declaring, table
         url, SHOP + "CREATE TABLE alerts (user_id int REFERENCES users); INSERT INTO alerts VALUES (1), (2)"
     )
     assert warning in " ".join(declaring(url, SOUND | {table: rule}).warnings)
+
+
+def test_a_leak_is_found_though_another_check_of_its_table_fails(url, declaring):
+    execute(url, SHOP + r"""ALTER TABLE refunds ADD log json DEFAULT '{"key": "\u0000"}'""")
+    with pytest.raises(SetupError, match=r"tables\.refunds: `shared: true` shows"):
+        declaring(url, SOUND | {"refunds": {"shared": True, "hidden": ["log.key"]}})
