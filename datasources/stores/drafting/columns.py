@@ -94,7 +94,14 @@ class ColumnDrafter:
         can_be_named = all(re.fullmatch(r"[^\W\d]\w{0,19}(-\w{1,19})*", key) for key in path[1:])
         holds_keys = not table.vectors and (table.is_schemaless or type_of(table, path[0]) in JSON_TYPES)
         is_all_seen = table.name not in self._reader.sampled_for_secrets
-        is_exact = can_be_named and holds_keys and is_all_seen and len(path) <= MAX_HIDDEN_DEPTH
+        # PostgreSQL can't take a key out of `json` that has a U+0000 anywhere.
+        values = self._reader.contents(table.name).values
+        has_nul = type_of(table, path[0]) == "json" and any(
+            "\0" in str(value) for each in values if each[0] == path[0] for value in values[each]
+        )
+        is_exact = (
+            can_be_named and holds_keys and is_all_seen and not has_nul and len(path) <= MAX_HIDDEN_DEPTH
+        )
         return ".".join(path) if is_exact else path[0]
 
     def _why_few_columns(self, table: Surveyed, rule: TableRule) -> str:

@@ -159,7 +159,8 @@ class RowDrafter:
             )
             found = {via: sum(map(bool, owners)) for via, owners in zip(vias, by_via, strict=True)}
         if not any(found.values()):
-            self._draft.note(name, text, Topic.UNOWNED)
+            # People without a tenant are the vendor's staff, or have yet to join one.
+            self._draft.note(name, text, None if self._tenancy.is_people(name) else Topic.UNOWNED)
             return
         via = max(found, key=found.__getitem__)
         self._draft.note(

@@ -38,7 +38,7 @@ def rule_for_view(
     rule = rule.model_copy(update={"hidden": tuple(hidden)})
 
     if doubt := table.unreadable or doubt_about(view, tenant) or _doubt_from_data(view, leaks):
-        return LeftOut(f"a row of this view may draw on several tenants, since {doubt}", rule)
+        return LeftOut(f"a row of this view may draw on several tenants ({doubt})", rule)
     for name in beneath:
         if name not in draft.rules or name in shared_rows:
             return LeftOut(f"this view reads `{name}`, which is left out or shared between tenants", rule)

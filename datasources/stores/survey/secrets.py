@@ -51,7 +51,8 @@ _SURE_SHAPES = {
         r"|hooks\.slack\.com/|/api/webhooks/|otpauth://"
     ),
     "serialized text with a secret": (
-        r"""(?i:(password|passwd|secret|token|api_?key|private_key|digest))(\\?["']\s*(:|=>|;)|=\S|: \S{6,}\s*(\n|$))"""
+        r"""(?i:(password|passwd|secret|token|api_?key|private_key|digest))"""
+        r"""(\\?["']\s*(:|=>|;)|=\S|>[^<\s][^<]*</|: \S{6,}\s*(\n|$))"""
     ),
 }
 _SURE = {shape: re.compile(pattern) for shape, pattern in _SURE_SHAPES.items()}

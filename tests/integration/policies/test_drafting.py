@@ -111,6 +111,8 @@ def test_a_table_gets_only_the_rule_that_its_data_proves(url, declaring, schema,
         ("v jsonb", """'{"a.b": "sk_live_abcdef"}'""", ["v"]),
         ("v jsonb", """'{"headers": [["X-Api-Key", "x"]]}'""", ["v.headers"]),
         ("v jsonb", """'{"headers": [["Accept", "x"]]}'""", None),
+        ("v json", r"""'{"token": "x", "log": "\u0000"}'""", ["v"]),
+        ("v xml", "'<smtp><password>x</password></smtp>'", ["v"]),
         ("sendgrid_key text", "'x'", ["sendgrid_key"]),
         ("sort_key text", "'x'", None),
         ("pin int", "1234", ["pin"]),
@@ -305,3 +307,10 @@ def test_a_profile_belongs_where_its_user_is_a_member(url, declaring, column):
     assert not declaring(url, **source).warnings
     assert asked("SELECT full_name FROM profiles", "t1").rows == [["Both"]]
     assert "phone" not in asked("TABLE profiles").columns
+
+
+def test_people_without_a_tenant_are_not_offered_to_everyone(url):
+    execute(
+        url, BASE + "CREATE TABLE users (id int, team_id int); INSERT INTO users VALUES (1, 1), (2, NULL)"
+    )
+    assert "unowned" not in drafted(url)[0]
