@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
-from datasources.stores.errors import Refused, Unavailable
+from datasources.stores.errors import Refused
 from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
 from datasources.stores.postgres.conditions import write_condition
 from datasources.stores.postgres.syntax import quote_name, quote_text
@@ -105,10 +105,10 @@ class Ownership:
 
     def _key_for(self, relation: Relation, attribute: Attribute) -> Any:
         if not fits(self.scope.key, attribute.base_type.removeprefix("_")):
-            raise Unavailable(
+            # Not Unavailable, which would pause the table for every tenant.
+            raise Refused(
                 f"The tenant's key for this source has the wrong type for {relation.label}. "
-                "An administrator must correct it.",
-                frozenset({relation.label}),
+                "An administrator must correct it."
             )
         return self.scope.key
 

@@ -127,3 +127,12 @@ def test_a_source_of_the_first_release_keeps_its_columns(url, declaring):
     assert columns() == ["id", "shop_id"]
     execute(url, "ALTER TABLE carts ADD colour text")
     assert columns() == ["id", "shop_id"]
+
+
+def test_one_tenants_bad_key_pauses_nothing_for_the_others(url, declaring, settings):
+    settings.DESCANT_BREAKER_FAILURES = 1
+    execute(url, "CREATE TABLE jobs AS SELECT 1 AS org")
+    declaring(url, {"jobs": {"tenant": "org"}}, keys=[1, "acme"])
+    with pytest.raises(Refused, match="wrong type"):
+        asked("TABLE jobs", "t1")
+    assert asked("TABLE jobs").rows == [[1]]
