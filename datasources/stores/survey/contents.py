@@ -11,8 +11,8 @@ MAX_DEPTH = 12
 #: Of each path, this many different values are kept.
 VALUES_PER_PATH = 3000
 #: Settings and headers are often kept as {name: smtp_password, value: …}, or as `meta_key` and `meta_value`.
-_LABELS = frozenset(("key", "name", "var", "variable", "setting", "option", "param", "header", "property"))
-_VALUES = frozenset(("value", "val"))
+_LABELS = frozenset("key k name var variable setting option param header property".split())
+_VALUES = frozenset(("value", "val", "v"))
 
 Path = tuple[str, ...]
 
