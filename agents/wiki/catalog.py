@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agents.wiki.codes import is_named_as_code, may_hold_codes
 from agents.wiki.joining import Join, joins_of, polymorphic_joins
@@ -58,7 +58,9 @@ class Catalog:
         self._unseen = Unseen(tables, policy)
         self._own: dict[str, list[Join]] = defaultdict(list)
         self._incoming: dict[str, list[Join]] = defaultdict(list)
-        for join in (*joins_of(tables), *polymorphic_joins(tables, policy, self._unseen.shows)):
+        typed = list(polymorphic_joins(tables, policy, self._unseen.shows))
+        untyped = {replace(join, when=None) for join in typed}
+        for join in (*(join for join in joins_of(tables) if join not in untyped), *typed):
             if join.is_guess and self._is_to_the_tenant(join):
                 continue
             self._own[join.table].append(join)

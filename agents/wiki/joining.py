@@ -15,6 +15,7 @@ from os.path import commonprefix
 from datasources.stores.joins import singular, squeezed
 from datasources.stores.policy import Policy, Where
 from datasources.stores.protocol import Table
+from datasources.stores.survey.names import names_a_type
 from workspace.text import words_of
 
 #: What may follow a table's name in the name of its key, best first.
@@ -62,7 +63,7 @@ def polymorphic_joins(
         for way in rule.any if rule else ():
             if (via := way.via) and via.table in by_name and (when := _equality(way.where)):
                 named = [(table, via.column), (table, when[0]), (by_name[via.table], via.key)]
-                if all(shows(*each) for each in named):
+                if names_a_type(when[0]) and all(shows(*each) for each in named):
                     yield Join(table.name, (via.column,), via.table, (via.key,), when=when)
 
 

@@ -117,6 +117,11 @@ def names_a_person(column: str) -> bool:
     return bool(_ROLES.fullmatch(stem_of(column.rpartition(".")[2])))
 
 
+def names_a_type(column: str) -> bool:
+    """As `notable_type`, `onModel` and `content_type_id` do."""
+    return stem_of(column).rpartition(" ")[2] in ("type", "kind", "model", "class", "collection")
+
+
 def is_membership(table: str) -> bool:
     return bool(_MEMBERSHIP.search(noun_of(table)) or re.match(r"user ", noun_of(table)))
 

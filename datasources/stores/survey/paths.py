@@ -21,7 +21,6 @@ VALUES_TRIED = 300
 MOST_TABLES_TRIED = 60
 MOST_TYPES = 40
 
-_TYPE_WORDS = ("type", "kind", "model", "class", "collection")
 _UNIVERSAL_IDS = re.compile(r"uuid|objectId")
 _ID_TYPES = re.compile(r"int|numeric|char|text|string|uuid|objectId|long|double|bytes|binary")
 _CONTENT_TYPES = "django_content_type"
@@ -158,9 +157,9 @@ def polymorphic_pairs(table: Surveyed) -> Iterator[tuple[str, str]]:
     """Columns named like `notable_type` and `notable_id`, `onModel` and `on`, or Django's pair."""
     columns = [column.name for column in table.columns]
     for column in columns:
-        *prefix, last = names.stem_of(column).split() or [""]
-        if last not in _TYPE_WORDS:
+        if not names.names_a_type(column):
             continue
+        prefix = names.stem_of(column).split()[:-1]
         stems = [" ".join(prefix)]
         if prefix[-1:] == ["content"]:
             stems.append(" ".join([*prefix[:-1], "object"]))

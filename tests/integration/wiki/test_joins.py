@@ -27,6 +27,9 @@ def test_a_polymorphic_join_comes_with_its_type_unless_that_is_hidden(wiki):
     wiki.apply(tables={"jobs": {"tenant": "org"}, "notes": notes})
     assert joins_on(wiki.page("notes")) == ["ON notes.about = jobs.id AND notes.kind = 'Job'"]
     assert joins_on(wiki.page("jobs")) == ["Referenced by: notes.about where kind = 'Job'"]
+    wiki.sql("ALTER TABLE notes ADD FOREIGN KEY (about) REFERENCES jobs")  # As MongoDB's `via` declares one.
+    wiki.refresh()
+    assert joins_on(wiki.page("notes")) == ["ON notes.about = jobs.id AND notes.kind = 'Job'"]
     wiki.apply(tables={"jobs": {"tenant": "org"}, "notes": notes | {"hidden": ["kind"]}})
     assert "kind" not in wiki.page("notes") + wiki.page("jobs")
 
