@@ -179,6 +179,8 @@ def test_a_form_names_a_mistake_keeps_a_secret_and_reads_no_variable(stack, root
     assert [
         client.query("linden", f"SELECT {column} FROM leads").status_code for column in ("id", "name")
     ] == [200, 422]
+    # A shared file could narrow the question, and would send it to the brain.
+    stack.sql("UPDATE files_file SET content = NULL WHERE tenant_id = %s", linden)
     assert client.ask("Linden leads")["citations"][0]["rows"] == [["${SECRET_KEY}"]]
 
 
@@ -213,7 +215,7 @@ def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root
 def test_every_model_is_exported_or_known_to_hold_nothing_of_a_tenants_own():
     credentials = {"ApiToken", "OAuthRecord", "SignIn", "ServerKey", "MintedToken", "PublicLink", "Ticket"}
     derived = {"Chunk", "Embedding", "UploadedTable", "Step", "Reservation", "Prediction", "Circuit"}
-    operators = {"Source", "Integration"}
+    operators = {"Source", "Integration", "Restore"}
     ours = [model for model in apps.get_models() if not model.__module__.startswith("django.")]
     assert {
         model.__name__ for model in ours if model._meta.label not in EXPORTED

@@ -72,24 +72,24 @@ def test_a_host_keeps_its_tenants_and_members_in_step(stack, backend, host):
 
 def test_another_tenants_key_is_refused_by_the_host_api_and_the_admin(stack, backend):
     for key in (1, "1", "01"):
-        reply = backend.put("tenants/larch", json={"name": "Larch", "sources": {"pms": key}})
-        assert (reply.status_code, "acme, larch have the same key" in reply.text) == (409, True)
-    assert backend.get("tenants/larch").status_code == 404
+        reply = backend.put("tenants/tamarack", json={"name": "Tamarack", "sources": {"pms": key}})
+        assert (reply.status_code, "acme, tamarack have the same key" in reply.text) == (409, True)
+    assert backend.get("tenants/tamarack").status_code == 404
 
-    backend.put("tenants/larch", json={"name": "Larch"}).raise_for_status()
+    backend.put("tenants/tamarack", json={"name": "Tamarack"}).raise_for_status()
     give_login(stack, "keys@descant.example")
     stack.sql(
         "UPDATE auth_user SET is_superuser = true, is_staff = true WHERE username = 'keys@descant.example'"
     )
     assert (admin := Admin(stack.url)).sign_in("keys@descant.example")
     [(tenant, source)] = stack.sql(
-        "SELECT t.id, s.id FROM tenants_tenant t, stores_source s WHERE slug = 'larch' AND s.name = 'pms'"
+        "SELECT t.id, s.id FROM tenants_tenant t, stores_source s WHERE slug = 'tamarack' AND s.name = 'pms'"
     )
     assert (
         "have the same key"
         in admin.submit("/admin/stores/access/add/", tenant=tenant, source=source, key="2").text
     )
-    assert backend.get("tenants/larch").json()["sources"] == {}
+    assert backend.get("tenants/tamarack").json()["sources"] == {}
 
 
 def test_the_recipe_in_the_docs_sets_the_zone_and_removes_a_leaver(stack, backend, host, monkeypatch):

@@ -1,5 +1,7 @@
 """Keeps invented companies out of an installation that is in real use."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from urllib.parse import urlsplit
 
@@ -18,17 +20,16 @@ from workspace.tenants.secrets import Undecryptable, unseal
 from workspace.text import listed
 
 
-def refuse_real_use() -> None:
-    """Reads only what every release has stored, so that a refusal needs no migration."""
-    if not (settings.DATABASE_URL or has_data(settings.DESCANT_HOME, "postgres")):
-        return
-    with services("postgres", migrated=False):
-        found = _real_things() if Source._meta.db_table in connection.introspection.table_names() else ""
-    if found:
-        raise SetupError(
-            f"This installation has {found}, and the demo would write its own among them. Nothing was changed. "
-            "Run it apart, with a new DESCANT_HOME and without DATABASE_URL and REDIS_URL."
-        )
+@contextmanager
+def apart_from_real_use() -> Iterator[None]:
+    """Reads only what every release has stored, so that a refusal needs no migration and starts no other server."""
+    with services("postgres", migrated=False, announce=True):
+        if Source._meta.db_table in connection.introspection.table_names() and (found := _real_things()):
+            raise SetupError(
+                f"This installation has {found}, and the demo would write its own among them. Nothing was "
+                "changed. Run it apart, with a new DESCANT_HOME and without DATABASE_URL and REDIS_URL."
+            )
+        yield
 
 
 def _real_things() -> str:

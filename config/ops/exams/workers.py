@@ -10,7 +10,7 @@ from agents.evals.exam.schema import Exam
 from agents.llm.providers import missing_key
 from config.ops.asking import a_worker
 from config.ops.demo import setup
-from config.ops.demo.separation import refuse_real_use
+from config.ops.demo.separation import apart_from_real_use
 from config.ops.errors import SetupError
 from config.ops.exams import fieldhand
 from config.ops.management.base import demo_stores
@@ -49,8 +49,7 @@ def _demo_loaded(urls: dict[str, str]) -> Iterator[None]:
 def _on_invented_data(
     exam: Exam, stores: Sequence[str], loaded: Callable[[dict[str, str]], AbstractContextManager[None]]
 ) -> Iterator[tuple[Supervisor | None, bool]]:
-    refuse_real_use()
-    with services("postgres", "redis", *stores, migrated=False, announce=True) as urls:
+    with apart_from_real_use(), services("postgres", "redis", *stores, migrated=False, announce=True) as urls:
         check_redis()
         migrate()
         if not a_worker_answers(timeout=1):

@@ -139,6 +139,8 @@ def explain(
         case "extra_forbidden", _:
             known = keys_at(keys[len(under) :])
             message = f"unknown key.{_suggestion(str(keys[-1]), known)} Keys here: {', '.join(known)}."
+            if not str(keys[-1]).isidentifier():
+                message += " Inside {…}, put quotes around a value that has a comma."
         case "missing", _:
             message = "this key is required"
         case "model_type" | "dict_type", _:

@@ -78,7 +78,7 @@ class PostgresStore:
             try:
                 self.check_key(scope.key)
             except ValueError:
-                raise Unavailable("This tenant has no valid key for the source.") from None
+                raise Refused("This tenant has no valid key for the source.") from None
         catalog = self._catalog()
         try:
             return guard(query, scope, catalog)

@@ -127,12 +127,23 @@ def test_an_answer_goes_on_from_where_the_socket_broke(stack, ann):
 
         socket.connect_to_server().on_message(pass_on)
 
-    ann.page.route_web_socket(re.compile("/ws/"), relay)
-    ann.page.reload()
+    conversation = stack.client("elm", "ann@elm.example").conversation()
+    ann.page.route_web_socket(re.compile(f"/ws/.*{conversation}"), relay)
+    ann.page.goto("about:blank")
+    ann.page.goto(f"{stack.url}/#{conversation}")
     stack.script = brain(Say(text := "All of this arrives, and only once. " * 8))
     ann.ask("Go")
     expect(ann.answer).to_have_text(text)
     assert cursors == [0, *seen]
+
+
+def test_a_blank_conversation_keeps_a_socket_so_that_other_runs_go_on(stack, ann):
+    stack.script = brain(Say("Noted."))
+    ann.ask("Something to come back to")
+    with ann.page.expect_websocket() as opened:
+        ann.press("New conversation")
+    opened.value.wait_for_event("framereceived")
+    expect(ann.turns).to_have_count(0)
 
 
 def test_markup_stays_text_and_files_come_and_go(stack, ann):
@@ -182,6 +193,7 @@ def test_schedules_memory_and_deleting(stack, ann):
     expect(ann.page.locator("dialog")).to_have_count(1)
     assert api.get("files/memory/me.md").json()["content"] == "Call me Ann."
     ann.close_dialog()
+    api.delete("files/memory/me.md").raise_for_status()  # Or a verified question would go to the brain.
 
     ann.ask("How many leads are there altogether?")
     expect(ann.turns.last).to_contain_text("Verified query")

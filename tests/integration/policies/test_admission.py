@@ -121,8 +121,8 @@ def test_a_table_that_appears_later_is_not_shown_unproved(url, declaring):
 def test_a_source_of_the_first_release_keeps_its_columns(url, declaring):
     execute(url, SHOP)
     declaring(url, CARTS)
-    for migration in ("0001_initial", "0002_proof"):
-        MigrationExecutor(connection).migrate([("stores", migration)])
+    MigrationExecutor(connection).migrate([("stores", "0001_initial")])
+    (executor := MigrationExecutor(connection)).migrate(executor.loader.graph.leaf_nodes("stores"))
     assert Source.objects.get().proof is None
     assert columns() == ["id", "shop_id"]
     execute(url, "ALTER TABLE carts ADD colour text")

@@ -5,7 +5,7 @@ from typing import Any
 from config.ops.asking import ask
 from config.ops.demo import company, setup
 from config.ops.demo.script import SUGGESTED
-from config.ops.demo.separation import refuse_real_use
+from config.ops.demo.separation import apart_from_real_use
 from config.ops.management.base import OpsCommand
 from config.ops.services import check_redis, migrate, services
 from config.ops.serving import choose_port, port_number, serve
@@ -26,10 +26,10 @@ class Command(OpsCommand):
         parser.add_argument("--json", action="store_true", help="with --ask: print the run as JSON")
 
     def handle(self, *args: Any, port: int | None, tenant: str, **options: Any) -> None:
-        refuse_real_use()
         port = choose_port(port)
         os.environ.setdefault("DESCANT_SUGGESTED_QUESTIONS", "|".join(SUGGESTED))
         with (
+            apart_from_real_use(),
             services("postgres", "redis", *setup.STORES, migrated=False, announce=True) as urls,
             setup.outside_services(),
         ):
