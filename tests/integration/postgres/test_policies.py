@@ -38,7 +38,7 @@ def test_kinds_of_key(url, open_store, way, column_type, ours, theirs, key):
 
 @pytest.mark.parametrize("key", [None, True, 1.0, "", "1 OR true", [1], {"$oid": "a"}])
 def test_a_key_that_does_not_fit_sees_nothing(store, key):
-    with pytest.raises((Refused, Unavailable), match="key"):
+    with pytest.raises(Refused, match="key"):
         ask(store, "SELECT * FROM leads", key)
 
 
