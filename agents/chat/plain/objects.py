@@ -48,7 +48,7 @@ def result(value: dict[str, Any], quoted: Quoted) -> Any:
 
 
 _APPROVAL = keys(
-    "id approval_id run_id conversation_id tool arguments schema risk decisions needs_admin status edited reason "
+    "id approval_id run_id conversation_id tool arguments schema risk decisions needs_admin held status edited reason "
     "requested_by expires_at decided_by outcome held"
 ) | {"summary": prose}
 
