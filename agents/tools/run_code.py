@@ -91,11 +91,13 @@ class RunCode(Tool[CodeArguments]):
 
     def _until_approved(self, arguments: CodeArguments, call: ToolCall) -> NeedsApproval | ToolReply | None:
         """None if the code may run. What is approved is the packages, so the code can be run again after a crash."""
-        names = executor.needing_approval(arguments.language, arguments.packages, self._approved(arguments))
-        if not names:
+        if not arguments.packages:
             return None
         if settled := self._gate.settle(call, lambda _: ToolReply("The packages may be installed.")):
             return None if isinstance(settled, ToolReply) and not settled.is_error else settled
+        names = executor.needing_approval(arguments.language, arguments.packages, self._approved(arguments))
+        if not names:
+            return None
         summary = (
             f"Install {', '.join(names)} from a package registry, to run this code. The registry sees each name, "
             "and anybody may have published a package under it."
@@ -123,9 +125,10 @@ class RunCode(Tool[CodeArguments]):
             try:
                 if result := whole.get(id):
                     inputs[f"results/{id}.csv"] = partial(_as_csv, result)
-            except NotWhole:
-                if f"{id}.csv" in code:  # Otherwise `r2` may only be a variable.
-                    raise
+            except NotWhole as lack:
+                raise NotWhole(
+                    f"Not run: {lack} If `{id}` is only a variable in your code, rename it."
+                ) from None
         return inputs
 
     def _files_for(self, code: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A backup is a tar file: PostgreSQL's own dump, and the artifacts on the local disk."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -61,8 +62,16 @@ def restore(path: Path, *, without_secrets: bool = False) -> None:
         dump = Path(folder) / DUMP
         if not without_secrets:
             _refuse_another_key(dump)
-        _execute(f"CREATE TABLE IF NOT EXISTS {RESTORING} ()")
-        if not tables - {RESTORING}:
+        with dump.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if tables - {RESTORING}:
+            if not _execute(f"SELECT FROM {RESTORING} WHERE digest = %s", digest):
+                raise SetupError(
+                    "A restore of another backup was interrupted. Finish it, or use a new database."
+                )
+        else:
+            _execute(f"DROP TABLE IF EXISTS {RESTORING}; CREATE TABLE {RESTORING} (digest text)")
+            _execute(f"INSERT INTO {RESTORING} VALUES (%s)", digest)
             _on_database(
                 "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--no-comments", dump
             )
@@ -95,9 +104,11 @@ def _secrets_in(dump: Path) -> Iterator[str]:
                     yield from filter(None, map(cells.get, sealed))
 
 
-def _execute(statement: str) -> None:
+def _execute(statement: str, *values: str) -> int:
+    """Returns the count of rows."""
     with connection.cursor() as cursor:
-        cursor.execute(statement)
+        cursor.execute(statement, values or None)
+        return int(cursor.rowcount)
 
 
 def _on_database(program: str, *arguments: str | Path) -> None:

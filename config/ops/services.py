@@ -20,7 +20,7 @@ from workspace.database import release_connection
 from workspace.locks import locked
 from workspace.urls import host_of
 
-#: An empty table that exists from the start of a restore to its end, so that no worker starts in between.
+#: A table that exists from the start of a restore to its end, so that no worker starts in between.
 RESTORING = "descant_restoring"
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from agents.evals.scripted import Call, Say
-from tests.support.scripts import brain, call, finalize, query
+from tests.support.scripts import brain, call, finalize, query, sent
 from tests.support.waiting import eventually
 
 SUM = """
@@ -85,6 +85,17 @@ def test_an_unlisted_package_waits_for_approval(stack, acme):
     acme.decide(approval, "reject").raise_for_status()
     assert acme.finished(run_id)["status"] == "done"
     assert "rejected" in stack.requests[-1].tool_results[0]
+
+
+def test_a_rejected_call_does_not_run_on_the_approval_of_another(stack, acme):
+    # Too many packages to install, so that the approved call reaches no registry.
+    wanted = {"language": "python", "code": "pass", "packages": [f"unheard-of-{n}" for n in range(31)]}
+    calls = [Call("run_code", wanted), Call("run_code", wanted | {"code": "print(1)"})]
+    stack.script = brain(Say(calls=calls), Say("That is all."))
+    for approval in acme.pending(run_id := acme.send(acme.conversation(), "Use a library twice")):
+        acme.decide(approval, "reject" if approval["arguments"]["code"] == "print(1)" else "approve")
+    acme.finished(run_id)
+    assert "at most 30" in sent(stack.requests[-1]) and "rejected it" in sent(stack.requests[-1])
 
 
 def test_a_schedules_email_carries_its_files(stack, acme):

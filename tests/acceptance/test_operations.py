@@ -149,7 +149,9 @@ def test_prune_spares_the_hosts_tenants_and_asks_before_it_deletes_one(stack, to
 
     key = {"Authorization": f"Bearer {stack.descant('key', '--name', 'host').stdout.strip()}"}
     httpx.put(f"{stack.url}/api/v1/host/tenants/hosted", json={"name": "H"}, headers=key).raise_for_status()
-    stack.apply("tenants: {dropped: {name: Dropped}}")
+    stack.apply("tenants: {dropped: {name: Dropped, members: {admin@dropped.example: admin}}}")
+    stack.script = brain(Say("Noted."))
+    stack.client("dropped").ask("Hello")
     (path := stack.home / "descant.yaml").write_text(toy_company)
     refused = stack.descant("apply", "--prune", path, input="", check=False)
     assert (slugs(), refused.returncode, "--yes" in refused.stderr) == ({"hosted", "dropped"}, 1, True)

@@ -26,12 +26,17 @@ def test_a_backup_under_another_key_is_refused(empty):
     assert empty.sql(TABLES) == []
 
 
+def test_an_interrupted_restore_is_not_finished_with_another_backup(empty):
+    empty.sql("CREATE TABLE descant_restoring AS SELECT 'another' AS digest; CREATE TABLE loaded ()")
+    assert "another backup was interrupted" in empty.descant("restore", BACKUP, check=False).stderr
+
+
 def test_what_may_have_happened_since_is_held_and_new_work_runs(empty):
     def subjects():
         return [message["Subject"] for message in stack.mail.messages]
 
     stack = empty
-    stack.sql("CREATE TABLE descant_restoring ()")  # As an interrupted restore leaves it.
+    stack.sql("CREATE TABLE descant_restoring (digest text)")  # As an interrupted restore leaves it.
     assert "descant held" in stack.descant("restore", BACKUP).stdout
     stack.start("worker", "web", "beat")
     acme = stack.client("acme")

@@ -59,9 +59,10 @@ def apply(
                 "Nothing was changed. Add --yes to go on."
             )
         report = _save(document, manifest, examined, prune, deleted)
-        for tenant in deleted:
-            tenant_data.erase(tenant)
-            report.removed.append(f"Removed {_with_its_data(tenant)}.")
+    # Each conversation is erased in a transaction of its own. If this is interrupted, the next prune finishes it.
+    for tenant in deleted:
+        tenant_data.erase(tenant)
+        report.removed.append(f"Removed {_with_its_data(tenant)}.")
     return report
 
 
