@@ -1,2 +1,4 @@
-# The name is generic, so start-up checks that no other distribution has taken it.
+"""Answers a member's message: the loop, its tools and models, the runs that make it durable, and the API."""
+
+#: `config.cli` checks this, because another distribution may install a package of the same name.
 OWNER = "descant"

@@ -14,11 +14,14 @@ from django.utils import timezone
 
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Rating, Run
-from agents.runs import admission, lifecycle, pausing, quick, transcripts
-from agents.runs.accounting import usage_of
-from agents.runs.changes import Change, changing
-from agents.runs.engines import engine_for
-from agents.runs.files import described as files_of
+from agents.runs import admission, lifecycle
+from agents.runs.answer.files import described as files_of
+from agents.runs.durability.changes import Change, changing
+from agents.runs.engines import quick
+from agents.runs.engines.choice import engine_for
+from agents.runs.spending.accounting import usage_of
+from agents.runs.transcript import storage
+from agents.runs.waiting import pausing
 from approvals import actions as approvals
 from approvals.models import Approval
 from datasources.integrations.sandbox import executor as sandboxes
@@ -26,14 +29,14 @@ from workspace.artifacts import actions as artifacts
 from workspace.artifacts import uploads
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.tables.common import Options
-from workspace.compiled import compiled
-from workspace.database import insert_with_ids
-from workspace.errors import Conflict, NotFound, Problem
+from workspace.common.errors import Conflict, NotFound, Problem
+from workspace.common.text import storable
+from workspace.db.compiled import compiled
+from workspace.db.statements import insert_with_ids
 from workspace.files import actions as files
 from workspace.files.reading import Files
 from workspace.knowledge import recall
 from workspace.tenants.models import Member
-from workspace.text import storable
 
 KEY_CHARS = 255
 
@@ -182,7 +185,7 @@ def delete_conversation(conversation: Conversation) -> None:
         artifacts.delete_all(conversation.pk)
         Conversation.objects.filter(pk=conversation.pk).delete()
         admission.admit(change)
-    transcripts.forget(conversation.pk)
+    storage.forget(conversation.pk)
     with suppress(Problem):  # One that can't be reached now is removed once it has been idle.
         sandboxes.discard(conversation.member.tenant, conversation.pk)
 

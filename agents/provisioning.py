@@ -12,14 +12,14 @@ from datasources.stores import actions as stores
 from datasources.stores import shared_keys
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
-from workspace.database import lock
-from workspace.errors import NotFound, Problem
+from workspace.common.errors import NotFound, Problem
+from workspace.common.text import shorten, storable
+from workspace.common.zones import zone_named
+from workspace.db.statements import lock
 from workspace.keys import actions as keys
 from workspace.keys.models import ServerKey
 from workspace.tenants import actions as tenants
 from workspace.tenants.models import Detail, Member, Tenant
-from workspace.text import shorten, storable
-from workspace.zones import zone_named
 
 Text = Annotated[str, AfterValidator(storable)]
 

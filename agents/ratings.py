@@ -14,9 +14,9 @@ from agents.verified.drafting import draft
 from agents.verified.entries import Entry
 from agents.verified.models import VerifiedQuery
 from datasources.stores.executor import accesses_of
-from workspace.errors import Conflict, Forbidden, NotFound, Problem
+from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
+from workspace.common.text import storable
 from workspace.tenants.models import Member
-from workspace.text import storable
 
 COMMENT_CHARS = 2000
 

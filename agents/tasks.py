@@ -11,16 +11,18 @@ from django.db import InterfaceError, OperationalError
 from django.utils.module_loading import import_string
 
 from agents.models import Conversation, Step
-from agents.runs import cache, dispatch, waiting
-from agents.runs.brain import run_brain
-from agents.runs.changes import LeaseLost
-from agents.runs.clone import run_clone
-from agents.runs.leases import heartbeat
+from agents.runs.durability import queue
+from agents.runs.durability.changes import LeaseLost
+from agents.runs.durability.leases import heartbeat
+from agents.runs.engines.brain import run_brain
+from agents.runs.engines.clone import run_clone
+from agents.runs.waiting import predictions
 from agents.wiki import upkeep
 from datasources.integrations.sandbox import executor as sandboxes
 from workspace.artifacts import actions as artifacts
-from workspace.database import release_connection
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.db.statements import release_connection
+from workspace.runtime import cache
 
 logger = logging.getLogger(__name__)
 
@@ -50,13 +52,13 @@ def clone(task: Task, step_id: int) -> None:
         while following and following.kind == Step.Kind.CLONE:  # It waited for this one's place.
             following = run_clone(following.pk)
         if following and not task.request.chord:  # Sent by the sweeper, so no callback will come.
-            dispatch.send(following)
+            queue.send(following)
 
 
 @shared_task(name="descant.prediction")
 def prediction(prediction_id: int) -> None:
     with left_to_the_sweeper():
-        waiting.follow(prediction_id)
+        predictions.follow(prediction_id)
 
 
 @shared_task(name="descant.tick")

@@ -11,12 +11,12 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from approvals.models import Approval
-from workspace.compiled import compiled
-from workspace.errors import Conflict, Forbidden, NotFound, Problem
-from workspace.schemas import validate
+from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
+from workspace.common.schemas import validate
+from workspace.common.text import storable, storable_json
+from workspace.db.compiled import compiled
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
-from workspace.text import storable, storable_json
 
 #: Sent, with the `approval`, once a decision is saved. If it is lost, the sweeper finds the decision.
 decided = Signal()

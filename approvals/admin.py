@@ -12,10 +12,10 @@ from django.template.response import TemplateResponse
 from approvals import actions, holds, plain
 from approvals.arguments import as_fields, from_fields
 from approvals.models import Approval
+from workspace.common.text import shorten
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin, is_plain
 from workspace.tenants.logins import acting_as
 from workspace.tenants.models import Member
-from workspace.text import shorten
 
 
 @admin.register(Approval)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from approvals.models import Approval
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 MOST_LINES = 16
 

@@ -4,7 +4,7 @@ from copy import copy
 from typing import Any
 
 from approvals.models import Approval
-from workspace.screening import Screen
+from workspace.common.screening import Screen
 
 #: Of our own tools. One that is missing here shows no arguments.
 _ARGUMENTS = {

@@ -25,7 +25,7 @@ from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, Toolbox, ToolCall, ToolReply
 from agents.harness.transcript import from_user, result_of
 from agents.llm.client import Gateway
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 MODEL = "openai/local"
 SYSTEM = "You answer questions about a lettings company. Look figures up with your tools."

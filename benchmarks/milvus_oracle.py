@@ -4,9 +4,9 @@ import argparse
 import sys
 from contextlib import closing
 
-from benchmarks.milvus_queries import Generator
 from benchmarks.milvus_server import throwaway_server
 from datasources.stores.milvus.source import MilvusStore
+from tests.support.random_queries.milvus import Generator
 from tests.support.toy_milvus import TENANTS, connect, difference, load_toy, oracle_answer, toy_policy
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from config.home import descant_home
-from config.ops.embedded import attached
+from config.ops.processes.embedded import attached
 
 
 @contextmanager

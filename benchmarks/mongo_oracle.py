@@ -5,9 +5,9 @@ import sys
 from contextlib import closing, nullcontext
 from itertools import product
 
-from benchmarks.mongo_pipelines import JOINS, Generator
 from benchmarks.mongo_server import throwaway_server
 from datasources.stores.mongo.source import MongoStore
+from tests.support.random_queries.mongo import JOINS, Generator
 from tests.support.toy_mongo import KEYS, connect, difference, load_toy, oracle_answer, toy_policy, url_of
 
 

@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 
 from agents.evals.scripted import Say
 from benchmarks.stack import throwaway_stack
-from config.ops.processes import accepts_connections, free_port
+from config.ops.processes.children import accepts_connections, free_port
 from tests.support.waiting import eventually
 
 CHUNKS = 60

@@ -7,9 +7,9 @@ from itertools import product
 
 from psycopg.conninfo import make_conninfo
 
-from benchmarks.postgres_queries import Generator
 from benchmarks.postgres_server import new_database, throwaway_server
 from datasources.stores.postgres.source import PostgresStore
+from tests.support.random_queries.postgres import Generator
 from tests.support.toy_postgres import ZONES, difference, load_toy, oracle_at, toy_policy
 
 #: On tables this small the planner would otherwise always choose the same few plans.

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from config.home import descant_home
-from config.ops.embedded import attached
+from config.ops.processes.embedded import attached
 from tests.support.toy_postgres import execute
 
 

@@ -112,7 +112,7 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     django.setup()
     from datasources.integrations.sandbox import executor, toolset
-    from workspace.stop import Stop
+    from workspace.runtime.stop import Stop
     from workspace.tenants.models import Tenant
 
     executor.backend().install(list(toolset.GROUPS.values()), Stop(), print)

@@ -12,7 +12,7 @@ import psycopg
 
 from benchmarks.postgres_server import new_database
 from config.home import descant_home
-from config.ops.embedded import attached
+from config.ops.processes.embedded import attached
 from tests.support.stack import running_stack
 
 

@@ -1,2 +1,4 @@
-# The name is generic, so start-up checks that no other distribution has taken it.
+"""Settings and wiring, and in `ops` everything that an operator runs."""
+
+#: `config.cli` checks this, because another distribution may install a package of the same name.
 OWNER = "descant"

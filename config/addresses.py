@@ -13,7 +13,7 @@ def database(url: str, pool_size: int) -> dict[str, Any]:
     parsed = environ.Env.db_url_config(url or "postgresql:///", engine="django.db.backends.postgresql")
     pool = {"min_size": 1, "max_size": pool_size, "timeout": 10}
     options = {"connect_timeout": 5, "application_name": "descant", **parsed.get("OPTIONS", {}), "pool": pool}
-    return {**parsed, "ENGINE": "workspace.pooled", "OPTIONS": options}
+    return {**parsed, "ENGINE": "workspace.db.backend", "OPTIONS": options}
 
 
 def channel_layers(url: str, namespace: str) -> dict[str, Any]:

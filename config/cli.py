@@ -30,7 +30,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        from config.ops.failures import explain
+        from config.ops.console.failures import explain
 
         if "--traceback" in sys.argv or not (line := explain(error)):
             raise
@@ -41,14 +41,14 @@ def _run(arguments: list[str]) -> None:
     if arguments[:1] in (["--version"], ["version"]):
         print(version("descant"))
         return
-    from workspace.loading import importing_much  # Only once `main` knows that the package is ours.
+    from workspace.runtime.loading import importing_much  # Only once `main` knows that the package is ours.
 
     with importing_much():
         import django
         from django.core.management import execute_from_command_line, get_commands
 
         django.setup()
-        from config.ops.services import services
+        from config.ops.processes.services import services
 
     name = arguments[0] if arguments else "help"
     # Our own commands ask for what they need, once their arguments have been read.

@@ -202,11 +202,11 @@ INSTALLED_APPS = [
     "scheduler",
     "config.ops",
     "drf_spectacular_sidecar",  # Swagger UI's files.
-    "config.ops.admin_site.AdminConfig",
+    "config.admin_site.AdminConfig",
     *(f"django.contrib.{app}" for app in ("auth", "contenttypes", "sessions", "messages")),
 ]
 DESCANT_TOOLS_FROM = ["scheduler.tools.tools"]
-DESCANT_EACH_TICK = ["scheduler.tasks.tick", "agents.runs.recovery.sweep"]
+DESCANT_EACH_TICK = ["scheduler.tasks.tick", "agents.runs.sweeper.sweep"]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "corsheaders.middleware.CorsMiddleware",
@@ -256,7 +256,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "EXCEPTION_HANDLER": "agents.chat.api.handle_exception",
+    "EXCEPTION_HANDLER": "agents.api.base.handle_exception",
     "UNAUTHENTICATED_USER": None,
     "UNICODE_JSON": False,
 }
@@ -266,11 +266,11 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {"format": "%(asctime)s %(levelname)s %(name)s%(in_run)s: %(message)s"},
-        "json": {"()": "workspace.telemetry.JsonFormatter"},
+        "json": {"()": "workspace.runtime.telemetry.JsonFormatter"},
     },
     "filters": {
         "links": {"()": "workspace.artifacts.redaction.HideLinks"},
-        "runs": {"()": "workspace.telemetry.AddRunId"},
+        "runs": {"()": "workspace.runtime.telemetry.AddRunId"},
     },
     "handlers": {
         "stderr": {

@@ -3,14 +3,14 @@ from django.contrib.auth import views as auth
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
-from agents.chat.views.downloads import Download
-from config.ops.openapi import views as openapi
-from config.ops.views import healthz, metrics, readyz
+from agents.api.routes.downloads import Download
+from config.http.openapi import views as openapi
+from config.http.probes import healthz, metrics, readyz
 
 _BRANDED = {"extra_context": {"site_header": "Descant", "site_title": "Descant"}}
 
 urlpatterns = [
-    path("api/v1/", include("agents.chat.urls")),
+    path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("scheduler.views")),
     re_path(r"^d/(?P<token>[0-9a-f]{40})/(?P<name>[^/]*)$", Download.as_view(), name="download"),
     path("", include("agents.chat.web.pages")),
@@ -39,6 +39,6 @@ urlpatterns = [
     path("metrics", metrics),
 ]
 
-handler400 = "agents.chat.api.bad_request"
-handler404 = "agents.chat.api.no_such_route"
-handler500 = "agents.chat.api.internal_error"
+handler400 = "agents.api.base.bad_request"
+handler404 = "agents.api.base.no_such_route"
+handler500 = "agents.api.base.internal_error"

@@ -1,2 +1,4 @@
-# The name is generic, so start-up checks that no other distribution has taken it.
+"""Outside systems: `stores` are only read, and `integrations` have effects."""
+
+#: `config.cli` checks this, because another distribution may install a package of the same name.
 OWNER = "descant"

@@ -1,2 +1,4 @@
-# The name is generic, so start-up checks that no other distribution has taken it.
+"""Questions that are asked on a schedule, and the delivery of their answers."""
+
+#: `config.cli` checks this, because another distribution may install a package of the same name.
 OWNER = "descant"

@@ -19,13 +19,13 @@ from scheduler import claiming
 from scheduler.forms import ChangeForm, ScheduleForm, When
 from scheduler.models import Occurrence, Schedule
 from scheduler.timing import Timing
-from workspace.database import lock
-from workspace.errors import Conflict, NotFound, Problem
+from workspace.common.errors import Conflict, NotFound, Problem
+from workspace.common.text import storable
+from workspace.common.urls import host_of
+from workspace.db.statements import lock
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Detail, Member
 from workspace.tenants.secrets import seal, unseal
-from workspace.text import storable
-from workspace.urls import host_of
 
 LIVE = (Schedule.Status.ACTIVE, Schedule.Status.PAUSED)
 _WHEN = ("cron", "every_minutes", "at")

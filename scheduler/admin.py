@@ -5,8 +5,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from agents.chat.plain.replies import OCCURRENCE
-from agents.chat.plain.shapes import Quoted, pick
+from agents.api.plain.replies import OCCURRENCE
+from agents.api.plain.shapes import Quoted, pick
 from scheduler import actions
 from scheduler.forms import ChangeForm
 from scheduler.models import Schedule

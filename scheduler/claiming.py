@@ -11,7 +11,7 @@ from django.utils import timezone
 from agents.actions import start_scheduled
 from agents.models import Run
 from scheduler.models import Occurrence, Schedule
-from workspace.database import brief_transaction
+from workspace.db.statements import brief_transaction
 
 BATCH = 200
 BATCHES_PER_TICK = 10

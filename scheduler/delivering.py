@@ -17,10 +17,10 @@ from django.utils import timezone
 from markdown_it import MarkdownIt
 
 from agents import actions as conversations
-from agents.chat.plain.objects import ANSWER
-from agents.chat.plain.shapes import Quoted, pick
+from agents.api.plain.objects import ANSWER
+from agents.api.plain.shapes import Quoted, pick
 from agents.models import Run
-from agents.runs import dispatch
+from agents.runs.durability import queue
 from datasources.integrations import executor, web
 from datasources.integrations.email.attachments import attachments_that_fit
 from datasources.integrations.email.sending import send_email
@@ -30,13 +30,13 @@ from scheduler.models import Delivery, Occurrence, Schedule
 from scheduler.settling import count_failure
 from workspace.artifacts import links
 from workspace.artifacts import reading as artifacts
-from workspace.database import release_connection
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.common.text import shorten
+from workspace.db.statements import release_connection
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Detail
 from workspace.tenants.secrets import Undecryptable, unseal
-from workspace.text import shorten
 
 BATCH = 20
 RESEND_AFTER = timedelta(seconds=10)
@@ -63,7 +63,7 @@ def sweep() -> None:
     )
     for pk in due.order_by("pk").values_list("pk", flat=True)[: max(0, BATCH - started.count())]:
         if due.filter(pk=pk).update(touched_at=now):
-            dispatch.publish(current_app.signature("descant.deliver", args=(pk,)))
+            queue.publish(current_app.signature("descant.deliver", args=(pk,)))
 
 
 def deliver(delivery_id: int) -> None:

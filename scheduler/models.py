@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 
 from agents.models import Conversation, Run
 from scheduler.timing import Timing
-from workspace.database import OrderedJSONField
+from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Detail, Member
 
 

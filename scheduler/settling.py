@@ -5,13 +5,13 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q
 
-from agents.chat.plain import replies
-from agents.chat.plain.shapes import Quoted
+from agents.api.plain import replies
+from agents.api.plain.shapes import Quoted
 from agents.models import Run
 from approvals.models import Approval
 from scheduler.claiming import QUIET
 from scheduler.models import Delivery, Occurrence, Schedule
-from workspace.database import brief_transaction
+from workspace.db.statements import brief_transaction
 from workspace.tenants.logins import public_link
 from workspace.tenants.models import Detail
 

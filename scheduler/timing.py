@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from workspace.errors import Problem
-from workspace.text import counted, shorten
-from workspace.zones import zone_named
+from workspace.common.errors import Problem
+from workspace.common.text import counted, shorten
+from workspace.common.zones import zone_named
 
 _MACROS = {
     "@hourly": "0 * * * *",

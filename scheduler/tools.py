@@ -14,9 +14,9 @@ from approvals.models import Approval
 from scheduler import actions
 from scheduler.forms import ChangeForm
 from scheduler.models import Schedule
-from workspace.errors import NotFound, Problem
+from workspace.common.errors import NotFound, Problem
+from workspace.common.text import shorten
 from workspace.tenants.models import Member
-from workspace.text import shorten
 
 LISTED = 40
 

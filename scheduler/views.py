@@ -8,14 +8,14 @@ from pydantic import BaseModel, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.chat.api import MemberView
+from agents.api.base import MemberView
 from agents.harness.tools import describe
-from agents.runs.accounting import usage_of
+from agents.runs.spending.accounting import usage_of
 from scheduler import actions
 from scheduler.forms import ChangeForm, PreviewForm, ScheduleForm
 from scheduler.models import Occurrence, Schedule
 from scheduler.timing import moment
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 from workspace.tenants.secrets import unseal
 
 Form = TypeVar("Form", bound=BaseModel)

@@ -10,7 +10,7 @@ from django.conf import settings
 
 from config import addresses
 from config.home import descant_home
-from config.ops.embedded import attached
+from config.ops.processes.embedded import attached
 
 # Installed programs are kept between runs; data is not.
 os.environ.setdefault("DESCANT_RUNTIME", str(descant_home() / "runtime"))

@@ -1,2 +1,4 @@
-# The name is generic, so start-up checks that no other distribution has taken it.
+"""Who is asking, what their tenant has written down, and the helpers that every other package shares."""
+
+#: `config.cli` checks this, because another distribution may install a package of the same name.
 OWNER = "descant"

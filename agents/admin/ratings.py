@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from agents import ratings
 from agents.models import Rating
-from agents.runs.quoted import screen_for
+from agents.runs.answer.quoted import screen_for
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
 
 

@@ -15,7 +15,7 @@ from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval,
 from agents.harness.results import Found
 from agents.harness.tools import Toolbox, ToolCall, ToolOutcome, ToolReply
 from agents.harness.transcript import from_user, open_calls, text_of
-from workspace.stop import Stopped
+from workspace.runtime.stop import Stopped
 
 READS_AT_ONCE = 8
 EMPTY_REPLY = "Your reply was empty. Carry on with the task, or give your answer."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from workspace.text import shorten
+from workspace.common.text import shorten
 
 
 def text(value: Any, limit: int) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, Protocol, TypedDict
 
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 Block = dict[str, Any]
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from decimal import Context, Decimal
 from typing import Any, Protocol
 
-from workspace.provenance import Provenance
-from workspace.text import counted, shorten
+from workspace.common.provenance import Provenance
+from workspace.common.text import counted, shorten
 
 #: A result of up to this many rows is shown whole, if it fits. Of any other, only the first few are.
 WHOLE_ROWS, PREVIEW_ROWS = 100, 20

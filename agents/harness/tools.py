@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from agents.harness.model import ToolSpec
 from agents.harness.outcomes import Delegate, Finished, NeedsApproval, Waiting
 from agents.harness.results import Found
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 
 @dataclass(frozen=True)

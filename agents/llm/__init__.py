@@ -1,0 +1,1 @@
+"""The one gateway to models: requests, retries, prompt caching, prices and embeddings."""

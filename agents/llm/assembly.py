@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agents.harness.model import Block, Delta, Usage
-from workspace.text import storable, storable_json
+from workspace.common.text import storable, storable_json
 
 MAX_ARGUMENT_DEPTH = 100
 _STOP_REASONS = {

@@ -20,8 +20,8 @@ from agents.llm.faults import diagnose, refuses_thinking
 from agents.llm.library import facts_about
 from agents.llm.prices import Price, list_price, parse_prices
 from agents.llm.providers import missing_key
-from workspace import background
-from workspace.stop import Stop
+from workspace.runtime import background
+from workspace.runtime.stop import Stop
 
 logger = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ import certifi
 
 from agents.llm.library import is_alias
 from agents.llm.providers import route_to, speaks_messages
-from workspace import background
+from workspace.runtime import background
 
 IDLE_SECONDS = 60
 ERROR_BYTES = 16_384

@@ -6,8 +6,8 @@ from itertools import islice
 from agents.llm.faults import diagnose
 from agents.llm.library import litellm
 from agents.llm.providers import missing_key
-from workspace import background
 from workspace.knowledge.embedding import EmbeddingError, Vector
+from workspace.runtime import background
 
 BATCH = 96
 SECONDS = 20

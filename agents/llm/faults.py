@@ -11,7 +11,7 @@ from agents.harness.model import ModelError
 from agents.llm.assembly import BrokenStream
 from agents.llm.direct import HttpError
 from agents.llm.providers import endpoint_of, key_variable, without_keys
-from workspace.text import shorten, storable
+from workspace.common.text import shorten, storable
 
 _NO_CONNECTION = re.compile(
     "cannot connect|connect call failed|connection (error|refused)|all connection attempts", re.I

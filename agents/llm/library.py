@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from workspace.loading import importing_much
+from workspace.runtime.loading import importing_much
 
 
 @cache

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from workspace.urls import host_of
+from workspace.common.urls import host_of
 
 _KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),

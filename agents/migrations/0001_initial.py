@@ -4,7 +4,7 @@ import django.db.models.deletion
 import django.db.models.functions.datetime
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
                         choices=[("brain", "Brain"), ("fixed", "Fixed")], default="brain", max_length=8
                     ),
                 ),
-                ("brain_error", workspace.database.OrderedJSONField(null=True)),
+                ("brain_error", workspace.db.fields.OrderedJSONField(null=True)),
                 ("pinned", models.BooleanField(default=False)),
                 ("may_use_verified", models.BooleanField(default=True)),
                 ("describes", models.BooleanField(default=False)),
@@ -74,8 +74,8 @@ class Migration(migrations.Migration):
                 ("approve_by", models.DateTimeField(null=True)),
                 ("continuations", models.PositiveSmallIntegerField(default=0)),
                 ("repairs", models.PositiveSmallIntegerField(default=0)),
-                ("answer", workspace.database.OrderedJSONField(null=True)),
-                ("error", workspace.database.OrderedJSONField(null=True)),
+                ("answer", workspace.db.fields.OrderedJSONField(null=True)),
+                ("error", workspace.db.fields.OrderedJSONField(null=True)),
                 ("created_at", models.DateTimeField()),
                 ("deadline", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
@@ -146,9 +146,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("role", models.CharField(max_length=16)),
-                ("content", workspace.database.OrderedJSONField()),
+                ("content", workspace.db.fields.OrderedJSONField()),
                 ("prefix", models.CharField(blank=True, max_length=16)),
-                ("holds", workspace.database.OrderedJSONField(default=dict)),
+                ("holds", workspace.db.fields.OrderedJSONField(default=dict)),
                 ("starts_over", models.BooleanField(default=False)),
                 (
                     "conversation",
@@ -177,7 +177,7 @@ class Migration(migrations.Migration):
                 ),
                 ("seq", models.PositiveIntegerField()),
                 ("type", models.CharField(max_length=16)),
-                ("data", workspace.database.OrderedJSONField()),
+                ("data", workspace.db.fields.OrderedJSONField()),
                 ("at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 (
                     "conversation",
@@ -272,8 +272,8 @@ class Migration(migrations.Migration):
                         max_length=8,
                     ),
                 ),
-                ("task", workspace.database.OrderedJSONField(null=True)),
-                ("report", workspace.database.OrderedJSONField(null=True)),
+                ("task", workspace.db.fields.OrderedJSONField(null=True)),
+                ("report", workspace.db.fields.OrderedJSONField(null=True)),
                 ("owner", models.UUIDField(null=True)),
                 ("seen_at", models.DateTimeField(null=True)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
@@ -307,11 +307,11 @@ class Migration(migrations.Migration):
                 ),
                 ("number", models.PositiveIntegerField()),
                 ("source", models.CharField(max_length=255)),
-                ("query", workspace.database.OrderedJSONField()),
-                ("columns", workspace.database.OrderedJSONField()),
-                ("rows", workspace.database.OrderedJSONField()),
+                ("query", workspace.db.fields.OrderedJSONField()),
+                ("columns", workspace.db.fields.OrderedJSONField()),
+                ("rows", workspace.db.fields.OrderedJSONField()),
                 ("truncated", models.BooleanField()),
-                ("provenance", workspace.database.OrderedJSONField(default=dict)),
+                ("provenance", workspace.db.fields.OrderedJSONField(default=dict)),
                 ("fingerprint", models.CharField(blank=True, max_length=32)),
                 ("queried_at", models.DateTimeField()),
                 ("saved_at", models.DateTimeField()),

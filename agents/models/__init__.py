@@ -1,3 +1,5 @@
+"""The rows of conversations, runs and their costs."""
+
 from agents.models.accounts import ModelCall, Reservation, Spend, ToolUse
 from agents.models.conversation import Conversation, Event, Message, StoredResult
 from agents.models.run import Rating, Run, Step

@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.db.models.functions import Now
 
-from workspace.database import OrderedJSONField
+from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member
 
 

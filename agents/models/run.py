@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from agents.models.conversation import Conversation
-from workspace.database import OrderedJSONField
+from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member, Tenant
 
 

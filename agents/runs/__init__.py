@@ -1,0 +1,1 @@
+"""A run, from the stored message to its `done` event. Start with `lifecycle`, then `engines/brain`."""

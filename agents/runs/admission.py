@@ -17,11 +17,11 @@ from django.utils import timezone
 
 from agents.harness.events import EventType
 from agents.models import Conversation, Run, Step
-from agents.runs import dispatch
-from agents.runs.changes import Change, changing
-from workspace.compiled import compiled
-from workspace.database import brief_transaction, insert_with_ids, lock, update
-from workspace.errors import Problem
+from agents.runs.durability import queue
+from agents.runs.durability.changes import Change, changing
+from workspace.common.errors import Problem
+from workspace.db.compiled import compiled
+from workspace.db.statements import brief_transaction, insert_with_ids, lock, update
 from workspace.tenants.models import Tenant
 
 ANNOUNCED_AT_A_TIME = 100
@@ -43,7 +43,7 @@ class _Waiter(NamedTuple):
 def admit(change: Change, newcomer: Run | None = None) -> None:
     """Hands out the free places, and tells the newcomer if it got none."""
     steps = _hand_out(change.now)
-    change.afterwards += [partial(dispatch.send_or_explain, step) for step in steps]
+    change.afterwards += [partial(queue.send_or_explain, step) for step in steps]
     if newcomer and not newcomer.scheduled and newcomer.pk not in {step.run_id for step in steps}:
         _tell(change, newcomer, _positions().get(newcomer.pk, 1))
 
@@ -73,7 +73,7 @@ def sweep() -> None:
     with brief_transaction():
         steps = _hand_out(timezone.now())
     for step in steps:
-        dispatch.send(step)
+        queue.send(step)
     positions = _positions()
     moved = [
         run for run in waiting.filter(pk__in=positions).defer("question") if run.position != positions[run.pk]

@@ -10,16 +10,17 @@ from agents.harness.events import EventType
 from agents.harness.tools import ToolReply
 from agents.harness.transcript import open_calls, result_of, text_block
 from agents.models import Message, Run, Step
-from agents.runs import admission, dispatch
-from agents.runs.accounting import months_so_far, usage_of
-from agents.runs.changes import Change
-from agents.runs.draft import draft_of
-from agents.runs.leases import turn_seconds
-from agents.runs.partial import told_of_actions
+from agents.runs import admission
+from agents.runs.answer.draft import draft_of
+from agents.runs.answer.partial import told_of_actions
+from agents.runs.durability import queue
+from agents.runs.durability.changes import Change
+from agents.runs.durability.leases import turn_seconds
+from agents.runs.spending.accounting import months_so_far, usage_of
 from approvals import actions as approvals
 from workspace.artifacts.redaction import without_links
-from workspace.compiled import compiled
-from workspace.database import insert, update, write
+from workspace.db.compiled import compiled
+from workspace.db.statements import insert, update, write
 
 _DROP_STEPS = (
     f"UPDATE {Step._meta.db_table} SET status = %s, owner = NULL WHERE run_id = %s AND status = ANY(%s)"
@@ -49,7 +50,7 @@ def carry_on(change: Change, run: Run) -> None:
     Run.objects.filter(pk=run.pk).update(deadline=deadline, continuations=run.continuations + 1)
     _drop_draft(change, run)
     step = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.READY, sent_at=change.now)
-    change.afterwards.append(lambda: dispatch.send(step))
+    change.afterwards.append(lambda: queue.send(step))
 
 
 def abandon_transcript(run: Run) -> None:

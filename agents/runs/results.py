@@ -12,12 +12,12 @@ from django.utils import timezone
 
 from agents.harness.results import Found, Result
 from agents.models import StoredResult
-from agents.runs.changes import Change
-from agents.runs.leases import Lease
-from workspace.database import execute, insert
-from workspace.provenance import Provenance
+from agents.runs.durability.changes import Change
+from agents.runs.durability.leases import Lease
+from workspace.common.provenance import Provenance
+from workspace.common.text import digest
+from workspace.db.statements import execute, insert
 from workspace.tenants.actions import audit
-from workspace.text import digest
 
 _STORED = ("source", "query", "columns", "rows", "truncated", "queried_at", "fingerprint")
 _LATEST = f"""

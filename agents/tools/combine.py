@@ -2,7 +2,7 @@ from pydantic import Field
 
 from agents.harness.results import Found, Results
 from agents.harness.tools import Arguments, Tool, ToolCall
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 
 class CombineArguments(Arguments):

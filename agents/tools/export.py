@@ -14,10 +14,10 @@ from datasources.stores.errors import StoreError
 from datasources.stores.executor import run_query
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.names import with_ending
-from workspace.errors import Problem
-from workspace.provenance import Provenance
-from workspace.stop import Stop
-from workspace.text import counted
+from workspace.common.errors import Problem
+from workspace.common.provenance import Provenance
+from workspace.common.text import counted
+from workspace.runtime.stop import Stop
 
 
 class ExportArguments(Arguments):

@@ -15,13 +15,13 @@ from agents.harness.results import Found
 from agents.harness.tools import A, Arguments, Tool, ToolCall, ToolReply
 from agents.tools.read_upload import read_upload
 from agents.tools.shelf import Shelf
-from workspace import grep
+from workspace.common import grep
+from workspace.common.text import storable
 from workspace.files import actions
 from workspace.files.actions import AgentCall
 from workspace.files.models import File
 from workspace.files.reading import SHARED, Files
-from workspace.stop import Stop
-from workspace.text import storable
+from workspace.runtime.stop import Stop
 
 READ_CHARS = 8000
 #: A transaction that commits only while this step is still the run's.

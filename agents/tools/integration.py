@@ -21,13 +21,13 @@ from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUn
 from datasources.integrations.protocol import Caller, RemoteTool, Reply
 from datasources.stores.values import to_json
 from workspace.artifacts import links
-from workspace.errors import Problem
-from workspace.provenance import Provenance, constant
-from workspace.schemas import validate
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.common.provenance import Provenance, constant
+from workspace.common.schemas import validate
+from workspace.common.text import digest, shorten
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
-from workspace.text import digest, shorten
 
 INTEGRATION = "integration connected"
 LISTING_CHARS = 10_000

@@ -7,8 +7,8 @@ from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.executor import fingerprint, run_and_trace
-from workspace.errors import Forbidden
-from workspace.stop import Stop
+from workspace.common.errors import Forbidden
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
 
 SOURCE = "database connected"

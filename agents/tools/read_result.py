@@ -6,8 +6,8 @@ from pydantic import Field
 from agents.harness.results import Results
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
 from agents.tools.calculation.lookup import column_of, result_of
-from workspace.errors import Problem
-from workspace.text import counted, shorten
+from workspace.common.errors import Problem
+from workspace.common.text import counted, shorten
 
 PAGE_CHARS = 6000
 HEADER_CHARS = 1500

@@ -6,9 +6,9 @@ from agents.tools.shelf import Shelf
 from workspace.artifacts import documents
 from workspace.artifacts.names import ending_of
 from workspace.artifacts.reading import open_file
-from workspace.errors import Problem
-from workspace.provenance import Provenance
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.common.provenance import Provenance
+from workspace.runtime.stop import Stop
 
 
 def read_upload(shelf: Shelf, ref: str, page: int, stop: Stop) -> Found:

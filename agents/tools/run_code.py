@@ -22,9 +22,9 @@ from approvals import actions as approvals
 from datasources.integrations.sandbox import executor
 from workspace.artifacts import reading
 from workspace.artifacts.models import Artifact
-from workspace.errors import Problem
-from workspace.provenance import Provenance, constant
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.common.provenance import Provenance, constant
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
 
 MAX_RESULTS = 50

@@ -6,11 +6,11 @@ from pydantic import Field
 from agents.harness.blocks import block
 from agents.harness.gate import Gate, GatedTool
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
-from workspace.errors import NotFound
+from workspace.common.errors import NotFound
+from workspace.common.text import digest, shorten
 from workspace.knowledge.actions import save_skill
 from workspace.knowledge.skills.parsing import Skill
 from workspace.tenants.models import Tenant
-from workspace.text import digest, shorten
 
 
 def skill_block(skill: Skill) -> str:

@@ -11,8 +11,8 @@ from agents.tools.exporting.spool import Spool
 from agents.tools.shelf import Shelf
 from datasources.stores.errors import StoreError
 from datasources.stores.executor import run_query
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.runtime.stop import Stop
 
 #: Of one result, as JSON. Its rows are held in memory.
 MAX_BYTES = 32 * 2**20

@@ -11,12 +11,12 @@ from agents.wiki.excerpts import Excerpt, excerpts, held_as, holds_of
 from agents.wiki.first_use import look_up_tables, read_page
 from agents.wiki.glossary import held_glossary
 from datasources.stores.models import Access
-from workspace import grep
+from workspace.common import grep
+from workspace.common.text import storable
 from workspace.knowledge import ranking
 from workspace.knowledge.models import Chunk
 from workspace.knowledge.ranking import Hit
 from workspace.knowledge.search import Question
-from workspace.text import storable
 
 #: The source of results that hold passages.
 WIKI = "wiki"

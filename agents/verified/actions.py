@@ -10,11 +10,11 @@ from agents.verified.matching import default_of
 from agents.verified.models import VerifiedQuery
 from datasources.stores.executor import access_to
 from datasources.stores.models import Source
-from workspace.database import lock
-from workspace.errors import Conflict, NotFound, Problem
+from workspace.common.errors import Conflict, NotFound, Problem
+from workspace.common.text import digest, storable_json
+from workspace.db.statements import lock
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member, Tenant
-from workspace.text import digest, storable_json
 
 #: For each tenant, and for the operator.
 MOST = 500

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from agents.verified.periods import Period, take_periods
 from agents.verified.wording import plain
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 _MOMENT = r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?"
 _IN_SQL = re.compile(f"'({_MOMENT})'")

@@ -16,7 +16,7 @@ from agents.harness.results import Result, unpadded
 from agents.verified.entries import PLACEHOLDER, Entry
 from agents.verified.matching import Value
 from agents.verified.periods import Period
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 SHOWN_ROWS = 50
 _SENTENCE_END = re.compile(r"((?<=[.!?:])\s+|\n+)")

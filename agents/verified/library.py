@@ -14,8 +14,8 @@ from agents.verified.filling import with_typed_dates
 from agents.verified.matching import Pattern
 from agents.verified.models import VerifiedQuery
 from datasources.stores.executor import fingerprint, run_query
-from workspace.compiled import compiled
-from workspace.stop import Stop
+from workspace.db.compiled import compiled
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
 
 CHOICES_SECONDS = 60

@@ -13,11 +13,11 @@ from datasources.stores.kinds import store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import Policy
 from datasources.stores.probes import probes_of
-from workspace.database import lock, release_connection
+from workspace.common.text import digest
+from workspace.db.statements import lock, release_connection
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
 from workspace.knowledge.reading import Reader
-from workspace.text import digest
 
 #: The stamp of a person's notes on a table that has gone. They come back if it does.
 ORPHANED = "orphaned"

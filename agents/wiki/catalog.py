@@ -24,8 +24,8 @@ from agents.wiki.unseen import Unseen
 from datasources.stores.policy import Policy
 from datasources.stores.probes import Field, Probes
 from datasources.stores.protocol import JSON_TYPES, Column, Table
+from workspace.common.text import shorten
 from workspace.knowledge.passages import Passage
-from workspace.text import shorten
 
 COMMENT_CHARS = 600
 MAX_OWN_JOINS = 30

@@ -6,7 +6,7 @@ from datasources.stores.joins import singular
 from datasources.stores.probes import MAX_VALUES, Field, Tally
 from datasources.stores.shapes import ANY_KEY
 from datasources.stores.survey.secrets import is_named_as_secret, secret_shape
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 #: In a column whose name doesn't say that it holds codes, each value must occur this often on average.
 #: Of abbreviations, one that occurs twice is enough.

@@ -4,10 +4,10 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from agents.harness.blocks import block
+from workspace.common.text import digest
 from workspace.knowledge.models import Chunk
 from workspace.knowledge.ranking import Hit
 from workspace.knowledge.reading import Reader
-from workspace.text import digest
 
 #: A table's page up to this size is shown whole.
 WHOLE_PAGE_CHARS = 2600

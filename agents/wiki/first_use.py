@@ -13,8 +13,8 @@ from agents.wiki.outline import outline_of
 from agents.wiki.sampling import Due, due_samples, sample
 from datasources.stores.errors import StoreError
 from datasources.stores.models import Access
-from workspace.database import release_connection
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.db.statements import release_connection
 from workspace.knowledge.ranking import Hit
 from workspace.knowledge.reading import Reader
 

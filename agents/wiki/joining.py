@@ -16,7 +16,7 @@ from datasources.stores.joins import singular, squeezed
 from datasources.stores.policy import Policy, Where
 from datasources.stores.protocol import Table
 from datasources.stores.survey.names import names_a_type
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 #: What may follow a table's name in the name of its key, best first.
 _KEY_ENDINGS = ("id", "uuid", "key", "code", "no", "num", "number", "name")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from agents.wiki.joining import Join
 from datasources.stores.probes import Probes
+from workspace.common.text import storable
 from workspace.knowledge.actions import TABLES
 from workspace.knowledge.passages import Passage, searchable
-from workspace.text import storable
 
 COLUMNS_PER_PASSAGE = 30
 PASSAGE_CHARS = 1400

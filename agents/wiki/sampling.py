@@ -19,7 +19,7 @@ from datasources.stores.models import Access
 from datasources.stores.probes import probes_of
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 from workspace.tenants.actions import operator_of
 
 logger = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 import re
 
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 _UNITS = {
     "cents pence": "in {}: divide by 100",

@@ -11,11 +11,11 @@ from agents.wiki.building import build_catalog
 from agents.wiki.sampling import build_samples
 from datasources.stores.errors import StoreError
 from datasources.stores.models import Access, Source
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError
 from workspace.knowledge.models import Chunk, Page
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import django.db.models.deletion
 import django.db.models.functions.datetime
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -25,9 +25,9 @@ class Migration(migrations.Migration):
                 ("tool", models.CharField(max_length=255)),
                 ("risk", models.CharField(choices=[("medium", "Medium"), ("high", "High")], max_length=8)),
                 ("summary", models.TextField(blank=True)),
-                ("schema", workspace.database.OrderedJSONField()),
-                ("proposed", workspace.database.OrderedJSONField()),
-                ("arguments", workspace.database.OrderedJSONField()),
+                ("schema", workspace.db.fields.OrderedJSONField()),
+                ("proposed", workspace.db.fields.OrderedJSONField()),
+                ("arguments", workspace.db.fields.OrderedJSONField()),
                 ("needs_admin", models.BooleanField(default=False)),
                 (
                     "status",

@@ -1,0 +1,1 @@
+"""What an operator runs: the `descant` commands and all that stands behind them."""

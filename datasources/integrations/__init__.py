@@ -1,0 +1,1 @@
+"""Services that Descant acts in. A folder per kind, behind one executor."""

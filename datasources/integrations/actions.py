@@ -16,13 +16,13 @@ from datasources.integrations.attempts import Attempt, in_thread
 from datasources.integrations.errors import NotSent, Unreachable
 from datasources.integrations.kinds import BUILT_IN, settings_of
 from datasources.integrations.models import Connection, Integration
-from workspace.database import lock
-from workspace.errors import Forbidden, NotFound, Problem
-from workspace.stop import Stop
+from workspace.common.errors import Forbidden, NotFound, Problem
+from workspace.common.text import shorten, storable
+from workspace.db.statements import lock
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member, Tenant
 from workspace.tenants.secrets import seal
-from workspace.text import shorten, storable
 
 MAX_OWN_SERVERS = 50
 _UNSEALED = ("description", "risks", "trust_read_only_hints", "self_service")

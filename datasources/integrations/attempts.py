@@ -8,8 +8,8 @@ from typing import TypeVar
 from django.conf import settings
 
 from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUnknown, Unreachable
-from workspace.database import release_connection
-from workspace.stop import Stop, Stopped
+from workspace.db.statements import release_connection
+from workspace.runtime.stop import Stop, Stopped
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from datasources.integrations.kinds import BUILT_IN, declaration_of, kind_of, link_to
 from datasources.integrations.models import Connection
 from datasources.integrations.protocol import RemoteTool
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 
 def tools_of(connection: Connection, stop: Stop) -> list[RemoteTool]:

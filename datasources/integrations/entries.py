@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validat
 
 from datasources.integrations.addresses import checked_url
 from datasources.integrations.protocol import Risk
-from workspace.text import storable
+from workspace.common.text import storable
 
 BUILT_IN_TOOLS = {"email": ["send"], "sms": ["send"], "slack": ["post"], "media": ["image", "edit", "video"]}
 

@@ -13,12 +13,12 @@ from datasources.integrations.errors import IntegrationError, NotSent, Rejected
 from datasources.integrations.kinds import description_of, kind_of, link_to, settings_of
 from datasources.integrations.models import Connection
 from datasources.integrations.protocol import Caller, RemoteTool, Reply
-from workspace.compiled import compiled
-from workspace.errors import NotFound
-from workspace.schemas import validate
-from workspace.stop import Stop
+from workspace.common.errors import NotFound
+from workspace.common.schemas import validate
+from workspace.common.text import shorten, storable, storable_json
+from workspace.db.compiled import compiled
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Tenant
-from workspace.text import shorten, storable, storable_json
 
 __all__ = ["call", "connected", "find_tool", "sender_of", "tools_of", "validate"]
 

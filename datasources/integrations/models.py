@@ -2,7 +2,7 @@ import uuid
 
 from django.db import models
 
-from workspace.database import OrderedJSONField
+from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member, Tenant
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 from uuid import UUID
 
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
 
 Risk = Literal["read", "medium", "high"]

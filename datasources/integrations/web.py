@@ -12,8 +12,8 @@ import httpx
 from datasources.integrations.addresses import permitted_addresses
 from datasources.integrations.attempts import Attempt, in_thread, retrying
 from datasources.integrations.errors import IntegrationError, NotSent
-from workspace import background
-from workspace.stop import Stop
+from workspace.runtime import background
+from workspace.runtime.stop import Stop
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""Databases that Descant reads. A folder per kind, behind one executor that applies the policy."""

@@ -13,8 +13,8 @@ from datasources.stores.models import Access, Source
 from datasources.stores.policy import Policy
 from datasources.stores.survey.proof import Proof, prove
 from datasources.stores.survey.reader import Progress, Reader
-from workspace.database import release_connection
-from workspace.stop import Stop
+from workspace.db.statements import release_connection
+from workspace.runtime.stop import Stop
 
 #: How many tenants' keys a proof is given, for tables that show rows to one at a time.
 KEYS_FOR_A_PROOF = 100

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from datasources.stores.errors import Unavailable
 from datasources.stores.models import Circuit, Source
-from workspace.database import brief_transaction, execute
+from workspace.db.statements import brief_transaction, execute
 
 WHOLE_SOURCE = ""
 _ANY_FAILING = f"SELECT 1 FROM {Circuit._meta.db_table} WHERE source_id = %s LIMIT 1"

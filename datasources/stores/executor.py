@@ -17,14 +17,14 @@ from datasources.stores.kinds import store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.protocol import Limits, Preparing, Rows, Sample, Scope, Sink, Streaming
 from datasources.stores.provenance import provenance_of
-from workspace.database import execute, release_connection, update
-from workspace.errors import NotFound
-from workspace.provenance import Provenance
-from workspace.stop import Stop, Stopped
+from workspace.common.errors import NotFound
+from workspace.common.provenance import Provenance
+from workspace.common.text import digest, shorten, storable
+from workspace.db.statements import execute, release_connection, update
+from workspace.runtime.stop import Stop, Stopped
 from workspace.tenants.actions import audit
 from workspace.tenants.eras import era_of
 from workspace.tenants.models import Member, Tenant
-from workspace.text import digest, shorten, storable
 
 AUDITED_CHARS = 100_000
 # Any write gives a row a new `xmin` or `ctid`. So a change is seen at once, and a policy is read only then.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from datasources.stores.protocol import ForeignKey, Table
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 
 def singular(word: str) -> str:

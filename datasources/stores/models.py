@@ -2,9 +2,9 @@ import uuid
 
 from django.db import models
 
-from workspace.database import OrderedJSONField
+from workspace.common.text import digest
+from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Tenant
-from workspace.text import digest
 
 
 class Source(models.Model):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from datasources.stores.errors import Refused
-from workspace.text import shorten, storable
+from workspace.common.text import shorten, storable
 
 MAX_CHARS = 200_000
 MAX_DEPTH = 64

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from workspace.zones import zone_named
+from workspace.common.zones import zone_named
 
 #: In `timestamps`: the column holds each tenant's own wall clock.
 LOCAL = "local"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 from datasources.stores.policy import Policy
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 JSON_TYPES = ("json", "jsonb")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
-from workspace.provenance import (
+from workspace.common.provenance import (
     DATA,
     Origin,
     Provenance,

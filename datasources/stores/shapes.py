@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from datasources.stores.protocol import Rows
-from workspace.text import shorten, storable
+from workspace.common.text import shorten, storable
 
 SAMPLE_SIZE = 200
 MAX_FIELDS = 200

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
-from workspace.errors import Conflict
+from workspace.common.errors import Conflict
+from workspace.common.text import listed
 from workspace.tenants.models import Tenant
-from workspace.text import listed
 
 
 def unmeant(source: Source) -> list[list[str]]:

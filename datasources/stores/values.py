@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from datasources.stores.errors import QueryFailed
 from datasources.stores.protocol import Limits
-from workspace.text import storable
+from workspace.common.text import storable
 
 MAX_DEPTH = 100
 _EXACT_IN_JAVASCRIPT = 2**53

@@ -6,8 +6,8 @@ from datasources.stores.models import Source
 from datasources.stores.policy import TIMESTAMPS_ADVICE, Policy
 from datasources.stores.survey.proof import Proof
 from datasources.stores.survey.protocol import Objection
-from workspace.text import listed
-from workspace.zones import keeps_utc
+from workspace.common.text import listed
+from workspace.common.zones import keeps_utc
 
 Columns = Mapping[str, Sequence[str]]
 

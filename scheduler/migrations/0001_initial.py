@@ -4,7 +4,7 @@ import django.db.models.deletion
 import django.db.models.functions.datetime
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
                 ("every_minutes", models.PositiveIntegerField(null=True)),
                 ("at", models.DateTimeField(null=True)),
                 ("timezone", models.CharField(max_length=64)),
-                ("email_to", workspace.database.OrderedJSONField(default=list)),
+                ("email_to", workspace.db.fields.OrderedJSONField(default=list)),
                 ("slack", models.BooleanField(default=False)),
                 ("sealed_webhook_url", models.TextField(blank=True)),
                 ("sealed_webhook_secret", models.TextField(blank=True)),

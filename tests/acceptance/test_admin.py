@@ -11,7 +11,7 @@ from django.apps import apps
 from django.contrib import admin as django_admin
 
 from agents.evals.scripted import Say
-from config.ops.tenant_data import EXPORTED
+from config.ops.upkeep.tenant_data import EXPORTED
 from tests.support.admin import PASSWORD, Admin, signed_in
 from tests.support.mcp_servers import Tool, mcp_server
 from tests.support.scripts import brain, call, first_cells, query, use

@@ -9,7 +9,7 @@ import pytest
 import redis
 
 from agents.evals.scripted import Say
-from config.ops.embedded import attached
+from config.ops.processes.embedded import attached
 from tests.support.mcp_servers import Tool, mcp_server
 from tests.support.scripts import acting, brain, email, use
 from tests.support.stack import running_stack

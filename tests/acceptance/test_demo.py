@@ -13,8 +13,8 @@ import pytest
 
 from config.ops.demo.errands import ERRANDS
 from config.ops.demo.questions import QUESTIONS
-from config.ops.embedded import attached
-from config.ops.processes import free_port
+from config.ops.processes.children import free_port
+from config.ops.processes.embedded import attached
 from tests.support.client import Client
 from tests.support.stack import DESCANT, clean_environment, descant
 from tests.support.waiting import eventually

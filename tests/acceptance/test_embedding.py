@@ -12,7 +12,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from agents.chat.views.host import urlpatterns
+from agents.api.routes.host import urlpatterns
 from agents.evals.scripted import Say
 from tests.support.admin import PASSWORD, Admin
 from tests.support.browser import give_login

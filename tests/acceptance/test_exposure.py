@@ -8,10 +8,10 @@ import httpx
 import pytest
 from websockets.sync.client import connect
 
-from agents.chat.plain.replies import REPLIES
+from agents.api.plain.replies import REPLIES
 from agents.evals.scripted import Call, Fail, Say
 from agents.harness.events import EventType
-from config.ops.openapi.views import routes
+from config.http.openapi.views import routes
 from tests.acceptance.test_admin import PAGES
 from tests.acceptance.test_mcp_server import call as call_mcp
 from tests.support.admin import PASSWORD, Admin

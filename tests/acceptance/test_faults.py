@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from agents.evals.scripted import Fail, Say
-from config.ops.embedded import attached
-from config.ops.embedded.redis import Redis
+from config.ops.processes.embedded import attached
+from config.ops.processes.embedded.redis import Redis
 from tests.support.client import draft, of_type
 from tests.support.scripts import brain, delegate, finalize, is_clone, obedient_clone, query, report_cells
 from tests.support.stack import running_stack

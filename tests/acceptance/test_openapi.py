@@ -1,8 +1,8 @@
 import httpx
 import jsonschema
 
-from config.ops.openapi.operations import OPERATIONS
-from config.ops.openapi.views import routes
+from config.http.openapi.operations import OPERATIONS
+from config.http.openapi.views import routes
 from tests.support.scripts import brain, call, query, report_cells
 
 

@@ -98,7 +98,10 @@ def test_retention_deletes_only_idle_conversations(stack, acme):
     stack.sql("UPDATE agents_conversation SET created_at = now() - interval '40 days'")
     stack.sql("UPDATE agents_run SET finished_at = now() - interval '31 days' WHERE id = %s", old["id"])
     stack.descant(
-        "shell", "-c", "from config.ops.tasks import expire; expire()", env={"DESCANT_RETENTION_DAYS": "30"}
+        "shell",
+        "-c",
+        "from config.ops.upkeep.tasks import expire; expire()",
+        env={"DESCANT_RETENTION_DAYS": "30"},
     )
     assert [acme.http.get(f"runs/{run['id']}").status_code for run in (old, recent)] == [404, 200]
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from config.ops.processes import free_port
+from config.ops.processes.children import free_port
 from tests.support.admin import PASSWORD, Admin
 from tests.support.browser import give_login
 from tests.support.client import Client

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from agents.evals.scripted import Call, Fail, Say
-from config.ops.processes import accepts_connections, free_port
+from config.ops.processes.children import accepts_connections, free_port
 from tests.support.admin import signed_in
 from tests.support.mcp_servers import Tool
 from tests.support.oauth_server import oauth_mcp_server

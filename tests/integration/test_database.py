@@ -8,8 +8,8 @@ from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.models import Count, Q
 
 from tests.support.waiting import eventually
-from workspace.compiled import compiled
-from workspace.database import execute, insert, insert_with_ids, release_connection, update, write
+from workspace.db.compiled import compiled
+from workspace.db.statements import execute, insert, insert_with_ids, release_connection, update, write
 from workspace.tenants.models import AuditEntry, Member, Tenant
 
 pytestmark = pytest.mark.django_db(transaction=True)

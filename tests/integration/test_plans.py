@@ -10,8 +10,8 @@ from django.db import OperationalError, connection, transaction
 
 from tests.support.databases import scratch_database
 from tests.support.pgbouncer import pgbouncer
-from workspace.database import execute
-from workspace.pooled.plans import MAX_PLANS, MAX_VALUES, REPLAN_AFTER_ROWS, Plans
+from workspace.db.backend.plans import MAX_PLANS, MAX_VALUES, REPLAN_AFTER_ROWS, Plans
+from workspace.db.statements import execute
 
 
 @pytest.fixture

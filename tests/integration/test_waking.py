@@ -4,10 +4,10 @@ import uuid
 from channels.layers import get_channel_layer
 
 from agents.harness.events import EventType
-from agents.runs import waking
+from agents.runs.durability import waking
 from config import addresses
 from tests.support.waiting import eventually
-from workspace import background
+from workspace.runtime import background
 
 
 def test_a_burst_of_progress_gets_a_wake_up_at_each_end_and_text_gets_its_own(settings, redis_url):

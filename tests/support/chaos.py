@@ -16,7 +16,7 @@ import redis
 from websockets.exceptions import WebSocketException
 
 from agents.evals.scripted import Fail, Say
-from config.ops.embedded.registry import SERVERS
+from config.ops.processes.embedded.registry import SERVERS
 from tests.support.client import draft, of_type
 from tests.support.scripts import delegate, email, finalize, is_clone, obedient_clone, query, report_cells
 from tests.support.waiting import eventually

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import psycopg
 
-from config.ops.embedded.install import install
-from config.ops.embedded.postgres import Postgres
-from config.ops.processes import free_port
+from config.ops.processes.children import free_port
+from config.ops.processes.embedded.install import install
+from config.ops.processes.embedded.postgres import Postgres
 from tests.support.waiting import eventually
 
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from config.ops.processes import free_port
+from config.ops.processes.children import free_port
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from typing import Any
 
 from pymongo import MongoClient
 
-from config.ops.embedded.mongo import Mongo
-from config.ops.processes import LOOPBACK, free_port
+from config.ops.processes.children import LOOPBACK, free_port
+from config.ops.processes.embedded.mongo import Mongo
 from tests.support.waiting import eventually
 
 

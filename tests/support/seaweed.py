@@ -11,9 +11,9 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from config.ops.embedded.install import install
-from config.ops.embedded.server import Server
-from config.ops.processes import LOOPBACK, free_port
+from config.ops.processes.children import LOOPBACK, free_port
+from config.ops.processes.embedded.install import install
+from config.ops.processes.embedded.server import Server
 from tests.support.waiting import eventually
 
 BUCKET = "descant"

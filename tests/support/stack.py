@@ -14,7 +14,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from agents.evals.scripted import Fail, Say, ScriptedServer
-from config.ops.processes import accepts_connections, free_port
+from config.ops.processes.children import accepts_connections, free_port
 from tests.support.client import Client
 from tests.support.databases import scratch_database
 from tests.support.mail import smtp_server

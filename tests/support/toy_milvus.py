@@ -11,7 +11,7 @@ from datasources.stores.milvus.driver import DataType, MilvusException
 from datasources.stores.milvus.source import MilvusStore
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Limits, Rows, Scope
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
 TENANTS = ("acme", "birch")

@@ -18,7 +18,7 @@ from datasources.stores.policy import Policy
 from datasources.stores.protocol import Limits, Rows, Scope
 from datasources.stores.values import to_json
 from tests.support import toy_mongo_rules
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
 KEYS = {1: {"$oid": "a" * 24}, 2: {"$oid": "b" * 24}}

@@ -16,7 +16,7 @@ from datasources.stores.policy import Policy
 from datasources.stores.postgres.decoding import decoder
 from datasources.stores.postgres.source import PostgresStore
 from datasources.stores.protocol import Limits, Rows, Scope
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
 ZONES = {1: "Europe/Berlin", 2: "Pacific/Auckland"}

@@ -7,7 +7,7 @@ from agents.harness.middleware.coercion import coerced
 from agents.harness.middleware.stack import wrapped
 from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, Toolbox, ToolCall, ToolReply
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 
 
 class Write(Tool):

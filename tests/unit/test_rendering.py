@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from agents.chat.rendering import render
+from agents.api.rendering import render
 from agents.harness.figures import check
 from agents.harness.figures.locating import cells_of, locate
-from agents.runs.answers import as_event
+from agents.runs.answer.checking import as_event
 from tests.unit.figures.support import result
 
 FILE = f"/d/{'a' * 40}/chart.png"

@@ -1,7 +1,7 @@
 import pytest
 
 from approvals import plain
-from workspace.screening import WITHHELD, Screen
+from workspace.common.screening import WITHHELD, Screen
 
 CODE = "import pandas\nframe = pandas.read_csv('results/r1.csv')\nprint(frame.rent.sum())"
 SCREEN = Screen([CODE, "select name from leads"])

@@ -1,6 +1,6 @@
 import pytest
 
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 
 
 def test_a_part_ends_with_the_whole():

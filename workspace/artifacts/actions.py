@@ -17,11 +17,11 @@ from django.utils import timezone
 from workspace.artifacts import links, reading, storage
 from workspace.artifacts.models import Artifact, PublicLink, UploadedTable, new_token
 from workspace.artifacts.names import safe_name
-from workspace.database import lock
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.common.text import digest
+from workspace.db.statements import lock
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
-from workspace.text import digest
 
 Status = Artifact.Status
 #: A transaction that commits only while the conversation, or the step, is still the caller's.

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from workspace.artifacts.tables.common import Unreadable, decoded
-from workspace.errors import Problem
-from workspace.stop import Stop, Stopped
-from workspace.text import counted, storable
+from workspace.common.errors import Problem
+from workspace.common.text import counted, storable
+from workspace.runtime.stop import Stop, Stopped
 
 TEXTS = ("txt", "md", "json", "log")
 PAGE_CHARS = 6000

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from workspace.artifacts import reading
 from workspace.artifacts.models import Artifact, PublicLink, Ticket
-from workspace.errors import Forbidden, Problem
+from workspace.common.errors import Forbidden, Problem
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
 

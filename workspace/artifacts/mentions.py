@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.names import PICTURES, type_of
 from workspace.artifacts.reading import link
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 _MENTION = re.compile(
     r"(?P<shown>!?)\[(?P<label>(?:\\.|[^\\\[\]\n]){0,300})\](?:\((?P<target>(?:[^()\n]|\([^()\n]*\)){1,300})\))?"

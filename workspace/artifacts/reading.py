@@ -13,11 +13,11 @@ from workspace.artifacts import storage
 from workspace.artifacts.models import Artifact, PublicLink
 from workspace.artifacts.names import type_of
 from workspace.artifacts.redaction import TOKEN
-from workspace.compiled import compiled
-from workspace.errors import NotFound
+from workspace.common.errors import NotFound
+from workspace.common.text import shorten, storable
+from workspace.db.compiled import compiled
 from workspace.tenants.logins import public_link
 from workspace.tenants.models import Member
-from workspace.text import shorten, storable
 
 
 def _live() -> QuerySet[Artifact]:

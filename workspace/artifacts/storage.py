@@ -8,8 +8,8 @@ from typing import IO, Any, cast
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, storages
 
-from workspace.database import release_connection
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.db.statements import release_connection
 
 logger = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from workspace.artifacts.models import Artifact, UploadedTable
 from workspace.artifacts.names import TYPES, ending_of, safe_name
 from workspace.artifacts.tables.common import Options, Unreadable, decoded
 from workspace.artifacts.tables.reading import read_table
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.common.text import digest
 from workspace.tenants.models import Member
-from workspace.text import digest
 
 TABLES = ("csv", "tsv", "xlsx")
 ACCEPTED = [ending for ending in TYPES if ending != "svg"]

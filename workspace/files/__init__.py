@@ -1,0 +1,1 @@
+"""Text files that a member or their agent keeps, with their versions. Memory lives here."""

@@ -8,13 +8,13 @@ from django.db import transaction
 from django.db.models import Count, Sum
 from django.utils import timezone
 
-from workspace.database import lock
-from workspace.errors import Conflict, Forbidden, NotFound, Problem
+from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
+from workspace.common.text import storable
+from workspace.db.statements import lock
 from workspace.files.models import File, Version
 from workspace.files.reading import MEMORY, SCRATCH, SHARED, Files
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
-from workspace.text import storable
 
 FILE_BYTES = 256 * 2**10
 #: For the tenant, for each member and for each conversation.

@@ -6,10 +6,10 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from workspace.compiled import compiled
-from workspace.errors import NotFound, Problem
+from workspace.common.errors import NotFound, Problem
+from workspace.common.paths import normalized
+from workspace.db.compiled import compiled
 from workspace.files.models import File
-from workspace.paths import normalized
 from workspace.tenants.models import Member
 
 SHARED, SCRATCH, MEMORY = "shared", "scratch", "memory"

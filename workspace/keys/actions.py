@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from workspace.errors import NotFound, Problem
+from workspace.common.errors import NotFound, Problem
+from workspace.common.text import storable
 from workspace.keys.models import ServerKey
 from workspace.tenants.actions import LABEL_LENGTH, issue_token
 from workspace.tenants.models import ApiToken, Detail, Member
-from workspace.text import storable
 
 KEY_PREFIX = "dsk_"
 NAME_CHARS = 100

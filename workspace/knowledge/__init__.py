@@ -1,0 +1,1 @@
+"""Pages and skills, and how they are embedded, searched and recalled."""

@@ -8,14 +8,14 @@ from django.db import transaction
 from django.db.models import Value
 from django.db.models.functions import Now
 
-from workspace.database import lock
-from workspace.errors import NotFound, Problem
+from workspace.common.errors import NotFound, Problem
+from workspace.common.paths import normalized
+from workspace.common.text import digest, storable
+from workspace.db.statements import lock
 from workspace.knowledge.models import Chunk, Page, StoredSkill
 from workspace.knowledge.passages import Passage, passages_of, searchable
 from workspace.knowledge.skills.parsing import parse_skill
-from workspace.paths import normalized
 from workspace.tenants.models import Tenant
-from workspace.text import digest, storable
 
 TABLES = "tables/"
 PAGE_BYTES = 20 * 2**20

@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from workspace.text import shorten
+from workspace.common.text import shorten
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 #: The same weights in ONNX form.

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from workspace.database import execute
+from workspace.db.statements import execute
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError
 from workspace.knowledge.models import Chunk, Embedding, Page

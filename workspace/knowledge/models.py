@@ -3,7 +3,7 @@ from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models.functions import Coalesce, Now
 
-from workspace.database import OrderedJSONField
+from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member, Tenant
 
 

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workspace.text import shorten, words_of
+from workspace.common.text import shorten, words_of
 
 PASSAGE_CHARS = 900
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")

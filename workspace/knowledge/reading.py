@@ -7,10 +7,10 @@ from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
-from workspace.compiled import compiled
-from workspace.errors import NotFound
+from workspace.common.errors import NotFound
+from workspace.common.text import shorten, storable
+from workspace.db.compiled import compiled
 from workspace.knowledge.models import Page
-from workspace.text import shorten, storable
 
 
 @dataclass(frozen=True)

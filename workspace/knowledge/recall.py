@@ -5,15 +5,15 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from workspace.compiled import compiled
-from workspace.errors import NotFound
+from workspace.common.errors import NotFound
+from workspace.common.text import digest, shorten
+from workspace.db.compiled import compiled
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
 from workspace.knowledge.passages import Passage
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question, matches
 from workspace.tenants.models import Member
-from workspace.text import digest, shorten
 
 QUESTION_CHARS = 500
 ANSWER_CHARS = 300

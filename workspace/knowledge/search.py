@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from workspace.database import execute
+from workspace.common.text import storable
+from workspace.db.statements import execute
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError, Vector
 from workspace.knowledge.models import Chunk, Embedding, Page
 from workspace.knowledge.passages import searchable
-from workspace.text import storable
 
 QUESTION_CHARS = 2000
 MAX_WORDS = 60

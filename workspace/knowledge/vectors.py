@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 
-from workspace.database import release_connection
+from workspace.db.statements import release_connection
 from workspace.knowledge.embedding import EmbeddingError, Vector, embed
 from workspace.knowledge.models import Chunk, Embedding
 

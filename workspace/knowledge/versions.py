@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from workspace.compiled import compiled
+from workspace.db.compiled import compiled
 from workspace.knowledge.models import Page
 from workspace.knowledge.reading import Reader
 

@@ -1,0 +1,1 @@
+"""Tenants, their members and tokens, sealed secrets, and the audit log."""

@@ -12,11 +12,11 @@ from django.db.models import Field, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from workspace.compiled import compiled
-from workspace.database import insert_with_ids
-from workspace.errors import NotFound
+from workspace.common.errors import NotFound
+from workspace.common.text import shorten, storable
+from workspace.db.compiled import compiled
+from workspace.db.statements import insert_with_ids
 from workspace.tenants.models import ApiToken, AuditEntry, Detail, Member, Tenant
-from workspace.text import shorten, storable
 
 TOKEN_PREFIX = "dsc_"
 LABEL_LENGTH = 14

@@ -10,8 +10,8 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from workspace.errors import Problem
-from workspace.screening import Screen
+from workspace.common.errors import Problem
+from workspace.common.screening import Screen
 from workspace.tenants.logins import acting_as, memberships
 from workspace.tenants.models import Member, Tenant
 

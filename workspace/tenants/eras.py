@@ -2,7 +2,7 @@
 
 from django.db.models import F
 
-from workspace.compiled import compiled
+from workspace.db.compiled import compiled
 from workspace.tenants.models import Tenant
 
 _era = compiled(lambda tenant_id: Tenant.objects.filter(pk=tenant_id).values_list("era"))

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 from workspace.tenants.actions import audit, operator_of
 from workspace.tenants.models import Detail, Member, Tenant
 

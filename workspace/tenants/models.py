@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models.functions import Now
 
-from workspace.database import OrderedJSONField
+from workspace.db.fields import OrderedJSONField
 
 
 class Tenant(models.Model):

@@ -1,0 +1,1 @@
+"""`descant chat`, and how `descant ask` and `descant query` print."""

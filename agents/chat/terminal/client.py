@@ -12,8 +12,8 @@ from uuid import UUID
 from agents.chat.terminal.connection import Connection
 from agents.chat.terminal.saving import save
 from agents.chat.terminal.view import show_turn
-from workspace.errors import Problem
-from workspace.text import printable
+from workspace.common.errors import Problem
+from workspace.common.text import printable
 
 
 def chat(url: str, token: str, conversation: UUID | None = None) -> None:

@@ -12,7 +12,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from agents.harness.events import EventType
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 LONGEST_PAUSE = 3
 

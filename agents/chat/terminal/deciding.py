@@ -11,8 +11,8 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from workspace.errors import Conflict, Problem
-from workspace.text import printable
+from workspace.common.errors import Conflict, Problem
+from workspace.common.text import printable
 
 #: Given an approval's id, and the body of its decision. Raises a Problem.
 Decide = Callable[[str, dict[str, Any]], object]

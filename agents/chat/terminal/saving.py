@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from workspace.artifacts.names import safe_name
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 
 def save(folder: Path, name: str, chunks: Iterable[bytes]) -> Path:

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from agents.chat.terminal.deciding import Decide, ask_for_decision, drawn
 from agents.harness.events import EventType
-from workspace.text import counted, printable, shorten
+from workspace.common.text import counted, printable, shorten
 
 _MARKS = {
     "todo": ("○", "dim"),

@@ -13,11 +13,11 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from agents.chat import rates
+from agents.api import rates
+from workspace.common.text import storable
 from workspace.keys import actions as keys
 from workspace.tenants.actions import LABEL_LENGTH
 from workspace.tenants.logins import detail_of, memberships
-from workspace.text import storable
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "

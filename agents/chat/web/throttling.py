@@ -11,8 +11,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
-from agents.chat import rates
-from workspace.text import storable
+from agents.api import rates
+from workspace.common.text import storable
 
 WINDOW_SECONDS = 300
 #: An account or an address alone gets this many times as much, so that a stranger can't easily lock someone out.

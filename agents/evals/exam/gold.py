@@ -5,8 +5,8 @@ from django.conf import settings
 from agents.evals.exam.schema import Item, Query, Reading
 from agents.harness.results import Found, Result
 from datasources.stores.executor import run_query
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_tenant, operator_of
 
 

@@ -10,7 +10,7 @@ from agents.evals.exam.prose import Prose, words
 from agents.evals.exam.schema import Item
 from agents.evals.exam.tables import Cell, cell_of, holds
 from agents.harness.results import Found
-from workspace.text import counted, shorten
+from workspace.common.text import counted, shorten
 
 #: Nobody expects an answer to spell out more rows than this.
 STATED_ROWS = 20

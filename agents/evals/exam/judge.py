@@ -16,10 +16,10 @@ from agents.harness.blocks import block
 from agents.harness.model import Message, ModelError, Request
 from agents.harness.transcript import from_user, text_block
 from agents.llm.providers import missing_key
-from agents.runs.gateway import gateway
-from workspace.errors import Problem
-from workspace.stop import Stop, Stopped
-from workspace.text import shorten
+from agents.runs.spending.gateway import gateway
+from workspace.common.errors import Problem
+from workspace.common.text import shorten
+from workspace.runtime.stop import Stop, Stopped
 
 ANSWER_CHARS = 12_000
 EXPECTED_CHARS = 6000

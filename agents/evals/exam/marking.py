@@ -14,13 +14,13 @@ from agents.evals.exam.report import SHOWN_ROWS, Mark, Setup, Table
 from agents.evals.exam.schema import Item
 from agents.harness.results import Found
 from agents.models import Conversation, Run
-from agents.runs.accounting import usage_of
 from agents.runs.results import as_result
+from agents.runs.spending.accounting import usage_of
 from datasources.stores.errors import StoreError
-from workspace.database import release_connection
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.db.statements import release_connection
 from workspace.files.reading import Files
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 #: The first pause between looks at a run, and the longest.
 POLL_SECONDS = 0.15, 1.0

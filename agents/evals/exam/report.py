@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError, computed_field
 
-from workspace.errors import Problem
-from workspace.text import counted
+from workspace.common.errors import Problem
+from workspace.common.text import counted
 
 SHOWN_ROWS = 20
 MAX_BYTES = 256 * 2**20

@@ -10,7 +10,7 @@ from agents.evals.exam.schema import MAX_TURNS, Item
 from agents.harness.results import Found
 from agents.models import Conversation, Run
 from datasources.stores.executor import accesses_of
-from workspace.errors import NotFound, Problem
+from workspace.common.errors import NotFound, Problem
 
 
 def item_from(id: UUID) -> dict[str, Any]:

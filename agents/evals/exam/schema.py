@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
-from workspace.text import digest
+from workspace.common.text import digest
 
 MAX_ITEMS = 5000
 MAX_TURNS = 20

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from agents.evals.exam.judge import Comparison
 from agents.evals.exam.report import NOT_ACCURACY, Report
-from workspace.text import printable, shorten
+from workspace.common.text import printable, shorten
 
 #: The files have them all.
 LISTED = 30

@@ -14,9 +14,9 @@ from agents.evals.exam import candidates
 from agents.evals.exam.marking import mark
 from agents.evals.exam.report import Mark, Setup
 from agents.evals.exam.schema import Item
-from workspace.errors import Conflict, Problem
-from workspace.stop import Stop
-from workspace.text import digest
+from workspace.common.errors import Conflict, Problem
+from workspace.common.text import digest
+from workspace.runtime.stop import Stop
 
 MAX_PARALLEL = 32
 #: These say nothing of the model's answers, and would fail every later item too.

@@ -13,7 +13,7 @@ from agents.harness.figures.given import Given
 from agents.harness.figures.numbers import EXACT
 from agents.harness.figures.quantities import unmarked
 from agents.harness.results import Result, Results
-from workspace.text import shorten
+from workspace.common.text import shorten
 
 MAX_FAULTS = 10
 MARK = " (unverified)"

@@ -12,7 +12,7 @@ from agents.harness.figures.claims import Claim
 from agents.harness.figures.compounds import UNIT_SECONDS
 from agents.harness.figures.quantities import quantities_in
 from agents.harness.results import Result
-from workspace.durations import seconds_in
+from workspace.common.durations import seconds_in
 
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,3})?")
 _DATE = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[T ][\d:.+Z-]+)?)?")

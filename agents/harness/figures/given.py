@@ -8,7 +8,7 @@ from decimal import Decimal
 from agents.harness.figures.claims import Claim
 from agents.harness.figures.numbers import Number, numbers_in
 from agents.harness.figures.quantities import quantities_in, without_days
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 _FILLERS = set(
     "that this with what when from have were than then they them their your about over under more last each "

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from agents.harness.model import Message, Reply, Request
 from agents.harness.results import Found
 from agents.harness.tools import Toolbox, ToolCall, ToolOutcome
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 RunTool = Callable[[ToolCall], ToolOutcome]
 CallModel = Callable[[Request], Reply]

@@ -4,7 +4,7 @@ from agents.harness.middleware.base import CallModel, Middleware, RunTool
 from agents.harness.model import Reply, Request
 from agents.harness.tools import ToolCall, ToolOutcome, ToolReply
 from agents.harness.transcript import calls_in
-from workspace.stop import Stopped
+from workspace.runtime.stop import Stopped
 
 WARN_AT = 3
 STOP_AT = 4

@@ -4,7 +4,7 @@ from dataclasses import replace
 from agents.harness.middleware.base import Middleware, RunTool
 from agents.harness.results import Found
 from agents.harness.tools import ToolCall, ToolOutcome, ToolReply
-from workspace.text import storable
+from workspace.common.text import storable
 
 
 class OutputValidation(Middleware):

@@ -8,7 +8,7 @@ from agents.models import Run, StoredResult
 from workspace.artifacts import documents, reading
 from workspace.artifacts.models import Artifact, UploadedTable
 from workspace.artifacts.names import ending_of
-from workspace.text import counted, digest, shorten
+from workspace.common.text import counted, digest, shorten
 
 MADE_FILES = 20
 SHOWN_ROWS = 3

@@ -9,7 +9,7 @@ from agents.harness.blocks import block
 from agents.harness.results import Found
 from agents.models import Run
 from agents.runs.briefing import attachments, basics, history, memory, selection
-from agents.runs.leases import Lease
+from agents.runs.durability.leases import Lease
 from agents.tools.integration import listing
 from agents.tools.skills import held_skill, skill_block
 from agents.tools.wiki import as_found
@@ -22,15 +22,15 @@ from agents.wiki.outline import outline_of
 from datasources.integrations.errors import IntegrationError
 from datasources.integrations.executor import tools_of
 from datasources.stores.models import Access
-from workspace.database import release_connection
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.common.text import digest, shorten
+from workspace.db.statements import release_connection
 from workspace.knowledge import ranking
 from workspace.knowledge.ranking import Hit
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.knowledge.skills.parsing import Skill
-from workspace.stop import Stopped
-from workspace.text import digest, shorten
+from workspace.runtime.stop import Stopped
 
 EMBEDDING_SECONDS = 2
 SMALL_SCHEMA_CHARS = 10_000

@@ -20,7 +20,7 @@ from agents.wiki.excerpts import Excerpt, excerpts, holds_of
 from agents.wiki.first_use import look_up_tables
 from agents.wiki.outline import SMALL_CHARS, outline_of
 from datasources.stores.models import Access
-from workspace.database import release_connection
+from workspace.db.statements import release_connection
 from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question

@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from agents.harness.blocks import block
 from agents.models import Run
 from workspace.artifacts.redaction import without_links
-from workspace.compiled import compiled
+from workspace.common.text import shorten
+from workspace.db.compiled import compiled
 from workspace.knowledge.recall import is_standing
-from workspace.text import shorten
 
 TURNS_CHARS = 8000
 #: For the user's own words in turns that are too old to be quoted whole.

@@ -5,11 +5,11 @@ from zoneinfo import ZoneInfo
 
 from agents.harness.blocks import block
 from agents.models import Run
+from workspace.common.text import shorten
 from workspace.files.reading import MEMORY, SHARED, Files
 from workspace.knowledge import recall
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
-from workspace.text import shorten
 
 FILES_CHARS = 6000
 LISTED_CHARS = 800

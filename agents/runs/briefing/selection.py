@@ -13,15 +13,15 @@ from agents.harness.model import Message, ModelError, Request
 from agents.harness.tools import describe
 from agents.harness.transcript import from_user, text_block
 from agents.runs.briefing.basics import prompt
-from agents.runs.calling import call_model
-from agents.runs.leases import Lease
-from workspace.database import release_connection
-from workspace.errors import Problem
+from agents.runs.durability.leases import Lease
+from agents.runs.spending.calling import call_model
+from workspace.common.errors import Problem
+from workspace.common.text import shorten, words_of
+from workspace.db.statements import release_connection
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError, Vector
 from workspace.knowledge.search import Question
-from workspace.stop import Stop, Stopped
-from workspace.text import shorten, words_of
+from workspace.runtime.stop import Stop, Stopped
 
 logger = logging.getLogger(__name__)
 

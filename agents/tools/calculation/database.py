@@ -18,10 +18,10 @@ from agents.tools.calculation.lookup import distinct, result_of
 from datasources.stores.errors import QueryFailed
 from datasources.stores.protocol import Limits
 from datasources.stores.values import take, to_json
-from workspace.durations import as_iso
-from workspace.errors import Problem
-from workspace.stop import Stop
-from workspace.text import shorten, storable
+from workspace.common.durations import as_iso
+from workspace.common.errors import Problem
+from workspace.common.text import shorten, storable
+from workspace.runtime.stop import Stop
 
 SECONDS = 10.0
 MAX_INPUTS = 20

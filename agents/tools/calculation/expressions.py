@@ -11,8 +11,8 @@ from typing import Any
 from agents.harness.results import Result, Results
 from agents.tools.calculation.functions import AGGREGATES, SCALARS, operate, parse
 from agents.tools.calculation.lookup import column_of, result_of
-from workspace.durations import span_of
-from workspace.errors import Problem
+from workspace.common.durations import span_of
+from workspace.common.errors import Problem
 
 MAX_STEPS = 500_000
 #: Factors that convert units or split periods. Any other literal is an assumption of the model's.

@@ -10,9 +10,9 @@ from decimal import ROUND_HALF_UP, Decimal
 from functools import partial
 from typing import Any
 
-from workspace.durations import UNIT_SECONDS, parts_of, seconds_in, seconds_of, span_of
-from workspace.errors import Problem
-from workspace.text import shorten
+from workspace.common.durations import UNIT_SECONDS, parts_of, seconds_in, seconds_of, span_of
+from workspace.common.errors import Problem
+from workspace.common.text import shorten
 
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -6,7 +6,7 @@ from typing import Any
 from agents.harness.results import Result
 from agents.tools.calculation.lookup import distinct
 from datasources.stores.postgres.provenance import ANY, Node, Table, trace
-from workspace.provenance import Origin, Provenance
+from workspace.common.provenance import Origin, Provenance
 
 _SIGNS = frozenset({"+", "-", "*", "/", "%", "||"})
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from agents.harness.results import Result, Results
-from workspace.errors import Problem
-from workspace.text import shorten
+from workspace.common.errors import Problem
+from workspace.common.text import shorten
 
 
 def result_of(results: Results, name: str) -> Result:

@@ -9,10 +9,10 @@ from typing import Any
 from agents.harness.figures.given import numbers_given
 from agents.harness.results import Found, Results, unpadded
 from agents.tools.calculation.expressions import Evaluator, Value
-from workspace.durations import as_iso, seconds_of
-from workspace.errors import Problem
-from workspace.provenance import Provenance
-from workspace.text import shorten, storable
+from workspace.common.durations import as_iso, seconds_of
+from workspace.common.errors import Problem
+from workspace.common.provenance import Provenance
+from workspace.common.text import shorten, storable
 
 MAX_CHARS = 1000
 _ARITHMETIC = Context(prec=80, Emax=200, Emin=-200)

@@ -7,7 +7,7 @@ from datetime import datetime
 from agents.tools.charting.axes import Spec, along, date_format, figure, measure
 from agents.tools.charting.points import Point, Points, plain
 from agents.tools.charting.style import COLOURS, CONFIG, HEIGHT, WIDTH
-from workspace.text import shorten
+from workspace.common.text import shorten
 
 MAX_SLICES = 7
 #: With more, the figures beside the bars would collide.

@@ -12,9 +12,9 @@ from zoneinfo import ZoneInfo
 from agents.harness.results import Result
 from agents.tools.calculation.lookup import column_of
 from agents.tools.exporting.cells import NUMBER, as_text
-from workspace.durations import UNIT_SECONDS, seconds_in
-from workspace.errors import Problem
-from workspace.text import shorten
+from workspace.common.durations import UNIT_SECONDS, seconds_in
+from workspace.common.errors import Problem
+from workspace.common.text import shorten
 
 Kind = Literal["bar", "line", "area", "scatter", "pie"]
 Scale = Literal["time", "number", "category"]

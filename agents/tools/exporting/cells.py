@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 from typing import Any, Literal
 
-from workspace.durations import seconds_in
+from workspace.common.durations import seconds_in
 
 Kind = Literal["number", "date", "time", "duration", "flag", "text"]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 from agents.tools.calculation.lookup import distinct
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.runtime.stop import Stop
 
 MAX_COLUMNS = 1000
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

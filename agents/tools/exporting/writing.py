@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 
 from agents.tools.exporting.cells import NUMBER, Kind, as_text, kind_of
 from agents.tools.exporting.spool import Spool
-from workspace.durations import DAY, seconds_in
-from workspace.errors import Problem
+from workspace.common.durations import DAY, seconds_in
+from workspace.common.errors import Problem
 
 XLSX_CELLS = 6_000_000
 #: A little under what one core was measured to write.

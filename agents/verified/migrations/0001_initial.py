@@ -2,7 +2,7 @@ import django.db.models.deletion
 import django.db.models.functions.datetime
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=64)),
-                ("definition", workspace.database.OrderedJSONField()),
+                ("definition", workspace.db.fields.OrderedJSONField()),
                 ("digest", models.CharField(max_length=32)),
                 ("declared", models.BooleanField(default=False)),
                 ("updated_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),

@@ -9,11 +9,12 @@ from django.db.models import QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 
 from agents import actions
-from agents.chat.plain import events, objects
-from agents.chat.plain.replies import AUDIT_DETAIL
-from agents.chat.plain.shapes import Quoted, pick, prose
+from agents.api.plain import events, objects
+from agents.api.plain.replies import AUDIT_DETAIL
+from agents.api.plain.shapes import Quoted, pick, prose
 from agents.harness.events import EventType
 from agents.models import Run, Spend
+from workspace.common.text import shorten
 from workspace.tenants.admin_pages import (
     BY_TENANT,
     OWN_TENANT,
@@ -23,7 +24,6 @@ from workspace.tenants.admin_pages import (
     is_plain,
 )
 from workspace.tenants.models import AuditEntry
-from workspace.text import shorten
 
 MOST_LINES = 500
 _UNTOLD = (EventType.TEXT, EventType.THINKING, EventType.RESET, EventType.USAGE, EventType.FINALIZE)

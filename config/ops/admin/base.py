@@ -14,7 +14,7 @@ from django.shortcuts import redirect
 
 from config.ops.errors import SetupError
 from config.ops.manifest.document import Document
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 from workspace.tenants.admin_pages import ScopedAdmin, administered_by
 from workspace.tenants.models import Tenant
 

@@ -16,13 +16,13 @@ from workspace.artifacts import actions as artifacts
 from workspace.artifacts import links
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.reading import live_links
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.common.paths import normalized
 from workspace.files import actions as files
 from workspace.files.models import File
 from workspace.files.reading import SHARED, Files
 from workspace.knowledge import actions as knowledge
 from workspace.knowledge.models import Page, StoredSkill
-from workspace.paths import normalized
 from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT, PrivateRowsAdmin
 from workspace.tenants.logins import acting_as
 

@@ -12,16 +12,16 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from agents.models import Run
-from agents.runs import accounting
-from agents.runs.budgets import limits_of
-from config.ops import tenant_data
+from agents.runs.spending import accounting
+from agents.runs.spending.budgets import limits_of
 from config.ops.admin.base import EditingAdmin
 from config.ops.manifest.schema import Manifest, checked
+from config.ops.upkeep import tenant_data
 from datasources.stores import shared_keys
-from workspace.database import lock
+from workspace.db.statements import lock
 from workspace.keys import actions as keys
 from workspace.keys.models import ServerKey
-from workspace.streaming import chunks
+from workspace.runtime.streaming import chunks
 from workspace.tenants import actions, logins
 from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT
 from workspace.tenants.models import ApiToken, Member, Tenant

@@ -8,8 +8,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from config.ops import checks
 from config.ops.admin.base import EditingAdmin, YamlField
+from config.ops.console import checks
 from config.ops.manifest import sources
 from config.ops.manifest.schema import Manifest, checked
 from datasources.integrations import actions as integrations
@@ -24,8 +24,8 @@ from datasources.stores.kinds import KINDS, store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
 from datasources.stores.verdicts import Unsafe, zone_trouble
-from workspace.database import lock
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.db.statements import lock
 from workspace.knowledge.models import Page
 from workspace.tenants.actions import audit
 from workspace.tenants.admin_pages import ALL, OWN_TENANT, ScopedAdmin

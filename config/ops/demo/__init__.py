@@ -1,0 +1,1 @@
+"""An invented company with three stores, and a scripted model that answers questions about it."""

@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from config.ops.processes import LOOPBACK
+from config.ops.processes.children import LOOPBACK
 
 #: By bearer token: (contact, note, days from today).
 FOLLOW_UPS = {

@@ -11,9 +11,9 @@ from typing import Any
 
 from aiosmtpd.smtp import SMTP
 
-from config.ops.processes import LOOPBACK
-from workspace import background
-from workspace.text import printable
+from config.ops.processes.children import LOOPBACK
+from workspace.common.text import printable
+from workspace.runtime import background
 
 
 class _Catcher:

@@ -11,13 +11,13 @@ from django.contrib.auth.models import User
 from django.db import connection
 
 from config.ops.demo import mongo, postgres
-from config.ops.embedded.attach import has_data
 from config.ops.errors import SetupError
-from config.ops.services import services
+from config.ops.processes.embedded.attach import has_data
+from config.ops.processes.services import services
 from datasources.stores.models import Source
+from workspace.common.text import listed
 from workspace.tenants.models import Tenant
 from workspace.tenants.secrets import Undecryptable, unseal
-from workspace.text import listed
 
 
 @contextmanager

@@ -16,13 +16,13 @@ from django.utils import timezone
 from agents.evals.scripted import Script, ScriptedServer
 from agents.llm.providers import missing_key
 from config.home import generated_secret
-from config.ops import indexing
+from config.ops.console import indexing
 from config.ops.demo import company, enquiries, mail, milvus, mongo, postgres
 from config.ops.demo.script import play
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
 from datasources.stores.models import Source
-from workspace.locks import locked
+from workspace.runtime.locks import locked
 from workspace.tenants.logins import login_of
 from workspace.tenants.models import Member
 

@@ -1,0 +1,1 @@
+"""Runs an exam for `descant eval`, and holds the exams that ship with Descant."""

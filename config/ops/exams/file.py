@@ -16,9 +16,9 @@ from config.ops.errors import SetupError
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.schema import explain
 from datasources.stores.executor import access_to
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.common.text import storable
 from workspace.tenants.actions import get_tenant
-from workspace.text import storable
 
 
 class ExamFile(Document):

@@ -15,11 +15,11 @@ from agents.evals.exam import judge, showing
 from agents.evals.exam.report import Mark, Report, Setup, Summary, against, objections
 from agents.evals.exam.schema import Exam, Item
 from agents.evals.exam.sitting import sitting_in
-from agents.runs.recovery import sweep
+from agents.runs.sweeper import sweep
 from config.ops.demo.script import SIGNATURE
 from config.ops.errors import SetupError
-from config.ops.supervisor import Supervisor
-from workspace.text import counted
+from config.ops.processes.supervisor import Supervisor
+from workspace.common.text import counted
 
 #: Without a terminal, progress is a line this often.
 LOG_SECONDS = 10

@@ -8,15 +8,14 @@ from django.conf import settings
 from agents.evals.exam.rehearsal import Rehearsal
 from agents.evals.exam.schema import Exam
 from agents.llm.providers import missing_key
-from config.ops.asking import a_worker
+from config.ops.console.asking import a_worker
 from config.ops.demo import setup
 from config.ops.demo.separation import apart_from_real_use
 from config.ops.errors import SetupError
 from config.ops.exams import fieldhand
-from config.ops.management.base import demo_stores
-from config.ops.services import check_redis, migrate, services
-from config.ops.serving import a_worker_answers
-from config.ops.supervisor import Supervisor
+from config.ops.processes.services import check_redis, demo_stores, migrate, services
+from config.ops.processes.serving import a_worker_answers
+from config.ops.processes.supervisor import Supervisor
 from datasources.stores.models import Source
 
 

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from config.ops.embedded.attach import has_data
 from config.ops.errors import SetupError
-from config.ops.services import check_redis, services
-from config.ops.supervisor import exit_with_supervisor
+from config.ops.processes.services import check_redis, services
+from config.ops.processes.supervisor import exit_with_supervisor
 from workspace.tenants import actions as tenants
 from workspace.tenants.models import Member
 
@@ -43,11 +41,6 @@ def add_member_arguments(parser: ArgumentParser, *, required: bool = True) -> No
 def acting_member(options: dict[str, Any]) -> Member:
     tenant = tenants.get_tenant(options["tenant"])
     return tenants.get_member(tenant, options["member"]) if options["member"] else tenants.operator_of(tenant)
-
-
-def demo_stores() -> list[str]:
-    """The embedded servers that hold the demo's sources, if it has run in this home."""
-    return [name for name in ("mongo", "milvus") if has_data(settings.DESCANT_HOME, name)]
 
 
 @contextmanager

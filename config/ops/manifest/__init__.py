@@ -1,0 +1,1 @@
+"""Reads descant.yaml, and makes the database match it."""

@@ -7,12 +7,12 @@ from typing import Any
 
 from django.db import transaction
 
-from config.ops import tenant_data
 from config.ops.errors import SetupError
 from config.ops.manifest import changes, integrations, sources, verified
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.leftovers import Prune, others_left, tenants_left
 from config.ops.manifest.schema import Manifest, TenantEntry, parse
+from config.ops.upkeep import tenant_data
 from datasources.stores import actions as stores
 from datasources.stores import shared_keys
 from datasources.stores.kinds import store_of
@@ -20,10 +20,10 @@ from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
 from datasources.stores.survey.reader import Progress
 from datasources.stores.verdicts import Unsafe, zone_trouble
-from workspace.database import lock
+from workspace.common.text import counted, listed
+from workspace.db.statements import lock
 from workspace.tenants import actions as tenants
 from workspace.tenants.models import Member, Tenant
-from workspace.text import counted, listed
 
 
 @dataclass

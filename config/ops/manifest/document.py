@@ -8,7 +8,7 @@ from typing import Any, Self
 import yaml
 
 from config.ops.errors import SetupError
-from workspace.text import storable
+from workspace.common.text import storable
 
 MAX_BYTES = 4 * 2**20
 MAX_VALUES = 500_000

@@ -16,7 +16,7 @@ from config.ops.manifest.document import Document, Keys
 from datasources.integrations.entries import Name
 from datasources.stores.kinds import KINDS
 from datasources.stores.policy import Policy, PolicyError, Strict, TableRule, Via, Way
-from workspace.zones import zone_named
+from workspace.common.zones import zone_named
 
 
 def _suggestion(word: str, choices: Any) -> str:

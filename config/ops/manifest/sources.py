@@ -15,8 +15,8 @@ from datasources.stores.models import Source
 from datasources.stores.policy import PolicyError
 from datasources.stores.survey.proof import Proof
 from datasources.stores.survey.reader import Progress
+from workspace.common.text import listed
 from workspace.tenants.models import Tenant
-from workspace.text import listed
 
 
 @dataclass

@@ -6,7 +6,7 @@ from agents.verified import actions
 from agents.verified.entries import Entry, Parameter, StoredQuery
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.schema import Manifest, explain
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 from workspace.tenants.models import Tenant
 
 

@@ -1,0 +1,1 @@
+"""Sends email through the operator's SMTP server."""

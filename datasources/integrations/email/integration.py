@@ -2,7 +2,7 @@ from typing import Any
 
 from datasources.integrations.email.sending import send_email
 from datasources.integrations.protocol import Link, RemoteTool, Reply
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 # Without `?`, `%` and `!`, by which one address could stand for another.
 _ATOM = r"[A-Za-z0-9#$&'*+/=^_`{|}~-]+"

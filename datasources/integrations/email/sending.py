@@ -13,8 +13,8 @@ from django.core.mail.message import sanitize_address
 
 from datasources.integrations.attempts import Attempt, in_thread, retrying
 from datasources.integrations.errors import NotSent, Rejected
-from workspace.stop import Stop
-from workspace.text import storable
+from workspace.common.text import storable
+from workspace.runtime.stop import Stop
 
 
 def send_email(

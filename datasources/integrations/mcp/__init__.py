@@ -1,0 +1,1 @@
+"""Calls the tools of an MCP server, and signs in to it with OAuth."""

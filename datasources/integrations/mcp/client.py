@@ -20,9 +20,9 @@ from datasources.integrations.errors import IntegrationError, NotSent, Rejected
 from datasources.integrations.mcp.tokens import auth_of, url_of
 from datasources.integrations.mcp.transport import RESPONSE_BYTES, Transport
 from datasources.integrations.protocol import Link
-from workspace import background
-from workspace.stop import Stop
-from workspace.text import shorten, storable
+from workspace.common.text import shorten, storable
+from workspace.runtime import background
+from workspace.runtime.stop import Stop
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from mcp import Client, types
 from datasources.integrations.attempts import Attempt
 from datasources.integrations.mcp.client import use
 from datasources.integrations.protocol import Link, RemoteTool, Reply
-from workspace.stop import Stop
-from workspace.text import shorten, storable, storable_json
+from workspace.common.text import shorten, storable, storable_json
+from workspace.runtime.stop import Stop
 
 logger = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ from datasources.integrations.errors import NotSent
 from datasources.integrations.kinds import link_to
 from datasources.integrations.mcp.tokens import app_of, auth_of
 from datasources.integrations.models import Connection, SignIn
-from workspace import background
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.common.text import digest, shorten, storable
+from workspace.runtime import background
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
-from workspace.text import digest, shorten, storable
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from datasources.integrations.attempts import in_thread
 from datasources.integrations.mcp.transport import Transport
 from datasources.integrations.models import Connection, OAuthRecord
 from datasources.integrations.protocol import Link
-from workspace.database import release_connection
+from workspace.db.statements import release_connection
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
 T = TypeVar("T")

@@ -1,0 +1,1 @@
+"""Makes pictures, sound and video with Replicate, and follows each prediction to its end."""

@@ -8,8 +8,8 @@ import httpx
 from datasources.integrations import web
 from datasources.integrations.attempts import Attempt
 from datasources.integrations.errors import NotSent, Unreachable
-from workspace import background
-from workspace.stop import Stop
+from workspace.runtime import background
+from workspace.runtime.stop import Stop
 
 
 def fetch(

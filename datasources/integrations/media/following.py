@@ -14,7 +14,7 @@ from datasources.integrations.media.models import Prediction
 from datasources.integrations.media.replicate import Replicate, Throttled
 from workspace.artifacts.actions import Owning
 from workspace.artifacts.storage import StorageDown
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 Status = Prediction.Status
 

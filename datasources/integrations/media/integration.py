@@ -15,10 +15,10 @@ from datasources.integrations.protocol import Caller, Link, RemoteTool, Reply
 from workspace.artifacts import actions as artifacts
 from workspace.artifacts import reading
 from workspace.artifacts.names import PICTURES
-from workspace.database import lock
-from workspace.errors import Problem
-from workspace.stop import Stop
-from workspace.text import words_of
+from workspace.common.errors import Problem
+from workspace.common.text import words_of
+from workspace.db.statements import lock
+from workspace.runtime.stop import Stop
 
 Status = Prediction.Status
 

@@ -13,8 +13,8 @@ from datasources.integrations import web
 from datasources.integrations.errors import NotSent, OutcomeUnknown, Rejected, Unreachable
 from datasources.integrations.media.fetching import fetch
 from datasources.integrations.protocol import Link
-from workspace.stop import Stop, Stopped
-from workspace.text import shorten, storable
+from workspace.common.text import shorten, storable
+from workspace.runtime.stop import Stop, Stopped
 
 REPLICATE = "https://api.replicate.com"
 #: A prediction carries its logs, and may carry its output.

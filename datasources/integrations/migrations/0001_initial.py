@@ -3,7 +3,7 @@ import uuid
 import django.db.models.deletion
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=40, unique=True)),
                 ("description", models.TextField(default="")),
                 ("sealed_settings", models.TextField()),
-                ("risks", workspace.database.OrderedJSONField(default=dict)),
+                ("risks", workspace.db.fields.OrderedJSONField(default=dict)),
                 ("trust_read_only_hints", models.BooleanField(default=False)),
                 ("oauth", models.BooleanField(default=False)),
                 ("self_service", models.BooleanField(default=False)),
@@ -48,7 +48,7 @@ class Migration(migrations.Migration):
                 ("by_tenant", models.BooleanField(default=False)),
                 ("ready", models.BooleanField(default=True)),
                 ("version", models.UUIDField(default=uuid.uuid4)),
-                ("tools", workspace.database.OrderedJSONField(null=True)),
+                ("tools", workspace.db.fields.OrderedJSONField(null=True)),
                 ("tools_at", models.DateTimeField(null=True)),
                 (
                     "tenant",

@@ -19,9 +19,9 @@ from datasources.integrations.sandbox import guest, toolset
 from datasources.integrations.sandbox.guest import messages
 from datasources.integrations.sandbox.guest.messages import MB, OUTPUTS, WORK, Contents, Job, Limits, Report
 from datasources.integrations.sandbox.protocol import Box, Execution, Output, Unavailable, reply_bytes
-from workspace.errors import Problem
-from workspace.stop import Stop
-from workspace.text import shorten, storable
+from workspace.common.errors import Problem
+from workspace.common.text import shorten, storable
+from workspace.runtime.stop import Stop
 
 Files = Mapping[str, Callable[[], BinaryIO]]
 GUEST = Path(guest.__file__).parent

@@ -21,10 +21,10 @@ from datasources.integrations.sandbox.guest import messages
 from datasources.integrations.sandbox.guest.messages import Job, Limits
 from datasources.integrations.sandbox.protocol import Backend, Execution, Key, Output, Progress, Unavailable
 from datasources.integrations.sandbox.toolset import LANGUAGES
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.common.text import digest, shorten, storable
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Tenant
-from workspace.text import digest, shorten, storable
 
 __all__ = [
     "LANGUAGES",

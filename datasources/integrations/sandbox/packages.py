@@ -12,9 +12,9 @@ from datasources.integrations.sandbox import exchange
 from datasources.integrations.sandbox.guest.messages import ASKED, INPUTS, Job, Limits
 from datasources.integrations.sandbox.listed import listed
 from datasources.integrations.sandbox.protocol import Backend
-from workspace.errors import Problem
-from workspace.stop import Stop
-from workspace.text import shorten, storable
+from workspace.common.errors import Problem
+from workspace.common.text import shorten, storable
+from workspace.runtime.stop import Stop
 
 MAX_PACKAGES = 30
 MAX_NAME_CHARS = 150

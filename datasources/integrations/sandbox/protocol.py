@@ -8,8 +8,8 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from datasources.integrations.sandbox.guest.messages import MB, Limits
 from datasources.integrations.sandbox.toolset import Group
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.runtime.stop import Stop
 
 Progress = Callable[[str], None]
 MAX_CONTENTS_BYTES = MB

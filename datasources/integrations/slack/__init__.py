@@ -1,0 +1,1 @@
+"""Posts to a Slack channel through its incoming webhook."""

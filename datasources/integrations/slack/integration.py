@@ -6,7 +6,7 @@ from typing import Any
 
 from datasources.integrations import web
 from datasources.integrations.protocol import Link, RemoteTool, Reply
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 SCHEMA = {
     "type": "object",

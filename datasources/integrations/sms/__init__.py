@@ -1,0 +1,1 @@
+"""Sends text messages through Twilio."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from datasources.integrations import web
 from datasources.integrations.protocol import Link, RemoteTool, Reply
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 TWILIO = "https://api.twilio.com"
 SCHEMA = {

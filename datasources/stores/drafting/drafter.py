@@ -23,7 +23,7 @@ from datasources.stores.survey.protocol import Survey
 from datasources.stores.survey.reader import Progress, Reader
 from datasources.stores.survey.tenancy import Tenancy
 from datasources.stores.visibility import with_children
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 OpenSurvey = Callable[[Policy, Sequence[Any]], Survey]
 

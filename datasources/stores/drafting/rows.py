@@ -12,7 +12,7 @@ from datasources.stores.survey.paths import Path, identifier, is_list, polymorph
 from datasources.stores.survey.protocol import Surveyed
 from datasources.stores.survey.tenancy import Tenancy
 from datasources.stores.visibility import HasParent, HoldsKey, visible_rows, with_children
-from workspace.text import counted
+from workspace.common.text import counted
 
 #: With fewer, it may be chance that no two tenants use the same row.
 FEWEST_ROWS_OF_THEIR_OWN = 20

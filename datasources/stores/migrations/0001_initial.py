@@ -3,7 +3,7 @@ import uuid
 import django.db.models.deletion
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -27,7 +27,7 @@ class Migration(migrations.Migration):
                 ("kind", models.CharField(max_length=32)),
                 ("description", models.TextField(blank=True)),
                 ("sealed_url", models.TextField()),
-                ("policy", workspace.database.OrderedJSONField()),
+                ("policy", workspace.db.fields.OrderedJSONField()),
                 ("version", models.UUIDField(default=uuid.uuid4)),
                 ("epoch", models.UUIDField(default=uuid.uuid4)),
             ],
@@ -69,7 +69,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("key", workspace.database.OrderedJSONField(null=True)),
+                ("key", workspace.db.fields.OrderedJSONField(null=True)),
                 (
                     "tenant",
                     models.ForeignKey(

@@ -2,7 +2,7 @@
 
 from django.db import migrations
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -14,11 +14,11 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="source",
             name="columns",
-            field=workspace.database.OrderedJSONField(default=dict),
+            field=workspace.db.fields.OrderedJSONField(default=dict),
         ),
         migrations.AddField(
             model_name="source",
             name="proof",
-            field=workspace.database.OrderedJSONField(null=True),
+            field=workspace.db.fields.OrderedJSONField(null=True),
         ),
     ]

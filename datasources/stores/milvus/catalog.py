@@ -10,7 +10,7 @@ from datasources.stores.milvus.driver import DataType
 from datasources.stores.milvus.schema import DYNAMIC, Field, Schema
 from datasources.stores.objects import nearest, quoted
 from datasources.stores.policy import Policy
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 FRESH_SECONDS = 5
 WAIT_SECONDS = 5

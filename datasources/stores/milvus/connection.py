@@ -14,8 +14,8 @@ from datasources.stores.errors import QueryFailed, StoreError
 from datasources.stores.milvus.driver import AsyncMilvusClient, MilvusException
 from datasources.stores.milvus.failures import Disconnected, NotLoaded, translate
 from datasources.stores.policy import PolicyError
-from workspace import background
-from workspace.stop import Stop
+from workspace.runtime import background
+from workspace.runtime.stop import Stop
 
 CONNECT_SECONDS = 3
 MAX_REPLY_BYTES = 16 * 2**20

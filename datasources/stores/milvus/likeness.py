@@ -17,7 +17,7 @@ from datasources.stores.milvus.results import plain
 from datasources.stores.milvus.scanning import scalar_fields
 from datasources.stores.milvus.schema import Schema
 from workspace.knowledge import embedding
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 #: From this cosine up, it is the same model and the same text.
 SAME = 0.95

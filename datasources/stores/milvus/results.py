@@ -7,7 +7,7 @@ from datasources.stores.milvus.guard import MAX_FIELDS, Request
 from datasources.stores.milvus.schema import DYNAMIC
 from datasources.stores.protocol import Limits, Rows
 from datasources.stores.values import take, to_json
-from workspace.text import storable
+from workspace.common.text import storable
 
 
 def tabulate(request: Request, found: list[Any], limits: Limits, truncated: bool) -> Rows:

@@ -26,7 +26,7 @@ from datasources.stores.protocol import (
 )
 from datasources.stores.shapes import SAMPLE_SIZE, shape_of
 from workspace.knowledge import embedding
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 _TEXT_SEARCH_IS_OFF = "Search by `text` is off here: use a `filter`, with `like` for words."
 

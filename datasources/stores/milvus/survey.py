@@ -24,7 +24,7 @@ from datasources.stores.protocol import Column
 from datasources.stores.shapes import ANY_KEY, SAMPLE_SIZE, shape_of, values_at
 from datasources.stores.survey.protocol import Key, Objection, Reading, Surveyed
 from datasources.stores.values import to_json
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 SECONDS = 30
 #: For a read of a whole collection, after which the rows so far have to do.

@@ -1,0 +1,1 @@
+"""Reads MongoDB: `guard` confines a pipeline to one tenant, and `source` runs it."""

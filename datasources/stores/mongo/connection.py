@@ -15,7 +15,7 @@ from datasources.stores.errors import Unavailable
 from datasources.stores.mongo import keys, results
 from datasources.stores.mongo.failures import Interrupted, translated
 from datasources.stores.policy import PolicyError
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 #: Unless the URL has its own. The driver's retries can't be cancelled, so `Connection.run` makes them.
 _DEFAULTS: dict[str, Any] = {"appName": "descant", "serverSelectionTimeoutMS": 2000, "retryReads": False}

@@ -8,7 +8,7 @@ from bson.errors import BSONError
 from pymongo import errors
 
 from datasources.stores.errors import QueryFailed, Unavailable
-from workspace.text import shorten, storable
+from workspace.common.text import shorten, storable
 
 _UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
 #: Atlas's proxy has one code for a wrong password, a missing right and a query that its tier can't run.

@@ -22,7 +22,7 @@ from datasources.stores.mongo.tenancy import TenantFilters
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Finding, ForeignKey, Limits, Rows, Sample, Scope, Sink, Table
 from datasources.stores.shapes import SAMPLE_SIZE
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 CATALOG_SECONDS = 5
 #: Longer than an election takes.

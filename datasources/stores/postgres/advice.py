@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from datasources.stores.postgres.catalog import Catalog, Relation
 from datasources.stores.postgres.syntax import quote_name
-from workspace.text import listed
+from workspace.common.text import listed
 
 _LISTED_AT_MOST = 40
 

@@ -19,8 +19,8 @@ from datasources.stores.errors import Unavailable
 from datasources.stores.policy import PolicyError
 from datasources.stores.postgres.urls import for_libpq, unknown_options
 from datasources.stores.postgres.wire import Connection, run
-from workspace.stop import Stop
-from workspace.text import shorten
+from workspace.common.text import shorten
+from workspace.runtime.stop import Stop
 
 POOL_SIZE = 8
 WAIT_SECONDS = 15

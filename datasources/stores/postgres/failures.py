@@ -9,7 +9,7 @@ from datasources.stores.postgres import advice
 from datasources.stores.postgres.fences import ROW
 from datasources.stores.postgres.fetching import QUERY_PREFIX
 from datasources.stores.postgres.guard import GuardedSql
-from workspace.text import shorten
+from workspace.common.text import shorten
 
 UNDEFINED_COLUMN, UNDEFINED_TABLE = "42703", "42P01"
 #: A standby cancelled the query to replay its log, or a deadlock did. Another try may well succeed.

@@ -12,7 +12,7 @@ from datasources.stores.postgres import decoding, wire
 from datasources.stores.postgres.guard import GuardedSql
 from datasources.stores.protocol import Limits, Rows, Sink
 from datasources.stores.values import row_too_large, take
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 QUERY_PREFIX = "SELECT * FROM (SELECT * FROM ("
 _TOO_LARGE = "descant: row too large"

@@ -19,7 +19,7 @@ from datasources.stores.postgres.routines import read_routines, read_search_path
 from datasources.stores.postgres.row_security import read_row_security
 from datasources.stores.protocol import ForeignKey
 from datasources.stores.visibility import visible_rows
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 # An extension's views, such as pg_stat_statements, describe the server and count as system catalogs.
 _RELATIONS = """

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from workspace.provenance import (
+from workspace.common.provenance import (
     DATA,
     Origin,
     Provenance,

@@ -23,8 +23,8 @@ from datasources.stores.postgres.resolver import UnknownColumn, UnknownTable
 from datasources.stores.postgres.syntax import quote_name
 from datasources.stores.protocol import JSON_TYPES, Column, Finding, Limits, Rows, Sample, Scope, Sink, Table
 from datasources.stores.shapes import SAMPLE_SIZE, shape_of
-from workspace.stop import Stop
-from workspace.text import storable
+from workspace.common.text import storable
+from workspace.runtime.stop import Stop
 
 CATALOG_SECONDS = 10
 #: How long after statement_timeout a silent server counts as lost.

@@ -25,7 +25,7 @@ from datasources.stores.postgres.syntax import quote_name, quote_text
 from datasources.stores.postgres.views import Views
 from datasources.stores.protocol import JSON_TYPES, Column
 from datasources.stores.survey.protocol import Objection, Origin, Reading, Surveyed
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 STATEMENT_SECONDS = 10
 #: Under row security, this many tenants' rows are read, one tenant at a time.

@@ -9,7 +9,7 @@ from typing import Any
 from pglast import parser
 
 from datasources.stores.errors import Refused
-from workspace.text import shorten, storable
+from workspace.common.text import shorten, storable
 
 #: Either `{"FuncCall": {...}}` or the inner dictionary. Absent keys are empty, false or zero.
 Node = dict[str, Any]

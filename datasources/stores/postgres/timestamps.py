@@ -9,7 +9,7 @@ from datasources.stores.postgres.printing import printed
 from datasources.stores.postgres.scopes import Bindings, TableUse
 from datasources.stores.postgres.syntax import Node, quote_name, quote_text, words
 from datasources.stores.protocol import Scope
-from workspace.zones import keeps_utc
+from workspace.common.zones import keeps_utc
 
 #: Where clocks change, stored times are not in the order of their moments. No change has been larger.
 CLOCK_CHANGE = "1 day"

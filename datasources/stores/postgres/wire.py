@@ -12,7 +12,7 @@ from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGresult
 
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 Connection = psycopg.Connection[Any]
 

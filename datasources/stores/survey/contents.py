@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 MAX_DEPTH = 12
 #: Of each path, this many different values are kept.

@@ -21,7 +21,7 @@ from datasources.stores.visibility import (
     Passes,
     visible_rows,
 )
-from workspace.text import counted
+from workspace.common.text import counted
 
 #: How far a table without a rule is followed towards a tenant.
 UNLISTED_STEPS = 3

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from datasources.stores.joins import singular
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 #: What products call their customers, the surest first.
 TENANT_WORDS = (

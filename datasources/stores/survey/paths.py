@@ -12,7 +12,7 @@ from datasources.stores.policy import Via
 from datasources.stores.survey import names
 from datasources.stores.survey.protocol import Surveyed
 from datasources.stores.survey.reader import Reader, items_of
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 #: Of a guessed path's sampled values, this share must be found in the parent.
 MATCHING_SHARE = 0.8

@@ -7,7 +7,7 @@ from typing import Any
 from datasources.stores.survey import names
 from datasources.stores.survey.contents import Contents, Path
 from datasources.stores.survey.protocol import Surveyed
-from workspace.text import words_of
+from workspace.common.text import words_of
 
 _NAMES = re.compile(
     r"""\b(pass|pass\ ?(word|wd|code|phrase|key)|pwd?|secret|token|salt|digest|hash(ed)?|hmac|nonce|jwt|bearer|cookie

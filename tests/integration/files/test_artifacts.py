@@ -16,7 +16,7 @@ from workspace.artifacts import actions, links, reading
 from workspace.artifacts.mentions import Mentions
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.redaction import HideLinks, without_links
-from workspace.errors import NotFound, Problem
+from workspace.common.errors import NotFound, Problem
 from workspace.tenants.models import Tenant
 
 

@@ -12,8 +12,8 @@ from agents.harness.tools import Toolbox, ToolCall
 from agents.tools.export import Export
 from tests.integration.files.conftest import shelf_for, stored_in
 from workspace.artifacts.reading import open_file
-from workspace.provenance import Provenance
-from workspace.stop import Stop
+from workspace.common.provenance import Provenance
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_tenant
 
 SMUGGLED = '<r></r></is></c><c r="Z2"><f>1+1</f></c><c><is><r></r>'

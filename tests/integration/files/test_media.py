@@ -19,8 +19,8 @@ from datasources.integrations.protocol import Caller
 from tests.integration.files.conftest import shelf_for
 from tests.support.replicate import MP4, PNG, VERSION, replicate_server
 from workspace.artifacts.reading import open_file
-from workspace.errors import NotFound
-from workspace.stop import Stop
+from workspace.common.errors import NotFound
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_tenant
 
 THROTTLED = (429, {"detail": "Request was throttled."}, {"Retry-After": "0"})

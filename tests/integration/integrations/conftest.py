@@ -6,7 +6,7 @@ from django.db import connection
 from django.test import Client
 
 from datasources.integrations import executor
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_member, get_tenant, issue_token
 
 

@@ -7,7 +7,7 @@ from datasources.integrations.errors import NotSent, OutcomeUnknown
 from tests.integration.integrations.conftest import stopping_when, use
 from tests.support.mail import smtp_server
 from tests.support.vendors import slack_server, twilio_server
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 EMAIL = {"to": "ana@acme.example", "subject": "Café ☕", "body": "Bcc: x@y.example\n.\nBye"}
 

@@ -5,7 +5,7 @@ from config.ops.manifest.leftovers import Prune
 from datasources.integrations import executor
 from datasources.integrations.errors import NotSent
 from tests.integration.integrations.conftest import all_stored, api
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 SMS = {"account_sid": "AC" + "1" * 32, "auth_token": "hush-sms", "from": "+447700900000"}
 TENANT = "tenants:\n  acme:\n    name: Acme\n    integrations:\n      "

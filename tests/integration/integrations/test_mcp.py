@@ -15,8 +15,8 @@ from datasources.integrations.usage import usage_of
 from tests.integration.integrations.conftest import stopping_when, use
 from tests.support.mcp_servers import STDIO_COMMAND, Tool, mcp_server
 from tests.support.waiting import eventually
-from workspace.errors import NotFound
-from workspace.stop import Stop
+from workspace.common.errors import NotFound
+from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_tenant
 
 
@@ -219,6 +219,6 @@ def test_the_demo_crm_keeps_agencies_apart(configure):
 
 
 def test_the_sdk_is_imported_only_for_a_server():
-    modules = "agents.chat.views.integrations, config.ops.manifest.apply, datasources.integrations.executor"
+    modules = "agents.api.routes.integrations, config.ops.manifest.apply, datasources.integrations.executor"
     code = f"import django, sys; django.setup(); import {modules}; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -5,7 +5,7 @@ from datasources.integrations.executor import validate
 from datasources.integrations.slack.integration import SCHEMA as SLACK
 from datasources.integrations.sms.integration import SCHEMA as SMS
 from tests.support.mcp_servers import mcp_server
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 GOOD = {"to": "o'neil+x@acme.example", "subject": "Hi", "body": "Text"}
 

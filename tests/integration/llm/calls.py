@@ -6,7 +6,7 @@ from agents.harness.model import ModelError, Request
 from agents.harness.tools import ToolReply
 from agents.harness.transcript import calls_in, from_user, result_of
 from agents.llm.client import Gateway
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 KEY = "sk-test-0123456789abcdef"
 PROVIDERS = ("ANTHROPIC", "OPENAI", "OPENROUTER")

@@ -9,7 +9,7 @@ from agents.llm import client
 from agents.llm.client import Gateway
 from tests.integration.llm.calls import GPT, HAIKU, KEY, SONNET, ask, failure, in_turn, shown, variable
 from tests.support.waiting import eventually
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 
 TEXT = "A reply that is long enough to take several chunks."
 

@@ -10,7 +10,7 @@ from datasources.stores.milvus.driver import DataType
 from datasources.stores.protocol import Limits, Sample, Scope
 from tests.support.toy_milvus import TEXT, WHOLE, ask, create
 from workspace.knowledge import embedding
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 
 FAQS = {"collection": "faqs"}
 NEAR = [1.0, 0.0, 0.0, 0.0]

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from benchmarks.milvus_queries import Generator
 from datasources.stores.errors import Refused
 from datasources.stores.milvus import source
 from datasources.stores.milvus.conditions import written
+from tests.support.random_queries.milvus import Generator
 from tests.support.toy_milvus import TENANTS, ask, difference, toy_cases
 
 NEAR = [1.0, 0.0, 0.0, 0.0]

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.milvus_queries import Generator
 from datasources.stores.errors import Refused
 from datasources.stores.milvus import conditions, filters, guard, results, tenancy, tokens
 from datasources.stores.milvus.schema import Schema
+from tests.support.random_queries.milvus import Generator
 from tests.support.toy_milvus import ask, difference
 
 EVERY_FIELD = property(lambda schema: list(schema.fields))

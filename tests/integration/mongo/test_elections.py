@@ -10,7 +10,7 @@ from datasources.stores.mongo.failures import translated
 from datasources.stores.protocol import Limits, Scope
 from tests.support.replica_set import replica_set
 from tests.support.toy_mongo import ask
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 
 TABLES = {"things": {"tenant": "org"}}
 THINGS = {"collection": "things"}

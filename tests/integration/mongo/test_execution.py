@@ -13,7 +13,7 @@ from datasources.stores.mongo import results
 from datasources.stores.protocol import Limits, Scope
 from tests.support.toy_mongo import ask
 from tests.support.waiting import eventually
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 
 SHARED = {"things": {"shared": True}}
 

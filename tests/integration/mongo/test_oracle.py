@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmarks.mongo_pipelines import Generator
 from datasources.stores.errors import Refused, StoreError
 from datasources.stores.mongo.allowed import OPERATORS, OPTIONS, PLAIN_STAGES
+from tests.support.random_queries.mongo import Generator
 from tests.support.toy_mongo import CANARIES, KEYS, ask, difference, toy_cases
 
 _MORE_ANSWERED = """

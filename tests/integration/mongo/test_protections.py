@@ -2,10 +2,10 @@
 
 import pytest
 
-from benchmarks.mongo_pipelines import Generator
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.mongo import expressions, fields, guard, keys, rules, tenancy
 from datasources.stores.policy import PolicyError
+from tests.support.random_queries.mongo import Generator
 from tests.support.toy_mongo import KEYS, ask, difference, toy_policy
 
 CONVERTS = {"$match": {"$or": [{"$expr": {"$toInt": "$ref"}}, {"channel": "fax"}]}}

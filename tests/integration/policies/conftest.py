@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 import yaml
 
-from config.ops.drafts import as_yaml
+from config.ops.console.drafts import as_yaml
 from datasources.stores.drafting.drafter import draft_policy
 from datasources.stores.executor import run_query
 from datasources.stores.kinds import kind_of, survey_class

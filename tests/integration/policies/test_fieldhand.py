@@ -14,7 +14,7 @@ from config.ops.exams.file import ExamFile
 from datasources.stores.executor import run_query
 from datasources.stores.values import to_json
 from tests.support import fieldhand
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
 
 DATA = Path(__file__).parents[2] / "data" / "fieldhand"

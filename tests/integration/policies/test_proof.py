@@ -2,7 +2,7 @@
 
 import pytest
 
-from config.ops import checks
+from config.ops.console import checks
 from config.ops.errors import SetupError
 from datasources.stores.models import Source
 from datasources.stores.survey import reader

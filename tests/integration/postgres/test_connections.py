@@ -6,13 +6,13 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from config.ops.processes import free_port
+from config.ops.processes.children import free_port
 from datasources.stores.errors import QueryFailed, Unavailable
 from datasources.stores.postgres import connections
 from datasources.stores.protocol import Limits, Scope
 from tests.support.pgbouncer import pgbouncer
 from tests.support.toy_postgres import ask, difference, execute, toy_cases, toy_policy
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) AS endless FROM n"
 OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"

@@ -6,7 +6,6 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from benchmarks.postgres_queries import Generator
 from datasources.stores.admission import examine
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.postgres import source
@@ -14,6 +13,7 @@ from datasources.stores.postgres.source import PostgresStore
 from tests.integration.postgres import queries
 from tests.support.databases import scratch_database
 from tests.support.old_postgres import old_postgres
+from tests.support.random_queries.postgres import Generator
 from tests.support.toy_postgres import ZONES, ask, difference, execute, load_toy, oracle_at, toy_policy
 from tests.support.waiting import eventually
 

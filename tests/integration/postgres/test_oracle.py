@@ -2,9 +2,9 @@
 
 import pytest
 
-from benchmarks.postgres_queries import Generator
 from datasources.stores.errors import Refused
 from tests.integration.postgres import queries
+from tests.support.random_queries.postgres import Generator
 from tests.support.toy_postgres import CANARIES, ask, difference, toy_cases
 
 ANSWERED = [case for case in toy_cases() if case["expect"] == "same_as_single_tenant"]

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.postgres_queries import Generator
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.policy import Policy, Way
 from datasources.stores.postgres import (
@@ -20,8 +19,9 @@ from datasources.stores.postgres import (
     vetting,
 )
 from datasources.stores.protocol import Limits, Scope
+from tests.support.random_queries.postgres import Generator
 from tests.support.toy_postgres import ask, difference, execute, toy_policy
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 EVERY_COLUMN = property(lambda relation: list(relation.attributes.values()))
 

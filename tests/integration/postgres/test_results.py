@@ -6,7 +6,7 @@ import pytest
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.protocol import Limits, Scope
 from tests.support.toy_postgres import ask
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
 UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"

@@ -11,7 +11,7 @@ from django.test import override_settings
 from datasources.integrations.sandbox import executor, toolset
 from datasources.integrations.sandbox.local import installing, isolation
 from tests.support.daytona import KEY, daytona_server
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Tenant
 
 ACME, GLOBEX = Tenant(pk=1, slug="acme"), Tenant(pk=2, slug="globex")

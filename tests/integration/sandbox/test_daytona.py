@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from config.ops import checks
+from config.ops.console import checks
 from datasources.integrations.sandbox import executor, toolset
 from tests.integration.sandbox.conftest import bash, run
 from tests.support.daytona import Refusal
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.runtime.stop import Stop
 
 
 def test_the_image_holds_the_toolset_and_the_sandbox_is_closed_and_stops_when_idle(daytona, settings):

@@ -9,12 +9,12 @@ import sys
 
 import pytest
 
-from config.ops import checks
+from config.ops.console import checks
 from datasources.integrations.sandbox import executor
 from tests.integration.sandbox.conftest import GLOBEX, bash, run
 from tests.integration.sandbox.test_runs import running
 from tests.support.waiting import eventually
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 
 def test_it_cannot_reach_a_server_on_loopback():

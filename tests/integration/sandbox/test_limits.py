@@ -5,7 +5,7 @@ import pytest
 
 from datasources.integrations.sandbox import executor
 from tests.integration.sandbox.conftest import GLOBEX, bash, holding, run
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 
 @pytest.mark.parametrize(

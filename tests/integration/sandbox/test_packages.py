@@ -12,7 +12,7 @@ import pytest
 
 from datasources.integrations.sandbox import packages
 from tests.integration.sandbox.conftest import bash, run
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 
 class Index:

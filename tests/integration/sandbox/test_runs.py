@@ -9,7 +9,7 @@ import pytest
 from datasources.integrations.sandbox import executor
 from tests.integration.sandbox.conftest import ACME, GLOBEX, bash, holding, run
 from tests.support.waiting import eventually
-from workspace.stop import Stop, Stopped
+from workspace.runtime.stop import Stop, Stopped
 
 pytestmark = pytest.mark.usefixtures("either_back_end")
 

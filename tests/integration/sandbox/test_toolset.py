@@ -5,8 +5,8 @@ import pytest
 from datasources.integrations.sandbox import toolset
 from datasources.integrations.sandbox.local import installer, installing
 from tests.integration.sandbox.conftest import run
-from workspace.errors import Problem
-from workspace.stop import Stop
+from workspace.common.errors import Problem
+from workspace.runtime.stop import Stop
 
 
 @pytest.mark.parametrize(

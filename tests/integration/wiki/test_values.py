@@ -7,7 +7,7 @@ import psycopg
 
 from agents.wiki import first_use, upkeep
 from agents.wiki.outline import outline_of
-from config.ops import indexing
+from config.ops.console import indexing
 from datasources.stores.models import Source
 from tests.support import toy_milvus, toy_mongo
 from workspace.knowledge import ranking

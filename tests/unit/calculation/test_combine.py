@@ -7,8 +7,8 @@ from agents.harness.tools import Toolbox, ToolCall
 from agents.tools.calculation import database
 from agents.tools.combine import Combine
 from tests.unit.figures.support import result, stored
-from workspace.provenance import Provenance
-from workspace.stop import Stop, Stopped
+from workspace.common.provenance import Provenance
+from workspace.runtime.stop import Stop, Stopped
 
 ODD = [
     "9007199254740993",

@@ -4,7 +4,7 @@ from agents.harness.figures import check
 from agents.harness.tools import Toolbox, ToolCall
 from agents.tools.compute import Compute
 from tests.unit.figures.support import result, stored
-from workspace.provenance import Provenance
+from workspace.common.provenance import Provenance
 
 RESULTS = {
     "r1": result(

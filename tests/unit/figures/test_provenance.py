@@ -5,7 +5,7 @@ import pytest
 from agents.harness.figures import check
 from datasources.stores.provenance import provenance_of
 from tests.unit.figures.support import result
-from workspace.provenance import Provenance
+from workspace.common.provenance import Provenance
 
 
 def faults(kind, query, cell, answer=None):

@@ -5,7 +5,7 @@ import pytest
 from agents.harness.results import Result
 from agents.tools.charting.drawing import draw
 from agents.tools.charting.points import points_of
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 ODD = "a.b['c'] <script>"
 MONTHS = [["2025-01-01T00:00:00+09:00", "1200.50"], ["2025-02-01T00:00:00+09:00", 300]]

@@ -6,7 +6,7 @@ import pytest
 
 from workspace.artifacts.tables.common import Options
 from workspace.artifacts.tables.reading import read_table
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 CLEAN = "Name,Move in,Rent,Zip\nJosé,2025-01-14,1250.50,01234\nAnn,2025-02-03,-980,90210\n"
 COLUMNS = ["name", "move_in", "rent", "zip"]

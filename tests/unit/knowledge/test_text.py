@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.common.paths import normalized
 from workspace.knowledge.passages import PASSAGE_CHARS, passages_of, searchable
 from workspace.knowledge.skills.library import built_in
 from workspace.knowledge.skills.parsing import Skill, parse_skill
-from workspace.paths import normalized
 
 PLAIN = "---\nname: refunds\ndescription: When money goes back\n---\nAsk first.\n\n---\nThen act.\n"
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from agents.verified.drafting import draft
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 GROWTH = (
     "SELECT count(*) FILTER (WHERE at >= '2026-10-01') - count(*) FILTER (WHERE at < '2026-10-01') AS n "

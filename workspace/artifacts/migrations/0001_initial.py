@@ -4,7 +4,7 @@ import django.db.models.deletion
 import django.db.models.functions.datetime
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -27,7 +27,7 @@ class Migration(migrations.Migration):
                 ("size", models.BigIntegerField()),
                 ("path", models.CharField(max_length=255)),
                 ("token", models.CharField(blank=True, max_length=64)),
-                ("details", workspace.database.OrderedJSONField(default=dict)),
+                ("details", workspace.db.fields.OrderedJSONField(default=dict)),
                 (
                     "status",
                     models.CharField(
@@ -67,8 +67,8 @@ class Migration(migrations.Migration):
                         to="artifacts.artifact",
                     ),
                 ),
-                ("columns", workspace.database.OrderedJSONField()),
-                ("rows", workspace.database.OrderedJSONField()),
+                ("columns", workspace.db.fields.OrderedJSONField()),
+                ("rows", workspace.db.fields.OrderedJSONField()),
             ],
         ),
         migrations.AddIndex(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from workspace.errors import Problem
-from workspace.text import shorten, storable
+from workspace.common.errors import Problem
+from workspace.common.text import shorten, storable
 
 MAX_ROWS = 50_000
 MAX_COLUMNS = 200

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from workspace.artifacts.tables import common, dates, numbers
 from workspace.artifacts.tables.common import AS_A_FILE, Cell, Row, Unreadable, quoted
 from workspace.artifacts.tables.totals import without_totals
-from workspace.text import counted, shorten
+from workspace.common.text import counted, shorten
 
 _ABOVE = 30
 

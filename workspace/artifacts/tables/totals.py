@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from workspace.artifacts.tables import numbers
 from workspace.artifacts.tables.common import Cell, Row, quoted
-from workspace.text import counted
+from workspace.common.text import counted
 
 _LABEL = re.compile(r"\b(?:(?:grand |sub-?)?totals?|sum|summe|gesamt)\b:?", re.IGNORECASE)
 

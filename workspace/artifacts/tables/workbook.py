@@ -14,8 +14,8 @@ import openpyxl
 from openpyxl.worksheet.cell_range import CellRange
 
 from workspace.artifacts.tables.common import MAX_CELLS, Cell, Row, Unreadable, quoted, tidy, too_large
-from workspace.errors import Problem
-from workspace.text import shorten
+from workspace.common.errors import Problem
+from workspace.common.text import shorten
 
 UNPACKED_BYTES = 64 * 2**20
 MAX_SHEETS = 100

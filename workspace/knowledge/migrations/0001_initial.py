@@ -5,7 +5,7 @@ import django.db.models.functions.comparison
 import django.db.models.functions.datetime
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
                 ("table", models.TextField(blank=True)),
                 ("stamp", models.CharField(blank=True, db_index=True, max_length=32)),
                 ("basis", models.CharField(blank=True, max_length=32)),
-                ("neighbours", workspace.database.OrderedJSONField(default=list)),
+                ("neighbours", workspace.db.fields.OrderedJSONField(default=list)),
                 ("checked_at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 (
                     "member",

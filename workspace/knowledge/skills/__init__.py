@@ -1,0 +1,1 @@
+"""Skills: instructions in Markdown that a turn is given when it needs them."""

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
-from workspace.compiled import compiled
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.db.compiled import compiled
 from workspace.knowledge.models import StoredSkill
 from workspace.knowledge.skills.parsing import Skill, parse_skill
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from workspace.errors import Problem
+from workspace.common.errors import Problem
 
 MAX_CHARS = 20_000
 DESCRIPTION_CHARS = 1024

@@ -2,7 +2,7 @@ import django.db.models.deletion
 import django.db.models.functions.datetime
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -92,7 +92,7 @@ class Migration(migrations.Migration):
                 ("target", models.CharField(max_length=255)),
                 ("run_id", models.UUIDField(null=True)),
                 ("outcome", models.CharField(default="ok", max_length=32)),
-                ("detail", workspace.database.OrderedJSONField(default=dict)),
+                ("detail", workspace.db.fields.OrderedJSONField(default=dict)),
                 ("at", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 (
                     "tenant",

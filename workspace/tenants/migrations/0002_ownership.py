@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-import workspace.database
+import workspace.db.fields
 
 
 class Migration(migrations.Migration):
@@ -34,7 +34,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="tenant",
             name="declared_values",
-            field=workspace.database.OrderedJSONField(default=dict),
+            field=workspace.db.fields.OrderedJSONField(default=dict),
         ),
         migrations.AddField(
             model_name="tenant",

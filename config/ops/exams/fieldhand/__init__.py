@@ -10,7 +10,7 @@ import psycopg
 from django.conf import settings
 
 from config.home import generated_secret
-from config.ops import indexing
+from config.ops.console import indexing
 from config.ops.demo import postgres, setup
 from config.ops.manifest.document import Document
 from workspace.knowledge.actions import write_page

@@ -8,16 +8,16 @@ from rich.console import Console
 from rich.prompt import Confirm
 from rich.text import Text
 
-from config.ops import indexing
+from config.ops.console import indexing
+from config.ops.console.progress import showing_steps
 from config.ops.errors import SetupError
-from config.ops.management.base import OpsCommand, demo_stores
+from config.ops.management.base import OpsCommand
 from config.ops.manifest.apply import Report, apply, rehearse, tenants_to_delete
 from config.ops.manifest.document import Document
 from config.ops.manifest.leftovers import Prune
-from config.ops.progress import showing_steps
-from config.ops.services import services
+from config.ops.processes.services import demo_stores, services
 from datasources.stores.models import Source
-from workspace.text import counted, listed, printable
+from workspace.common.text import counted, listed, printable
 
 
 class Command(OpsCommand):

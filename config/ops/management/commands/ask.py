@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from config.ops.asking import ask
+from config.ops.console.asking import ask
 from config.ops.management.base import OpsCommand, acting_member, add_member_arguments
-from config.ops.services import services
+from config.ops.processes.services import services
 
 
 class Command(OpsCommand):

@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from config.ops.management.base import OpsCommand
-from config.ops.services import services
+from config.ops.processes.services import services
 from workspace.tenants import actions
 
 

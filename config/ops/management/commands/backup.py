@@ -2,10 +2,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from config.ops import backups
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
-from config.ops.services import services
+from config.ops.processes.services import services
+from config.ops.upkeep import backups
 
 
 class Command(OpsCommand):

@@ -7,9 +7,9 @@ from uuid import UUID
 from agents.chat.terminal.client import chat
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand, acting_member, add_member_arguments
-from config.ops.services import services
-from config.ops.serving import web_url
-from workspace.database import release_connection
+from config.ops.processes.services import services
+from config.ops.processes.serving import web_url
+from workspace.db.statements import release_connection
 from workspace.tenants import actions
 from workspace.tenants.models import Tenant
 

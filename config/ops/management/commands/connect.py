@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from config.ops.drafts import as_yaml
+from config.ops.console.drafts import as_yaml
+from config.ops.console.progress import showing_steps
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
-from config.ops.progress import showing_steps
 from datasources.stores.drafting.drafter import draft_policy
 from datasources.stores.kinds import SCHEMES, kind_of, survey_class
 from datasources.stores.policy import PolicyError

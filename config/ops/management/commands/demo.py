@@ -2,13 +2,13 @@ import os
 from argparse import ArgumentParser
 from typing import Any
 
-from config.ops.asking import ask
+from config.ops.console.asking import ask
 from config.ops.demo import company, setup
 from config.ops.demo.script import SUGGESTED
 from config.ops.demo.separation import apart_from_real_use
 from config.ops.management.base import OpsCommand
-from config.ops.services import check_redis, migrate, services
-from config.ops.serving import choose_port, port_number, serve
+from config.ops.processes.services import check_redis, migrate, services
+from config.ops.processes.serving import choose_port, port_number, serve
 from workspace.tenants import actions
 from workspace.tenants.models import Member
 

@@ -7,15 +7,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from config.ops import checks
+from config.ops.console import checks
+from config.ops.console.failures import explain
+from config.ops.console.progress import showing_steps
 from config.ops.errors import SetupError
-from config.ops.failures import explain
-from config.ops.management.base import OpsCommand, demo_stores
-from config.ops.progress import showing_steps
-from config.ops.services import services
+from config.ops.management.base import OpsCommand
+from config.ops.processes.services import demo_stores, services
 from datasources.stores.models import Source
 from datasources.stores.protocol import Finding
-from workspace.text import counted, printable
+from workspace.common.text import counted, printable
 
 _USES = ("BRAIN", "CLONE", "SELECTION", "FALLBACK")
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}

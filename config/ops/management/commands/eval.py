@@ -16,8 +16,8 @@ from config.ops import demo
 from config.ops.errors import SetupError
 from config.ops.exams import fieldhand, file, running, workers
 from config.ops.management.base import OpsCommand
-from config.ops.services import services
-from config.ops.supervisor import Supervisor
+from config.ops.processes.services import services
+from config.ops.processes.supervisor import Supervisor
 
 DEMO_EXAM = Path(demo.__file__).with_name("exam.yaml")
 

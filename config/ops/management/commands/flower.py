@@ -7,8 +7,8 @@ from django.conf import settings
 from config.celery import app
 from config.home import generated_secret
 from config.ops.management.base import OpsCommand, long_running
-from config.ops.processes import LOOPBACK
-from config.ops.serving import FLOWER_PORT, choose_port, port_number
+from config.ops.processes.children import LOOPBACK
+from config.ops.processes.serving import FLOWER_PORT, choose_port, port_number
 
 
 class Command(OpsCommand):

@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from config.ops import holding
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
-from config.ops.services import services
-from workspace.text import listed, printable
+from config.ops.processes.services import services
+from config.ops.upkeep import holding
+from workspace.common.text import listed, printable
 
 
 class Command(OpsCommand):

@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from agents.chat.terminal.view import show_rows
-from config.ops.management.base import OpsCommand, acting_member, add_member_arguments, demo_stores
-from config.ops.services import services
+from config.ops.management.base import OpsCommand, acting_member, add_member_arguments
+from config.ops.processes.services import demo_stores, services
 from datasources.stores.executor import run_query
 
 

@@ -4,9 +4,9 @@ from django.apps import apps
 
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
-from config.ops.services import services
+from config.ops.processes.services import services
+from workspace.common.text import counted
 from workspace.tenants.secrets import Undecryptable, seal, unseal
-from workspace.text import counted
 
 
 class Command(OpsCommand):

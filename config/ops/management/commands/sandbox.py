@@ -6,9 +6,9 @@ from typing import Any
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
 from datasources.integrations.sandbox import executor, toolset
-from workspace.stop import Stop
+from workspace.common.text import printable
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Tenant
-from workspace.text import printable
 
 SAMPLES = {
     "base": ("bash", "python --version && bash --version"),

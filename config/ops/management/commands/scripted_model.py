@@ -7,7 +7,7 @@ from typing import Any
 from agents.evals.scripted import ScriptedServer, load_script
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
-from config.ops.serving import choose_port, port_number
+from config.ops.processes.serving import choose_port, port_number
 
 
 class Command(OpsCommand):

@@ -3,17 +3,17 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from config.ops.console.text_files import files_under, read_text
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
-from config.ops.services import services
-from config.ops.text_files import files_under, read_text
-from workspace.errors import NotFound, Problem
+from config.ops.processes.services import services
+from workspace.common.errors import NotFound, Problem
+from workspace.common.text import counted, printable
 from workspace.knowledge import actions
 from workspace.knowledge.skills.library import skills_of
 from workspace.knowledge.skills.parsing import MAX_CHARS
 from workspace.tenants.actions import get_tenant
 from workspace.tenants.models import Tenant
-from workspace.text import counted, printable
 
 SKILL_FILE = "skill.md"
 

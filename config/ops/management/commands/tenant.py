@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from config.ops import tenant_data
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
-from config.ops.services import services
+from config.ops.processes.services import services
+from config.ops.upkeep import tenant_data
 from workspace.tenants.actions import get_tenant
 
 

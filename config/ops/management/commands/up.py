@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from config.ops.management.base import OpsCommand, demo_stores
-from config.ops.services import check_redis, migrate, services
-from config.ops.serving import choose_port, port_number, serve
+from config.ops.management.base import OpsCommand
+from config.ops.processes.services import check_redis, demo_stores, migrate, services
+from config.ops.processes.serving import choose_port, port_number, serve
 
 
 class Command(OpsCommand):

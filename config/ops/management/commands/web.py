@@ -5,9 +5,10 @@ from typing import Any
 import uvicorn
 from django.conf import settings
 
-from config.ops.management.base import OpsCommand, demo_stores, long_running
-from config.ops.processes import LOOPBACK
-from config.ops.serving import WEB_PORT, choose_port, port_number, remember_web_url
+from config.ops.management.base import OpsCommand, long_running
+from config.ops.processes.children import LOOPBACK
+from config.ops.processes.services import demo_stores
+from config.ops.processes.serving import WEB_PORT, choose_port, port_number, remember_web_url
 
 
 class Command(OpsCommand):

@@ -7,20 +7,20 @@ from django.db import transaction
 
 from agents.wiki.building import reader_of
 from agents.wiki.first_use import read_page
-from config.ops import describing, indexing
+from config.ops.console import describing, indexing
+from config.ops.console.text_files import files_under, read_text
 from config.ops.errors import SetupError
-from config.ops.management.base import OpsCommand, demo_stores
-from config.ops.services import services
-from config.ops.text_files import files_under, read_text
+from config.ops.management.base import OpsCommand
+from config.ops.processes.services import demo_stores, services
 from datasources.stores.executor import accesses_of
 from datasources.stores.models import Source
-from workspace.errors import Problem
+from workspace.common.errors import Problem
+from workspace.common.text import counted, printable, shorten
 from workspace.knowledge import actions, ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.tenants.actions import get_tenant
 from workspace.tenants.models import Tenant
-from workspace.text import counted, printable, shorten
 
 MODEL_SECONDS = 120
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from celery.exceptions import SecurityWarning
 
-from agents.runs.warming import warm
 from config.celery import app
-from config.ops.management.base import OpsCommand, demo_stores, long_running
-from config.ops.tracing import start_tracing
+from config.ops.management.base import OpsCommand, long_running
+from config.ops.processes.services import demo_stores
+from config.ops.processes.tracing import start_tracing
+from config.ops.processes.warm_up import warm
 
 
 class Command(OpsCommand):

@@ -14,8 +14,8 @@ from datasources.integrations.sandbox.daytona.box import DaytonaBox
 from datasources.integrations.sandbox.daytona.client import WAIT_SECONDS, connected
 from datasources.integrations.sandbox.guest.messages import Limits
 from datasources.integrations.sandbox.protocol import GRACE_SECONDS, Box, Key, Progress, Unavailable
-from workspace.stop import Stop
-from workspace.text import digest
+from workspace.common.text import digest
+from workspace.runtime.stop import Stop
 
 IDLE_SECONDS = 300
 START_SECONDS = 120

@@ -17,7 +17,7 @@ from datasources.integrations.sandbox.protocol import (
     Unavailable,
     reply_bytes,
 )
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 #: For the guest to kill what the code started, before it is killed itself.
 DYING_SECONDS = 5

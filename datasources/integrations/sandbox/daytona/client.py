@@ -9,7 +9,7 @@ from daytona import Daytona, DaytonaConfig, DaytonaError, DaytonaV2Client, v2
 from django.conf import settings
 
 from datasources.integrations.sandbox.protocol import Unavailable
-from workspace.text import shorten, storable
+from workspace.common.text import shorten, storable
 
 REQUEST_SECONDS = 30
 #: How long one wait may last before we look at the Stop again.

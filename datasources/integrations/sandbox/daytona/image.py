@@ -10,8 +10,8 @@ from datasources.integrations.sandbox import toolset
 from datasources.integrations.sandbox.daytona.client import WAIT_SECONDS
 from datasources.integrations.sandbox.guest.messages import WORK
 from datasources.integrations.sandbox.protocol import REMINDER_SECONDS, Progress, StillInstalling, Unavailable
-from workspace.stop import Stop, Stopped
-from workspace.text import digest, shorten
+from workspace.common.text import digest, shorten
+from workspace.runtime.stop import Stop, Stopped
 
 _CREATE = "micromamba create --yes --override-channels --channel conda-forge --prefix"
 DOCKERFILE = "\n".join(

@@ -1,0 +1,1 @@
+"""The sandbox that runs on the worker's own machine."""

@@ -13,8 +13,8 @@ from datasources.integrations.sandbox.local import installing, isolation, jail, 
 from datasources.integrations.sandbox.local.installing import install
 from datasources.integrations.sandbox.local.shelf import discard, resting
 from datasources.integrations.sandbox.protocol import GRACE_SECONDS, Box, Key, Unavailable
-from workspace.stop import Stop
-from workspace.text import shorten
+from workspace.common.text import shorten
+from workspace.runtime.stop import Stop
 
 __all__ = ["discard", "downloader", "install", "missing", "resting", "sandbox", "unavailable"]
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from workspace import conda
+from workspace.runtime import conda
 
 RECEIPT = "installed"
 

@@ -13,9 +13,9 @@ from django.conf import settings
 from datasources.integrations.sandbox.local import installer
 from datasources.integrations.sandbox.protocol import REMINDER_SECONDS, Progress, StillInstalling, Unavailable
 from datasources.integrations.sandbox.toolset import Group
-from workspace.locks import is_free, locked
-from workspace.stop import Stop, Stopped
-from workspace.text import shorten
+from workspace.common.text import shorten
+from workspace.runtime.locks import is_free, locked
+from workspace.runtime.stop import Stop, Stopped
 
 
 def folder_of(group: Group) -> Path:

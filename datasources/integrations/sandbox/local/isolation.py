@@ -13,7 +13,7 @@ from django.conf import settings
 from datasources.integrations.sandbox.local import installing, jail, seccomp
 from datasources.integrations.sandbox.protocol import Unavailable
 from datasources.integrations.sandbox.toolset import Group
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 BUBBLEWRAP = Group("bubblewrap", "bubblewrap", ("bubblewrap>=0.8",))
 INSTALL_SECONDS = 20

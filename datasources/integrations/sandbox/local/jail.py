@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from datasources.integrations.sandbox.guest.messages import MB, NOBODY, WORK
 from datasources.integrations.sandbox.local import seccomp
-from workspace.stop import Stop
+from workspace.runtime.stop import Stop
 
 #: The toolset's programs need the machine's C library.
 LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64")

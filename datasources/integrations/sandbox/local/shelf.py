@@ -10,8 +10,8 @@ from pathlib import Path
 from django.conf import settings
 
 from datasources.integrations.sandbox.protocol import MAX_CONTENTS_BYTES, Key
-from workspace.locks import is_free
-from workspace.stop import Stop
+from workspace.runtime.locks import is_free
+from workspace.runtime.stop import Stop
 
 
 def _root() -> Path:

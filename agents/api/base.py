@@ -1,0 +1,164 @@
+"""What every REST route shares: who is asking, how much they are shown, and the shape of errors."""
+
+import logging
+from typing import Any
+
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import InterfaceError, OperationalError
+from django.db.models import QuerySet
+from django.http import HttpRequest, JsonResponse
+from rest_framework import exceptions
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from agents.api import rates
+from agents.api.plain import objects
+from agents.api.plain.replies import REPLIES
+from agents.api.plain.shapes import Quoted, pick
+from datasources.stores.errors import StoreError, Unavailable
+from workspace.common.errors import Forbidden, NotFound, Problem
+from workspace.tenants.actions import Asker, authenticate
+from workspace.tenants.models import Detail, Member
+
+logger = logging.getLogger(__name__)
+
+BAD_TOKEN = "The token is unknown, revoked or expired."
+DATABASE_DOWN = "Descant's own PostgreSQL database is unreachable. Try again shortly."
+
+
+def bearer_token(header: str) -> str:
+    scheme, _, token = header.strip().partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def asker_of(request: Request) -> Asker:
+    if not (token := bearer_token(request.headers.get("Authorization", ""))):
+        raise Problem("Send the header `Authorization: Bearer TOKEN`.", code="unauthenticated", status=401)
+    asker = authenticate(token)
+    rates.count_request(asker.member if asker else None, request.META.get("REMOTE_ADDR", ""))
+    if not asker:
+        raise Problem(BAD_TOKEN, code="unauthenticated", status=401)
+    return asker
+
+
+class BearerToken(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Member, Detail]:
+        return asker_of(request)
+
+
+class AlwaysJson(DefaultContentNegotiation):
+    def select_parser(self, request: Request, parsers: Any) -> Any:
+        return parsers[0]
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class MemberView(APIView):
+    authentication_classes = [BearerToken]
+    content_negotiation_class = AlwaysJson
+    #: False until the request is authenticated, which may fail.
+    _is_plain = False
+
+    @property
+    def member(self) -> Member:
+        assert isinstance(self.request.user, Member)
+        return self.request.user
+
+    @property
+    def detail(self) -> Detail:
+        assert isinstance(self.request.auth, Detail)
+        return self.request.auth
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self._is_plain = request.auth == Detail.PLAIN
+        if self._is_plain and _route_of(request) not in REPLIES:
+            raise Forbidden("This needs a token with full detail.")
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        """Every reply leaves through here, errors too."""
+        if self._is_plain and isinstance(response, Response):
+            shape = {"error": objects.error} if response.exception else REPLIES[_route_of(request)]
+            response.data = pick(shape, response.data, Quoted())
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def require_admin(self, to: str) -> None:
+        if not self.member.is_admin:
+            raise Forbidden(f"Only a tenant's admins may {to}.")
+
+    def number(self, name: str, default: int, least: int = 1, most: int = 2**62) -> int:
+        text = self.request.query_params.get(name) or ""
+        if text and not (text.isascii() and text.isdigit() and len(text) < 20 and least <= int(text) <= most):
+            raise Problem(f"`{name}` must be a whole number from {least} to {most:,}.")
+        return int(text or default)
+
+    def page(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        offset = self.number("offset", 0, least=0, most=10**9)
+        return rows[offset : offset + self.number("limit", 100, most=500)]
+
+    def body(self, *allowed: str) -> dict[str, Any]:
+        try:
+            data = self.request.data
+        except RecursionError:
+            raise Problem("The body is nested too deeply.") from None
+        if not isinstance(data, dict):
+            raise Problem("The body must be a JSON object.")
+        if unknown := sorted(data.keys() - set(allowed)):
+            raise Problem(
+                f"Unknown key `{unknown[0][:80]}`. This route takes: {', '.join(allowed) or 'none'}."
+            )
+        return data
+
+
+def _route_of(request: Request) -> str:
+    assert request.resolver_match
+    return request.resolver_match.route.removeprefix("api/v1/")
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    extra: dict[str, Any] = {}
+    match error:
+        case Problem():
+            status, code, message = error.status, error.code, str(error)
+        case ObjectDoesNotExist():  # Deleted while this request was under way.
+            status, code, message = 404, NotFound.code, "It has just been deleted."
+        case StoreError():
+            status, code, message = 422, error.code, str(error)
+            extra = {"retryable": isinstance(error, Unavailable)}
+        case exceptions.APIException():
+            status, code, message = error.status_code, error.default_code, str(error.detail)
+        case OperationalError() | InterfaceError():
+            logger.warning("PostgreSQL is unreachable: %s", error)
+            status, code, message = 503, "database_unreachable", DATABASE_DOWN
+        case _:
+            return None
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
+    if isinstance(error, rates.RateLimited):
+        headers[429] = {"Retry-After": str(error.retry_after)}
+    return Response(
+        {"error": {"code": code, "message": message, **extra}}, status, headers=headers.get(status)
+    )
+
+
+def _plain_error(status: int, code: str, message: str) -> JsonResponse:
+    return JsonResponse({"error": {"code": code, "message": message}}, status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> JsonResponse:
+    return _plain_error(
+        400, "invalid", "The request is malformed, or its host is not in DESCANT_ALLOWED_HOSTS."
+    )
+
+
+def no_such_route(request: HttpRequest, exception: Exception) -> JsonResponse:
+    return _plain_error(
+        404, "not_found", "There is no such route. Routes start with /api/v1/ and have no trailing slash."
+    )
+
+
+def internal_error(request: HttpRequest) -> JsonResponse:
+    return _plain_error(500, "internal_error", "An internal error. The server's log describes it.")

@@ -1,0 +1,82 @@
+"""A conversation as a client shows it, a page of turns at a time, without a replay of its events."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Min, Q
+
+from agents.api.plain.objects import ANSWER
+from agents.api.plain.shapes import Quoted, as_is, pick
+from agents.api.rendering import render
+from agents.harness.events import EventType
+from agents.models import Conversation, Event, Rating, Run
+from approvals import actions as approvals
+from workspace.artifacts import reading
+from workspace.tenants.models import Detail
+
+MOST_TURNS = 100
+ACTIVITY_EVENTS = 5000
+_NOT_ACTIVITY = (EventType.MESSAGE, EventType.TEXT, EventType.RESET, EventType.FINALIZE)
+
+
+def page(conversation: Conversation, limit: int, before: Run | None, detail: Detail) -> dict[str, Any]:
+    """`last_seq` was read before the runs, so what happens meanwhile is in the page, after the cursor, or both."""
+    runs = conversation.runs.order_by("-created_at", "-id")
+    if before:
+        runs = runs.filter(
+            Q(created_at__lt=before.created_at) | Q(created_at=before.created_at, id__lt=before.id)
+        )
+    elif oldest := runs.filter(finished_at=None).last():
+        # The socket replays from this one, so the client must know it and all that follow it.
+        limit = max(limit, min(MOST_TURNS, runs.filter(created_at__gte=oldest.created_at).count()))
+    found = list(runs[: limit + 1])
+    shown = found[:limit][::-1]
+    unfinished = [run for run in shown if not run.finished_at]
+    first = Event.objects.filter(run__in=unfinished).aggregate(first=Min("seq"))["first"]
+    return {
+        "results": _turns(conversation, shown, detail),
+        "before": shown[0].id if len(found) > limit else None,
+        "after": min(conversation.last_seq, first - 1) if first else conversation.last_seq,
+    }
+
+
+def _turns(conversation: Conversation, runs: list[Run], detail: Detail) -> list[dict[str, Any]]:
+    ids, member = [run.id for run in runs], conversation.member
+    beside: dict[Any, dict[str, list[Any]]] = defaultdict(
+        lambda: {"warnings": [], "approvals": [], "files": []}
+    )
+    for event in Event.objects.filter(run__in=ids, type=EventType.WARNING).order_by("seq"):
+        beside[event.run_id]["warnings"].append(event.data)
+    for approval in approvals.visible_to(member).filter(run_id__in=ids).order_by("created_at"):
+        beside[approval.run_id]["approvals"].append(approvals.describe(approval))
+    for file in reading.describe_all(reading.of_conversation(member, conversation.pk).filter(run_id__in=ids)):
+        beside[UUID(file["run_id"])]["files"].append(file)
+    shape, quoted = ANSWER if detail == Detail.PLAIN else as_is, Quoted(conversation_id=conversation.pk)
+    ratings = dict(Rating.objects.filter(run__in=ids).values_list("run_id", "score"))
+    return [
+        {
+            "run_id": run.id,
+            "question": run.question,
+            "status": run.status,
+            "created_at": run.created_at,
+            "html": render(pick(shape, run.answer, quoted)) if run.answer else None,
+            **{name: (run.answer or {}).get(name) for name in ("answer", "engine", "options", "partial")},
+            "error": run.error,
+            "rating": ratings.get(run.id),
+            **beside[run.id],
+        }
+        for run in runs
+    ]
+
+
+def activity(run: Run) -> dict[str, Any]:
+    """Its events without the answer's, and with each stretch of thinking as one."""
+    rows = list(run.events.exclude(type__in=_NOT_ACTIVITY).order_by("seq")[: ACTIVITY_EVENTS + 1])
+    events: list[dict[str, Any]] = []
+    for row in rows[:ACTIVITY_EVENTS]:
+        if events and events[-1]["type"] == row.type == EventType.THINKING:
+            events[-1]["data"]["text"] += row.data["text"]
+        else:
+            events.append({"seq": row.seq, "run_id": run.id, "type": row.type, "data": row.data})
+    return {"results": events, "truncated": len(rows) > ACTIVITY_EVENTS}

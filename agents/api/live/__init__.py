@@ -1,0 +1,1 @@
+"""Sends a conversation's events to the clients that are listening, by WebSocket or server-sent events."""

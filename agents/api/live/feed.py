@@ -1,0 +1,83 @@
+"""A conversation's events from a cursor onwards, each once and in order.
+
+They always come from the log, so a slow client costs no memory and a lost wake-up loses nothing.
+"""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError
+
+from agents.api.live.browsers import Credential, asker_of
+from agents.api.live.threads import in_thread
+from agents.api.live.wakeups import Listener, wakeups
+from agents.api.plain.events import PlainStream
+from agents.models import Conversation, Event
+from workspace.common.errors import Problem
+from workspace.db.statements import execute
+from workspace.tenants.models import Detail
+
+logger = logging.getLogger(__name__)
+
+BATCH = 200
+QUIET_SECONDS = 5
+_EVENTS = f"""
+    SELECT seq, run_id::text, type, data FROM {Event._meta.db_table}
+    WHERE conversation_id = %s AND seq > %s ORDER BY seq LIMIT {BATCH}
+"""
+
+
+def parse_cursor(text: str, conversation: Conversation) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 12):
+        raise Problem("The cursor must be the `seq` of the last event that you have, or 0.")
+    if int(text) > conversation.last_seq:
+        raise Problem(f"The cursor is past this conversation's last event, which is {conversation.last_seq}.")
+    return int(text)
+
+
+def read_events(conversation_id: UUID, after: int) -> list[dict[str, Any]]:
+    return [
+        {"seq": seq, "run_id": run_id, "type": type, "data": json.loads(data)}
+        for seq, run_id, type, data in execute(_EVENTS, [conversation_id, after])
+    ]
+
+
+async def follow(
+    conversation_id: UUID, after: int, token: Credential, detail: Detail
+) -> AsyncIterator[list[dict[str, Any]]]:
+    """Yields batches until the token stops being valid. An empty one means that all is quiet."""
+    plain = PlainStream(conversation_id, after) if detail == Detail.PLAIN else None
+
+    def read(after: int) -> list[dict[str, Any]]:
+        events = read_events(conversation_id, after)
+        return plain.screened(events) if plain else events
+
+    with wakeups.listening(conversation_id, listener := Listener(token, after)):
+        listener.woken.set()
+        while True:
+            events = []
+            try:
+                if time.monotonic() - listener.checked >= QUIET_SECONDS:
+                    if not await in_thread(asker_of, token):
+                        return
+                    listener.checked = time.monotonic()
+                if listener.woken.is_set():
+                    listener.woken.clear()
+                    events = await in_thread(read, listener.after)
+            except (OperationalError, InterfaceError) as error:
+                logger.warning("Could not read events: %s", error)
+                listener.woken.clear()  # The poll wakes it when the database is back.
+            if events:
+                listener.after = events[-1]["seq"]
+                yield events
+            if len(events) == BATCH:
+                listener.woken.set()
+            try:
+                await asyncio.wait_for(listener.woken.wait(), QUIET_SECONDS)
+            except TimeoutError:
+                yield []

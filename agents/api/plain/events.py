@@ -1,0 +1,100 @@
+"""Events in plain detail. One that is withheld keeps its `seq`, with empty `data`."""
+
+from typing import Any
+from uuid import UUID
+
+from agents.api.plain import objects
+from agents.api.plain.shapes import Quoted, keys, pick, prose
+from agents.harness.events import EventType
+from agents.runs.answer.draft import draft_at
+from agents.runs.answer.quoted import written_in
+
+#: What each tool is doing, in everyday words.
+_DOING = {
+    "query": "Looking up your data",
+    "read_result": "Reading the rows",
+    "combine": "Putting results together",
+    "compute": "Working out the figures",
+    "run_code": "Analysing the data",
+    "chart": "Drawing a chart",
+    "export": "Making a file to download",
+    "use_integration": "Using a connected service",
+    **dict.fromkeys(("research", "wiki_grep", "wiki_read", "load_skill"), "Reading up on your data"),
+    **dict.fromkeys(("read_file", "find_files"), "Reading your files"),
+    **dict.fromkeys(("write_file", "edit_file", "delete_file", "save_skill"), "Updating notes"),
+    **dict.fromkeys(("list_schedules", "save_schedule", "cancel_schedule"), "Seeing to your schedules"),
+}
+
+
+def _tool_call(call: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
+    return {**pick(keys("id tool clone"), call, quoted), "label": _DOING.get(call["tool"], "Working on it")}
+
+
+def _failure(error: str, quoted: Quoted) -> str:
+    return "This step didn't work."
+
+
+_DATA: dict[str, Any] = {
+    EventType.MESSAGE: keys("text key"),
+    EventType.BACKPRESSURE: keys("reason position message"),
+    EventType.WARNING: objects.warning,
+    EventType.PLAN: {"items": [keys("status") | {"text": prose}]},
+    EventType.DELEGATE: {"tasks": [keys("clone source")]},
+    EventType.CLONE: keys("clone status") | {"error": _failure},
+    EventType.TOOL_CALL: _tool_call,
+    EventType.TOOL_RESULT: keys(
+        "id tool clone ms result row_count truncated file version approval_id outcome"
+    )
+    | {"error": _failure, "files": [objects.FILE]},
+    EventType.APPROVAL: objects.approval,
+    EventType.DECISION: objects.approval,
+    EventType.FINALIZE: objects.ANSWER,
+    EventType.ERROR: objects.error,
+    EventType.DONE: keys("status"),
+}
+
+
+def event(value: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
+    """A piece of the draft is withheld here, since it can't be judged alone: see `PlainStream`."""
+    return value | {"data": pick(_DATA.get(value["type"], {}), value["data"], quoted.within(value))}
+
+
+def plain_draft_at(run_id: str, seq: int) -> str:
+    """What plain detail was shown of a run's draft, up to that event."""
+    draft = draft_at(run_id, seq)
+    return draft and draft[: Quoted(run_id).screen.certain_length(draft)]
+
+
+class PlainStream:
+    """One client's events, in order. A draft flows until it may be quoting a query, and the rest waits for the answer."""
+
+    def __init__(self, conversation_id: UUID, after: int) -> None:
+        self._quoted, self._after = Quoted(conversation_id=conversation_id), after
+        self._run_id, self._draft, self._shown = "", "", 0
+
+    def screened(self, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for call in (each["data"] for each in events if each["type"] == EventType.TOOL_CALL):
+            for text in written_in(call):
+                self._quoted.screen.learn(text)
+        shown = [event(each, self._quoted) for each in events]
+        for at, each in enumerate(events):
+            if each["type"] == EventType.RESET and each["run_id"] == self._run_id:
+                self._draft, self._shown = "", 0
+            elif each["type"] == EventType.TEXT:
+                answers = [
+                    it["data"]["answer"] for it in shown[at + 1 : at + 2] if it["type"] == EventType.FINALIZE
+                ]
+                shown[at]["data"] = {"text": self._more(each, *answers)}
+        return shown
+
+    def _more(self, piece: dict[str, Any], answer: str | None = None) -> str:
+        if piece["run_id"] != self._run_id:
+            self._run_id = piece["run_id"]
+            self._draft = draft_at(self._run_id, piece["seq"] - 1) if self._after else ""
+            self._shown = self._quoted.screen.certain_length(self._draft)
+        self._draft += piece["data"]["text"]
+        if answer is not None and answer.startswith(self._draft[: self._shown]):
+            return answer[self._shown :]
+        more = self._draft[self._shown : self._quoted.screen.certain_length(self._draft)]
+        self._shown += len(more)
+        return more

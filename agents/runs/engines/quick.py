@@ -1,0 +1,59 @@
+"""Quick text-to-SQL, for a host's own bot: rows for a question, with no conversation and no worker."""
+
+import threading
+import time
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from agents.harness.model import ModelError, Reply, Request
+from agents.models import Run
+from agents.runs.briefing.clone import opening
+from agents.runs.engines.one_query import one_query
+from agents.runs.spending import budgets
+from agents.runs.spending.accounting import record_call, usage_of
+from agents.runs.spending.gateway import gateway
+from agents.tools.query import Query
+from datasources.stores.executor import access_to, accesses_of
+from workspace.common.errors import NotFound, Problem
+from workspace.db.statements import release_connection
+from workspace.runtime.stop import Stop, Stopped
+from workspace.tenants.models import Member
+
+#: In one process.
+AT_ONCE = 16
+_places = threading.BoundedSemaphore(AT_ONCE)
+
+
+def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
+    """Raises a Problem."""
+    if not (accesses := [access_to(member.tenant, source)] if source else accesses_of(member.tenant)):
+        raise NotFound("No source is connected.")
+    run = Run(
+        member=member, tenant=member.tenant, created_at=timezone.now()
+    )  # Never saved: it only gathers the costs.
+    stop = Stop(seconds := settings.DESCANT_CLONE_SECONDS, f"the time limit of {seconds:g} s was reached")
+
+    def call_model(request: Request) -> Reply:
+        with budgets.affordable(run, request, stop) as affordable:
+            release_connection()
+            started = time.monotonic()
+            reply = gateway()(affordable, stop)
+            record_call(run, "quick", reply, round((time.monotonic() - started) * 1000))
+        return reply
+
+    if not _places.acquire(blocking=False):
+        raise Problem(f"{AT_ONCE} quick queries are already running.", code="queue_full", status=429)
+    try:
+        query = Query(member, run.id, stop, settings.DESCANT_QUERY_ROWS, source)
+        found = one_query(opening(run, accesses, question).message, query, call_model)
+    except ModelError as error:
+        raise Problem(str(error), code=error.code, status=503) from None
+    except Stopped as reason:
+        raise Problem(f"There is no answer, because {reason}.", code="stopped", status=422) from None
+    finally:
+        _places.release()
+    return {name: getattr(found, name) for name in ("source", "query", "columns", "rows", "truncated")} | {
+        "usage": usage_of(run)
+    }

@@ -1,0 +1,1 @@
+"""Model calls and their cost: budgets before a call, and accounts after it."""

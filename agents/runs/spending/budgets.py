@@ -1,0 +1,142 @@
+"""Holds a run and its tenant to their budgets: each call first reserves the most that it can cost."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from decimal import Decimal
+
+from django.conf import settings
+from django.db.models import Sum
+from django.utils import timezone
+
+from agents.harness.events import EventType
+from agents.harness.model import Request, Usage
+from agents.llm.prices import Price
+from agents.models import Reservation, Run
+from agents.runs.durability.leases import Lease
+from agents.runs.spending.accounting import spend_of, this_month
+from agents.runs.spending.gateway import gateway
+from workspace.common.errors import Problem
+from workspace.db.statements import brief_transaction, lock, release_connection
+from workspace.runtime.stop import Stop, Stopped
+from workspace.tenants.models import Tenant
+
+WARN_AT = Decimal("0.8")
+#: Fewer than most text takes, so that the input is overestimated.
+BYTES_PER_TOKEN = 3
+#: With room for no more output than this, a call is not worth making.
+LEAST_OUTPUT = 512
+WAIT_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class _Budget:
+    #: As in "the budget of $5 for this month".
+    period: str
+    usd: Decimal
+    spent: Decimal
+    reserved: Decimal
+
+    def __str__(self) -> str:
+        return f"the budget of ${self.usd.normalize():f} for this {self.period}"
+
+
+def limits_of(tenant: Tenant) -> dict[str, Decimal | None]:
+    def limit(own: Decimal | None, usual: float) -> Decimal | None:
+        return own if own is not None else Decimal(str(usual)) or None
+
+    return {
+        "run_usd": limit(tenant.run_usd, settings.DESCANT_RUN_BUDGET_USD),
+        "month_usd": limit(tenant.month_usd, settings.DESCANT_MONTH_BUDGET_USD),
+    }
+
+
+@contextmanager
+def affordable(run: Run, request: Request, stop: Stop, lease: Lease | None = None) -> Iterator[Request]:
+    """Yields the request, with less room for output if need be. Record its cost inside the block.
+
+    With a lease, the run's listeners are warned of a budget that is nearly spent.
+    """
+    if all(limit is None for limit in limits_of(run.member.tenant).values()):
+        yield request
+        return
+    # Calls in progress will cost less than they reserved, so it is worth waiting for them.
+    while not (granted := _reserve(run, request, stop, lease)):
+        release_connection()
+        stop.sleep(WAIT_SECONDS)
+    reservation, max_tokens = granted
+    try:
+        yield replace(request, max_tokens=max_tokens)
+    finally:
+        reservation.delete()
+    for budget in _budgets(run):
+        if budget.spent >= WARN_AT * budget.usd:
+            _warn(lease, budget)
+
+
+def _reserve(run: Run, request: Request, stop: Stop, lease: Lease | None) -> tuple[Reservation, int] | None:
+    prices = _prices(request.model)
+    tokens = request.size // BYTES_PER_TOKEN
+    as_input = (Usage(input_tokens=tokens), Usage(cache_write_tokens=tokens))
+    for_input = max(price.of(usage) for price in prices for usage in as_input)
+    per_token = max(price.of(Usage(output_tokens=1)) for price in prices)
+    with brief_transaction():
+        lock("budget", run.member.tenant_id)
+        if not (budgets := _budgets(run)):
+            budgets = [_Budget("run", Decimal("Infinity"), Decimal(0), Decimal(0))]
+        tightest = min(budgets, key=lambda budget: budget.usd - budget.spent)
+        room = tightest.usd - tightest.spent - for_input
+        if room >= per_token * min(LEAST_OUTPUT, request.max_tokens):
+            max_tokens = (
+                int(min(Decimal(request.max_tokens), room / per_token)) if per_token else request.max_tokens
+            )
+            usd = for_input + max_tokens * per_token
+            if any(budget.spent + budget.reserved + usd > budget.usd for budget in budgets):
+                return None
+            expires_at = timezone.now() + timedelta(seconds=stop.remaining + 5)
+            Reservation.objects.filter(tenant=run.member.tenant, expires_at__lt=timezone.now()).delete()
+            held = Reservation.objects.create(
+                tenant=run.member.tenant, run_id=run.id, usd=usd, expires_at=expires_at
+            )
+            return held, max_tokens
+    _warn(lease, tightest)
+    raise Stopped(f"{tightest} was reached")
+
+
+def _prices(model: str) -> list[Price]:
+    prices = []
+    for name in filter(None, (model, settings.DESCANT_FALLBACK_MODEL)):
+        if not (price := gateway().price_of(name)):
+            message = f"A budget is set, but the price of {name} is unknown. The operator must set DESCANT_MODEL_PRICES."
+            raise Problem(message, code="price_unknown")
+        prices.append(price)
+    return prices
+
+
+def _budgets(run: Run) -> list[_Budget]:
+    """Reservations are read first: a call that ends meanwhile then counts twice, instead of not at all."""
+    tenant, budgets = run.member.tenant, []
+    limits, live = (
+        limits_of(tenant),
+        Reservation.objects.filter(tenant=tenant, expires_at__gte=timezone.now()),
+    )
+    for period, usd, reservations, calls in (
+        ("turn", None if run.describes else limits["run_usd"], live.filter(run_id=run.id), run.calls.all()),
+        ("month", limits["month_usd"], live, spend_of(tenant, this_month(tenant))),
+    ):
+        if usd is not None:
+            reserved = reservations.aggregate(all=Sum("usd", default=0))["all"]
+            budgets.append(
+                _Budget(period, usd, calls.aggregate(all=Sum("cost_usd", default=0))["all"], reserved)
+            )
+    return budgets
+
+
+def _warn(lease: Lease | None, budget: _Budget) -> None:
+    if not lease:
+        return
+    warning = {"code": f"{budget.period}_budget", "message": f"Little is left of {budget}."}
+    with lease.changing() as change:
+        if warning not in lease.run.events.filter(type=EventType.WARNING).values_list("data", flat=True):
+            change.emit(lease.run, EventType.WARNING, warning)

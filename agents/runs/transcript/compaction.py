@@ -1,0 +1,65 @@
+"""A long conversation in brief. Code writes it, so it costs nothing, can't fail and invents no figure."""
+
+import json
+from collections.abc import Iterable
+
+from agents.harness.blocks import block
+from agents.harness.results import preview
+from agents.harness.transcript import calls_in
+from agents.models import Run, StoredResult
+from agents.runs.briefing.history import earlier_turns, newest_that_fit
+from agents.runs.results import as_result
+from workspace.common.text import shorten
+
+RESULTS_CHARS = 5000
+PROGRESS_CHARS = 8000
+#: Their replies are results, which the summary lists, or can be read again.
+_READS = {
+    "query",
+    "compute",
+    "combine",
+    "research",
+    "read_result",
+    "wiki_read",
+    "wiki_grep",
+    "load_skill",
+    "plan",
+}
+
+
+def summary(run: Run, share: float) -> str:
+    parts = [
+        "This conversation grew too long, and is summed up here.",
+        *earlier_turns(run, share),
+        *newest_that_fit("Stored results:", _index(run), RESULTS_CHARS * share),
+        *newest_that_fit(
+            "Done so far for the present message; don't repeat it:", _calls(run), PROGRESS_CHARS * share / 2
+        ),
+        *newest_that_fit("Its latest results:", _previews(run), PROGRESS_CHARS * share),
+    ]
+    if count := StoredResult.objects.filter(conversation_id=run.conversation_id).count():
+        parts.append(f"All results from r1 to r{count} can still be cited, and read with read_result.")
+    return block("earlier", "\n".join(parts))
+
+
+def _index(run: Run) -> Iterable[str]:
+    results = (
+        StoredResult.objects.filter(conversation_id=run.conversation_id).order_by("-number").defer("rows")
+    )
+    for row in results[:100]:
+        query = row.query if isinstance(row.query, str) else json.dumps(row.query, ensure_ascii=False)
+        cut = ", CUT" if row.truncated else ""
+        yield f"r{row.number} from {row.source} ({shorten(', '.join(row.columns), 80)}{cut}): {shorten(query, 140)}"
+
+
+def _previews(run: Run) -> Iterable[str]:
+    return (preview(as_result(row)) for row in run.results.order_by("-number")[:6])
+
+
+def _calls(run: Run) -> Iterable[str]:
+    content = [each for message in run.messages.order_by("id") for each in message.content]
+    replies = {each["tool_use_id"]: each["content"] for each in content if each["type"] == "tool_result"}
+    for call in reversed(calls_in(content)):
+        if call.name not in _READS:
+            arguments = shorten(json.dumps(call.arguments, ensure_ascii=False), 250)
+            yield f"{call.name} {arguments} → {shorten(replies.get(call.id, ''), 500)}"

@@ -1,0 +1,77 @@
+"""A run that waits for a person holds no worker and no place. Its approvals are rows, and so is its way back."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+
+from agents.harness.events import EventType
+from agents.harness.outcomes import Proposal
+from agents.models import Conversation, Run
+from agents.runs import admission, lifecycle
+from agents.runs.durability.changes import Change, changing
+from approvals import actions as approvals
+from approvals.holds import last_restore
+from approvals.models import Approval
+from workspace.tenants.eras import end_era
+
+AT_A_TIME = 100
+
+
+def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
+    ids: dict[str, Any] = {"conversation_id": run.conversation_id, "run_id": run.id}
+    end_era(run.tenant_id)
+    held = _was_asked_before_a_restore(run)
+    for proposal in proposals:
+        approval = approvals.request(run.member, latest=run.approve_by, held=held, **ids, **asdict(proposal))
+        change.emit(
+            run, EventType.APPROVAL, {"approval_id": str(approval.pk), **approvals.describe(approval)}
+        )
+    Run.objects.filter(pk=run.pk).update(
+        status=Run.Status.AWAITING_APPROVAL, has_place=False, paused_at=change.now, watched_at=None
+    )
+    _go_on_if_decided(change, run.id)
+    admission.admit(change)
+
+
+def _was_asked_before_a_restore(run: Run) -> bool:
+    """Then it may have got this far once already, and had the action carried out."""
+    if not (restored_at := last_restore()):
+        return False
+    earlier = Q(created_at__lt=restored_at) | Q(occurrence__due_at__lt=restored_at)
+    return Run.objects.filter(earlier, pk=run.pk).exists()
+
+
+def take_decisions(conversation_id: UUID, run_id: UUID) -> None:
+    """Safe to call at any time, and again."""
+    try:
+        with changing(conversation_id) as change:
+            _go_on_if_decided(change, run_id)
+    except Conversation.DoesNotExist:
+        approvals.take_unannounced(run_id)
+
+
+def sweep() -> None:
+    approvals.expire()
+    approvals.give_up_on_the_silent()
+    unannounced = Approval.objects.filter(announced=False).exclude(status=Approval.Status.PENDING)
+    for ids in unannounced.values_list("conversation_id", "run_id").distinct()[:AT_A_TIME]:
+        take_decisions(*ids)
+
+
+def _go_on_if_decided(change: Change, run_id: UUID) -> None:
+    run = Run.objects.select_related("member__tenant").get(pk=run_id)
+    of_run = Approval.objects.filter(run_id=run_id)
+    # Looked at first, so that a decision which lands in between is announced before the run goes on.
+    undecided = of_run.filter(Q(status=Approval.Status.PENDING) | Q(held=True)).exists()
+    lifecycle.announce_decisions(change, run)
+    if run.status != Run.Status.AWAITING_APPROVAL or undecided:
+        return
+    if run.scheduled and of_run.filter(status=Approval.Status.EXPIRED).exists():
+        lifecycle.cancel(change, run, "nobody approved it in time")  # Its next occurrence may be starting.
+    else:
+        end_era(run.tenant_id)
+        Run.objects.filter(pk=run_id).update(status=Run.Status.RUNNING)
+        admission.admit(change, run)

@@ -1,0 +1,117 @@
+"""Read from PostgreSQL at each scrape, so that any web process speaks for the whole installation."""
+
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from statistics import quantiles
+from typing import Any
+
+from django.db.models import Count, F, Min, QuerySet, Sum
+from django.utils import timezone
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from agents.api.live.wakeups import wakeups
+from agents.models import Run, Spend, Step
+from approvals.models import Approval
+from datasources.integrations.models import ToolUsage
+from datasources.stores.models import Circuit
+from scheduler.models import Schedule
+
+RECENT = timedelta(minutes=5)
+_TOKENS = ("input", "cache_read", "cache_write", "output")
+
+
+class Figures:
+    def collect(self) -> Iterator[Metric]:
+        now = timezone.now()
+        recent = Run.objects.filter(finished_at__gte=now - RECENT)
+        yield _gauge(
+            "runs",
+            "Unfinished runs.",
+            "status",
+            _by_status(Run.objects.filter(finished_at=None), "queued running awaiting_approval"),
+        )
+        yield _gauge(
+            "recent_runs",
+            "Runs that ended in the last five minutes.",
+            "status",
+            _by_status(recent, "done failed cancelled"),
+        )
+        unbroken = recent.filter(paused_at=None, scheduled=False).annotate(
+            took=F("finished_at") - F("created_at")
+        )
+        if (
+            len(
+                seconds := [took.total_seconds() for took in unbroken.values_list("took", flat=True)[:10_000]]
+            )
+            > 1
+        ):
+            cuts = quantiles(seconds, n=20, method="inclusive")
+            yield _gauge(
+                "recent_run_seconds",
+                "Of those chat turns that did not pause.",
+                "share",
+                {"0.5": cuts[9], "0.95": cuts[18]},
+            )
+        for name, help, oldest in (
+            (
+                "waiting_run_seconds",
+                "The age of the oldest message that has not started.",
+                Run.objects.filter(finished_at=None, active=True, status="queued", scheduled=False).aggregate(
+                    at=Min("created_at")
+                ),
+            ),
+            (
+                "schedule_lag_seconds",
+                "How overdue the next schedule is.",
+                Schedule.objects.aggregate(at=Min("next_due_at")),
+            ),
+        ):
+            yield GaugeMetricFamily(
+                f"descant_{name}", help, max(0, (now - (oldest["at"] or now)).total_seconds())
+            )
+        yield _gauge(
+            "steps", "Steps for or in a worker.", "status", _by_status(Step.objects.all(), "ready running")
+        )
+        yield GaugeMetricFamily(
+            "descant_pending_approvals",
+            "Waiting for a person.",
+            Approval.objects.filter(status="pending").count(),
+        )
+        yield GaugeMetricFamily(
+            "descant_open_circuits", "Paused tables.", Circuit.objects.exclude(retry_at=None).count()
+        )
+        yield GaugeMetricFamily(
+            "descant_listeners", "Sockets and event streams on this web process.", wakeups.count()
+        )
+        yield from _spending()
+        calls = CounterMetricFamily(
+            "descant_integration_calls", "Calls of integrations' tools.", labels=["outcome"]
+        )
+        for outcome, count in ToolUsage.objects.values_list("outcome").annotate(Sum("calls")):
+            calls.add_metric([outcome], count)
+        yield calls
+
+
+def _spending() -> Iterator[Metric]:
+    calls = CounterMetricFamily("descant_model_calls", "Model calls.", labels=["model"])
+    cost = CounterMetricFamily("descant_model_usd", "Their cost, where the price is known.", labels=["model"])
+    tokens = CounterMetricFamily("descant_model_tokens", "Their tokens.", labels=["model", "kind"])
+    sums = (Sum(name) for name in ("calls", "cost_usd", *(f"{kind}_tokens" for kind in _TOKENS)))
+    for model, count, usd, *amounts in Spend.objects.values_list("model").annotate(*sums):
+        calls.add_metric([model], count)
+        cost.add_metric([model], float(usd))
+        for kind, amount in zip(_TOKENS, amounts, strict=True):
+            tokens.add_metric([model, kind], amount)
+    yield from (calls, cost, tokens)
+
+
+def _by_status(rows: QuerySet[Any], statuses: str) -> dict[str, int]:
+    counts = rows.filter(status__in=statuses.split()).values_list("status").annotate(Count("pk"))
+    return dict.fromkeys(statuses.split(), 0) | dict(counts)
+
+
+def _gauge(name: str, help: str, label: str, values: Mapping[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"descant_{name}", help, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

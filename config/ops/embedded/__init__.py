@@ -1,5 +1,0 @@
-"""Real servers, installed on first use, that run for as long as any command needs them."""
-
-from config.ops.embedded.attach import attached
-
-__all__ = ["attached"]

@@ -1,0 +1,1 @@
+"""Starts, prepares and ends Descant's own processes, with the servers that they need."""

@@ -1,0 +1,1 @@
+"""Seeded generators of queries, for comparing each guard with its oracle."""

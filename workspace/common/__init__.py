@@ -1,0 +1,1 @@
+"""Helpers with no state and no I/O."""

@@ -1,0 +1,1 @@
+"""How Descant talks to its own PostgreSQL database, where the ORM alone is not enough."""
