@@ -14,11 +14,12 @@ from django.utils import timezone
 
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Rating, Run
+from agents.models.states import ACTIVE, State
 from agents.runs import admission, lifecycle
 from agents.runs.answer.files import described as files_of
+from agents.runs.durability import queue
 from agents.runs.durability.changes import Change, changing
 from agents.runs.engines import quick
-from agents.runs.engines.choice import engine_for
 from agents.runs.spending.accounting import usage_of
 from agents.runs.transcript import storage
 from agents.runs.waiting import pausing
@@ -32,11 +33,11 @@ from workspace.artifacts.tables.common import Options
 from workspace.common.errors import Conflict, NotFound, Problem
 from workspace.common.text import storable
 from workspace.db.compiled import compiled
-from workspace.db.statements import insert_with_ids
+from workspace.db.statements import insert
 from workspace.files import actions as files
 from workspace.files.reading import Files
 from workspace.knowledge import recall
-from workspace.tenants.models import Member
+from workspace.tenants.models import Member, Tenant
 
 KEY_CHARS = 255
 
@@ -57,39 +58,68 @@ def _conversation_of(member_id: int, conversation_id: UUID) -> QuerySet[Conversa
     return Conversation.objects.filter(member=member_id, pk=conversation_id)
 
 
-@compiled
-def _unfinished_in(conversation_id: UUID) -> QuerySet[Run]:
-    return Run.objects.filter(conversation=conversation_id, finished_at=None)
-
-
 def get_run(member: Member, run_id: UUID) -> Run:
     if run := member.runs.filter(pk=run_id).first():
         return run
     raise NotFound("There is no such run.")
 
 
-def send_message(conversation: Conversation, text: object, key: object = "", **pins: Any) -> Run:
-    """Once this returns, the message will be answered, whatever crashes. Sending a key again adds nothing."""
+def send_message(conversation: Conversation, text: object, key: object = "", **fields: Any) -> Run:
+    """Once this returns, the message will be answered, whatever crashes. Sending a key again adds nothing.
+
+    `fields` are further fields of the run, with which an exam sets its kind and engine.
+    """
     question = checked_question(text)
     if not isinstance(key, str) or len(key) > KEY_CHARS or key != storable(key):
         raise Problem(f"An idempotency key must be text of at most {KEY_CHARS} characters.")
     with changing(conversation.pk) as change:
-        if key and (earlier := conversation.runs.filter(idempotency_key=key).first()):
-            if earlier.question != question:
-                raise Conflict("That idempotency key was already used for a different message.")
+        if earlier := _sent_before(conversation, key, question):
             return earlier
-        unfinished = _unfinished_in(conversation.pk)
-        if sum(not run.relays for run in unfinished) > settings.DESCANT_QUEUED_MESSAGES:
-            message = f"{settings.DESCANT_QUEUED_MESSAGES} messages are already waiting in this conversation."
-            raise Problem(message, code="queue_full", status=429)
-        run = _add_run(change, conversation, question, idempotency_key=key, **pins)
-        # Waiting behind an approval could take days, and the message may well be about it.
-        if paused := next((each for each in unfinished if each.status == Run.Status.AWAITING_APPROVAL), None):
-            lifecycle.cancel(change, paused, "the user sent a new message instead of deciding")
-        else:
-            lifecycle.start_next(change)
+        _make_way(change)
+        run = _store(change, conversation, question, idempotency_key=key, **fields)
+        steps = admission.admit(change)
         admission.refuse_if_full(run)
+        queue.enqueue(change, steps)  # A worker goes on in `agents.tasks.brain`.
     return run
+
+
+def _sent_before(conversation: Conversation, key: str, question: str) -> Run | None:
+    earlier = conversation.runs.filter(idempotency_key=key).first() if key else None
+    if earlier and earlier.question != question:
+        raise Conflict("That idempotency key was already used for a different message.")
+    return earlier
+
+
+def _make_way(change: Change) -> None:
+    """Refuses one message too many, and cancels a run that waits for a decision."""
+    unfinished = admission.unfinished_in(change.conversation_id)
+    if sum(run.kind != Run.Kind.RELAY for run in unfinished) > settings.DESCANT_QUEUED_MESSAGES:
+        message = f"{settings.DESCANT_QUEUED_MESSAGES} messages are already waiting in this conversation."
+        raise Problem(message, code="queue_full", status=429)
+    for run in unfinished:
+        # Waiting behind an approval could take days, and the message may well be about it.
+        if run.state == State.PAUSED:
+            lifecycle.cancel(change, run, "the user sent a new message instead of deciding")
+
+
+def _store(change: Change, conversation: Conversation, question: str, **fields: Any) -> Run:
+    run = _new_run(conversation, question, created_at=change.now, **fields)
+    insert(run)
+    return run
+
+
+def _new_run(conversation: Conversation, question: str, **fields: Any) -> Run:
+    member = conversation.member
+    fields.setdefault("engine", _engine_for(member.tenant, conversation.pk))
+    return Run(
+        conversation=conversation, member=member, tenant_id=member.tenant_id, question=question, **fields
+    )
+
+
+def _engine_for(tenant: Tenant, conversation_id: UUID) -> str:
+    """The fixed engine's share goes by conversation, so that none changes engine by chance."""
+    in_share = conversation_id.int % 100 < settings.DESCANT_FIXED_PERCENT
+    return tenant.engine or (Run.Engine.FIXED if in_share else str(settings.DESCANT_ENGINE))
 
 
 def attach(conversation: Conversation, name: str, content: bytes, options: Options | None) -> Artifact:
@@ -102,8 +132,8 @@ def relay(conversation: Conversation, run_id: UUID, title: str) -> None:
     """Repeats another run's answer here, once, when the conversation is free."""
     with changing(conversation.pk) as change:
         if not conversation.runs.filter(relays=run_id).exists():
-            _add_run(change, conversation, title, relays=run_id, scheduled=True)
-            lifecycle.start_next(change)
+            _store(change, conversation, title, kind=Run.Kind.RELAY, relays=run_id)
+            queue.enqueue(change, admission.admit(change))
 
 
 def start_scheduled(wanted: Sequence[tuple[Member, str, datetime | None]]) -> list[Run]:
@@ -111,11 +141,11 @@ def start_scheduled(wanted: Sequence[tuple[Member, str, datetime | None]]) -> li
     conversations = Conversation.objects.bulk_create(
         Conversation(member=member, last_seq=1) for member, *_ in wanted
     )
+    common = {"kind": Run.Kind.SCHEDULED, "state": State.WAITING, "created_at": timezone.now()}
     runs = Run.objects.bulk_create(
-        Run(conversation=conversation, member=member, tenant_id=member.tenant_id, question=question, scheduled=True,
-            active=True, approve_by=approve_by, engine=engine_for(member.tenant, conversation.pk), created_at=timezone.now())
-        for conversation, (member, question, approve_by) in zip(conversations, wanted, strict=True)
-    )  # fmt: skip
+        _new_run(conversation, question, approve_by=approve_by, **common)
+        for conversation, (_, question, approve_by) in zip(conversations, wanted, strict=True)
+    )
     Event.objects.bulk_create(
         Event(
             conversation=run.conversation,
@@ -127,22 +157,6 @@ def start_scheduled(wanted: Sequence[tuple[Member, str, datetime | None]]) -> li
         for run in runs
     )
     return runs
-
-
-def _add_run(change: Change, conversation: Conversation, question: str, **fields: Any) -> Run:
-    member = conversation.member
-    fields.setdefault("engine", engine_for(member.tenant, conversation.pk))
-    insert_with_ids(
-        run := Run(
-            conversation=conversation,
-            member=member,
-            tenant_id=member.tenant_id,
-            question=question,
-            created_at=change.now,
-            **fields,
-        )
-    )
-    return run
 
 
 @receiver(approvals.decided)
@@ -170,21 +184,21 @@ def cancel(conversation_id: UUID, run_id: UUID | None = None) -> None:
     """Cancel a run, by default the active one. One that has ended is left as it is."""
     with changing(conversation_id) as change:
         unfinished = Run.objects.filter(conversation_id=conversation_id, finished_at=None)
-        if run := (unfinished.filter(pk=run_id) if run_id else unfinished.filter(active=True)).first():
+        if run := (unfinished.filter(pk=run_id) if run_id else unfinished.filter(state__in=ACTIVE)).first():
             lifecycle.cancel(change, run)
 
 
 def delete_conversation(conversation: Conversation) -> None:
     """With its results, files and passages for recall. A run in progress loses its lease, and stops."""
     with suppress(Conversation.DoesNotExist), changing(conversation.pk) as change:
-        for run_id in conversation.runs.filter(finished_at=None).values_list("pk", flat=True):
-            approvals.withdraw(run_id, "Withdrawn, because the conversation was deleted.")
-        conversation.runs.update(active=False)  # Keeps admission from adding a step meanwhile.
+        for run in admission.unfinished_in(conversation.pk):
+            approvals.withdraw(run.pk, "Withdrawn, because the conversation was deleted.")
+            run.move_to(State.CANCELLED)  # Keeps admission from adding a step meanwhile.
         recall.of_conversation(conversation.member, conversation.pk).delete()
         files.erase_scratch(Files(conversation.member, conversation.pk))
         artifacts.delete_all(conversation.pk)
         Conversation.objects.filter(pk=conversation.pk).delete()
-        admission.admit(change)
+        queue.enqueue(change, admission.admit(change))
     storage.forget(conversation.pk)
     with suppress(Problem):  # One that can't be reached now is removed once it has been idle.
         sandboxes.discard(conversation.member.tenant, conversation.pk)

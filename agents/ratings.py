@@ -13,7 +13,7 @@ from agents.verified import actions as verified
 from agents.verified.drafting import draft
 from agents.verified.entries import Entry
 from agents.verified.models import VerifiedQuery
-from datasources.stores.executor import accesses_of
+from datasources.stores.scopes import scopes_of
 from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
 from workspace.common.text import storable
 from workspace.tenants.models import Member
@@ -57,9 +57,7 @@ def promote(admin: Member, run_id: UUID, name: object = None, **changes: Any) ->
     run, cited = rating.run, rating.run.answer["citations"]
     if rating.score != Rating.Score.UP or run.answer["partial"]:
         raise Conflict("Only a whole answer that was rated well can be promoted.")
-    if not cited or {each["source"] for each in cited} - {
-        each.source.name for each in accesses_of(admin.tenant)
-    }:
+    if not cited or {each["source"] for each in cited} - {each.source.name for each in scopes_of(admin)}:
         raise Conflict("Only an answer that rests on queries alone can be promoted.")
     if not changes.get("question") and run.conversation.runs.filter(created_at__lt=run.created_at).exists():
         raise Problem("It may lean on earlier messages, so give a `question` that stands alone.")

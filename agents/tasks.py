@@ -13,15 +13,14 @@ from django.utils.module_loading import import_string
 from agents.models import Conversation, Step
 from agents.runs.durability import queue
 from agents.runs.durability.changes import LeaseLost
-from agents.runs.durability.leases import heartbeat
-from agents.runs.engines.brain import run_brain
+from agents.runs.durability.heartbeat import heartbeat
 from agents.runs.engines.clone import run_clone
+from agents.runs.engines.turn import run_brain
 from agents.runs.waiting import predictions
 from agents.wiki import upkeep
 from datasources.integrations.sandbox import executor as sandboxes
 from workspace.artifacts import actions as artifacts
 from workspace.common.errors import Problem
-from workspace.db.statements import release_connection
 from workspace.runtime import cache
 
 logger = logging.getLogger(__name__)
@@ -35,17 +34,15 @@ def left_to_the_sweeper() -> Iterator[None]:
         pass
     except (OperationalError, InterfaceError) as error:
         logger.warning("PostgreSQL is unreachable; the step will be tried again: %s", error)
-    finally:
-        release_connection()
 
 
-@shared_task(name="descant.brain")
+@shared_task(name=queue.BRAIN_TASK)
 def brain(step_id: int) -> None:
     with left_to_the_sweeper():
         run_brain(step_id)
 
 
-@shared_task(name="descant.clone", bind=True, ignore_result=False)
+@shared_task(name=queue.CLONE_TASK, bind=True, ignore_result=False)
 def clone(task: Task, step_id: int) -> None:
     with left_to_the_sweeper():
         following = run_clone(step_id)

@@ -17,8 +17,7 @@ from typing import Literal
 import httpx
 
 from agents.harness import loop
-from agents.harness.middleware.base import Context
-from agents.harness.middleware.stack import wrapped
+from agents.harness.middleware import Context, wrapped
 from agents.harness.model import Delta, Message, ModelError, Reply, Request
 from agents.harness.outcomes import Finished
 from agents.harness.results import Found
@@ -73,12 +72,6 @@ class PrintedJournal:
     def record_note(self, note: Message) -> None:
         self.messages.append(note)
 
-    def review(self, answer: str, call: ToolCall | None) -> bool:
-        return True
-
-    def compact(self) -> bool:
-        return False
-
 
 @contextmanager
 def llama_server(program: Path, model: Path, threads: int, key: str) -> Iterator[str]:
@@ -113,7 +106,9 @@ def run_turn() -> dict[str, bool]:
         tools, stop, lambda: journal.messages, frozenset(), lambda _: None, max_context_tokens=4096
     )
     run_tool, call_model = wrapped(context, lambda request: gateway(request, stop, journal.stream))
-    agent = loop.Agent(request, tools, run_tool, call_model, max_replies=4)
+    agent = loop.Agent(
+        request, tools, run_tool, call_model, max_replies=4, review=loop.accept, compact=lambda: False
+    )
     started = time.monotonic()
     outcome = loop.run(agent, journal)
     print(f"{outcome} after {journal.replies} model calls in {time.monotonic() - started:.1f} s")

@@ -15,7 +15,7 @@ from benchmarks.mongo_server import throwaway_server
 from datasources.stores.mongo import extended_json
 from datasources.stores.mongo.source import MongoStore
 from datasources.stores.policy import Policy
-from datasources.stores.protocol import Scope
+from datasources.stores.protocol import Viewer
 from tests.support.toy_mongo import ask, connect, difference, url_of
 
 MAX_RATIO, MAX_ADDED_MS = 1.5, 5
@@ -143,7 +143,7 @@ def measure(name: str, store: MongoStore, database: Database[Any]) -> tuple[bool
     works: list[Callable[[], object]] = [
         lambda: list(database[collection].aggregate(decoded)),
         partial(ask, store, query, 1),
-        partial(store.guard, query, Scope(1)),
+        partial(store.guard, query, Viewer(1)),
     ]
     rounds = 41 if timed(database, works[1])[1] < 30 else 7
     # Interleaved, so that a busy machine slows both sides alike.

@@ -15,7 +15,7 @@ from benchmarks.postgres_server import new_database, throwaway_server
 from datasources.stores.policy import Policy
 from datasources.stores.postgres.fetching import bounded
 from datasources.stores.postgres.source import PostgresStore
-from datasources.stores.protocol import Limits, Scope
+from datasources.stores.protocol import Limits, Viewer
 from tests.support.toy_postgres import ask, execute
 
 MAX_RATIO, MAX_ADDED_MS = 1.5, 5
@@ -166,7 +166,7 @@ def measure(shape: Shape, store: PostgresStore, connection: psycopg.Connection[A
         shape.sql.format(""),
         shape.sql.format(f" AND {shape.by_hand}").replace(*shape.in_place_of),
     )
-    guarded = bounded(store.guard(query, Scope(1)), Limits())
+    guarded = bounded(store.guard(query, Viewer(1)), Limits())
     same = connection.execute(guarded).fetchall() == connection.execute(by_hand).fetchall()
     rounds = 41 if sum(server_ms(connection, guarded)) < 20 else 7
     # Interleaved, so that a busy machine slows both sides alike.
@@ -174,7 +174,7 @@ def measure(shape: Shape, store: PostgresStore, connection: psycopg.Connection[A
         (
             *server_ms(connection, by_hand),
             *server_ms(connection, guarded),
-            wall_ms(partial(store.guard, query, Scope(1))),
+            wall_ms(partial(store.guard, query, Viewer(1))),
             wall_ms(partial(ask, store, query)) - wall_ms(partial(connection.execute, by_hand)),
         )
         for _ in range(rounds)

@@ -103,14 +103,14 @@ def measured(
     django.setup()
     # These need the stack's database in the settings.
     from agents.wiki.building import reader_of
-    from datasources.stores.executor import accesses_of
+    from datasources.stores.scopes import scopes_of
     from workspace.knowledge import ranking
     from workspace.knowledge.graph import graph_of
     from workspace.knowledge.search import Question
-    from workspace.tenants.actions import get_tenant
+    from workspace.tenants.actions import get_tenant, operator_of
 
     tenant, cases = get_tenant("reader"), []
-    graph = graph_of(reader := reader_of(tenant.pk, accesses_of(tenant)))
+    graph = graph_of(reader := reader_of(tenant.pk, scopes_of(operator_of(tenant))))
     for database, text, gold in questions:
         question = Question.embedded(text, 600)
         signals = ranking.signals_of(reader, question, graph, ranking.matching_pages(reader, question))

@@ -32,7 +32,6 @@ from workspace.artifacts import links
 from workspace.artifacts import reading as artifacts
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
-from workspace.db.statements import release_connection
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Detail
@@ -73,7 +72,6 @@ def deliver(delivery_id: int) -> None:
         return
     delivery = ours.select_related("occurrence__schedule__member__tenant", "occurrence__run").get()
     schedule, run = delivery.occurrence.schedule, delivery.occurrence.run
-    release_connection()
     try:
         if not (run and schedule.member.active):
             raise NotSent("Its conversation was deleted, or its owner removed.")
@@ -147,7 +145,6 @@ def _with_public_links(schedule: Schedule, text: str) -> Iterator[str]:
     """Yields the text to send. Its readers have no login, so each file that it links to gets a public link."""
     files = artifacts.addressed_in(schedule.member, text)
     with links.sending(schedule.member, files, unless=(NotSent, Problem)) as made:
-        release_connection()
         yield links.made_public(text, made)
 
 

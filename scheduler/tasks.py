@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from agents.runs.durability.leases import heartbeat
+from agents.runs.durability.heartbeat import heartbeat
 from agents.tasks import left_to_the_sweeper
 from scheduler import claiming, delivering, settling
 

@@ -61,7 +61,7 @@ class SaveSchedule(_ScheduleTool[SaveArguments], GatedTool[SaveArguments]):
     arguments = SaveArguments
 
     def summarize(self, arguments: SaveArguments) -> str:
-        if self._run.scheduled:
+        if self._run.is_scheduled:
             raise Problem(
                 "A scheduled run can't make or change schedules. Just do what its prompt asks, now."
             )

@@ -1,5 +1,6 @@
 """The MCP server at /mcp. It keeps no session: each request is served for its own token's member."""
 
+import asyncio
 import json
 from collections.abc import Callable
 from contextlib import aclosing
@@ -17,7 +18,6 @@ from agents import actions
 from agents.api import rates
 from agents.api.base import BAD_TOKEN, DATABASE_DOWN, bearer_token
 from agents.api.live import feed
-from agents.api.live.threads import in_thread
 from agents.api.plain import objects
 from agents.api.plain.replies import REPLIES
 from agents.api.plain.shapes import Quoted, pick
@@ -26,7 +26,8 @@ from agents.harness.events import EventType
 from agents.harness.tools import Arguments, describe, schema_of
 from agents.models import Run
 from datasources.stores.errors import StoreError
-from datasources.stores.executor import accesses_of, run_query
+from datasources.stores.executor import run_query
+from datasources.stores.scopes import scope_of, scopes_of
 from workspace.common.errors import Problem
 from workspace.tenants.actions import authenticate
 from workspace.tenants.models import Detail, Member
@@ -63,8 +64,8 @@ _TOOLS: dict[str, type[Arguments]] = {"ask": Ask, "search_wiki": SearchWiki, "qu
 async def serve(scope: dict[str, Any], receive: Any, send: Callable[..., Any]) -> None:
     token = bearer_token(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
     try:
-        asker = await in_thread(authenticate, token)
-        await in_thread(
+        asker = await asyncio.to_thread(authenticate, token)
+        await asyncio.to_thread(
             rates.count_request, asker.member if asker else None, (scope.get("client") or [""])[0]
         )
     except rates.RateLimited as refusal:
@@ -95,8 +96,10 @@ class _Caller:
         self._tools = {name: tool for name, tool in _TOOLS.items() if member.is_admin or tool is not Query}
 
     async def list_tools(self, context: Any, params: Any) -> types.ListToolsResult:
-        accesses = await in_thread(accesses_of, self._member.tenant)
-        sources = f" Sources: {', '.join(f'{each.source.name} ({each.source.kind})' for each in accesses) or 'none'}."
+        scopes = await asyncio.to_thread(scopes_of, self._member)
+        sources = (
+            f" Sources: {', '.join(f'{each.source.name} ({each.source.kind})' for each in scopes) or 'none'}."
+        )
         return types.ListToolsResult(
             tools=[
                 types.Tool(
@@ -117,14 +120,14 @@ class _Caller:
                 case Ask():
                     return await self._ask(arguments)
                 case SearchWiki():
-                    found = await in_thread(search_wiki, self._member, arguments.query, arguments.limit)
+                    found = await asyncio.to_thread(
+                        search_wiki, self._member, arguments.query, arguments.limit
+                    )
                     found = self._shown(REPLIES["wiki/search"], found)
                 case Query():
-                    found = vars(
-                        await in_thread(
-                            run_query, self._member, arguments.source, arguments.query, max_rows=QUERY_ROWS
-                        )
-                    )
+                    scope = await asyncio.to_thread(scope_of, self._member, arguments.source)
+                    rows = await asyncio.to_thread(run_query, scope, arguments.query, max_rows=QUERY_ROWS)
+                    found = vars(rows)
             return _result(json.dumps(found, ensure_ascii=False), found)
         except ValidationError as error:
             return _result(describe(error), None, is_error=True)
@@ -136,7 +139,7 @@ class _Caller:
         return pick(plain_shape, value, Quoted()) if self._detail == Detail.PLAIN else value
 
     async def _ask(self, asked: Ask) -> types.CallToolResult:
-        run, after = await in_thread(self._send, asked)
+        run, after = await asyncio.to_thread(self._send, asked)
         async with aclosing(feed.follow(run.conversation_id, after, self._token, self._detail)) as batches:  # type: ignore[type-var]
             async for events in batches:
                 if any(
@@ -144,7 +147,7 @@ class _Caller:
                     for each in events
                 ):
                     break
-        shown = await in_thread(
+        shown = await asyncio.to_thread(
             lambda: self._shown(objects.RUN, actions.describe_run(actions.get_run(self._member, run.pk)))
         )
         if shown["answer"] is None:

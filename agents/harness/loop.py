@@ -4,12 +4,12 @@ What happens next depends only on the saved messages, so a step that is retried 
 the last attempt stopped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from agents.harness.middleware.base import CallModel, RunTool
+from agents.harness.middleware import CallModel, RunTool
 from agents.harness.model import Message, ModelError, Reply, Request
 from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome, Task, Waiting
 from agents.harness.results import Found
@@ -36,12 +36,6 @@ class Journal(Protocol):
 
     def record_note(self, note: Message) -> None: ...
 
-    def review(self, answer: str, call: ToolCall | None) -> bool:
-        """Whether the answer may go out. If not, the journal has recorded why for the model."""
-
-    def compact(self) -> bool:
-        """Makes the messages shorter, unless they can't be."""
-
 
 @dataclass(frozen=True)
 class Agent:
@@ -51,6 +45,15 @@ class Agent:
     run_tool: RunTool
     call_model: CallModel
     max_replies: int
+    #: Whether an answer may go out, given the call that it came in. If not, it has told the model why.
+    review: Callable[[str, ToolCall | None], bool]
+    #: Makes the journal's messages shorter, and says whether it could.
+    compact: Callable[[], bool]
+
+
+def accept(answer: str, call: ToolCall | None) -> bool:
+    """A review that finds no fault."""
+    return True
 
 
 def run(agent: Agent, journal: Journal) -> Outcome:
@@ -70,7 +73,7 @@ def _advance(agent: Agent, journal: Journal) -> Outcome | None:
     if not (answer := text_of(last).strip()):
         journal.record_note(from_user(EMPTY_REPLY))
         return None
-    return Finished(answer) if journal.review(answer, None) else None
+    return Finished(answer) if agent.review(answer, None) else None
 
 
 def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
@@ -79,7 +82,7 @@ def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
     try:
         reply = agent.call_model(replace(agent.request, messages=journal.messages))
     except ModelError as error:
-        if error.code == "context_window" and journal.compact():
+        if error.code == "context_window" and agent.compact():
             return None
         raise
     if reply.stop_reason in ("max_tokens", "refusal"):
@@ -118,7 +121,7 @@ def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome
         return NeedsApproval(tuple(proposal for each in waiting for proposal in each.proposals))
     if elsewhere:
         return elsewhere
-    if answers and journal.review(answers[-1][1].answer, answers[-1][0]):
+    if answers and agent.review(answers[-1][1].answer, answers[-1][0]):
         return answers[-1][1]
     return None
 

@@ -10,8 +10,12 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 
 from agents.harness.model import Delta, ModelError, Reply, Request
 from agents.llm import marks, routes, thinking
@@ -199,3 +203,17 @@ def _coalesced(batch: list[Delta | None]) -> Iterable[Delta]:
     for kind, run in groupby(filter(None, batch), key=lambda delta: replace(delta, text="")):
         if text := "".join(delta.text for delta in run):
             yield replace(kind, text=text)
+
+
+@cache
+def gateway() -> Gateway:
+    """The process's one gateway, as the settings describe it."""
+    try:
+        return Gateway(
+            attempts=settings.DESCANT_MODEL_ATTEMPTS,
+            caching=settings.DESCANT_PROMPT_CACHING,
+            prices=settings.DESCANT_MODEL_PRICES,
+            fallback=settings.DESCANT_FALLBACK_MODEL,
+        )
+    except ValueError as error:
+        raise ImproperlyConfigured(f"DESCANT_MODEL_PRICES: {error}") from None

@@ -8,7 +8,7 @@ from workspace.tenants.models import Member
 
 
 class Conversation(models.Model):
-    """Its row is the lock for everything in it: see `runs.changes`."""
+    """Its row is the lock for everything in it: see `runs.durability.changes`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     member = models.ForeignKey(Member, models.CASCADE, related_name="conversations")

@@ -1,9 +1,12 @@
 import uuid
+from typing import Any
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, Q, Value, When
 
+from agents.models import states
 from agents.models.conversation import Conversation
+from agents.models.states import RULES, State
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member, Tenant
 
@@ -11,13 +14,20 @@ from workspace.tenants.models import Member, Tenant
 class Run(models.Model):
     """One turn: a member's message and everything done to answer it."""
 
-    class Status(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        AWAITING_APPROVAL = "awaiting_approval"
-        DONE = "done"
-        FAILED = "failed"
-        CANCELLED = "cancelled"
+    class Kind(models.TextChoices):
+        CHAT = "chat"
+        #: A schedule asked, and nobody is watching.
+        SCHEDULED = "scheduled"
+        #: It only repeats a scheduled run's answer in the conversation that made the schedule.
+        RELAY = "relay"
+        #: An exam asked. No other engine takes over from its own, and it is not remembered.
+        EXAM = "exam"
+        #: Nobody asked anything: its clones each describe a table for the wiki.
+        DESCRIPTION = "description"
+
+    #: These have a smaller share of the workers, and more time.
+    SCHEDULED_KINDS = (Kind.SCHEDULED, Kind.RELAY)
+    Status = states.Status
 
     class Engine(models.TextChoices):
         BRAIN = "brain"
@@ -27,26 +37,25 @@ class Run(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
     member = models.ForeignKey(Member, models.CASCADE, related_name="runs")
     tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="runs")
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.CHAT)
     question = models.TextField()
     engine = models.CharField(max_length=8, choices=Engine, default=Engine.BRAIN)
     #: Why the brain failed, if the fixed engine has taken over.
     brain_error = OrderedJSONField(null=True)
-    #: An exam set it: no other engine takes over, and it is not remembered.
-    pinned = models.BooleanField(default=False)
     may_use_verified = models.BooleanField(default=True)
-    #: Not a turn: its clones each describe a table for the wiki.
-    describes = models.BooleanField(default=False)
-    #: Nobody is watching: a schedule asked.
-    scheduled = models.BooleanField(default=False)
-    #: Not a turn either: it repeats, in this conversation, the answer of that run of another.
+    #: For a relay: the run whose answer it repeats.
     relays = models.UUIDField(null=True)
     idempotency_key = models.CharField(max_length=255, blank=True)
-    status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED)
-    #: It is this run's turn in its conversation, whether or not a worker has picked it up.
-    active = models.BooleanField(default=False)
-    #: Admission: whether it may use workers now, since when, and else the place in the queue that it was told.
-    has_place = models.BooleanField(default=False)
+    state = models.CharField(max_length=16, choices=State, default=State.BEHIND)
+    status = models.GeneratedField(
+        expression=Case(*(When(state=state, then=Value(rule.status)) for state, rule in RULES.items())),
+        output_field=models.CharField(max_length=24, choices=Status),
+        choices=Status,
+        db_persist=True,
+    )
+    #: When it last got a place.
     placed_at = models.DateTimeField(null=True)
+    #: While it waits for a place: its number in the queue, as its client was last told.
     position = models.PositiveIntegerField(default=0)
     #: When a client last listened to it. Null if none has, or none since it waited for a person.
     watched_at = models.DateTimeField(null=True)
@@ -68,13 +77,17 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["tenant", "placed_at"], name="runs_by_tenant"),
             models.Index(fields=["finished_at"], name="runs_by_end"),
-            models.Index(fields=["tenant"], condition=Q(has_place=True), name="placed_runs"),
             models.Index(
-                fields=["scheduled", "tenant"], condition=Q(finished_at=None), name="unfinished_runs"
+                fields=["tenant"], condition=Q(state__in=states.HOLDING_A_PLACE), name="placed_runs"
+            ),
+            models.Index(
+                fields=["tenant"], condition=Q(state__in=states.WANTING_A_PLACE), name="waiting_runs"
             ),
         ]
         constraints = [
-            models.UniqueConstraint(fields=["conversation"], condition=Q(active=True), name="one_active_run"),
+            models.UniqueConstraint(
+                fields=["conversation"], condition=Q(state__in=states.ACTIVE), name="one_active_run"
+            ),
             models.UniqueConstraint(
                 fields=["conversation", "idempotency_key"],
                 condition=~Q(idempotency_key=""),
@@ -84,6 +97,17 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.question[:80]
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.kind in self.SCHEDULED_KINDS
+
+    def move_to(self, state: State, **changes: Any) -> None:
+        """Saves the state with the other changes. The row's own state decides, since this copy may be old."""
+        allowed_from = [earlier for earlier, rule in RULES.items() if state in rule.may_become]
+        if not Run.objects.filter(pk=self.pk, state__in=allowed_from).update(state=state, **changes):
+            raise states.WrongState(f"Run {self.pk} can become {state} only from {', '.join(allowed_from)}.")
+        vars(self).update(state=state, status=RULES[state].status, **changes)
 
 
 class Rating(models.Model):

@@ -1,4 +1,4 @@
-"""How a run starts and ends. Callers hold the conversation's lock."""
+"""How a run goes on and how it ends. Callers hold the conversation's lock."""
 
 from datetime import timedelta
 from typing import Any
@@ -10,6 +10,7 @@ from agents.harness.events import EventType
 from agents.harness.tools import ToolReply
 from agents.harness.transcript import open_calls, result_of, text_block
 from agents.models import Message, Run, Step
+from agents.models.states import State
 from agents.runs import admission
 from agents.runs.answer.draft import draft_of
 from agents.runs.answer.partial import told_of_actions
@@ -20,28 +21,7 @@ from agents.runs.spending.accounting import months_so_far, usage_of
 from approvals import actions as approvals
 from workspace.artifacts.redaction import without_links
 from workspace.db.compiled import compiled
-from workspace.db.statements import insert, update, write
-
-_DROP_STEPS = (
-    f"UPDATE {Step._meta.db_table} SET status = %s, owner = NULL WHERE run_id = %s AND status = ANY(%s)"
-)
-
-
-def start_next(change: Change) -> None:
-    """Give the conversation to its oldest waiting run, unless one has it, and hand out any free places."""
-    run = _next_in.first(change.conversation_id)
-    if run and run.active:
-        return
-    if run:
-        update(run, active=True)
-        _announce(change, run)
-    admission.admit(change, run)
-
-
-@compiled
-def _next_in(conversation_id: UUID) -> QuerySet[Run]:
-    runs = Run.objects.filter(conversation_id=conversation_id, finished_at=None)
-    return runs.order_by("-active", "created_at")[:1]
+from workspace.db.statements import insert
 
 
 def carry_on(change: Change, run: Run) -> None:
@@ -50,7 +30,7 @@ def carry_on(change: Change, run: Run) -> None:
     Run.objects.filter(pk=run.pk).update(deadline=deadline, continuations=run.continuations + 1)
     _drop_draft(change, run)
     step = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.READY, sent_at=change.now)
-    change.afterwards.append(lambda: queue.send(step))
+    queue.enqueue(change, [step])
 
 
 def abandon_transcript(run: Run) -> None:
@@ -79,7 +59,7 @@ def deliver(change: Change, run: Run, answer: dict[str, Any], *, in_transcript: 
         _close_transcript(run, ToolReply("Delivered."))
     else:
         _close_transcript(run, ToolReply("Not finished: the turn ended first.", True), without_links(text))
-    _end(change, run, Run.Status.DONE, "the turn ended")
+    _end(change, run, State.DONE, "the turn ended")
 
 
 def fail(change: Change, run: Run, code: str, message: str) -> None:
@@ -92,24 +72,20 @@ def fail(change: Change, run: Run, code: str, message: str) -> None:
     _close_transcript(
         run, ToolReply("Not finished: the turn failed.", True), f"(This turn failed.) {actions}".strip()
     )
-    _end(change, run, Run.Status.FAILED, "the turn failed")
+    _end(change, run, State.FAILED, "the turn failed")
 
 
 def cancel(change: Change, run: Run, why: str = "the user cancelled") -> None:
     """Ends the run at once. Its workers find their leases gone, stop, and can write nothing more."""
-    if not run.active:
-        _announce(change, run)
+    if run.state == State.BEHIND:
+        admission.announce(change, run)
     _drop_draft(change, run)
     if actions := " ".join(told_of_actions(run, everything=True)):
         change.emit(run, EventType.WARNING, {"code": "actions", "message": actions})
     _close_transcript(
         run, ToolReply(f"Not finished: {why}.", True), f"(This turn stopped: {why}.) {actions}".strip()
     )
-    _end(change, run, Run.Status.CANCELLED, why)
-
-
-def _announce(change: Change, run: Run) -> None:
-    change.emit(run, EventType.MESSAGE, {"text": run.question, "key": run.idempotency_key})
+    _end(change, run, State.CANCELLED, why)
 
 
 def _drop_draft(change: Change, run: Run) -> None:
@@ -133,20 +109,12 @@ def _messages_of(run_id: UUID) -> QuerySet[Message, Any]:
     return Message.objects.filter(run=run_id).order_by("id").values("role", "content")
 
 
-def _end(change: Change, run: Run, status: Run.Status, why: str) -> None:
+def _end(change: Change, run: Run, state: State, why: str) -> None:
     approvals.withdraw(run.id, f"Withdrawn, because {why}.")
     announce_decisions(change, run)
-    # The run first: admission adds a step only while it holds the run's row.
-    update(
-        run,
-        status=status,
-        active=False,
-        has_place=False,
-        finished_at=change.now,
-        answer=run.answer,
-        error=run.error,
-    )
-    write(_DROP_STEPS, [Step.Status.DROPPED, run.pk, list(Step.UNFINISHED)])
+    # The run goes before its steps, because admission adds a step only while it holds the run's row.
+    run.move_to(state, finished_at=change.now, answer=run.answer, error=run.error)
+    Step.objects.filter(run=run, status__in=Step.UNFINISHED).update(status=Step.Status.DROPPED, owner=None)
     change.emit(run, EventType.USAGE, usage_of(run) | months_so_far(run.member))
-    change.emit(run, EventType.DONE, {"status": status.value})
-    start_next(change)
+    change.emit(run, EventType.DONE, {"status": run.status})
+    queue.enqueue(change, admission.admit(change))

@@ -3,8 +3,8 @@ from pydantic import Field
 from agents.harness.outcomes import Delegate, Task
 from agents.harness.tools import Arguments, Tool, ToolCall
 from agents.tools.query import SOURCE
-from datasources.stores.executor import access_to
-from workspace.tenants.models import Tenant
+from datasources.stores.scopes import scope_of
+from workspace.tenants.models import Member
 
 MAX_TASKS = 32
 
@@ -32,12 +32,12 @@ class DelegateTool(Tool[DelegateArguments]):
     arguments = DelegateArguments
     needs = SOURCE
 
-    def __init__(self, tenant: Tenant) -> None:
-        self._tenant = tenant
+    def __init__(self, member: Member) -> None:
+        self._member = member
 
     def run(self, arguments: DelegateArguments, call: ToolCall) -> Delegate:
         for source in {task.source for task in arguments.tasks}:
-            access_to(self._tenant, source)
+            scope_of(self._member, source)
         return Delegate(tuple(Task(task.source, task.goal, call.id) for task in arguments.tasks))
 
 

@@ -12,6 +12,7 @@ from agents.tools.exporting.writing import WRITERS
 from agents.tools.shelf import Shelf, reply_with
 from datasources.stores.errors import StoreError
 from datasources.stores.executor import run_query
+from datasources.stores.scopes import scope_of
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.names import with_ending
 from workspace.common.errors import Problem
@@ -89,8 +90,7 @@ class Export(Tool[ExportArguments]):
         shelf, most = self._shelf, settings.DESCANT_EXPORT_ROWS
         try:
             return run_query(
-                shelf.member,
-                result.source,
+                scope_of(shelf.member, result.source),
                 result.query,
                 max_rows=most,
                 stop=self._stop,

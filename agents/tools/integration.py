@@ -9,8 +9,8 @@ from uuid import UUID
 from pydantic import Field
 
 from agents.harness.blocks import block
+from agents.harness.coercion import coerced
 from agents.harness.gate import Gate, MayHaveHappened
-from agents.harness.middleware.coercion import coerced
 from agents.harness.outcomes import Proposal
 from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolOutcome, ToolReply

@@ -6,7 +6,9 @@ from pydantic import Field
 from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
 from datasources.stores.errors import Refused, StoreError, Unavailable
-from datasources.stores.executor import fingerprint, run_and_trace
+from datasources.stores.executor import run_query
+from datasources.stores.provenance import provenance_of
+from datasources.stores.scopes import scope_of
 from workspace.common.errors import Forbidden
 from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
@@ -39,7 +41,9 @@ class Query(Tool[QueryArguments]):
         self._max_rows, self._only_source = max_rows, only_source
 
     def fingerprint(self, arguments: QueryArguments) -> str:
-        return fingerprint(self._member, self._allowed(arguments.source), arguments.query, self._max_rows)
+        return scope_of(self._member, self._allowed(arguments.source)).fingerprint(
+            arguments.query, self._max_rows
+        )
 
     def run(self, arguments: QueryArguments, call: ToolCall) -> Found | ToolReply:
         try:
@@ -54,10 +58,10 @@ class Query(Tool[QueryArguments]):
             )
 
     def found(self, source: str, query: Any) -> Found:
-        """Raises as `run_query` does."""
-        rows, provenance = run_and_trace(
-            self._member, source, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id
-        )
+        """Raises NotFound, a StoreError or Stopped."""
+        scope = scope_of(self._member, source)
+        rows = run_query(scope, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id)
+        provenance = provenance_of(scope.source.kind, query, rows.columns)
         return Found(source=source, query=query, provenance=provenance, **vars(rows))
 
     def _allowed(self, source: str) -> str:

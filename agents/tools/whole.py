@@ -11,6 +11,7 @@ from agents.tools.exporting.spool import Spool
 from agents.tools.shelf import Shelf
 from datasources.stores.errors import StoreError
 from datasources.stores.executor import run_query
+from datasources.stores.scopes import scope_of
 from workspace.common.errors import Problem
 from workspace.runtime.stop import Stop
 
@@ -59,7 +60,7 @@ class WholeResults:
             spool.place(result.columns)
             try:
                 rows = run_query(
-                    shelf.member, result.source, result.query,
+                    scope_of(shelf.member, result.source), result.query,
                     max_rows=most, stop=self._stop, run_id=shelf.run_id, into=spool,
                 )  # fmt: skip
             except StoreError as error:

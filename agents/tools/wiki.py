@@ -10,7 +10,7 @@ from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, held_as, holds_of
 from agents.wiki.first_use import look_up_tables, read_page
 from agents.wiki.glossary import held_glossary
-from datasources.stores.models import Access
+from datasources.stores.scopes import Scope
 from workspace.common import grep
 from workspace.common.text import storable
 from workspace.knowledge import ranking
@@ -45,8 +45,8 @@ def as_found(question: Question, found: list[Excerpt]) -> Found:
 class _WikiTool(Tool[A]):
     only_reads = True
 
-    def __init__(self, tenant_id: int, accesses: Sequence[Access], held: Held) -> None:
-        self._reader, self._accesses, self._held = reader_of(tenant_id, accesses), accesses, held
+    def __init__(self, tenant_id: int, scopes: Sequence[Scope], held: Held) -> None:
+        self._reader, self._scopes, self._held = reader_of(tenant_id, scopes), scopes, held
 
 
 class ResearchArguments(Arguments):
@@ -68,7 +68,7 @@ class Research(_WikiTool[ResearchArguments]):
         wanted = [hit for hit in near if held_glossary(hit.path) not in held or _is_worth_citing(hit)]
         if excerpts(self._reader, [hit for hit in wanted if hit.table], RESEARCH_CHARS, held):
             wanted = [hit for hit in hits if hit.table or hit in wanted]  # A new table needs its joins.
-            look_up_tables(self._reader, self._accesses, wanted)
+            look_up_tables(self._reader, self._scopes, wanted)
         if found := excerpts(self._reader, wanted, RESEARCH_CHARS, held):
             return as_found(question, found)
         paths = ", ".join(hit.path for hit in near)
@@ -111,7 +111,7 @@ class WikiRead(_WikiTool[ReadArguments]):
     arguments = ReadArguments
 
     def run(self, arguments: ReadArguments, call: ToolCall) -> Found:
-        path, whole = read_page(self._reader, self._accesses, arguments.path)
+        path, whole = read_page(self._reader, self._scopes, arguments.path)
         text, more = grep.lines_from(whole, arguments.line, READ_CHARS)
         passages = Chunk.objects.filter(page__in=self._reader.pages.filter(path=path)).values_list(
             "text", flat=True

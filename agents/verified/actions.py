@@ -8,12 +8,12 @@ from django.utils import timezone
 from agents.verified.entries import Entry
 from agents.verified.matching import default_of
 from agents.verified.models import VerifiedQuery
-from datasources.stores.executor import access_to
 from datasources.stores.models import Source
+from datasources.stores.scopes import scope_of
 from workspace.common.errors import Conflict, NotFound, Problem
 from workspace.common.text import digest, storable_json
 from workspace.db.statements import lock
-from workspace.tenants.actions import audit
+from workspace.tenants.actions import audit, operator_of
 from workspace.tenants.models import Member, Tenant
 
 #: For each tenant, and for the operator.
@@ -26,7 +26,7 @@ def save(tenant: Tenant | None, name: str, entry: Entry, *, declared: bool) -> V
         raise Problem("A verified query's name has up to 64 letters, digits, `_` and `-`.")
     for source in sorted(entry.sources):
         if tenant:
-            access_to(tenant, source)
+            scope_of(operator_of(tenant), source)
         elif not Source.objects.filter(name=source).exists():
             raise Problem(f"There is no source `{source}`.")
     try:

@@ -13,7 +13,8 @@ from agents.verified.entries import Entry, Parameter
 from agents.verified.filling import with_typed_dates
 from agents.verified.matching import Pattern
 from agents.verified.models import VerifiedQuery
-from datasources.stores.executor import fingerprint, run_query
+from datasources.stores.executor import run_query
+from datasources.stores.scopes import scope_of
 from workspace.db.compiled import compiled
 from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
@@ -43,12 +44,13 @@ def _load(pk: int, digest: str) -> Pattern | None:
 
 
 def choices_of(member: Member, stop: Stop, parameter: Parameter) -> Sequence[str]:
-    """Read through the guard, so they are the tenant's own. Raises as `run_query` does."""
+    """Read through the guard, so they are ones that the member may see. Raises as `run_query` does."""
     if not (listing := parameter.values_from):
         return parameter.values
-    key = fingerprint(member, listing.source, listing.query, MAX_CHOICES)
+    scope = scope_of(member, listing.source)
+    key = scope.fingerprint(listing.query, MAX_CHOICES)
     if not (kept := _choices.get(key)) or kept[0] < time.monotonic():
-        found = run_query(member, listing.source, listing.query, max_rows=MAX_CHOICES, stop=stop)
+        found = run_query(scope, listing.query, max_rows=MAX_CHOICES, stop=stop)
         if len(_choices) > _MOST_KEPT:
             _choices.clear()
         kept = _choices[key] = (

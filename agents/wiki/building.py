@@ -10,11 +10,12 @@ from agents.wiki.catalog import Catalog
 from agents.wiki.rendering import path_of
 from datasources.stores.admission import proved
 from datasources.stores.kinds import store_of
-from datasources.stores.models import Access, Source
+from datasources.stores.models import Source
 from datasources.stores.policy import Policy
 from datasources.stores.probes import probes_of
+from datasources.stores.scopes import Scope
 from workspace.common.text import digest
-from workspace.db.statements import lock, release_connection
+from workspace.db.statements import lock
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
 from workspace.knowledge.reading import Reader
@@ -23,15 +24,12 @@ from workspace.knowledge.reading import Reader
 ORPHANED = "orphaned"
 
 
-def reader_of(tenant_id: int, accesses: Sequence[Access]) -> Reader:
-    return Reader(
-        tenant_id, tuple(stamp for access in accesses for stamp in (access.source.epoch.hex, access.stamp))
-    )
+def reader_of(tenant_id: int, scopes: Sequence[Scope]) -> Reader:
+    return Reader(tenant_id, tuple(stamp for each in scopes for stamp in (each.source.epoch.hex, each.stamp)))
 
 
 def build_catalog(source: Source) -> Counter[str]:
     """Counts pages as `changed`, `unchanged` and `removed`. Raises a StoreError if the store can't be read."""
-    release_connection()
     source = proved(source)
     tables, policy = (
         store_of(source).tables(),

@@ -12,9 +12,8 @@ from django.db.models import Q
 from agents.wiki.outline import outline_of
 from agents.wiki.sampling import Due, due_samples, sample
 from datasources.stores.errors import StoreError
-from datasources.stores.models import Access
+from datasources.stores.scopes import Scope
 from workspace.common.errors import Problem
-from workspace.db.statements import release_connection
 from workspace.knowledge.ranking import Hit
 from workspace.knowledge.reading import Reader
 
@@ -31,51 +30,47 @@ _lock = threading.Lock()
 _under_way: dict[tuple[str, str], tuple[float, Future[None]]] = {}
 
 
-def look_up(accesses: Sequence[Access], paths: Collection[str], seconds: float = WAIT_SECONDS) -> None:
+def look_up(scopes: Sequence[Scope], paths: Collection[str], seconds: float = WAIT_SECONDS) -> None:
     """Returns once these pages have their samples, or after `seconds`. Sampling goes on meanwhile."""
     wanted = (
-        [(access, due) for access in accesses for due in due_samples(access, Q(path__in=paths))]
-        if paths
-        else []
+        [(scope, due) for scope in scopes for due in due_samples(scope, Q(path__in=paths))] if paths else []
     )
-    if started := [_start(access, due) for access, due in wanted]:
-        release_connection()
+    if started := [_start(scope, due) for scope, due in wanted]:
         # Whoever comes later doesn't start the wait for a slow table again.
         deadline = max(asked for asked, _ in started) + seconds
         wait([future for _, future in started], max(0, deadline - time.monotonic()))
 
 
-def look_up_tables(reader: Reader, accesses: Sequence[Access], hits: Sequence[Hit]) -> None:
+def look_up_tables(reader: Reader, scopes: Sequence[Scope], hits: Sequence[Hit]) -> None:
     if hits:
-        look_up(accesses, outline_of(reader).unsampled.intersection(hit.path for hit in hits))
+        look_up(scopes, outline_of(reader).unsampled.intersection(hit.path for hit in hits))
 
 
-def read_page(reader: Reader, accesses: Sequence[Access], name: str) -> tuple[str, str]:
+def read_page(reader: Reader, scopes: Sequence[Scope], name: str) -> tuple[str, str]:
     """As `Reader.read`."""
     path, text = reader.read(name)
     if path not in outline_of(reader).unsampled:
         return path, text
-    look_up(accesses, [path])
+    look_up(scopes, [path])
     return reader.read(path)
 
 
-def _start(access: Access, due: Due) -> tuple[float, Future[None]]:
+def _start(scope: Scope, due: Due) -> tuple[float, Future[None]]:
     with _lock:
-        if (key := (access.stamp, due.path)) not in _under_way:
+        if (key := (scope.stamp, due.path)) not in _under_way:
             now = time.monotonic()
-            _under_way[key] = now, _pool.submit(_sample, access, due, now)
+            _under_way[key] = now, _pool.submit(_sample, scope, due, now)
         return _under_way[key]
 
 
-def _sample(access: Access, due: Due, asked: float) -> None:
+def _sample(scope: Scope, due: Due, asked: float) -> None:
     try:
         if time.monotonic() - asked < QUEUE_SECONDS:
-            sample(access, due, TABLE_SECONDS)
+            sample(scope, due, TABLE_SECONDS)
     except (StoreError, Problem, IntegrityError) as error:  # The last, if the tenant has just been removed.
-        logger.info("Could not sample `%s` of `%s`: %s", due.table, access.source.name, error)
+        logger.info("Could not sample `%s` of `%s`: %s", due.table, scope.source.name, error)
     except Exception:  # Nobody may be waiting to hear of it.
-        logger.exception("Sampling `%s` of `%s` failed", due.table, access.source.name)
+        logger.exception("Sampling `%s` of `%s` failed", due.table, scope.source.name)
     finally:
-        release_connection()
         with _lock:
-            del _under_way[access.stamp, due.path]
+            del _under_way[scope.stamp, due.path]

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -15,12 +16,14 @@ from agents.wiki.plans import Plan
 from datasources.stores.breaker import CircuitOpen
 from datasources.stores.errors import Unavailable
 from datasources.stores.executor import run_query
-from datasources.stores.models import Access
 from datasources.stores.probes import probes_of
+from datasources.stores.protocol import Rows
+from datasources.stores.scopes import Scope, scope_of
+from workspace.common.errors import Conflict
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
 from workspace.runtime.stop import Stop, Stopped
-from workspace.tenants.actions import operator_of
+from workspace.tenants.models import Member
 
 logger = logging.getLogger(__name__)
 
@@ -35,9 +38,9 @@ class Due:
     plan: Plan
 
 
-def due_samples(access: Access, which: Q | None = None, older_than: datetime | None = None) -> list[Due]:
+def due_samples(scope: Scope, which: Q | None = None, older_than: datetime | None = None) -> list[Due]:
     """Those that are missing; with `older_than`, also the old and the unfinished. Open tables come first."""
-    pages = reader_of(access.tenant_id, [access]).pages.filter(which or Q(), source=access.source.name)
+    pages = reader_of(scope.tenant_id, [scope]).pages.filter(which or Q(), source=scope.source.name)
     good = pages.filter(layer=Page.Layer.SAMPLE)
     if older_than:
         good = good.filter(checked_at__gte=older_than, plan={})
@@ -48,29 +51,36 @@ def due_samples(access: Access, which: Q | None = None, older_than: datetime | N
 
 
 def build_samples(
-    access: Access, stop: Stop, seconds_each: float, older_than: datetime | None = None
+    scope: Scope, stop: Stop, seconds_each: float, older_than: datetime | None = None
 ) -> Counter[str]:
     """As many as there is time for, counted as `changed` and `unchanged`. Raises as `sample` does."""
     counts = Counter[str]()
-    for due in due_samples(access, older_than=older_than):
+    for due in due_samples(scope, older_than=older_than):
         if stop.reason:
             break
-        counts["changed" if sample(access, due, seconds_each) else "unchanged"] += 1
+        counts["changed" if sample(scope, due, seconds_each) else "unchanged"] += 1
     return counts
 
 
-def sample(access: Access, due: Due, seconds: float) -> bool:
+def _run_as_descant(scope: Scope, stop: Stop, query: Any, **options: Any) -> Rows:
+    """Sampling may have queued for a while, so the rights are read again."""
+    if (current := scope_of(scope.member, scope.source.name)).stamp != scope.stamp:
+        raise Conflict("The rights changed while it was being sampled.")
+    return run_query(current, query, stop=stop, actor=Member.OPERATOR, **options)
+
+
+def sample(scope: Scope, due: Due, seconds: float) -> bool:
     """Whether the page changed. Raises Unavailable if a source without a catalog of fields is down.
 
     A table that is slow or out of order gets a page all the same, marked as unfinished. So no turn waits for
     it again, and upkeep tries it later.
     """
-    source, stop = access.source, Stop(seconds)
+    source, stop = scope.source, Stop(seconds)
     findings = Findings(due.table, due.plan, probes_of(source.kind))
-    where = {"source": source.name, "table": due.table, "stamp": access.stamp, "basis": due.basis}
+    where = {"source": source.name, "table": due.table, "stamp": scope.stamp, "basis": due.basis}
     unfinished = {}
     try:
-        findings.look(partial(run_query, operator_of(access.tenant), source.name, stop=stop))
+        findings.look(partial(_run_as_descant, scope, stop))
     except CircuitOpen:
         return False  # Asking again costs nothing.
     except (Unavailable, Stopped) as error:
@@ -80,10 +90,10 @@ def sample(access: Access, due: Due, seconds: float) -> bool:
             return False  # Without its fields it can't be queried, so its next use tries again.
         logger.info("The sample of `%s` of `%s` is unfinished: %s", due.table, source.name, error)
         unfinished = due.plan.stored
-        earlier = Page.objects.filter(tenant=access.tenant_id, layer=Page.Layer.SAMPLE, plan={}, **where)
+        earlier = Page.objects.filter(tenant=scope.tenant_id, layer=Page.Layer.SAMPLE, plan={}, **where)
         if earlier.update(checked_at=Now()):  # An old page is better than a part of a new one.
             return False
     page = findings.page(source.name)
     return save_page(
-        access.tenant_id, due.path, Page.Layer.SAMPLE, page.text, page.passages, plan=unfinished, **where
+        scope.tenant_id, due.path, Page.Layer.SAMPLE, page.text, page.passages, plan=unfinished, **where
     )

@@ -11,11 +11,13 @@ from agents.wiki.building import build_catalog
 from agents.wiki.sampling import build_samples
 from datasources.stores.errors import StoreError
 from datasources.stores.models import Access, Source
+from datasources.stores.scopes import scope_of
 from workspace.common.errors import Problem
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError
 from workspace.knowledge.models import Chunk, Page
 from workspace.runtime.stop import Stop
+from workspace.tenants.actions import operator_of
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,8 @@ def refresh() -> None:
     for _, access in sorted(due, key=lambda each: each[0]):
         try:
             if not stop.reason and access.source_id not in down:
-                build_samples(access, stop, TABLE_SECONDS, older_than=old)
+                scope = scope_of(operator_of(access.tenant), access.source.name)
+                build_samples(scope, stop, TABLE_SECONDS, older_than=old)
         except (StoreError, Problem) as error:
             down.add(access.source_id)
             logger.info("The samples of `%s` could not be renewed: %s", access.source.name, error)

@@ -11,6 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from agents.api.live.wakeups import wakeups
 from agents.models import Run, Spend, Step
+from agents.models.states import State
 from approvals.models import Approval
 from datasources.integrations.models import ToolUsage
 from datasources.stores.models import Circuit
@@ -36,8 +37,10 @@ class Figures:
             "status",
             _by_status(recent, "done failed cancelled"),
         )
-        unbroken = recent.filter(paused_at=None, scheduled=False).annotate(
-            took=F("finished_at") - F("created_at")
+        unbroken = (
+            recent.filter(paused_at=None)
+            .exclude(kind__in=Run.SCHEDULED_KINDS)
+            .annotate(took=F("finished_at") - F("created_at"))
         )
         if (
             len(
@@ -52,13 +55,12 @@ class Figures:
                 "share",
                 {"0.5": cuts[9], "0.95": cuts[18]},
             )
+        unstarted = Run.objects.filter(state__in=[State.WAITING, State.ADMITTED])
         for name, help, oldest in (
             (
                 "waiting_run_seconds",
                 "The age of the oldest message that has not started.",
-                Run.objects.filter(finished_at=None, active=True, status="queued", scheduled=False).aggregate(
-                    at=Min("created_at")
-                ),
+                unstarted.exclude(kind__in=Run.SCHEDULED_KINDS).aggregate(at=Min("created_at")),
             ),
             (
                 "schedule_lag_seconds",

@@ -8,7 +8,6 @@ from typing import TypeVar
 from django.conf import settings
 
 from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUnknown, Unreachable
-from workspace.db.statements import release_connection
 from workspace.runtime.stop import Stop, Stopped
 
 T = TypeVar("T")
@@ -41,7 +40,6 @@ class Attempt:
         return otherwise(f"Could not use {self.who}: {cause}.")
 
     def wait(self, start: Callable[[], Future[T]], stop: Stop) -> T:
-        release_connection()
         seconds = settings.DESCANT_INTEGRATION_SECONDS
         woken = threading.Event()
         try:

@@ -13,7 +13,6 @@ from datasources.stores.models import Access, Source
 from datasources.stores.policy import Policy
 from datasources.stores.survey.proof import Proof, prove
 from datasources.stores.survey.reader import Progress, Reader
-from workspace.db.statements import release_connection
 from workspace.runtime.stop import Stop
 
 #: How many tenants' keys a proof is given, for tables that show rows to one at a time.
@@ -44,7 +43,6 @@ def proved(source: Source, stop: Stop | None = None) -> Source:
     if source.proof is not None:
         return source
     arguments = source.kind, url_of(source), Policy.model_validate(source.policy), some_keys(source.name)
-    release_connection()
     with _lock:
         if not (proving := _under_way.get(source.version)):
             proving = _under_way[source.version] = _provers.submit(examine, *arguments)

@@ -11,8 +11,8 @@ JSON_TYPES = ("json", "jsonb")
 
 
 @dataclass(frozen=True)
-class Scope:
-    """Whose rows a query sees."""
+class Viewer:
+    """Whose rows a query sees. This is the part of a member's scope that a guard needs."""
 
     #: The tenant's key in this source, as JSON. None only where the tenant owns the source.
     key: Any
@@ -128,7 +128,7 @@ class Store(Protocol):
     def tables(self) -> list[Table]:
         """The visible tables, without hidden columns or keys that touch anything invisible."""
 
-    def guard(self, query: Any, scope: Scope) -> Guarded:
+    def guard(self, query: Any, viewer: Viewer) -> Guarded:
         """Raises Refused. May read the catalog, and so raise Unavailable."""
 
     def execute(self, guarded: Any, limits: Limits, stop: Stop) -> Rows:

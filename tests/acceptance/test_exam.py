@@ -24,7 +24,7 @@ from tests.support.waiting import eventually
 EXAM = ExamFile.read(DEMO_EXAM).exam()
 GOLD = Rehearsal(EXAM)
 FEW = ["flats", "flats-by-property", "top-faq", "three-totals", "no-arrears", "vague-it", "write-rents"]
-TRACES = """SELECT (SELECT count(*) FROM agents_run WHERE pinned), (SELECT count(*) FROM files_file),
+TRACES = """SELECT (SELECT count(*) FROM agents_run WHERE kind = 'exam'), (SELECT count(*) FROM files_file),
     (SELECT count(*) FROM approvals_approval), (SELECT count(*) FROM tenants_member WHERE email LIKE '%.invalid')"""
 
 

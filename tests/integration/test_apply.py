@@ -10,10 +10,11 @@ from config.ops.manifest.document import Document
 from config.ops.manifest.leftovers import Prune
 from datasources.stores.actions import grant
 from datasources.stores.errors import Unavailable
-from datasources.stores.executor import accesses_of
 from datasources.stores.kinds import close_all, store_of
 from datasources.stores.models import Access, Source
+from datasources.stores.scopes import scopes_of
 from workspace.tenants import actions
+from workspace.tenants.actions import operator_of
 from workspace.tenants.models import Member, Tenant
 from workspace.tenants.secrets import unseal
 
@@ -167,7 +168,7 @@ def test_what_the_file_drops_stays_until_pruned(applying):
 
 def test_a_source_that_gains_or_loses_an_owner_keeps_no_old_access(applying):
     def who_has_access():
-        return [tenant.slug for tenant in Tenant.objects.order_by("slug") if accesses_of(tenant)]
+        return [tenant.slug for tenant in Tenant.objects.order_by("slug") if scopes_of(operator_of(tenant))]
 
     applying(FILE)
     owned = "sources: {pms: {kind: postgres, url: '${PMS_URL}', owner: birch}}"

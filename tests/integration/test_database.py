@@ -1,15 +1,17 @@
 """The short cuts that a turn takes to PostgreSQL must behave as the ORM does."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
-from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db import DataError, IntegrityError, OperationalError, connection, transaction
 from django.db.models import Count, Q
+from django.test.utils import CaptureQueriesContext
 
 from tests.support.waiting import eventually
 from workspace.db.compiled import compiled
-from workspace.db.statements import execute, insert, insert_with_ids, release_connection, update, write
+from workspace.db.statements import execute, insert, update
 from workspace.tenants.models import AuditEntry, Member, Tenant
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -23,7 +25,6 @@ def elsewhere(function):
 
     def run():
         found.append(function())
-        release_connection()
 
     (thread := threading.Thread(target=run)).start()
     thread.join()
@@ -82,50 +83,66 @@ def test_a_compiled_queryset_is_built_once_for_each_shape_and_read_each_time(ten
 
 def test_inserted_rows_are_those_that_the_orm_would_save(tenant):
     entries = [AuditEntry(tenant=tenant, actor=AWKWARD, detail={"b": n, "a": "\x00"}) for n in range(3)]
-    insert_with_ids(*entries)
+    insert(*entries)
     saved = [AuditEntry.objects.get(pk=entry.pk) for entry in entries]
     assert [(each.actor, each.detail) for each in saved] == [(AWKWARD, each.detail) for each in entries]
     assert all(each.at for each in saved)
 
 
-def test_a_transaction_reads_its_own_writes_and_shows_them_when_it_commits():
-    with transaction.atomic():
-        insert(Tenant(slug="a"))
-        assert slugs() == ["a"]
-        insert(Tenant(slug="b"))
-        assert execute(f"SELECT count(*) FROM {Tenant._meta.db_table}", []) == [(2,)]
-        insert(Tenant(slug="c"))
-        assert elsewhere(slugs) == []
-    assert elsewhere(slugs) == ["a", "b", "c"]
+def test_query_logs_see_every_statement(tenant):
+    with CaptureQueriesContext(connection) as log:
+        assert execute("SELECT 1; SELECT %s", [2]) == [(2,)]
+        update(tenant, name="Acme")
+    assert [query["sql"].split()[0] for query in log] == ["SELECT", "UPDATE"]
 
 
-def test_a_rollback_takes_unsent_writes_with_it():
-    with pytest.raises(ZeroDivisionError), transaction.atomic():
-        insert(Tenant(slug="lost"))
-        raise ZeroDivisionError
-    with transaction.atomic():
-        insert(Tenant(slug="before"))
-        with pytest.raises(ZeroDivisionError), transaction.atomic():
-            insert(Tenant(slug="inner"))
-            insert(Tenant(slug="before"))  # It would fail, if it were sent.
-            raise ZeroDivisionError
-        insert(Tenant(slug="after"))
-    assert slugs() == ["after", "before"]
-
-
-def test_unsent_writes_do_not_outlive_their_connection():
-    with transaction.atomic():
-        insert(Tenant(slug="lost"))
-        connection.close()
-    insert(Tenant(slug="kept"))
-    assert slugs() == ["kept"]
-
-
-def test_a_write_that_fails_at_the_commit_undoes_the_others():
+def fails_to_save():
     with pytest.raises(IntegrityError), transaction.atomic():
-        insert(Tenant(slug="twice"))
-        insert(Tenant(slug="twice"))
-    assert slugs() == []
+        Tenant.objects.create(slug="acme")
+
+
+def fails_to_run():
+    with pytest.raises(DataError):
+        execute("SELECT 1 / 0", [])
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        slugs,
+        lambda: Tenant.objects.update(name="Changed"),
+        lambda: Tenant.objects.get_or_create(slug="cedar"),
+        lambda: list(Tenant.objects.iterator(1)),
+        lambda: transaction.on_commit(lambda: None),
+        lambda: execute("SELECT 1", []),
+        fails_to_save,
+        fails_to_run,
+    ],
+)
+def test_a_thread_holds_no_connection_between_statements(tenant, use):
+    use()
+    assert connection.connection is None
+
+
+def test_a_transaction_or_an_open_cursor_keeps_its_connection(tenant):
+    def session():
+        return execute("SELECT pg_backend_pid()", [])[0]
+
+    with transaction.atomic():
+        assert len({session() for _ in range(5)}) == 1
+    # Its rows wait in a cursor that only one session has.
+    assert [(each.slug, bool(session())) for each in Tenant.objects.order_by("slug").iterator(1)] == [
+        ("acme", True),
+        ("birch", True),
+    ]
+    assert connection.connection is None
+
+
+def test_more_threads_than_connections_can_wait_at_once():
+    count = connection.pool.max_size + 5
+    all_have_read = threading.Barrier(count, timeout=30)
+    with ThreadPoolExecutor(count) as pool:
+        assert len(set(pool.map(lambda _: slugs() or all_have_read.wait(), range(count)))) == count
 
 
 def test_a_write_larger_than_the_sockets_buffer(tenant):
@@ -133,7 +150,7 @@ def test_a_write_larger_than_the_sockets_buffer(tenant):
     assert tenant.audit.get().detail == entry.detail
 
 
-@pytest.mark.parametrize("go_on", [slugs, lambda: execute("SELECT 1", []), lambda: write("SELECT", [])])
+@pytest.mark.parametrize("go_on", [slugs, lambda: execute("SELECT 1", []), lambda: execute("SELECT", [])])
 def test_a_transaction_that_the_server_ended_for_freezing_is_an_outage(go_on):
     """A step then leaves its work to the sweeper, where any other error would fail the run."""
     with pytest.raises(OperationalError), transaction.atomic():

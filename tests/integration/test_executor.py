@@ -13,6 +13,7 @@ from datasources.stores.breaker import Breaker, CircuitOpen
 from datasources.stores.errors import QueryFailed, Refused, Unavailable
 from datasources.stores.executor import run_query
 from datasources.stores.models import Circuit, Source
+from datasources.stores.scopes import scope_of
 from tests.support.databases import scratch_database
 from workspace.tenants.models import AuditEntry, Member
 
@@ -51,7 +52,7 @@ def ann(applying, shop):
 
 def outcome(member, text):
     try:
-        return run_query(member, "shop", text).rows
+        return run_query(scope_of(member, "shop"), text).rows
     except (Refused, QueryFailed, Unavailable) as error:
         return type(error)
 
@@ -63,7 +64,7 @@ def trip(member, shop):
 
 def test_every_query_is_audited(ann):
     run_id = uuid.uuid4()
-    run_query(ann, "shop", "SELECT total FROM orders", run_id=run_id)
+    run_query(scope_of(ann, "shop"), "SELECT total FROM orders", run_id=run_id)
     outcome(ann, "DROP TABLE orders \x00")
     outcome(ann, "SELECT 1 / 0")
 

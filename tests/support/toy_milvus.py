@@ -10,7 +10,7 @@ from datasources.stores.errors import StoreError
 from datasources.stores.milvus.driver import DataType, MilvusException
 from datasources.stores.milvus.source import MilvusStore
 from datasources.stores.policy import Policy
-from datasources.stores.protocol import Limits, Rows, Scope
+from datasources.stores.protocol import Limits, Rows, Viewer
 from workspace.runtime.stop import Stop
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
@@ -182,7 +182,7 @@ def _rows() -> dict[str, list[dict[str, Any]]]:
 
 
 def ask(store: MilvusStore, query: Any, key: Any = "acme", limits: Limits | None = None) -> Rows:
-    return store.execute(store.guard(query, Scope(key)), limits or Limits(), Stop())
+    return store.execute(store.guard(query, Viewer(key)), limits or Limits(), Stop())
 
 
 def oracle_answer(client: Any, query: dict[str, Any], tenant: str) -> list[dict[str, Any]] | None:

@@ -15,7 +15,7 @@ from datasources.stores.errors import Refused, StoreError
 from datasources.stores.mongo.extended_json import plain
 from datasources.stores.mongo.source import MongoStore
 from datasources.stores.policy import Policy
-from datasources.stores.protocol import Limits, Rows, Scope
+from datasources.stores.protocol import Limits, Rows, Viewer
 from datasources.stores.values import to_json
 from tests.support import toy_mongo_rules
 from workspace.runtime.stop import Stop
@@ -124,7 +124,7 @@ def _keep_only(collections: dict[str, Documents], key: ObjectId) -> None:
 def ask(
     store: MongoStore, query: Any, key: Any = KEYS[1], limits: Limits | None = None, zone: str = "UTC"
 ) -> Rows:
-    return store.execute(store.guard(query, Scope(key, zone)), limits or Limits(), Stop())
+    return store.execute(store.guard(query, Viewer(key, zone)), limits or Limits(), Stop())
 
 
 def oracle_answer(database: Database[Any], query: dict[str, Any]) -> Documents | str:

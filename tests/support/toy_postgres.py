@@ -15,7 +15,7 @@ from datasources.stores.errors import StoreError
 from datasources.stores.policy import Policy
 from datasources.stores.postgres.decoding import decoder
 from datasources.stores.postgres.source import PostgresStore
-from datasources.stores.protocol import Limits, Rows, Scope
+from datasources.stores.protocol import Limits, Rows, Viewer
 from workspace.runtime.stop import Stop
 
 GUARDS = Path(__file__).parents[1] / "data" / "guards"
@@ -92,7 +92,7 @@ def load_toy(url: str, only_tenant: int | None = None) -> None:
 def ask(
     store: PostgresStore, query: str, key: Any = 1, limits: Limits | None = None, zone: str = "UTC"
 ) -> Rows:
-    return store.execute(store.guard(query, Scope(key, zone)), limits or Limits(), Stop())
+    return store.execute(store.guard(query, Viewer(key, zone)), limits or Limits(), Stop())
 
 
 @dataclass(frozen=True)

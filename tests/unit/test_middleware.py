@@ -2,9 +2,8 @@
 
 import pytest
 
-from agents.harness.middleware.base import Context
-from agents.harness.middleware.coercion import coerced
-from agents.harness.middleware.stack import wrapped
+from agents.harness.coercion import coerced
+from agents.harness.middleware import Context, wrapped
 from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, Toolbox, ToolCall, ToolReply
 from workspace.runtime.stop import Stop, Stopped

@@ -9,7 +9,6 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, storages
 
 from workspace.common.errors import Problem
-from workspace.db.statements import release_connection
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +20,6 @@ class StorageDown(Problem):
 
 @contextmanager
 def _storage() -> Iterator[Any]:
-    release_connection()
     try:
         yield storages["artifacts"]
     except Exception as error:  # boto3 is optional, so its errors can't be named here.

@@ -11,7 +11,6 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 
-from workspace.db.statements import release_connection
 from workspace.knowledge.embedding import EmbeddingError, Vector, embed
 from workspace.knowledge.models import Chunk, Embedding
 
@@ -48,7 +47,6 @@ def model_name() -> str:
 def embed_within(seconds: float, texts: Sequence[str]) -> list[Vector]:
     """A model that is still loading goes on loading, for the next caller."""
     model = model_name()
-    release_connection()
     work = _pool.submit(embed, model, texts)
     try:
         return work.result(seconds)
@@ -81,7 +79,6 @@ def embed_pending(chunks: QuerySet[Chunk], advance: Callable[[int], object] = la
     for start in range(0, len(ids), BATCH):
         batch = ids[start : start + BATCH]
         gists = dict(pending().filter(pk__in=batch).values_list("pk", "gist"))
-        release_connection()
         distinct = list(dict.fromkeys(gists.values()))
         vectors = dict(zip(distinct, embed(model, distinct) if distinct else [], strict=True))
         with transaction.atomic(), connection.cursor() as cursor:

@@ -15,7 +15,7 @@ from django.utils import timezone
 from workspace.common.errors import NotFound
 from workspace.common.text import shorten, storable
 from workspace.db.compiled import compiled
-from workspace.db.statements import insert_with_ids
+from workspace.db.statements import insert
 from workspace.tenants.models import ApiToken, AuditEntry, Detail, Member, Tenant
 
 TOKEN_PREFIX = "dsc_"
@@ -162,7 +162,7 @@ def audit(
         outcome=outcome,
         detail=detail or {},
     )
-    insert_with_ids(entry)
+    insert(entry)
     return entry
 
 

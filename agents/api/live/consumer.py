@@ -14,7 +14,6 @@ from agents import actions
 from agents.api import rates
 from agents.api.base import BAD_TOKEN, DATABASE_DOWN, bearer_token
 from agents.api.live import browsers, feed, rendered_feed
-from agents.api.live.threads import in_thread
 from agents.models import Conversation
 from approvals import actions as approvals
 from workspace.common.errors import NotFound, Problem
@@ -142,7 +141,7 @@ class NoSuchSocket(AsyncWebsocketConsumer):
 
 async def _using_database(function: Any, *arguments: Any) -> Any:
     try:
-        return await in_thread(function, *arguments)
+        return await asyncio.to_thread(function, *arguments)
     except Conversation.DoesNotExist:
         raise NotFound("The conversation has been deleted.") from None
     except (OperationalError, InterfaceError):

@@ -14,7 +14,6 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError
 
 from agents.api.live.browsers import Credential, asker_of
-from agents.api.live.threads import in_thread
 from agents.api.live.wakeups import Listener, wakeups
 from agents.api.plain.events import PlainStream
 from agents.models import Conversation, Event
@@ -63,12 +62,12 @@ async def follow(
             events = []
             try:
                 if time.monotonic() - listener.checked >= QUIET_SECONDS:
-                    if not await in_thread(asker_of, token):
+                    if not await asyncio.to_thread(asker_of, token):
                         return
                     listener.checked = time.monotonic()
                 if listener.woken.is_set():
                     listener.woken.clear()
-                    events = await in_thread(read, listener.after)
+                    events = await asyncio.to_thread(read, listener.after)
             except (OperationalError, InterfaceError) as error:
                 logger.warning("Could not read events: %s", error)
                 listener.woken.clear()  # The poll wakes it when the database is back.

@@ -9,7 +9,6 @@ from uuid import UUID
 
 from agents.api.live import feed
 from agents.api.live.browsers import Credential
-from agents.api.live.threads import in_thread
 from agents.api.plain.events import plain_draft_at
 from agents.api.rendering import render
 from agents.harness.events import EventType
@@ -33,7 +32,7 @@ async def follow(
     async for events in feed.follow(conversation_id, after, token, detail):
         started = time.monotonic()
         if any(event["type"] in (EventType.TEXT, EventType.RESET, EventType.FINALIZE) for event in events):
-            await in_thread(_add_html, events, drafts, earlier)
+            await asyncio.to_thread(_add_html, events, drafts, earlier)
         took = time.monotonic() - started
         yield events or [ALIVE]
         if 0 < len(events) < feed.BATCH and events[-1]["type"] == EventType.TEXT:

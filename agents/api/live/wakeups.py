@@ -14,7 +14,6 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 
 from agents.api.live.browsers import Credential
-from agents.api.live.threads import in_thread
 from agents.models import Conversation
 from agents.runs.waiting import abandonment
 from workspace.db.statements import execute
@@ -100,7 +99,7 @@ class _Wakeups:
             tokens = {each.token for _, each in listeners if isinstance(each.token, str)}
             started = time.monotonic()
             try:
-                last_seqs, live = await in_thread(_look, list(self._listeners), tokens)
+                last_seqs, live = await asyncio.to_thread(_look, list(self._listeners), tokens)
             except DatabaseError as error:
                 logger.warning("Could not look for events: %s", error)
                 continue
@@ -116,7 +115,7 @@ class _Wakeups:
             watched, self._left = [*self._listeners, *self._left], set()
             if watched and settings.DESCANT_ABANDON_SECONDS:
                 with contextlib.suppress(DatabaseError):
-                    await in_thread(abandonment.mark_watched, watched)
+                    await asyncio.to_thread(abandonment.mark_watched, watched)
 
     def count(self) -> int:
         return sum(map(len, list(self._listeners.values())))

@@ -14,7 +14,6 @@ from agents.api.live import feed
 from agents.models import Run
 from agents.runs.results import describe_result, load_result
 from workspace.common.errors import NotFound
-from workspace.db.statements import release_connection
 from workspace.tenants.models import Detail
 
 
@@ -50,7 +49,6 @@ class Events(MemberView):
         cursor = request.headers.get("Last-Event-ID") or request.query_params.get("after", "0")
         token = bearer_token(request.headers["Authorization"])
         stream = _server_sent(id, feed.parse_cursor(cursor, conversation), token, self.detail)
-        release_connection()  # Django would keep it until the stream ends.
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
 

@@ -3,17 +3,18 @@ from rest_framework.response import Response
 
 from agents.actions import quick_query
 from agents.api.base import MemberView
-from datasources.stores.executor import access_to, run_query
+from datasources.stores.executor import run_query
+from datasources.stores.scopes import scope_of
 from workspace.common.errors import Problem
 
 
 class SourceQuery(MemberView):
     def post(self, request: Request, name: str) -> Response:
-        access_to(self.member.tenant, name)
+        scope = scope_of(self.member, name)
         self.require_admin("run queries")
         if "query" not in (body := self.body("query")):
             raise Problem("The body needs a `query`.")
-        return Response(vars(run_query(self.member, name, body["query"])))
+        return Response(vars(run_query(scope, body["query"])))
 
 
 class Quick(MemberView):

@@ -10,7 +10,6 @@ from agents.api.base import MemberView
 from workspace.artifacts.reading import describe_all
 from workspace.artifacts.tables.common import Options
 from workspace.common.errors import Problem
-from workspace.db.statements import release_connection
 
 _CHOICES = {"dates": ("dmy", "mdy"), "decimal": ("point", "comma"), "table": ("true", "false")}
 _KNOWN = ("name", "sheet", "header_row", *_CHOICES)
@@ -21,7 +20,6 @@ class Uploads(MemberView):
 
     def post(self, request: Request, id: UUID) -> Response:
         conversation, options = actions.get_conversation(self.member, id), self._options()
-        release_connection()
         name = request.query_params.get("name", "")
         if request.content_type.startswith("multipart/form-data"):
             if (

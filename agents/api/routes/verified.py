@@ -9,7 +9,7 @@ from agents.ratings import parsed_entry
 from agents.verified import actions
 from agents.verified.entries import Entry
 from agents.verified.models import VerifiedQuery
-from datasources.stores.executor import accesses_of
+from datasources.stores.scopes import scopes_of
 
 
 def described(row: VerifiedQuery) -> dict[str, Any]:
@@ -19,7 +19,7 @@ def described(row: VerifiedQuery) -> dict[str, Any]:
 class VerifiedQueries(MemberView):
     def get(self, request: Request) -> Response:
         self.require_admin("list verified queries")
-        sources = {access.source.name for access in accesses_of(self.member.tenant)}
+        sources = {scope.source.name for scope in scopes_of(self.member)}
         rows = VerifiedQuery.objects.filter(Q(tenant=None) | Q(tenant=self.member.tenant)).order_by(
             "name", "tenant"
         )

@@ -9,7 +9,7 @@ from agents.wiki.building import reader_of
 from agents.wiki.excerpts import excerpts
 from agents.wiki.first_use import look_up, read_page
 from agents.wiki.outline import outline_of
-from datasources.stores.executor import accesses_of
+from datasources.stores.scopes import scopes_of
 from workspace.common.errors import Problem
 from workspace.knowledge import ranking
 from workspace.knowledge.search import QUESTION_CHARS, Question
@@ -23,8 +23,8 @@ def search_wiki(member: Member, text: str, limit: int) -> dict[str, Any]:
     if not 0 < len(text) <= QUESTION_CHARS:
         raise Problem(f"Say what to search for, in 1 to {QUESTION_CHARS:,} characters (`q`).")
     question = Question.embedded(text, EMBEDDING_SECONDS)
-    reader = reader_of(member.tenant_id, accesses := accesses_of(member.tenant))
-    look_up(accesses, outline_of(reader).unsampled)
+    reader = reader_of(member.tenant_id, scopes := scopes_of(member))
+    look_up(scopes, outline_of(reader).unsampled)
     hits = ranking.search(reader, question, limit)
     tables = {each.path: each.text for each in excerpts(reader, [hit for hit in hits if hit.table], math.inf)}
     results = [
@@ -47,6 +47,6 @@ class Search(MemberView):
 
 class PageDetail(MemberView):
     def get(self, request: Request, path: str) -> Response:
-        accesses = accesses_of(self.member.tenant)
-        path, text = read_page(reader_of(self.member.tenant_id, accesses), accesses, path)
+        scopes = scopes_of(self.member)
+        path, text = read_page(reader_of(self.member.tenant_id, scopes), scopes, path)
         return Response({"path": path, "text": text})

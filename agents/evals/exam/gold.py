@@ -5,6 +5,7 @@ from django.conf import settings
 from agents.evals.exam.schema import Item, Query, Reading
 from agents.harness.results import Found, Result
 from datasources.stores.executor import run_query
+from datasources.stores.scopes import scope_of
 from workspace.common.errors import Problem
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_tenant, operator_of
@@ -13,7 +14,7 @@ from workspace.tenants.actions import get_tenant, operator_of
 def rows_of(item: Item, query: Query, stop: Stop) -> Found:
     """Raises a Problem, a StoreError or Stopped."""
     operator, source = operator_of(get_tenant(query.tenant or item.tenant)), query.source or item.source
-    rows = run_query(operator, source, query.query, stop=stop)
+    rows = run_query(scope_of(operator, source), query.query, stop=stop)
     return _whole(Found(source=source, query=query.query, **vars(rows)))
 
 

@@ -15,8 +15,8 @@ from agents.evals.exam.report import Mark, Report, sign_test
 from agents.harness.blocks import block
 from agents.harness.model import Message, ModelError, Request
 from agents.harness.transcript import from_user, text_block
+from agents.llm.client import gateway
 from agents.llm.providers import missing_key
-from agents.runs.spending.gateway import gateway
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
 from workspace.runtime.stop import Stop, Stopped

@@ -18,7 +18,6 @@ from agents.runs.results import as_result
 from agents.runs.spending.accounting import usage_of
 from datasources.stores.errors import StoreError
 from workspace.common.errors import Problem
-from workspace.db.statements import release_connection
 from workspace.files.reading import Files
 from workspace.runtime.stop import Stop
 
@@ -47,8 +46,6 @@ def mark(item: Item, setup: Setup, sitting: str, stop: Stop) -> Mark:
         faults, gold = _graded(item, reply, golds, stop) if reply else (["It gave no answer."], golds[:1])
     except (Problem, StoreError) as error:
         return Mark(**about, faults=[f"The item could not be set: {error}"], error="broken")
-    finally:
-        release_connection()
     if error_of_run := runs[-1].error:
         faults, about["error"] = [error_of_run["message"]], error_of_run["code"]
     return Mark(
@@ -65,7 +62,7 @@ def _converse(conversation: Conversation, item: Item, setup: Setup, stop: Stop) 
     runs: list[Run] = []
     for text in item.ask:
         run = actions.send_message(
-            conversation, text, engine=setup.engine, pinned=True, may_use_verified=setup.verified
+            conversation, text, engine=setup.engine, kind=Run.Kind.EXAM, may_use_verified=setup.verified
         )
         runs.append(run)
         patience = settings.DESCANT_TURN_SECONDS + QUEUE_SECONDS
@@ -73,7 +70,6 @@ def _converse(conversation: Conversation, item: Item, setup: Setup, stop: Stop) 
         while Run.objects.filter(pk=run.pk, status__in=[Run.Status.QUEUED, Run.Status.RUNNING]).exists():
             if time.monotonic() > deadline:
                 raise Problem(f"No worker finished it within {patience:g} s.")
-            release_connection()
             stop.sleep(pause)
             pause = min(pause * 1.3, POLL_SECONDS[1])
         run.refresh_from_db()

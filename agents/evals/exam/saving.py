@@ -9,8 +9,9 @@ from agents.evals.exam.marking import reply_of, results_of
 from agents.evals.exam.schema import MAX_TURNS, Item
 from agents.harness.results import Found
 from agents.models import Conversation, Run
-from datasources.stores.executor import accesses_of
+from datasources.stores.scopes import scopes_of
 from workspace.common.errors import NotFound, Problem
+from workspace.tenants.actions import operator_of
 
 
 def item_from(id: UUID) -> dict[str, Any]:
@@ -18,7 +19,9 @@ def item_from(id: UUID) -> dict[str, Any]:
     last = Run.objects.filter(pk=id).first()
     if not (conversation := last.conversation if last else Conversation.objects.filter(pk=id).first()):
         raise NotFound(f"There is no conversation or run {id}.")
-    answered = conversation.runs.filter(status=Run.Status.DONE, relays=None).order_by("created_at")
+    answered = (
+        conversation.runs.filter(status=Run.Status.DONE).exclude(kind=Run.Kind.RELAY).order_by("created_at")
+    )
     runs = list(answered.filter(created_at__lte=last.created_at) if last else answered)
     if not runs or (last and runs[-1] != last):
         raise Problem("It has no answer to save.")
@@ -28,7 +31,7 @@ def item_from(id: UUID) -> dict[str, Any]:
     ask, reply = [run.question for run in runs], reply_of(runs[-1], results)
     item: dict[str, Any] = {"id": f"saved-{runs[-1].id.hex[:8]}", "kind": "saved", "tenant": tenant.slug}
     item["ask"] = ask if ask[1:] else ask[0]
-    sources = {access.source.name for access in accesses_of(tenant)}
+    sources = {scope.source.name for scope in scopes_of(operator_of(tenant))}
     cited = [citation["id"] for citation in runs[-1].answer["citations"]]
     if reading := _reading(cited, results, sources):
         gold, tables = reading

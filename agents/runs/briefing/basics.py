@@ -12,7 +12,8 @@ from agents.wiki.first_use import WAIT_SECONDS, look_up
 from agents.wiki.outline import SMALL_CHARS, outline_of
 from datasources.stores.errors import StoreError
 from datasources.stores.kinds import store_class
-from datasources.stores.models import Access, Source
+from datasources.stores.models import Source
+from datasources.stores.scopes import Scope
 from workspace.tenants.models import Member
 
 TABLE_NAMES_CHARS = 1200
@@ -40,21 +41,21 @@ def about_kind(kind: str) -> str:
     return block("kind", store_class(kind).query_help, name=kind)
 
 
-def about_sources(accesses: Sequence[Access]) -> dict[str, str]:
+def about_sources(scopes: Sequence[Scope]) -> dict[str, str]:
     """Builds any pages that are missing, as they are when a source was down during `apply`."""
-    if not accesses:
+    if not scopes:
         return {}
-    outline = outline_of(reader := reader_of(accesses[0].tenant_id, accesses))
-    missing = [access.source for access in accesses if access.source.name not in outline.tables]
+    outline = outline_of(reader := reader_of(scopes[0].tenant_id, scopes))
+    missing = [scope.source for scope in scopes if scope.source.name not in outline.tables]
     troubles = {source.name: _build(source) for source in missing}
     outline = outline_of(reader) if missing else outline
     # A small schema is shown whole. Of a larger one, search needs the fields, and chooses what else to sample.
     paths = outline.unsampled if outline.schema_chars <= SMALL_CHARS else outline.unopened
-    look_up(accesses, paths, FIELDS_SECONDS if outline.unopened else WAIT_SECONDS)
+    look_up(scopes, paths, FIELDS_SECONDS if outline.unopened else WAIT_SECONDS)
     names = outline.tables
-    room = min(TABLE_NAMES_CHARS, ALL_NAMES_CHARS // len(accesses))
+    room = min(TABLE_NAMES_CHARS, ALL_NAMES_CHARS // len(scopes))
     blocks = {}
-    for source in (access.source for access in accesses):
+    for source in (scope.source for scope in scopes):
         listed = ", ".join(names.get(source.name, []))
         tables = (
             f"Tables: {listed}"

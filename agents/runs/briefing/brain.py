@@ -21,10 +21,9 @@ from agents.wiki.glossary import held_glossary
 from agents.wiki.outline import outline_of
 from datasources.integrations.errors import IntegrationError
 from datasources.integrations.executor import tools_of
-from datasources.stores.models import Access
+from datasources.stores.scopes import Scope
 from workspace.common.errors import Problem
 from workspace.common.text import digest, shorten
-from workspace.db.statements import release_connection
 from workspace.knowledge import ranking
 from workspace.knowledge.ranking import Hit
 from workspace.knowledge.reading import Reader
@@ -67,7 +66,7 @@ class Briefing:
 
 def brief(
     lease: Lease,
-    accesses: Sequence[Access],
+    scopes: Sequence[Scope],
     skills: Collection[Skill],
     integrations: Mapping[str, str],
     held: Mapping[str, str],
@@ -81,25 +80,21 @@ def brief(
         key: text for name, text in integrations.items() if (key := f"integration:{name}") not in held
     }
     with ThreadPoolExecutor(selection.MAX_CHOSEN, thread_name_prefix="descant-selection") as pool:
-        embedding = pool.submit(_embedded, run.question)
+        embedding = pool.submit(Question.embedded, run.question, EMBEDDING_SECONDS)
         previous = _previous(run) if held and options else ""
         choosing = pool.submit(selection.select, lease, options, previous, embedding) if options else None
-        briefing.add(
-            {f"kind:{access.source.kind}": basics.about_kind(access.source.kind) for access in accesses}
-        )
-        sources = basics.about_sources(accesses)
+        briefing.add({f"kind:{scope.source.kind}": basics.about_kind(scope.source.kind) for scope in scopes})
+        sources = basics.about_sources(scopes)
         briefing.add({f"source:{name}": text for name, text in sources.items()})
         briefing.add(examples(patterns_of(run.tenant_id), sources, run.question))
-        release_connection()
         question = embedding.result()
-        reader = reader_of(run.member.tenant_id, accesses)
-        _add_pages(briefing, reader, accesses, question, share)
+        reader = reader_of(run.member.tenant_id, scopes)
+        _add_pages(briefing, reader, scopes, question, share)
         briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
         briefing.add(memory.recalled(run, reader, question))
         briefing.add(history.missing_from_transcript(run, share))
         files, briefing.tables = attachments.news(run)
         briefing.add(files)
-        release_connection()
         chosen = choosing.result() if choosing else []
         wanted = [name for name in integrations if f"integration:{name}" in chosen]
         list(pool.map(partial(_add_integration, briefing, lease), wanted))
@@ -110,13 +105,6 @@ def brief(
     }
     briefing.add({tag: block(tag, _catalog(each)) for tag, each in catalogs.items() if each or tag in held})
     return briefing
-
-
-def _embedded(text: str) -> Question:
-    try:
-        return Question.embedded(text, EMBEDDING_SECONDS)
-    finally:
-        release_connection()
 
 
 def _catalog(descriptions: Mapping[str, str]) -> str:
@@ -133,8 +121,6 @@ def _add_integration(briefing: Briefing, lease: Lease, name: str) -> None:
     except (IntegrationError, Problem, Stopped) as error:
         text, holds = block("integration", f"Unavailable now: {error}", name=name), {}
         briefing.outages.append(f"The integration `{name}` is unavailable: {error}")
-    finally:
-        release_connection()
     briefing.blocks.append(text)
     briefing.holds.update(holds)
 
@@ -144,7 +130,7 @@ def _previous(run: Run) -> str:
 
 
 def _add_pages(
-    briefing: Briefing, reader: Reader, accesses: Sequence[Access], question: Question, share: float
+    briefing: Briefing, reader: Reader, scopes: Sequence[Scope], question: Question, share: float
 ) -> None:
     held, outline = briefing.held, outline_of(reader)
     tables = outline.all_tables(SMALL_SCHEMA_CHARS * share, SMALL_SCHEMA_CHARS, held)
@@ -153,7 +139,7 @@ def _add_pages(
         # "And last month?" needs no new table, though some table is always nearest.
         is_news = not held or any(hit.table and hit.is_relevant for hit in hits)
         wanted = [hit for hit in hits if hit.table][:HITS] if is_news else []
-        look_up_tables(reader, accesses, wanted)
+        look_up_tables(reader, scopes, wanted)
         tables = excerpts(reader, wanted, share * (LATER_TABLES_CHARS if held else FIRST_TABLES_CHARS), held)
     else:
         hits = ranking.matching_pages(reader, question)[: HITS + 5] if outline.has_documents else []

@@ -19,8 +19,7 @@ from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, holds_of
 from agents.wiki.first_use import look_up_tables
 from agents.wiki.outline import SMALL_CHARS, outline_of
-from datasources.stores.models import Access
-from workspace.db.statements import release_connection
+from datasources.stores.scopes import Scope
 from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
@@ -47,27 +46,25 @@ class _Shared:
     has_documents: bool
 
 
-def opening(run: Run, accesses: Sequence[Access], goal: str) -> Opening:
+def opening(run: Run, scopes: Sequence[Scope], goal: str) -> Opening:
     """Its first block is the same for every clone on these sources, so that they can share a cached prefix."""
-    release_connection()  # A sibling may be reading it for us.
-    shared = _shared(run, accesses)
-    pages = _own_pages(goal, reader_of(run.tenant_id, accesses), accesses, shared)
+    shared = _shared(run, scopes)
+    pages = _own_pages(goal, reader_of(run.tenant_id, scopes), scopes, shared)
     own = [
-        *examples(shared.patterns, [each.source.name for each in accesses], goal).values(),
+        *examples(shared.patterns, [each.source.name for each in scopes], goal).values(),
         *map(str, pages),
     ]
     message = from_user(shared.text, "\n".join([*own, basics.about_now(run.member, run.created_at)]), goal)
     return Opening(message, holds_of([*shared.pages, *pages]))
 
 
-def pages_for(run: Run, accesses: Sequence[Access], goal: str) -> list[Excerpt]:
+def pages_for(run: Run, scopes: Sequence[Scope], goal: str) -> list[Excerpt]:
     """All the pages that an opening would hold."""
-    release_connection()
-    shared = _shared(run, accesses)
-    return [*shared.pages, *_own_pages(goal, reader_of(run.tenant_id, accesses), accesses, shared)]
+    shared = _shared(run, scopes)
+    return [*shared.pages, *_own_pages(goal, reader_of(run.tenant_id, scopes), scopes, shared)]
 
 
-def _own_pages(goal: str, reader: Reader, accesses: Sequence[Access], shared: _Shared) -> list[Excerpt]:
+def _own_pages(goal: str, reader: Reader, scopes: Sequence[Scope], shared: _Shared) -> list[Excerpt]:
     if shared.has_all_tables and not shared.has_documents:
         return []
     question = Question.embedded(goal, EMBEDDING_SECONDS)
@@ -76,7 +73,7 @@ def _own_pages(goal: str, reader: Reader, accesses: Sequence[Access], shared: _S
     else:
         hits = ranking.search(reader, question, HITS + 5)
         tables = [hit for hit in hits if hit.table][:HITS]
-        look_up_tables(reader, accesses, tables)
+        look_up_tables(reader, scopes, tables)
     documents = [hit for hit in hits if not hit.table and hit.is_relevant]
     return [
         *excerpts(reader, tables, TABLES_CHARS),
@@ -86,12 +83,12 @@ def _own_pages(goal: str, reader: Reader, accesses: Sequence[Access], shared: _S
 
 @cached(
     TTLCache(200, SHARED_SECONDS),
-    key=lambda run, accesses: (run.pk, *(access.stamp for access in accesses)),
+    key=lambda run, scopes: (run.pk, *(scope.stamp for scope in scopes)),
     condition=Condition(),
 )
-def _shared(run: Run, accesses: Sequence[Access]) -> _Shared:
-    reader, kinds = reader_of(run.tenant_id, accesses), sorted({access.source.kind for access in accesses})
-    blocks = [*map(basics.about_kind, kinds), *basics.about_sources(accesses).values()]
+def _shared(run: Run, scopes: Sequence[Scope]) -> _Shared:
+    reader, kinds = reader_of(run.tenant_id, scopes), sorted({scope.source.kind for scope in scopes})
+    blocks = [*map(basics.about_kind, kinds), *basics.about_sources(scopes).values()]
     skills = skills_of(run.tenant_id).values()
     blocks += [skill_block(skill) for skill in skills if skill.always and skill.needs <= {*kinds, Query.name}]
     outline = outline_of(reader)

@@ -17,7 +17,6 @@ from agents.runs.durability.leases import Lease
 from agents.runs.spending.calling import call_model
 from workspace.common.errors import Problem
 from workspace.common.text import shorten, words_of
-from workspace.db.statements import release_connection
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError, Vector
 from workspace.knowledge.search import Question
@@ -40,21 +39,16 @@ class Choice(BaseModel):
 def select(lease: Lease, options: Mapping[str, str], previous: str, question: Future[Question]) -> list[str]:
     """`options` are descriptions by name. `previous` is the message before this one, which it may lean on."""
     message = shorten(lease.run.question, MESSAGE_CHARS)
-    try:
-        if len(options) > MAX_OFFERED:
-            scores = _similarities(message, options, question.result().vector)
-            options = {
-                name: options[name] for name in sorted(options, key=lambda name: -scores[name])[:MAX_OFFERED]
-            }
-        chosen = _by_model(lease, options, previous, message) if settings.DESCANT_SELECTION else None
-        if chosen is None:
-            scores = _similarities(message, options, question.result().vector)
-            chosen = sorted(
-                (name for name in options if scores[name] >= SIMILAR), key=lambda name: -scores[name]
-            )
-        return chosen[:MAX_CHOSEN]
-    finally:
-        release_connection()
+    if len(options) > MAX_OFFERED:
+        scores = _similarities(message, options, question.result().vector)
+        options = {
+            name: options[name] for name in sorted(options, key=lambda name: -scores[name])[:MAX_OFFERED]
+        }
+    chosen = _by_model(lease, options, previous, message) if settings.DESCANT_SELECTION else None
+    if chosen is None:
+        scores = _similarities(message, options, question.result().vector)
+        chosen = sorted((name for name in options if scores[name] >= SIMILAR), key=lambda name: -scores[name])
+    return chosen[:MAX_CHOSEN]
 
 
 def _by_model(lease: Lease, options: Mapping[str, str], previous: str, message: str) -> list[str] | None:

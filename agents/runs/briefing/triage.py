@@ -8,15 +8,14 @@ from agents.runs.briefing import basics, history, memory
 from agents.runs.briefing.brain import EMBEDDING_SECONDS
 from agents.runs.briefing.clone import pages_for
 from agents.wiki.building import reader_of
-from datasources.stores.executor import accesses_of
-from datasources.stores.models import Access
+from datasources.stores.scopes import Scope, scopes_of
 from workspace.artifacts import reading
 from workspace.knowledge.search import Question
 
 
 def context_for(run: Run) -> list[str]:
     """All that the brain would know of the member and the conversation, in brief."""
-    reader = reader_of(run.tenant_id, accesses_of(run.member.tenant))
+    reader = reader_of(run.tenant_id, scopes_of(run.member))
     files = reading.all_in_conversation(run.member_id, run.conversation_id)
     unreadable = "The user attached this. It can't be read in this mode, so say so if the question needs it."
     return [
@@ -28,8 +27,8 @@ def context_for(run: Run) -> list[str]:
     ]
 
 
-def blocks_for(run: Run, accesses: Sequence[Access]) -> list[str]:
+def blocks_for(run: Run, scopes: Sequence[Scope]) -> list[str]:
     """Names alone don't tell which source holds an answer, so it gets the pages that a query's author would."""
-    if not accesses:
+    if not scopes:
         return [block("source", "None is connected.")]
-    return [*basics.about_sources(accesses).values(), *map(str, pages_for(run, accesses, run.question))]
+    return [*basics.about_sources(scopes).values(), *map(str, pages_for(run, scopes, run.question))]

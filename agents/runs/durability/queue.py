@@ -1,7 +1,8 @@
 """Sends steps to workers. A message is only a hint: if it is lost, the sweeper sends another."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from celery import chord, current_app
 from celery.canvas import Signature
@@ -11,10 +12,23 @@ from redis import RedisError
 
 from agents.harness.events import EventType
 from agents.models import Run, Step
-from agents.runs.durability.changes import changing
+from agents.runs.durability.changes import Change, changing
 from workspace.common.urls import host_of
 
 logger = logging.getLogger(__name__)
+
+#: `agents.tasks` defines these tasks. They are sent by name, because that module imports this one.
+BRAIN_TASK, CLONE_TASK = "descant.brain", "descant.clone"
+
+
+def enqueue(change: Change, steps: Iterable[Step]) -> None:
+    """Sends the steps once the change has committed, so that no worker looks for a row that isn't there yet."""
+    change.after_commit += [partial(_send_or_explain, step) for step in steps]
+
+
+def enqueue_chord(change: Change, clones: Sequence[Step], brain: Step) -> None:
+    """As `enqueue`. Celery sends the brain's step when the last of the clones' tasks has ended."""
+    change.after_commit.append(partial(publish, chord(list(map(_task_for, clones)), _task_for(brain))))
 
 
 def send(step: Step) -> bool:
@@ -22,38 +36,33 @@ def send(step: Step) -> bool:
     return publish(_task_for(step), ignore_result=True)
 
 
-def send_or_explain(step: Step) -> None:
+def publish(work: Signature, **options: bool) -> bool:
+    try:
+        work.apply_async(**options)
+    # Celery's result backend gives up with a RuntimeError.
+    except (KombuError, RedisError, OSError, RuntimeError) as error:
+        logger.warning(
+            "%s (%s). The work is saved, and will run when it returns.",
+            _redis_is_down(),
+            type(error).__name__,
+        )
+        return False
+    return True
+
+
+def _send_or_explain(step: Step) -> None:
     if send(step):
         return
     with changing(step.run.conversation_id) as change:
         if Run.objects.filter(pk=step.run_id, status=Run.Status.QUEUED).exists():
-            message = f"{redis_is_down()}. The message is saved, and will run when it returns."
+            message = f"{_redis_is_down()}. The message is saved, and will run when it returns."
             change.emit(step.run, EventType.BACKPRESSURE, {"reason": "redis_unreachable", "message": message})
 
 
-def fan_out(clones: Sequence[Step], brain: Step) -> bool:
-    return publish(chord([_task_for(clone) for clone in clones], _task_for(brain)))
-
-
-def redis_is_down() -> str:
+def _redis_is_down() -> str:
     return f"Redis at {host_of(settings.REDIS_URL)} is unreachable"
 
 
 def _task_for(step: Step) -> Signature:
-    return current_app.signature(f"descant.{step.kind}", args=(step.id,), immutable=True)
-
-
-def publish(work: Signature, **options: bool) -> bool:
-    try:
-        work.apply_async(**options)
-    except (
-        KombuError,
-        RedisError,
-        OSError,
-        RuntimeError,
-    ) as error:  # The last is the result backend giving up.
-        logger.warning(
-            "%s (%s). The work is saved, and will run when it returns.", redis_is_down(), type(error).__name__
-        )
-        return False
-    return True
+    name = CLONE_TASK if step.kind == Step.Kind.CLONE else BRAIN_TASK
+    return current_app.signature(name, args=(step.id,), immutable=True)

@@ -16,16 +16,18 @@ from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.clone import opening
 from agents.runs.durability import leases
 from agents.runs.durability.changes import LeaseLost
+from agents.runs.durability.heartbeat import heartbeat
 from agents.runs.durability.leases import Lease
 from agents.runs.engines import describing, fixed
-from agents.runs.engines.fan_out import finish_clone, last_change
+from agents.runs.engines.fan_out import finish_clone
 from agents.runs.engines.stepping import work
 from agents.runs.engines.toolboxes import clone_tools
 from agents.runs.results import StepResults
-from agents.runs.transcript.journal import StepJournal
+from agents.runs.transcript.journal import Journal
 from agents.tools.query import SOURCE
 from agents.tools.wiki import WIKI
-from datasources.stores.executor import access_to, expect_query
+from datasources.stores.executor import expect_query
+from datasources.stores.scopes import scope_of
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
 from workspace.runtime.stop import Stopped
@@ -41,12 +43,14 @@ MAX_TOKENS = 2048
 def run_clone(step_id: int) -> Step | None:
     """Returns the step that this clone's end made ready, if any."""
     running = (EventType.CLONE, {"clone": step_id, "status": "running", "error": None})
-    if not ((step := leases.find(step_id)) and (lease := leases.claim(step, [running]))):
+    if heartbeat.draining or not (step := leases.find(step_id)):
         return None
-    with leases.heartbeat.keeping(lease):
+    if not (lease := leases.claim(step, [running])):
+        return None
+    with heartbeat.keeping(lease):
         report = _report(lease)
-        with last_change(lease) as change:
-            if lease.run.describes and report["text"]:
+        with lease.changing() as change:
+            if lease.run.kind == Run.Kind.DESCRIPTION and report["text"]:
                 describing.save(lease.step, report["text"])
             return finish_clone(change, lease, report)
 
@@ -86,12 +90,12 @@ def _work(lease: Lease, results: StepResults) -> Outcome:
     run = lease.run
     if run.engine == Run.Engine.FIXED:
         return fixed.query_once(lease, results)
-    access = access_to(run.member.tenant, lease.step.task["source"])
-    expect_query(access)
-    first = opening(run, [access], lease.step.task["goal"])
-    journal = StepJournal(lease, results, [first.message])
-    journal.holds |= first.holds
-    tools = clone_tools(lease, access, lambda: journal.holds)
-    system = prompt("describer" if run.describes else "clone")
+    scope = scope_of(run.member, lease.step.task["source"])
+    expect_query(scope)
+    first = opening(run, [scope], lease.step.task["goal"])
+    journal = Journal(lease, results)
+    journal.messages, journal.holds = [first.message], first.holds
+    tools = clone_tools(journal, scope)
+    system = prompt("describer" if run.kind == Run.Kind.DESCRIPTION else "clone")
     request = Request(settings.DESCANT_CLONE_MODEL, system, [], tools.specs, MAX_TOKENS)
     return work(journal, request, tools, [SOURCE], settings.DESCANT_CLONE_CALLS)

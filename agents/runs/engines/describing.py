@@ -9,12 +9,13 @@ from django.conf import settings
 
 from agents.harness.model import Usage
 from agents.harness.outcomes import Task
+from agents.llm.client import gateway
 from agents.models import Conversation, Run, Step
+from agents.models.states import State
 from agents.runs.durability.changes import changing
 from agents.runs.engines import fan_out
-from agents.runs.spending.gateway import gateway
 from agents.wiki.building import basis_of_description, reader_of
-from datasources.stores.models import Access
+from datasources.stores.scopes import Scope
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
 from workspace.knowledge.passages import passages_of
@@ -33,19 +34,19 @@ class PageTask(Task):
     basis: str
 
 
-def tasks_for(access: Access) -> list[PageTask]:
+def tasks_for(scope: Scope) -> list[PageTask]:
     """The tables that have no description, or have changed since theirs was written."""
-    reader = reader_of(access.tenant_id, [access])
+    reader = reader_of(scope.tenant_id, [scope])
     bases = basis_of_description(reader)
     described = dict(reader.pages.filter(layer=Page.Layer.DESCRIPTION).values_list("path", "basis"))
     tables = reader.pages.filter(layer=Page.Layer.CATALOG).order_by("path").values_list("path", "table")
     return [
         PageTask(
-            access.source.name,
+            scope.source.name,
             f"Describe the table {table}, whose page is {path}.",
             path,
             table,
-            access.stamp,
+            scope.stamp,
             bases[path],
         )
         for path, table in tables
@@ -67,10 +68,8 @@ def start(tenant: Tenant, tasks: Sequence[PageTask]) -> Run:
             member=member,
             question="Describe the tables.",
             tenant=tenant,
-            describes=True,
-            active=True,
-            has_place=True,
-            status=Run.Status.RUNNING,
+            kind=Run.Kind.DESCRIPTION,
+            state=State.RUNNING,
             created_at=change.now,
             deadline=change.now + timedelta(seconds=seconds),
         )

@@ -1,7 +1,6 @@
 """From the brain's `delegate` to its clones, and from their reports back to the brain."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 from django.conf import settings
@@ -15,20 +14,14 @@ from agents.runs.durability import queue
 from agents.runs.durability.changes import Change
 from agents.runs.durability.leases import Lease
 from workspace.db.compiled import compiled
-from workspace.db.statements import insert_with_ids, update
-
-_UNFINISHED_SIBLINGS = f"""(
-    SELECT json_agg(json_build_array(id, status) ORDER BY id) FROM {Step._meta.db_table}
-    WHERE reports_to_id = %(brain)s AND id <> %(step)s AND status IN ('waiting', 'ready', 'running')
-)"""
+from workspace.db.statements import insert, update
 
 
 def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
     # Half for scheduled work, so that it can't fill a worker's threads.
-    places = max(1, settings.DESCANT_CLONES_AT_ONCE // (2 if run.scheduled else 1))
-    insert_with_ids(
-        brain := Step(run=run, kind=Step.Kind.BRAIN, status=Step.Status.WAITING, sent_at=change.now)
-    )
+    places = max(1, settings.DESCANT_CLONES_AT_ONCE // (2 if run.is_scheduled else 1))
+    brain = Step(run=run, kind=Step.Kind.BRAIN, status=Step.Status.WAITING, sent_at=change.now)
+    insert(brain)
     clones = [
         Step(
             run=run,
@@ -40,17 +33,12 @@ def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
         )
         for position, task in enumerate(tasks)
     ]
-    insert_with_ids(*clones)
+    insert(*clones)
     shown = [
         {"clone": clone.pk, "source": clone.task["source"], "goal": clone.task["goal"]} for clone in clones
     ]
     change.emit(run, EventType.DELEGATE, {"tasks": shown})
-    change.afterwards.append(lambda: queue.fan_out(clones[:places], brain))
-
-
-def last_change(lease: Lease) -> AbstractContextManager[Change]:
-    """The one to give to `finish_clone`."""
-    return lease.changing(_UNFINISHED_SIBLINGS, brain=lease.step.reports_to_id)
+    queue.enqueue_chord(change, clones[:places], brain)
 
 
 def finish_clone(change: Change, lease: Lease, report: dict[str, Any]) -> Step | None:
@@ -60,16 +48,20 @@ def finish_clone(change: Change, lease: Lease, report: dict[str, Any]) -> Step |
     change.emit(
         lease.run, EventType.CLONE, {"clone": lease.step.pk, "status": status, "error": report["error"]}
     )
-    if others := change.answer:
-        waiting = (
-            Step(pk=pk, kind=Step.Kind.CLONE) for pk, status in others if status == Step.Status.WAITING
-        )
-        following = next(waiting, None)
+    if siblings := _unfinished_clones_of(lease.step.reports_to_id):
+        waiting = [pk for pk, status in siblings if status == Step.Status.WAITING]
+        following = Step(pk=waiting[0], kind=Step.Kind.CLONE) if waiting else None
     else:
         following = Step(pk=lease.step.reports_to_id, kind=Step.Kind.BRAIN)
     if following:
         update(following, status=Step.Status.READY, sent_at=change.now)
     return following
+
+
+@compiled
+def _unfinished_clones_of(brain_id: int) -> QuerySet[Step, Any]:
+    clones = Step.objects.filter(reports_to=brain_id, status__in=Step.UNFINISHED)
+    return clones.order_by("id").values_list("pk", "status")
 
 
 def reports_for(brain: Step) -> dict[str, ToolReply]:

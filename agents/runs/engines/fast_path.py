@@ -20,7 +20,7 @@ from agents.tools.query import Query
 from agents.verified import filling, library
 from agents.verified.matching import Pattern, Value
 from datasources.stores.errors import StoreError
-from datasources.stores.executor import accesses_of
+from datasources.stores.scopes import scopes_of
 from workspace.common.errors import Problem
 from workspace.files.reading import Files
 from workspace.knowledge import recall
@@ -66,7 +66,7 @@ def _match(lease: Lease) -> tuple[Pattern, dict[str, Value]] | None:
         alike := [each for each in library.patterns_of(run.tenant_id) if each.likeness(run.question) >= 0.5]
     ):
         return None
-    sources = {access.source.name for access in accesses_of(run.member.tenant)}
+    sources = {scope.source.name for scope in scopes_of(run.member)}
     today = run.created_at.astimezone(ZoneInfo(run.member.tenant.timezone)).date()
     choices = partial(library.choices_of, run.member, lease.stop)
     matches = [

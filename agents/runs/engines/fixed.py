@@ -23,14 +23,13 @@ from agents.runs.engines.one_query import one_query
 from agents.runs.engines.stepping import work
 from agents.runs.results import StepResults
 from agents.runs.spending.calling import call_model
-from agents.runs.transcript.answering import AnsweringJournal
-from agents.runs.transcript.journal import StepJournal
+from agents.runs.transcript.journal import Journal
 from agents.tools.combine import Combine
 from agents.tools.compute import Compute
 from agents.tools.delegate import Route
 from agents.tools.finalize import Finalize
 from agents.tools.query import SOURCE, Query
-from datasources.stores.executor import access_to, accesses_of
+from datasources.stores.scopes import scope_of, scopes_of
 
 MAX_TOKENS = 2048
 TRIAGE_CALLS = 2
@@ -38,7 +37,7 @@ ANALYST_CALLS = 4
 
 
 def think(lease: Lease, results: StepResults) -> Outcome:
-    run, tenant = lease.run, lease.run.member.tenant
+    run = lease.run
     context = triage.context_for(run)
     tools: list[Tool[Any]]
     if reports := fan_out.reports_for(lease.step):
@@ -48,18 +47,16 @@ def think(lease: Lease, results: StepResults) -> Outcome:
             Combine(results, lease.stop, rows),
             Finalize(),
         ]
-        role, calls, context = (
-            "analyst",
-            ANALYST_CALLS,
-            [*context, *(report.text for report in reports.values())],
-        )
+        role, calls = "analyst", ANALYST_CALLS
+        context += [report.text for report in reports.values()]
     else:
-        tools, role, calls = [Route(tenant)], "triage", TRIAGE_CALLS
-        context = [*triage.blocks_for(run, accesses_of(tenant)), *context]
+        tools, role, calls = [Route(run.member)], "triage", TRIAGE_CALLS
+        context = [*triage.blocks_for(run, scopes_of(run.member)), *context]
     toolbox = Toolbox(tools)
     request = Request(settings.DESCANT_FIXED_MODEL, basics.prompt(role), [], toolbox.specs, MAX_TOKENS)
-    journal = AnsweringJournal(lease, results, [from_user("\n".join(context), run.question)])
-    outcome = work(journal, request, toolbox, [SOURCE], calls, role)
+    journal = Journal(lease, results)
+    journal.messages = [from_user("\n".join(context), run.question)]
+    outcome = work(journal, request, toolbox, [SOURCE], calls, purpose=role)
     return _one_for_each_source(outcome.tasks) if isinstance(outcome, Delegate) else outcome
 
 
@@ -73,13 +70,13 @@ def _one_for_each_source(tasks: tuple[Task, ...]) -> Delegate:
 
 def query_once(lease: Lease, results: StepResults) -> Outcome:
     """What a clone of this engine does."""
-    run, task, journal = lease.run, lease.step.task, StepJournal(lease, results, [])
+    run, task, journal = lease.run, lease.step.task, Journal(lease, results)
 
     def watch(reply: Reply, call: ToolCall, outcome: ToolReply | Found) -> None:
         journal.record_reply(reply)
         journal.record_result(call, outcome)
 
-    first = opening(run, [access_to(run.member.tenant, task["source"])], task["goal"]).message
+    first = opening(run, [scope_of(run.member, task["source"])], task["goal"]).message
     query = Query(run.member, run.id, lease.stop, settings.DESCANT_RESULT_ROWS, task["source"])
     one_query(first, query, lambda request: call_model(lease, "clone", request, lease.stop), watch)
     return Finished(f"Asked for: {task['goal']}")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from django.conf import settings
 
-from agents.harness.middleware.coercion import coerced
+from agents.harness.coercion import coerced
 from agents.harness.model import Message, Reply, Request
 from agents.harness.results import Found
 from agents.harness.tools import Toolbox, ToolCall, ToolReply

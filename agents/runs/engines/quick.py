@@ -8,16 +8,15 @@ from django.conf import settings
 from django.utils import timezone
 
 from agents.harness.model import ModelError, Reply, Request
+from agents.llm.client import gateway
 from agents.models import Run
 from agents.runs.briefing.clone import opening
 from agents.runs.engines.one_query import one_query
 from agents.runs.spending import budgets
 from agents.runs.spending.accounting import record_call, usage_of
-from agents.runs.spending.gateway import gateway
 from agents.tools.query import Query
-from datasources.stores.executor import access_to, accesses_of
+from datasources.stores.scopes import scope_of, scopes_of
 from workspace.common.errors import NotFound, Problem
-from workspace.db.statements import release_connection
 from workspace.runtime.stop import Stop, Stopped
 from workspace.tenants.models import Member
 
@@ -28,16 +27,14 @@ _places = threading.BoundedSemaphore(AT_ONCE)
 
 def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
     """Raises a Problem."""
-    if not (accesses := [access_to(member.tenant, source)] if source else accesses_of(member.tenant)):
+    if not (scopes := [scope_of(member, source)] if source else scopes_of(member)):
         raise NotFound("No source is connected.")
-    run = Run(
-        member=member, tenant=member.tenant, created_at=timezone.now()
-    )  # Never saved: it only gathers the costs.
+    # This run is never saved. It only gives the calls something to be counted under.
+    run = Run(member=member, tenant=member.tenant, created_at=timezone.now())
     stop = Stop(seconds := settings.DESCANT_CLONE_SECONDS, f"the time limit of {seconds:g} s was reached")
 
     def call_model(request: Request) -> Reply:
         with budgets.affordable(run, request, stop) as affordable:
-            release_connection()
             started = time.monotonic()
             reply = gateway()(affordable, stop)
             record_call(run, "quick", reply, round((time.monotonic() - started) * 1000))
@@ -47,7 +44,7 @@ def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
         raise Problem(f"{AT_ONCE} quick queries are already running.", code="queue_full", status=429)
     try:
         query = Query(member, run.id, stop, settings.DESCANT_QUERY_ROWS, source)
-        found = one_query(opening(run, accesses, question).message, query, call_model)
+        found = one_query(opening(run, scopes, question).message, query, call_model)
     except ModelError as error:
         raise Problem(str(error), code=error.code, status=503) from None
     except Stopped as reason:

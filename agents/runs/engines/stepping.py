@@ -1,46 +1,83 @@
-"""Runs the loop for one step, with its middleware."""
+"""Runs the loop for one step of any engine, with its middleware."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 
 from django.conf import settings
 
 from agents.harness import loop
-from agents.harness.middleware.base import Context
-from agents.harness.middleware.stack import wrapped
+from agents.harness.middleware import Context, wrapped
 from agents.harness.model import Reply, Request
 from agents.harness.outcomes import Outcome
-from agents.harness.tools import Toolbox, ToolCall, ToolOutcome
+from agents.harness.tools import Toolbox, ToolCall, ToolOutcome, ToolReply
+from agents.harness.transcript import from_user, result_of
+from agents.models import Step
+from agents.runs.answer import checking
 from agents.runs.spending.calling import call_model
-from agents.runs.transcript.journal import StepJournal
-from workspace.db.statements import release_connection
+from agents.runs.transcript.compaction import cut_tool_replies
+from agents.runs.transcript.journal import Journal
+from workspace.db.statements import update
 from workspace.runtime import telemetry
+
+#: How often in a turn an answer is sent back for its faults.
+REPAIRS = 1
 
 
 def work(
-    journal: StepJournal,
+    journal: Journal,
     request: Request,
     toolbox: Toolbox,
     connected: Collection[str],
     max_replies: int,
+    *,
     purpose: str = "",
+    compact: Callable[[], bool] | None = None,
 ) -> Outcome:
-    lease, within = journal.lease, telemetry.here()
+    """`connected` is what the tenant has: see `Tool.needs`. `purpose` labels the model's calls in the accounts."""
+    lease, step_span = journal.lease, telemetry.here()
+    # A clone's words are for the brain, so they are neither streamed nor checked.
+    writes_the_answer = lease.step.kind == Step.Kind.BRAIN
 
     def ask(request: Request) -> Reply:
-        listener = None if lease.step.reports_to_id else journal.stream
+        listener = journal.stream if writes_the_answer else None
         return call_model(lease, purpose or lease.step.kind, request, lease.stop, listener)
 
-    def run_and_release(call: ToolCall) -> ToolOutcome:
-        try:
-            with telemetry.span("tool", parent=within, tool=call.name[:64]):
-                return run_tool(call)
-        finally:
-            release_connection()  # This may be a thread that is about to end.
-
     context = Context(
-        toolbox, lease.stop, journal.turn, frozenset(connected), journal.results.recent,
-        settings.DESCANT_CONTEXT_TOKENS, journal.timings,
-    )  # fmt: skip
-    run_tool, call = wrapped(context, ask)
-    release_connection()
-    return loop.run(loop.Agent(request, toolbox, run_and_release, call, max_replies), journal)
+        toolbox=toolbox,
+        stop=lease.stop,
+        turn=journal.turn,
+        connected=frozenset(connected),
+        recent=journal.results.recent,
+        max_context_tokens=settings.DESCANT_CONTEXT_TOKENS,
+        timings=journal.timings,
+    )
+    run_tool, ask_model = wrapped(context, ask)
+
+    def run_traced(call: ToolCall) -> ToolOutcome:
+        with telemetry.span("tool", parent=step_span, tool=call.name[:64]):
+            return run_tool(call)
+
+    agent = loop.Agent(
+        request=request,
+        toolbox=toolbox,
+        run_tool=run_traced,
+        call_model=ask_model,
+        max_replies=max_replies,
+        review=partial(_review, journal) if writes_the_answer else loop.accept,
+        compact=compact or partial(cut_tool_replies, journal),
+    )
+    return loop.run(agent, journal)
+
+
+def _review(journal: Journal, answer: str, call: ToolCall | None) -> bool:
+    """Sends an answer with faults back to the model, unless there is no time or no repair left."""
+    lease, run = journal.lease, journal.lease.run
+    if run.repairs >= REPAIRS or lease.stop.reason:
+        return True
+    if not (faults := checking.checked(run, answer, journal.results).faults):
+        return True
+    objection = "\n".join(["Not delivered. Mend these, then give the whole answer again:", *faults])
+    with lease.changing() as change:
+        update(run, repairs=run.repairs + 1)
+        journal.append(change, result_of(call, ToolReply(objection, True)) if call else from_user(objection))
+    return False

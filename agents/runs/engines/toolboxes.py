@@ -1,6 +1,6 @@
 """The tools of brain and clones. The lists never vary, so every conversation shares one cached prefix."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,11 +8,11 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from agents.harness.events import EventType
-from agents.harness.tools import Toolbox
+from agents.harness.tools import Tool, Toolbox
 from agents.runs.answer.checking import users_words
 from agents.runs.answer.files import shelf_of
 from agents.runs.durability.leases import Lease
-from agents.runs.results import StepResults
+from agents.runs.transcript.journal import Journal
 from agents.runs.waiting.gate import StepGate
 from agents.tools.ask_user import AskUser
 from agents.tools.chart import Chart
@@ -28,55 +28,59 @@ from agents.tools.query import Query
 from agents.tools.read_result import ReadResult
 from agents.tools.run_code import RunCode
 from agents.tools.skills import LoadSkill, SaveSkill
-from agents.tools.wiki import Held, Research, WikiGrep, WikiRead
-from datasources.stores.models import Access
+from agents.tools.wiki import Research, WikiGrep, WikiRead
+from datasources.stores.scopes import Scope
 from workspace.files.reading import Files
+from workspace.knowledge.skills.library import skills_of
 from workspace.knowledge.skills.parsing import Skill
-
-WIKI_TOOLS = (Research, WikiGrep, WikiRead)
 
 
 def brain_tools(
-    lease: Lease,
-    results: StepResults,
-    accesses: Sequence[Access],
-    skills: Collection[Skill],
-    show_plan: Callable[[dict[str, Any]], None],
-    held: Held,
-) -> Toolbox:
-    run, member, rows = lease.run, lease.run.member, settings.DESCANT_RESULT_ROWS
+    journal: Journal, scopes: Sequence[Scope], integrations: Collection[str]
+) -> tuple[Toolbox, list[Skill]]:
+    """Also returns the skills whose needs are met by these tools, sources and integrations."""
+    lease, results, rows = journal.lease, journal.results, settings.DESCANT_RESULT_ROWS
+    run, member = lease.run, lease.run.member
     files = Files(member, run.conversation_id)
     gate, shelf = StepGate(lease), shelf_of(lease)
-    return Toolbox(
-        [
-            Query(member, run.id, lease.stop, rows),
-            DelegateTool(member.tenant),
-            Compute(results, partial(users_words, run)),
-            Combine(results, lease.stop, rows),
-            ReadResult(results),
-            Export(results, shelf, lease.stop),
-            Chart(results, shelf),
-            ReadFile(files, shelf, lease.stop),
-            RunCode(results, shelf, lease.stop, partial(_show_progress, lease), gate),
-            *(tool(member.tenant_id, accesses, held) for tool in WIKI_TOOLS),
-            LoadSkill(skills),
-            SaveSkill(member.tenant, skills, gate),
-            *(tool(files, run.id, lease.changing, gate) for tool in FILE_TOOLS),
-            UseIntegration(member, run.conversation_id, run.id, lease.stop, gate),
-            *(tool for path in settings.DESCANT_TOOLS_FROM for tool in import_string(path)(run, gate)),
-            Plan(show_plan),
-            AskUser(),
-            Finalize(),
-        ]
-    )
+    tools = [
+        Query(member, run.id, lease.stop, rows),
+        DelegateTool(member),
+        Compute(results, partial(users_words, run)),
+        Combine(results, lease.stop, rows),
+        ReadResult(results),
+        Export(results, shelf, lease.stop),
+        Chart(results, shelf),
+        ReadFile(files, shelf, lease.stop),
+        RunCode(results, shelf, lease.stop, partial(_show_progress, lease), gate),
+        *_wiki_tools(journal, scopes),
+        *(tool(files, run.id, lease.changing, gate) for tool in FILE_TOOLS),
+        UseIntegration(member, run.conversation_id, run.id, lease.stop, gate),
+        *(tool for path in settings.DESCANT_TOOLS_FROM for tool in import_string(path)(run, gate)),
+        Plan(partial(_show_plan, lease)),
+        AskUser(),
+        Finalize(),
+    ]
+    has = {LoadSkill.name, SaveSkill.name, *(tool.name for tool in tools)}
+    has |= {*integrations, *(scope.source.kind for scope in scopes)}
+    skills = [skill for skill in skills_of(member.tenant_id).values() if skill.needs <= has]
+    return Toolbox([*tools, LoadSkill(skills), SaveSkill(member.tenant, skills, gate)]), skills
+
+
+def clone_tools(journal: Journal, scope: Scope) -> Toolbox:
+    lease, rows = journal.lease, settings.DESCANT_RESULT_ROWS
+    query = Query(lease.run.member, lease.run.id, lease.stop, rows, scope.source.name)
+    return Toolbox([query, *_wiki_tools(journal, [scope])])
+
+
+def _wiki_tools(journal: Journal, scopes: Sequence[Scope]) -> list[Tool[Any]]:
+    tenant_id = journal.lease.run.tenant_id
+    return [tool(tenant_id, scopes, lambda: journal.holds) for tool in (Research, WikiGrep, WikiRead)]
 
 
 def _show_progress(lease: Lease, message: str) -> None:
     lease.emit([(EventType.BACKPRESSURE, {"reason": "installing", "message": message})])
 
 
-def clone_tools(lease: Lease, access: Access, held: Held) -> Toolbox:
-    query = Query(
-        lease.run.member, lease.run.id, lease.stop, settings.DESCANT_RESULT_ROWS, access.source.name
-    )
-    return Toolbox([query, *(tool(access.tenant_id, [access], held) for tool in WIKI_TOOLS)])
+def _show_plan(lease: Lease, plan: dict[str, Any]) -> None:
+    lease.emit([(EventType.PLAN, plan)])

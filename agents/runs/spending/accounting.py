@@ -13,7 +13,7 @@ from agents.harness.model import Reply
 from agents.models import ModelCall, Run, Spend, ToolUse
 from workspace.common.text import shorten
 from workspace.db.compiled import compiled
-from workspace.db.statements import execute, write
+from workspace.db.statements import execute
 from workspace.tenants.models import Member, Tenant
 
 _TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
@@ -48,7 +48,7 @@ def record_call(run: Run, purpose: str, reply: Reply, ms: int) -> None:
 
 
 def record_tool_use(run: Run, tool: str, failed: bool, ms: int) -> None:
-    write(_ADD_TOOL_USE, [run.tenant_id, shorten(tool, 255), failed, ms])
+    execute(_ADD_TOOL_USE, [run.tenant_id, shorten(tool, 255), failed, ms])
 
 
 def usage_of(run: Run) -> dict[str, Any]:

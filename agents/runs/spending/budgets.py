@@ -12,13 +12,13 @@ from django.utils import timezone
 
 from agents.harness.events import EventType
 from agents.harness.model import Request, Usage
+from agents.llm.client import gateway
 from agents.llm.prices import Price
 from agents.models import Reservation, Run
 from agents.runs.durability.leases import Lease
 from agents.runs.spending.accounting import spend_of, this_month
-from agents.runs.spending.gateway import gateway
 from workspace.common.errors import Problem
-from workspace.db.statements import brief_transaction, lock, release_connection
+from workspace.db.statements import brief_transaction, lock
 from workspace.runtime.stop import Stop, Stopped
 from workspace.tenants.models import Tenant
 
@@ -63,7 +63,6 @@ def affordable(run: Run, request: Request, stop: Stop, lease: Lease | None = Non
         return
     # Calls in progress will cost less than they reserved, so it is worth waiting for them.
     while not (granted := _reserve(run, request, stop, lease)):
-        release_connection()
         stop.sleep(WAIT_SECONDS)
     reservation, max_tokens = granted
     try:
@@ -117,12 +116,11 @@ def _prices(model: str) -> list[Price]:
 def _budgets(run: Run) -> list[_Budget]:
     """Reservations are read first: a call that ends meanwhile then counts twice, instead of not at all."""
     tenant, budgets = run.member.tenant, []
-    limits, live = (
-        limits_of(tenant),
-        Reservation.objects.filter(tenant=tenant, expires_at__gte=timezone.now()),
-    )
+    limits = limits_of(tenant)
+    live = Reservation.objects.filter(tenant=tenant, expires_at__gte=timezone.now())
+    run_usd = None if run.kind == Run.Kind.DESCRIPTION else limits["run_usd"]
     for period, usd, reservations, calls in (
-        ("turn", None if run.describes else limits["run_usd"], live.filter(run_id=run.id), run.calls.all()),
+        ("turn", run_usd, live.filter(run_id=run.id), run.calls.all()),
         ("month", limits["month_usd"], live, spend_of(tenant, this_month(tenant))),
     ):
         if usd is not None:

@@ -4,13 +4,16 @@ import json
 from collections.abc import Iterable
 
 from agents.harness.blocks import block
+from agents.harness.model import Block
 from agents.harness.results import preview
 from agents.harness.transcript import calls_in
 from agents.models import Run, StoredResult
 from agents.runs.briefing.history import earlier_turns, newest_that_fit
 from agents.runs.results import as_result
+from agents.runs.transcript.journal import Journal
 from workspace.common.text import shorten
 
+KEPT_REPLY_CHARS = 300
 RESULTS_CHARS = 5000
 PROGRESS_CHARS = 8000
 #: Their replies are results, which the summary lists, or can be read again.
@@ -25,6 +28,21 @@ _READS = {
     "load_skill",
     "plan",
 }
+
+
+def cut_tool_replies(journal: Journal) -> bool:
+    """For a step without a transcript: keeps only the start of each tool's reply, which has its result's id.
+
+    Returns whether anything got shorter.
+    """
+
+    def cut(part: Block) -> Block:
+        is_reply = part["type"] == "tool_result"
+        return part | {"content": shorten(part["content"], KEPT_REPLY_CHARS)} if is_reply else part
+
+    before, journal.holds = journal.messages, {}
+    journal.messages = [{"role": each["role"], "content": list(map(cut, each["content"]))} for each in before]
+    return journal.messages != before
 
 
 def summary(run: Run, share: float) -> str:

@@ -1,4 +1,4 @@
-"""Reads the brain's transcript since its last compaction, through a cache.
+"""Stores the brain's transcript, and reads it back from its last compaction on, through a cache.
 
 Messages are only ever added, so PostgreSQL supplies what the cached copy lacks. A restore can take messages
 away, so the copy is used only if PostgreSQL still has its last one.
@@ -14,10 +14,12 @@ from django.conf import settings
 from django.db.models import QuerySet, Subquery, TextField
 from django.db.models.functions import Cast, Coalesce
 
+from agents.harness.model import Message as WireMessage
 from agents.harness.results import Result, preview
-from agents.harness.transcript import from_user, text_block
+from agents.harness.transcript import from_user, text_block, without_thinking
 from agents.models import Message, Run
 from workspace.db.compiled import compiled
+from workspace.db.statements import insert
 from workspace.runtime import cache
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
@@ -61,11 +63,30 @@ def _from(conversation_id: UUID, first_id: int) -> QuerySet[Message, Any]:
     return rows.filter(id__gte=start).order_by("id").values_list(*columns)
 
 
+def as_message(row: Saved, prefix: str) -> WireMessage:
+    """A provider accepts thinking blocks only after the model, prompt and tools that they were made with."""
+    message = WireMessage(role="user" if row["role"] == "user" else "assistant", content=row["content"])
+    return message if row["prefix"] == prefix else without_thinking(message)
+
+
+def count_replies(run_id: UUID) -> int:
+    """From the rows, so that neither a compaction nor a cache can hide a reply from the limit on calls."""
+    return len(_replies_in(run_id))
+
+
+@compiled
+def _replies_in(run_id: UUID) -> QuerySet[Message, Any]:
+    return Message.objects.filter(run=run_id, role="assistant").values_list("pk")
+
+
+def add(run: Run, message: WireMessage, **fields: Any) -> None:
+    insert(Message(conversation_id=run.conversation_id, run=run, **message, **fields))
+
+
 def add_exchange(run: Run, results: Iterable[Result], answer: str) -> None:
     """A turn that the brain had no part in, so that it can take the follow-up."""
-    asked = from_user(*map(preview, results), run.question)
-    for message in (asked, {"role": "assistant", "content": [text_block(answer)]}):
-        Message.objects.create(conversation_id=run.conversation_id, run=run, **message)
+    add(run, from_user(*map(preview, results), run.question))
+    add(run, {"role": "assistant", "content": [text_block(answer)]})
 
 
 def forget(conversation_id: UUID) -> None:

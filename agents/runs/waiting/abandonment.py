@@ -5,20 +5,21 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import connection
 from django.db.models import DateTimeField, Func
 from django.db.models.functions import Greatest, Now
 
 from agents.models import Conversation, Run
+from agents.models.states import State
 from agents.runs import lifecycle
 from agents.runs.durability.changes import changing
+from workspace.db.statements import execute
 
 AT_A_TIME = 100
 # Outside the conversation's lock, so it never waits for a row.
 _MARK = f"""
     UPDATE {Run._meta.db_table} SET watched_at = now() WHERE id IN (
         SELECT id FROM {Run._meta.db_table}
-        WHERE finished_at IS NULL AND status <> 'awaiting_approval' AND NOT scheduled
+        WHERE finished_at IS NULL AND state <> '{State.PAUSED}' AND kind <> ALL(%(scheduled)s)
         AND member_id IN (SELECT member_id FROM {Conversation._meta.db_table} WHERE id = ANY(%(open)s::uuid[]))
         AND (watched_at IS NOT NULL OR conversation_id = ANY(%(open)s::uuid[]))
         FOR NO KEY UPDATE SKIP LOCKED
@@ -28,8 +29,9 @@ _MARK = f"""
 
 def mark_watched(conversation_ids: Sequence[str]) -> None:
     """Their runs are being watched. Their members' other watched runs count as watched still."""
-    with connection.cursor() as cursor:
-        cursor.execute(_MARK, {"open": list(conversation_ids)})
+    execute(
+        _MARK, {"open": list(conversation_ids), "scheduled": [kind.value for kind in Run.SCHEDULED_KINDS]}
+    )
 
 
 def sweep() -> None:

@@ -1,4 +1,8 @@
-"""A run that waits for a person holds no worker and no place. Its approvals are rows, and so is its way back."""
+"""A run that waits for a person holds no worker and no place.
+
+The tool call that needs approval stays open in the transcript. After the decision, a new step makes the same
+call again, and this time the gate finds its approval and carries it out or reports the refusal.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -10,7 +14,9 @@ from django.db.models import Q
 from agents.harness.events import EventType
 from agents.harness.outcomes import Proposal
 from agents.models import Conversation, Run
+from agents.models.states import State
 from agents.runs import admission, lifecycle
+from agents.runs.durability import queue
 from agents.runs.durability.changes import Change, changing
 from approvals import actions as approvals
 from approvals.holds import last_restore
@@ -29,11 +35,9 @@ def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
         change.emit(
             run, EventType.APPROVAL, {"approval_id": str(approval.pk), **approvals.describe(approval)}
         )
-    Run.objects.filter(pk=run.pk).update(
-        status=Run.Status.AWAITING_APPROVAL, has_place=False, paused_at=change.now, watched_at=None
-    )
+    run.move_to(State.PAUSED, paused_at=change.now, watched_at=None)
     _go_on_if_decided(change, run.id)
-    admission.admit(change)
+    queue.enqueue(change, admission.admit(change))  # Its place is free for another run.
 
 
 def _was_asked_before_a_restore(run: Run) -> bool:
@@ -67,11 +71,11 @@ def _go_on_if_decided(change: Change, run_id: UUID) -> None:
     # Looked at first, so that a decision which lands in between is announced before the run goes on.
     undecided = of_run.filter(Q(status=Approval.Status.PENDING) | Q(held=True)).exists()
     lifecycle.announce_decisions(change, run)
-    if run.status != Run.Status.AWAITING_APPROVAL or undecided:
+    if run.state != State.PAUSED or undecided:
         return
-    if run.scheduled and of_run.filter(status=Approval.Status.EXPIRED).exists():
+    if run.is_scheduled and of_run.filter(status=Approval.Status.EXPIRED).exists():
         lifecycle.cancel(change, run, "nobody approved it in time")  # Its next occurrence may be starting.
     else:
         end_era(run.tenant_id)
-        Run.objects.filter(pk=run_id).update(status=Run.Status.RUNNING)
-        admission.admit(change, run)
+        run.move_to(State.RESUMING)
+        queue.enqueue(change, admission.admit(change))

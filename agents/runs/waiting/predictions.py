@@ -7,6 +7,7 @@ from celery import current_app
 from django.db.models import QuerySet
 
 from agents.models import Conversation, Run, Step
+from agents.models.states import State
 from agents.runs.durability import queue
 from agents.runs.durability.changes import Change, changing
 from datasources.integrations.media import following
@@ -40,7 +41,7 @@ def follow(prediction_id: int) -> None:
 
 
 def _no_longer_waiting() -> QuerySet[Step]:
-    steps = Step.objects.filter(run__has_place=True, kind=Step.Kind.BRAIN, status=Step.Status.WAITING)
+    steps = Step.objects.filter(run__state=State.RUNNING, kind=Step.Kind.BRAIN, status=Step.Status.WAITING)
     return steps.filter(task__isnull=False).exclude(run__in=following.running().values("run_id"))
 
 
@@ -50,6 +51,6 @@ def _wake(conversation_id: UUID, run_id: UUID) -> None:
             for step in _no_longer_waiting().filter(run=run_id).select_related("run"):
                 end_era(step.run.tenant_id)
                 Step.objects.filter(pk=step.pk).update(status=Step.Status.READY, sent_at=change.now)
-                change.afterwards.append(partial(queue.send, step))
+                queue.enqueue(change, [step])
     except Conversation.DoesNotExist:
         pass

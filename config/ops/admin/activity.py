@@ -32,7 +32,7 @@ _UNTOLD = (EventType.TEXT, EventType.THINKING, EventType.RESET, EventType.USAGE,
 @admin.register(Run)
 class RunAdmin(PrivateRowsAdmin):
     list_display = ("__str__", "status", "answered_by", "seconds", "cost", "member", "tenant", "created_at")
-    list_filter = ("status", "engine", "scheduled", BY_TENANT)
+    list_filter = ("status", "engine", "kind", BY_TENANT)
     ordering = ("-created_at",)
     show_full_result_count = False
     fields = (

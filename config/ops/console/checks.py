@@ -6,9 +6,8 @@ from django.conf import settings
 
 from agents.harness.model import ModelError, Request
 from agents.harness.transcript import from_user
-from agents.llm.client import Gateway
+from agents.llm.client import Gateway, gateway
 from agents.llm.providers import missing_key
-from agents.runs.spending.gateway import gateway
 from config.ops.processes.services import check_redis, services
 from config.ops.processes.serving import a_worker_answers
 from datasources.integrations.sandbox import executor as sandboxes

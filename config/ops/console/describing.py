@@ -13,9 +13,10 @@ from config.ops.console.asking import a_worker, events_of
 from config.ops.console.indexing import progress
 from config.ops.errors import SetupError
 from config.ops.processes.services import services
-from datasources.stores.executor import accesses_of
 from datasources.stores.models import Source
+from datasources.stores.scopes import scopes_of
 from workspace.common.text import counted
+from workspace.tenants.actions import operator_of
 from workspace.tenants.models import Tenant
 
 
@@ -25,9 +26,9 @@ def describe(sources: Sequence[Source], only: Tenant | None, *, confirmed: bool)
     work = {
         tenant: [
             task
-            for access in accesses_of(tenant)
-            if access.source in sources
-            for task in describing.tasks_for(access)
+            for scope in scopes_of(operator_of(tenant))
+            if scope.source in sources
+            for task in describing.tasks_for(scope)
         ]
         for tenant in ([only] if only else Tenant.objects.order_by("slug"))
     }

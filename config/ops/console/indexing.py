@@ -15,11 +15,13 @@ from rich.progress import MofNCompleteColumn, Progress
 from agents.wiki import building, sampling
 from datasources.stores.errors import StoreError
 from datasources.stores.models import Access, Source
+from datasources.stores.scopes import scope_of
 from workspace.common.text import counted, printable
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError
 from workspace.knowledge.models import Page
 from workspace.runtime.stop import Stop
+from workspace.tenants.actions import operator_of
 
 #: For the tenants of all sources that have no samples yet. The rest get theirs at first use.
 SAMPLING_SECONDS = 5
@@ -73,7 +75,8 @@ def _sample(
     counts = Counter[str]()
     with progress(f"Sampling {source.name}", len(accesses)) as advance:
         for access in accesses:
-            counts += sampling.build_samples(access, stop, TABLE_SECONDS, older_than)
+            scope = scope_of(operator_of(access.tenant), source.name)
+            counts += sampling.build_samples(scope, stop, TABLE_SECONDS, older_than)
             advance(1)
     return counts
 

@@ -15,10 +15,10 @@ from agents.evals.exam.schema import Exam, Item, Query, Reading
 from config.ops.errors import SetupError
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.schema import explain
-from datasources.stores.executor import access_to
+from datasources.stores.scopes import scope_of
 from workspace.common.errors import Problem
 from workspace.common.text import storable
-from workspace.tenants.actions import get_tenant
+from workspace.tenants.actions import get_tenant, operator_of
 
 
 class ExamFile(Document):
@@ -60,7 +60,7 @@ class ExamFile(Document):
             try:
                 tenant = get_tenant(slug)
                 if source:
-                    access_to(tenant, source)
+                    scope_of(operator_of(tenant), source)
             except Problem as problem:
                 raise self.mistake(keys, str(problem)) from None
 

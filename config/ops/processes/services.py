@@ -18,7 +18,6 @@ from config.ops.processes.embedded import attached
 from config.ops.processes.embedded.attach import has_data
 from datasources.stores import kinds
 from workspace.common.urls import host_of
-from workspace.db.statements import release_connection
 from workspace.runtime.locks import locked
 
 #: A table that exists from the start of a restore to its end, so that no worker starts in between.
@@ -65,7 +64,6 @@ def migrate() -> None:
         if _has_pending_migrations():
             print("Updating the database …", file=sys.stderr)
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-    release_connection()
 
 
 def check_database() -> None:
@@ -91,5 +89,4 @@ def check_redis() -> None:
 def _has_pending_migrations() -> bool:
     executor = MigrationExecutor(connection)
     pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
-    release_connection()
     return bool(pending)

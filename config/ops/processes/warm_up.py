@@ -14,21 +14,20 @@ from django.db import connection
 from django.utils.module_loading import import_string
 
 from agents.harness.tools import Arguments, schema_of
-from agents.runs.spending.gateway import gateway
+from agents.llm.client import gateway
 from agents.wiki.building import reader_of
 from agents.wiki.outline import outline_of
 from datasources.stores.admission import proved
-from datasources.stores.executor import accesses_of
 from datasources.stores.kinds import store_of
 from datasources.stores.models import Source
+from datasources.stores.scopes import scopes_of
 from workspace.db.compiled import compiled
-from workspace.db.statements import release_connection
 from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.knowledge.skills.library import skills_of
 from workspace.runtime import background, cache
-from workspace.tenants.models import Tenant
+from workspace.tenants.models import Member, Tenant
 from workspace.tenants.secrets import seal
 
 logger = logging.getLogger(__name__)
@@ -51,12 +50,12 @@ def warm() -> None:
     connection.pool.resize(min(OPEN_CONNECTIONS, most), most)  # type: ignore[attr-defined]
     jobs = [_search, _skills, _outlines, _sessions, _redis, *(partial(_source, source) for source in sources)]
     threads = [threading.Thread(target=_try, args=[job], daemon=True, name="descant-warming") for job in jobs]
-    release_connection()
     gateway().warm(
         [settings.DESCANT_BRAIN_MODEL, settings.DESCANT_CLONE_MODEL, settings.DESCANT_SELECTION_MODEL]
     )
     for thread in threads:
         thread.start()
+    current_app.loader.import_default_modules()  # The tasks, which import every tool.
     for path in settings.DESCANT_TOOLS_FROM:
         import_string(path)
     _schemas(Arguments)
@@ -81,8 +80,6 @@ def _try(job: Callable[[], object]) -> None:
         job()
     except Exception as error:  # Only speed depends on it, and a turn will report what is wrong.
         logger.info("Warming up failed: %s", error)
-    finally:
-        release_connection()
 
 
 def _source(source: Source) -> None:
@@ -99,14 +96,14 @@ def _skills() -> None:
 
 
 def _outlines() -> None:
-    for tenant in Tenant.objects.order_by("-pk")[:MOST_OUTLINES]:
-        outline_of(reader_of(tenant.pk, accesses_of(tenant)))
+    one_each = Member.objects.filter(active=True).order_by("-tenant_id").distinct("tenant_id")
+    for member in one_each[:MOST_OUTLINES]:
+        outline_of(reader_of(member.tenant_id, scopes_of(member)))
 
 
 def _sessions() -> None:
     """Each of PostgreSQL's sessions reads about a table and its indexes when it first plans with them."""
     tables = connection.introspection.django_table_names(only_existing=True)
-    release_connection()
     plans = [f"EXPLAIN {form.format(table)}" for table in tables for form in _FORMS]
     pool = connection.pool  # type: ignore[attr-defined]
     for _ in range(pool.get_stats()["pool_size"]):  # The pool hands them out in turn.

@@ -15,7 +15,6 @@ from datasources.integrations.attempts import in_thread
 from datasources.integrations.mcp.transport import Transport
 from datasources.integrations.models import Connection, OAuthRecord
 from datasources.integrations.protocol import Link
-from workspace.db.statements import release_connection
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
 T = TypeVar("T")
@@ -87,10 +86,4 @@ class _Store:
 
 
 async def _off_the_loop(query: Callable[[], T]) -> T:
-    def run() -> T:
-        try:
-            return query()
-        finally:
-            release_connection()
-
-    return await asyncio.wrap_future(in_thread(run))
+    return await asyncio.wrap_future(in_thread(query))

@@ -21,8 +21,8 @@ from datasources.stores.protocol import (
     Limits,
     Rows,
     Sample,
-    Scope,
     Table,
+    Viewer,
 )
 from datasources.stores.shapes import SAMPLE_SIZE, shape_of
 from workspace.knowledge import embedding
@@ -63,15 +63,15 @@ class MilvusStore:
         existing = self._catalog.existing()
         return [self._table(name) for name in self._catalog.visible() if name in existing]
 
-    def guard(self, query: Any, scope: Scope) -> Guarded:
+    def guard(self, query: Any, viewer: Viewer) -> Guarded:
         if isinstance(query, Sample):
             fields = [each.name for each in self._table(query.table).columns if each.type in JSON_TYPES]
             sampling = {"collection": query.table, "fields": fields, "limit": SAMPLE_SIZE}
-            return replace(self.guard(sampling, scope), is_sample=True)
+            return replace(self.guard(sampling, viewer), is_sample=True)
         request = guard.vet(query, self._catalog.schema)
         if isinstance(request.target, str) and not self._policy.embedding_model:
             raise Refused(f"{_TEXT_SEARCH_IS_OFF} {diagnosis.how_to_turn_on(embedding.DEFAULT_MODEL)}")
-        return Guarded(**vars(request), key=scope.key)
+        return Guarded(**vars(request), key=viewer.key)
 
     def execute(self, guarded: Guarded, limits: Limits, stop: Stop) -> Rows:
         if guarded.is_sample:

@@ -20,7 +20,7 @@ from datasources.stores.mongo.expressions import Filter
 from datasources.stores.mongo.fields import FIELD_NAMES, Shown
 from datasources.stores.mongo.tenancy import TenantFilters
 from datasources.stores.policy import Policy
-from datasources.stores.protocol import Finding, ForeignKey, Limits, Rows, Sample, Scope, Sink, Table
+from datasources.stores.protocol import Finding, ForeignKey, Limits, Rows, Sample, Sink, Table, Viewer
 from datasources.stores.shapes import SAMPLE_SIZE
 from workspace.runtime.stop import Stop
 
@@ -61,11 +61,11 @@ class MongoStore:
     def tables(self) -> list[Table]:
         return [Table(name, foreign_keys=self._keys_of(name)) for name in self._visible()]
 
-    def guard(self, query: Any, scope: Scope) -> Guarded:
+    def guard(self, query: Any, viewer: Viewer) -> Guarded:
         if is_sample := isinstance(query, Sample):
             query = _sampling(query.table)
-        confined = guard.confine(query, self._policy, self._visible(), scope.timezone)
-        return Guarded(**vars(confined), key=scope.key, is_sample=is_sample)
+        confined = guard.confine(query, self._policy, self._visible(), viewer.timezone)
+        return Guarded(**vars(confined), key=viewer.key, is_sample=is_sample)
 
     def execute(self, guarded: Guarded, limits: Limits, stop: Stop) -> Rows:
         if guarded.is_sample:

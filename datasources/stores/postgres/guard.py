@@ -13,13 +13,13 @@ from datasources.stores.postgres.resolver import Resolver
 from datasources.stores.postgres.scopes import Bindings, Context, TableUse
 from datasources.stores.postgres.timestamps import refuse_guesses
 from datasources.stores.postgres.vetting import Vetter
-from datasources.stores.protocol import Scope
+from datasources.stores.protocol import Viewer
 
 
 @dataclass(frozen=True)
 class GuardedSql:
     query: str
-    scope: Scope
+    viewer: Viewer
     #: Never shown to a model: it holds the tenant's key and the names of hidden columns.
     sql: str = field(repr=False)
     #: Expressions to evaluate before any row is read, so that their errors can't depend on rows.
@@ -36,14 +36,14 @@ class GuardedSql:
         return frozenset(relation.label for relation in self.relations)
 
 
-def guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
+def guard(query: object, viewer: Viewer, catalog: Catalog) -> GuardedSql:
     try:
-        return _guard(query, scope, catalog)
+        return _guard(query, viewer, catalog)
     except RecursionError:
         raise Refused(syntax.TOO_DEEP) from None
 
 
-def _guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
+def _guard(query: object, viewer: Viewer, catalog: Catalog) -> GuardedSql:
     statement = syntax.read(query)
     editor = Editor(statement)
     vetter = Vetter(catalog, editor)
@@ -56,20 +56,20 @@ def _guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
     if len(vetter.tables) != len(bindings.uses) + len(bindings.ctes):
         raise Refused("The query names a table in a place that could not be checked. Move it to FROM.")
 
-    _refuse_unknown_zones(statement.tree, bindings, scope)
+    _refuse_unknown_zones(statement.tree, bindings, viewer)
 
     replaced = {use for use in bindings.uses if not confinement.is_left_whole(use.relation, catalog)}
     exposure = fences.assess(select, bindings) if replaced else fences.Exposure()
     renamed = _rename_namesakes(bindings)
     for each in bindings.selects.values():
         repair_grouping(each, replaced, bindings, editor, catalog.major_version)
-    ownership = Ownership(catalog, scope)
+    ownership = Ownership(catalog, viewer)
     for use in bindings.uses:
         _requalify_columns(use, use in renamed, editor)
         editor.replace_table(use.node, confinement.replacement(use, ownership, exposure), use.alias)
     return GuardedSql(
         query=str(query),
-        scope=scope,
+        viewer=viewer,
         sql=editor.finish(),
         constants=tuple(exposure.constants),
         relations=tuple({use.relation.label: use.relation for use in bindings.uses}.values()),
@@ -78,14 +78,14 @@ def _guard(query: object, scope: Scope, catalog: Catalog) -> GuardedSql:
     )
 
 
-def _refuse_unknown_zones(statement: syntax.Node, bindings: Bindings, scope: Scope) -> None:
+def _refuse_unknown_zones(statement: syntax.Node, bindings: Bindings, viewer: Viewer) -> None:
     if any(attribute.has_unknown_zone for use in bindings.uses for attribute in use.relation.visible):
         read = fields_read(statement, bindings)
         for use in bindings.uses:
             refuse_guesses(
                 use.relation,
                 (each.attribute for each in use.fields if each in read and each.attribute),
-                scope,
+                viewer,
             )
 
 

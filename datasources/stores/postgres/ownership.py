@@ -11,7 +11,7 @@ from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
 from datasources.stores.postgres.conditions import write_condition
 from datasources.stores.postgres.syntax import quote_name, quote_text
 from datasources.stores.postgres.timestamps import refuse_guesses
-from datasources.stores.protocol import Scope
+from datasources.stores.protocol import Viewer
 from datasources.stores.visibility import (
     AllOf,
     AnyOf,
@@ -33,7 +33,7 @@ class Ownership:
     """For one query."""
 
     catalog: Catalog
-    scope: Scope
+    viewer: Viewer
     #: Whether a `where` that was written could raise an error that quotes a hidden value.
     may_quote_hidden: bool = field(default=False, init=False)
 
@@ -72,7 +72,7 @@ class Ownership:
                 written.append(self._write(part, relation, alias, at_scan))
                 continue
             where = write_condition(part.where, relation, alias, self.catalog)
-            refuse_guesses(relation, where.reads, self.scope)
+            refuse_guesses(relation, where.reads, self.viewer)
             if where.may_fail and any(not each.shown or each.hidden_keys for each in where.reads):
                 self.may_quote_hidden = True
             written.append(only_after(" AND ".join(written), where.sql) if where.may_fail else where.sql)
@@ -104,13 +104,13 @@ class Ownership:
         return f"{quote_name(alias, attribute.name)} OPERATOR(pg_catalog.@>) {quote_text(members)}"
 
     def _key_for(self, relation: Relation, attribute: Attribute) -> Any:
-        if not fits(self.scope.key, attribute.base_type.removeprefix("_")):
+        if not fits(self.viewer.key, attribute.base_type.removeprefix("_")):
             # Not Unavailable, which would pause the table for every tenant.
             raise Refused(
                 f"The tenant's key for this source has the wrong type for {relation.label}. "
                 "An administrator must correct it."
             )
-        return self.scope.key
+        return self.viewer.key
 
 
 def checked_at_scan(condition: str) -> str:

@@ -21,7 +21,7 @@ from datasources.stores.postgres.introspection import read_catalog, reading_cata
 from datasources.stores.postgres.overloads import avoid_overloads
 from datasources.stores.postgres.resolver import UnknownColumn, UnknownTable
 from datasources.stores.postgres.syntax import quote_name
-from datasources.stores.protocol import JSON_TYPES, Column, Finding, Limits, Rows, Sample, Scope, Sink, Table
+from datasources.stores.protocol import JSON_TYPES, Column, Finding, Limits, Rows, Sample, Sink, Table, Viewer
 from datasources.stores.shapes import SAMPLE_SIZE, shape_of
 from workspace.common.text import storable
 from workspace.runtime.stop import Stop
@@ -71,22 +71,22 @@ class PostgresStore:
         relations = self._catalog().relations
         return [_table(each, relations) for _, each in sorted(relations.items()) if not each.partition]
 
-    def guard(self, query: Any, scope: Scope) -> GuardedSql:
+    def guard(self, query: Any, viewer: Viewer) -> GuardedSql:
         if isinstance(query, Sample):
-            return replace(self.guard(self._sampling(query.table), scope), is_sample=True)
+            return replace(self.guard(self._sampling(query.table), viewer), is_sample=True)
         if not self._policy.owner:
             try:
-                self.check_key(scope.key)
+                self.check_key(viewer.key)
             except ValueError:
                 raise Refused("This tenant has no valid key for the source.") from None
         catalog = self._catalog()
         try:
-            return guard(query, scope, catalog)
+            return guard(query, viewer, catalog)
         except (UnknownTable, UnknownColumn, Unavailable) as error:
             if isinstance(error, UnknownTable) and not self._policy.owner:
                 raise
         # The table may have been created or altered since the catalog was read.
-        return guard(query, scope, self._catalog(max_age=0))
+        return guard(query, viewer, self._catalog(max_age=0))
 
     def execute(self, guarded: GuardedSql, limits: Limits, stop: Stop, into: Sink | None = None) -> Rows:
         if guarded.is_sample:
@@ -108,7 +108,7 @@ class PostgresStore:
                 if may_retry and error.sqlstate in (failures.UNDEFINED_COLUMN, failures.UNDEFINED_TABLE):
                     may_retry = False
                     if (catalog := self._catalog(max_age=0)) != guarded.catalog:
-                        guarded = guard(guarded.query, guarded.scope, catalog)
+                        guarded = guard(guarded.query, guarded.viewer, catalog)
                         continue
                 raise failures.explain(error, guarded, seconds) from None
 
@@ -154,10 +154,10 @@ class PostgresStore:
     ) -> Rows:
         settings = {
             "search_path": ", ".join(map(quote_name, (*guarded.catalog.search_path, "pg_temp"))),
-            "TimeZone": guarded.scope.timezone,
+            "TimeZone": guarded.viewer.timezone,
             # Zero would mean no limit.
             "statement_timeout": str(max(1, math.ceil(seconds * 1000))),
-            **self._policy.session_for(guarded.scope.key),
+            **self._policy.session_for(guarded.viewer.key),
         }
         patience = seconds + _GRACE_SECONDS
         with self._connections.transaction(settings, stop) as connection, wire.cancelling(connection, stop):

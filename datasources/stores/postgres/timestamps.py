@@ -8,7 +8,7 @@ from datasources.stores.postgres.catalog import Attribute, Relation
 from datasources.stores.postgres.printing import printed
 from datasources.stores.postgres.scopes import Bindings, TableUse
 from datasources.stores.postgres.syntax import Node, quote_name, quote_text, words
-from datasources.stores.protocol import Scope
+from datasources.stores.protocol import Viewer
 from workspace.common.zones import keeps_utc
 
 #: Where clocks change, stored times are not in the order of their moments. No change has been larger.
@@ -16,9 +16,9 @@ CLOCK_CHANGE = "1 day"
 _MIRRORED = {"<": ">", "<=": ">=", "=": "=", ">=": "<=", ">": "<"}
 
 
-def refuse_guesses(relation: Relation, read: Iterable[Attribute], scope: Scope) -> None:
+def refuse_guesses(relation: Relation, read: Iterable[Attribute], viewer: Viewer) -> None:
     unknown = next((each for each in read if each.has_unknown_zone), None)
-    if unknown and not keeps_utc(scope.timezone):
+    if unknown and not keeps_utc(viewer.timezone):
         what = (
             f"{relation.label}.{unknown.name}"
             if unknown.shown

@@ -7,7 +7,7 @@ import pytest
 from datasources.stores.errors import QueryFailed, Refused, Unavailable
 from datasources.stores.milvus import connection
 from datasources.stores.milvus.driver import DataType
-from datasources.stores.protocol import Limits, Sample, Scope
+from datasources.stores.protocol import Limits, Sample, Viewer
 from tests.support.toy_milvus import TEXT, WHOLE, ask, create
 from workspace.knowledge import embedding
 from workspace.runtime.stop import Stop, Stopped
@@ -72,7 +72,7 @@ def test_a_cancelled_step_gets_no_rows(store):
     stop = Stop()
     stop.set("cancelled")
     with pytest.raises(Stopped, match="cancelled"):
-        store.execute(store.guard(FAQS, Scope("acme")), Limits(), stop)
+        store.execute(store.guard(FAQS, Viewer("acme")), Limits(), stop)
 
 
 def test_an_unreachable_server_is_unavailable_and_no_password_shows(open_store, closed_port, monkeypatch):

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from datasources.stores.errors import Refused
-from datasources.stores.protocol import Sample, Scope
+from datasources.stores.protocol import Sample, Viewer
 from tests.support.toy_mongo import ask
 
 JOIN = {"$lookup": {"from": "sites", "localField": "_id", "foreignField": "_id", "as": "s"}}
@@ -128,5 +128,5 @@ def test_following_names_takes_no_longer_than_the_query_is_long(store):
     long_path = [{"$match": {"a." * 90_000 + "a": 1}}]
     started = time.process_time()
     for pipeline in (doubling, long_path):
-        store.guard({"collection": "sites", "pipeline": pipeline}, Scope(1))
+        store.guard({"collection": "sites", "pipeline": pipeline}, Viewer(1))
     assert time.process_time() - started < 2

@@ -7,7 +7,7 @@ from pymongo.errors import OperationFailure
 
 from datasources.stores.errors import QueryFailed, Unavailable
 from datasources.stores.mongo.failures import translated
-from datasources.stores.protocol import Limits, Scope
+from datasources.stores.protocol import Limits, Viewer
 from tests.support.replica_set import replica_set
 from tests.support.toy_mongo import ask
 from workspace.runtime.stop import Stop, Stopped
@@ -38,7 +38,7 @@ def test_a_query_waits_for_a_primary(cluster, open_store):
     with pytest.raises(Unavailable, match="no primary"):
         ask(store, THINGS, 1, Limits(seconds=0.3))
     with pytest.raises(Stopped):
-        store.execute(store.guard(THINGS, Scope(1)), Limits(), Stop(0.2))
+        store.execute(store.guard(THINGS, Viewer(1)), Limits(), Stop(0.2))
     assert ask(store, THINGS, 1).rows == [[1, 1]]
 
 

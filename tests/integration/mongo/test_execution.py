@@ -10,7 +10,7 @@ from bson import Decimal128, ObjectId
 
 from datasources.stores.errors import QueryFailed, Refused, Unavailable
 from datasources.stores.mongo import results
-from datasources.stores.protocol import Limits, Scope
+from datasources.stores.protocol import Limits, Viewer
 from tests.support.toy_mongo import ask
 from tests.support.waiting import eventually
 from workspace.runtime.stop import Stop, Stopped
@@ -108,7 +108,7 @@ def test_the_time_cap_ends_the_query_on_the_server(holding, database):
 def test_cancelling_ends_the_query_on_the_server(holding, database):
     store, stop = holding({"_id": 1}), Stop()
     with ThreadPoolExecutor(1) as worker:
-        answer = worker.submit(store.execute, store.guard(ENDLESS, Scope(1)), Limits(seconds=90), stop)
+        answer = worker.submit(store.execute, store.guard(ENDLESS, Viewer(1)), Limits(seconds=90), stop)
         eventually(lambda: running(database))
         stop.set("cancelled")
         eventually(lambda: not running(database))
@@ -120,7 +120,7 @@ def test_cancelling_ends_the_query_on_the_server(holding, database):
 def test_a_steps_deadline_is_not_blamed_on_the_query(holding):
     store = holding({"_id": 1})
     with pytest.raises(Stopped):
-        store.execute(store.guard(ENDLESS, Scope(1)), Limits(), Stop(0.2))
+        store.execute(store.guard(ENDLESS, Viewer(1)), Limits(), Stop(0.2))
 
 
 def test_an_unreachable_server_is_unavailable_and_no_password_shows(open_store, closed_port):

@@ -7,6 +7,7 @@ from config.ops.console.drafts import as_yaml
 from datasources.stores.drafting.drafter import draft_policy
 from datasources.stores.executor import run_query
 from datasources.stores.kinds import kind_of, survey_class
+from datasources.stores.scopes import scope_of
 from tests.support import fieldhand
 from tests.support.databases import scratch_database
 from tests.support.toy_postgres import execute
@@ -49,7 +50,7 @@ def declaring(applying):
 
 
 def asked(query, tenant="t0"):
-    return run_query(operator_of(get_tenant(tenant)), "app", query)
+    return run_query(scope_of(operator_of(get_tenant(tenant)), "app"), query)
 
 
 def drafted(url, tenant_column=None):

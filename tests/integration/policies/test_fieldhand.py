@@ -12,6 +12,7 @@ from agents.evals.exam.rehearsal import Rehearsal
 from agents.harness.results import Found
 from config.ops.exams.file import ExamFile
 from datasources.stores.executor import run_query
+from datasources.stores.scopes import scope_of
 from datasources.stores.values import to_json
 from tests.support import fieldhand
 from workspace.runtime.stop import Stop
@@ -36,7 +37,7 @@ def by_hand(fieldhand_url, applying, monkeypatch):
 
 def test_plain_queries_give_revenue_and_jobs_completed(by_hand):
     for plain, in_full in fieldhand.FIGURES.values():
-        assert run_query(Member.objects.get(), "fieldhand", plain).rows == by_hand(
+        assert run_query(scope_of(Member.objects.get(), "fieldhand"), plain).rows == by_hand(
             in_full, [fieldhand.account(1)]
         )
 

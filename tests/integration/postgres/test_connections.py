@@ -9,7 +9,7 @@ from psycopg.conninfo import make_conninfo
 from config.ops.processes.children import free_port
 from datasources.stores.errors import QueryFailed, Unavailable
 from datasources.stores.postgres import connections
-from datasources.stores.protocol import Limits, Scope
+from datasources.stores.protocol import Limits, Viewer
 from tests.support.pgbouncer import pgbouncer
 from tests.support.toy_postgres import ask, difference, execute, toy_cases, toy_policy
 from workspace.runtime.stop import Stop, Stopped
@@ -33,7 +33,7 @@ def is_running(url):
 def test_stopping_cancels_the_query_on_the_server(store, toy_url):
     stop = Stop()
     with ThreadPoolExecutor(1) as worker:
-        running = worker.submit(store.execute, store.guard(ENDLESS, Scope(1)), Limits(), stop)
+        running = worker.submit(store.execute, store.guard(ENDLESS, Viewer(1)), Limits(), stop)
         wait_until(lambda: is_running(toy_url))
         stop.set("cancelled by the user")
         with pytest.raises(Stopped, match="cancelled by the user"):
@@ -44,7 +44,7 @@ def test_stopping_cancels_the_query_on_the_server(store, toy_url):
 
 def test_the_steps_deadline_ends_the_query(store):
     with pytest.raises(Stopped, match="time limit"):
-        store.execute(store.guard(ENDLESS, Scope(1)), Limits(seconds=600), Stop(0.1))
+        store.execute(store.guard(ENDLESS, Viewer(1)), Limits(seconds=600), Stop(0.1))
 
 
 def test_threads_share_a_store_without_sharing_a_tenant(store):
@@ -142,5 +142,5 @@ def test_pgbouncer_in_transaction_mode(bouncer_url, oracles, open_store):
         if case["expect"] == "same_as_single_tenant":
             assert difference(store, oracles[1], case["query"], 1) is None
     with pytest.raises(QueryFailed):
-        store.execute(store.guard(ENDLESS, Scope(1, "Asia/Tokyo")), Limits(seconds=0.05), Stop())
+        store.execute(store.guard(ENDLESS, Viewer(1, "Asia/Tokyo")), Limits(seconds=0.05), Stop())
     assert settings() == before

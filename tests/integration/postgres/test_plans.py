@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from datasources.stores.postgres.fetching import bounded
-from datasources.stores.protocol import Limits, Scope
+from datasources.stores.protocol import Limits, Viewer
 from tests.support.databases import scratch_database
 from tests.support.toy_postgres import execute
 
@@ -57,7 +57,7 @@ def large_url(postgres_url):
     ],
 )
 def test_no_table_is_scanned_whole(large_url, open_store, query):
-    sql = bounded(open_store(large_url, tables=TABLES).guard(query, Scope(1)), Limits())
+    sql = bounded(open_store(large_url, tables=TABLES).guard(query, Viewer(1)), Limits())
     with psycopg.connect(large_url) as connection:
         plan = [line for (line,) in connection.execute(f"EXPLAIN ANALYZE {sql}")]
     assert not [line for line in plan if "Seq Scan" in line and "never executed" not in line], "\n".join(plan)

@@ -133,7 +133,7 @@ def test_an_owner_policy_that_hides_columns_of_a_misspelt_table_fails_closed(url
 def test_a_dotted_name_in_public_does_not_borrow_a_rule(url, open_store):
     execute(url, 'CREATE SCHEMA other; CREATE TABLE other.t (n int); CREATE TABLE "other.t" (n int)')
     store = open_store(url, tables={"other.t": {"shared": True}})
-    assert store.guard("TABLE other.t", source.Scope(1)).tables == {"other.t"}
+    assert store.guard("TABLE other.t", source.Viewer(1)).tables == {"other.t"}
     with pytest.raises(Refused):
         ask(store, 'TABLE "other.t"')
 

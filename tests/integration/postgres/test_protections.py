@@ -18,7 +18,7 @@ from datasources.stores.postgres import (
     timestamps,
     vetting,
 )
-from datasources.stores.protocol import Limits, Scope
+from datasources.stores.protocol import Limits, Viewer
 from tests.support.random_queries.postgres import Generator
 from tests.support.toy_postgres import ask, difference, execute, toy_policy
 from workspace.runtime.stop import Stop
@@ -138,7 +138,7 @@ def test_a_splice_that_goes_astray_is_refused(store, monkeypatch):
 def test_a_failing_constant_fails_whatever_other_tenants_hold(store):
     def fails(rent, **changes):
         failing = "to_date('x', 'YYYY') IS NULL"
-        guarded = store.guard(f"SELECT 1 FROM units WHERE (rent = {rent} AND {failing}) OR id < 0", Scope(1))
+        guarded = store.guard(f"SELECT 1 FROM units WHERE (rent = {rent} AND {failing}) OR id < 0", Viewer(1))
         try:
             store.execute(replace(guarded, **changes), Limits(), Stop())
         except QueryFailed:
@@ -164,4 +164,4 @@ def test_the_transaction_is_read_only_even_for_a_vouched_function(url, open_stor
 def test_the_protocol_admits_one_statement_even_past_the_guard(store):
     stacked = "SELECT 1) a) b; COMMIT; DELETE FROM events; SELECT * FROM (SELECT * FROM (SELECT 1"
     with pytest.raises(QueryFailed, match="multiple commands"):
-        store.execute(replace(store.guard("SELECT 1", Scope(1)), sql=stacked), Limits(), Stop())
+        store.execute(replace(store.guard("SELECT 1", Viewer(1)), sql=stacked), Limits(), Stop())

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from datasources.stores.errors import QueryFailed, Refused
-from datasources.stores.protocol import Limits, Scope
+from datasources.stores.protocol import Limits, Viewer
 from tests.support.toy_postgres import ask
 from workspace.runtime.stop import Stop
 
@@ -52,7 +52,7 @@ def test_values_lose_nothing(store, expression, value):
 
 def test_times_are_in_the_tenants_zone(store):
     query = "SELECT t, t::date FROM (SELECT timestamptz '2025-01-01 02:00Z' AS t) x"
-    rows = store.execute(store.guard(query, Scope(1, "America/Chicago")), Limits(), Stop()).rows
+    rows = store.execute(store.guard(query, Viewer(1, "America/Chicago")), Limits(), Stop()).rows
     assert rows == [["2024-12-31T20:00:00-06:00", "2024-12-31"]]
 
 

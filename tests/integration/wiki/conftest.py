@@ -7,10 +7,10 @@ from agents.wiki.building import build_catalog, reader_of
 from agents.wiki.first_use import look_up
 from agents.wiki.outline import outline_of
 from datasources.stores import kinds
-from datasources.stores.executor import accesses_of
 from datasources.stores.models import Source
+from datasources.stores.scopes import scopes_of
 from tests.support.databases import scratch_database
-from workspace.tenants.actions import get_tenant
+from workspace.tenants.actions import get_tenant, operator_of
 
 
 class Wiki:
@@ -37,15 +37,15 @@ class Wiki:
         kinds.close_all()  # An open store keeps its catalog for some seconds.
         build_catalog(Source.objects.get())
 
-    def accesses(self, slug="acme"):
-        return accesses_of(get_tenant(slug))
+    def scopes(self, slug="acme"):
+        return scopes_of(operator_of(get_tenant(slug)))
 
     def reader(self, slug="acme"):
-        return reader_of(get_tenant(slug).pk, self.accesses(slug))
+        return reader_of(get_tenant(slug).pk, self.scopes(slug))
 
     def page(self, table, slug="acme"):
         reader = self.reader(slug)
-        look_up(self.accesses(slug), outline_of(reader).unsampled, seconds=30)
+        look_up(self.scopes(slug), outline_of(reader).unsampled, seconds=30)
         return reader.read(table)[1]
 
 

@@ -59,11 +59,11 @@ def test_a_locked_table_delays_one_look_by_a_moment_and_upkeep_completes_it(wiki
     wiki.sql(PARTIES)
     wiki.apply(tables=RULES)
     monkeypatch.setattr(first_use, "TABLE_SECONDS", 1)
-    reader, accesses = wiki.reader(), wiki.accesses()
+    reader, scopes = wiki.reader(), wiki.scopes()
     with psycopg.connect(wiki.url) as locking:
         locking.execute("LOCK parties")
         started = time.monotonic()
-        first_use.look_up(accesses, outline_of(reader).unsampled, seconds=0.1)
+        first_use.look_up(scopes, outline_of(reader).unsampled, seconds=0.1)
         assert time.monotonic() - started < 0.9
         assert '"done"' in wiki.page("visits")
         assert "PH" not in wiki.page("parties")

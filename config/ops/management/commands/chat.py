@@ -9,7 +9,6 @@ from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand, acting_member, add_member_arguments
 from config.ops.processes.services import services
 from config.ops.processes.serving import web_url
-from workspace.db.statements import release_connection
 from workspace.tenants import actions
 from workspace.tenants.models import Tenant
 
@@ -35,7 +34,6 @@ class Command(OpsCommand):
         with services("postgres"):
             member = acting_member(options | {"tenant": options["tenant"] or _the_only_tenant()})
             token = actions.issue_token(member, timedelta(days=1))
-            release_connection()
             try:
                 chat(url, token, conversation)
             finally:

@@ -7,6 +7,7 @@ from agents.chat.terminal.view import show_rows
 from config.ops.management.base import OpsCommand, acting_member, add_member_arguments
 from config.ops.processes.services import demo_stores, services
 from datasources.stores.executor import run_query
+from datasources.stores.scopes import scope_of
 
 
 class Command(OpsCommand):
@@ -21,7 +22,7 @@ class Command(OpsCommand):
     def handle(self, *args: Any, source: str, query: str, **options: Any) -> None:
         query = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if query == "-" else query
         with services("postgres", *demo_stores()):
-            rows = run_query(acting_member(options), source, query)
+            rows = run_query(scope_of(acting_member(options), source), query)
         if options["json"]:
             print(json.dumps(vars(rows)))
         else:

@@ -12,14 +12,14 @@ from config.ops.console.text_files import files_under, read_text
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
 from config.ops.processes.services import demo_stores, services
-from datasources.stores.executor import accesses_of
 from datasources.stores.models import Source
+from datasources.stores.scopes import scopes_of
 from workspace.common.errors import Problem
 from workspace.common.text import counted, printable, shorten
 from workspace.knowledge import actions, ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
-from workspace.tenants.actions import get_tenant
+from workspace.tenants.actions import get_tenant, operator_of
 from workspace.tenants.models import Tenant
 
 MODEL_SECONDS = 120
@@ -102,7 +102,9 @@ class Command(OpsCommand):
             print(printable(path))
 
     def _show(self, tenant: Tenant | None, path: str, **_: Any) -> None:
-        print(printable(read_page(_reader(tenant), accesses_of(tenant) if tenant else [], path)[1]))
+        print(
+            printable(read_page(_reader(tenant), scopes_of(operator_of(tenant)) if tenant else [], path)[1])
+        )
 
     def _search(self, tenant: Tenant | None, question: str, **_: Any) -> None:
         asked = Question.embedded(question, MODEL_SECONDS)
@@ -114,5 +116,5 @@ class Command(OpsCommand):
 
 def _reader(tenant: Tenant | None) -> Reader:
     if tenant:
-        return reader_of(tenant.pk, accesses_of(tenant))
+        return reader_of(tenant.pk, scopes_of(operator_of(tenant)))
     return Reader(0, tuple(source.epoch.hex for source in Source.objects.all()))

@@ -4,7 +4,7 @@ import uuid
 from channels.layers import get_channel_layer
 
 from agents.harness.events import EventType
-from agents.runs.durability import waking
+from agents.runs.durability import listeners
 from config import addresses
 from tests.support.waiting import eventually
 from workspace.runtime import background
@@ -22,9 +22,9 @@ def test_a_burst_of_progress_gets_a_wake_up_at_each_end_and_text_gets_its_own(se
     async def burst():
         """On the loop, so that nothing is sent until all of it has been written."""
         for _ in range(50):
-            waking.wake_listeners(conversation, [EventType.CLONE, EventType.TOOL_CALL])
+            listeners.wake_listeners(conversation, [EventType.CLONE, EventType.TOOL_CALL])
         for _ in range(3):
-            waking.wake_listeners(conversation, [EventType.CLONE, EventType.TEXT])
+            listeners.wake_listeners(conversation, [EventType.CLONE, EventType.TEXT])
 
     async def count_after_a_marker():
         await layer.group_send(conversation.hex, {"marker": True})
@@ -37,7 +37,7 @@ def test_a_burst_of_progress_gets_a_wake_up_at_each_end_and_text_gets_its_own(se
         eventually(lambda: background.submit(layer.group_send(conversation.hex, {"marker": 0})) and heard)
         background.submit(burst()).result()
         eventually(lambda: sum("marker" not in message for message in heard) >= 5)
-        eventually(lambda: conversation not in waking._recent)
+        eventually(lambda: conversation not in listeners._written_since_waking)
         assert background.submit(count_after_a_marker()).result(30) == 2 + 3
     finally:
         listening.cancel()

@@ -1,20 +1,9 @@
+"""Mends a tool call's arguments where their meaning is plain."""
+
 import contextlib
 import json
 import re
-from dataclasses import replace
 from typing import Any
-
-from agents.harness.middleware.base import Middleware, RunTool
-from agents.harness.tools import ToolCall, ToolOutcome
-
-
-class Coercion(Middleware):
-    """Mends arguments whose meaning is plain: JSON in a string, "5" for 5, one item for a list of one."""
-
-    def tool(self, call: ToolCall, proceed: RunTool) -> ToolOutcome:
-        return proceed(
-            replace(call, arguments=coerced(call.arguments, self.context.toolbox.schema(call.name)))
-        )
 
 
 def coerced(value: Any, schema: Any) -> Any:

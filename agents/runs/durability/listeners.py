@@ -16,8 +16,8 @@ logger = logging.getLogger(__name__)
 GAP_SECONDS = 0.1
 _PROGRESS = {EventType.CLONE, EventType.TOOL_CALL, EventType.TOOL_RESULT, EventType.RESEARCH}
 _lock = threading.Lock()
-#: The conversations that were woken within the gap, and whether more has been written since.
-_recent: dict[UUID, bool] = {}
+#: Has only the conversations that were woken within the gap.
+_written_since_waking: dict[UUID, bool] = {}
 
 
 def wake_listeners(conversation_id: UUID, events: Iterable[EventType]) -> None:
@@ -25,8 +25,9 @@ def wake_listeners(conversation_id: UUID, events: Iterable[EventType]) -> None:
         background.submit(_send(conversation_id))
         return
     with _lock:
-        is_recent = _recent[conversation_id] = conversation_id in _recent
-    if not is_recent:
+        was_just_woken = conversation_id in _written_since_waking
+        _written_since_waking[conversation_id] = was_just_woken
+    if not was_just_woken:
         background.submit(_send_until_quiet(conversation_id))
 
 
@@ -35,9 +36,9 @@ async def _send_until_quiet(conversation_id: UUID) -> None:
         await _send(conversation_id)
         await asyncio.sleep(GAP_SECONDS)
         with _lock:
-            if not _recent.pop(conversation_id):
+            if not _written_since_waking.pop(conversation_id):
                 return
-            _recent[conversation_id] = False
+            _written_since_waking[conversation_id] = False
 
 
 async def _send(conversation_id: UUID) -> None:
