@@ -9,7 +9,7 @@ from typing import Any
 
 from agents.harness.figures import check
 from agents.harness.results import Result
-from datasources.stores.provenance import provenance_of
+from datasources.stores.kinds import KINDS, store_class
 
 ANSWERS = Path(__file__).parent.parent / "tests/data/figures/answers.jsonl"
 
@@ -51,7 +51,9 @@ def score(cases: list[dict[str, Any]]) -> Score:
 
 
 def _result(item: dict[str, Any]) -> Result:
-    return Result(**item, provenance=provenance_of(item["source"], item["query"], item["columns"]))
+    if item["source"] not in KINDS:
+        return Result(**item)
+    return Result(**item, provenance=store_class(item["source"]).provenance(item["query"], item["columns"]))
 
 
 def _core(text: str) -> str:

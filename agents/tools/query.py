@@ -7,7 +7,7 @@ from agents.harness.results import Found
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.executor import run_query
-from datasources.stores.provenance import provenance_of
+from datasources.stores.kinds import store_class
 from datasources.stores.scopes import scope_of
 from workspace.common.errors import Forbidden
 from workspace.runtime.stop import Stop
@@ -61,7 +61,7 @@ class Query(Tool[QueryArguments]):
         """Raises NotFound, a StoreError or Stopped."""
         scope = scope_of(self._member, source)
         rows = run_query(scope, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id)
-        provenance = provenance_of(scope.source.kind, query, rows.columns)
+        provenance = store_class(scope.source.kind).provenance(query, rows.columns)
         return Found(source=source, query=query, provenance=provenance, **vars(rows))
 
     def _allowed(self, source: str) -> str:

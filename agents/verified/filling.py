@@ -6,6 +6,7 @@ A value is a date, a number or one of the listed choices, so nothing that a user
 import json
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
@@ -16,56 +17,55 @@ from agents.harness.results import Result, unpadded
 from agents.verified.entries import PLACEHOLDER, Entry
 from agents.verified.matching import Value
 from agents.verified.periods import Period
+from datasources.stores.kinds import store_class
+from datasources.stores.protocol import Store
 from workspace.common.errors import Problem
 
 SHOWN_ROWS = 50
 _SENTENCE_END = re.compile(r"((?<=[.!?:])\s+|\n+)")
 
 
-def filled_query(query: Any, values: Mapping[str, Value], zone: str) -> Any:
+def filled_query(kind: str, query: Any, values: Mapping[str, Value], zone: str) -> Any:
+    """A placeholder that is a whole string becomes a value. One inside a text becomes the store's literal."""
+    store = store_class(kind)
+
     def value_of(slot: re.Match[str]) -> datetime | str | int:
-        value = values[slot[1]]
-        return (
-            datetime.combine(getattr(value, slot[2]), time(), ZoneInfo(zone))
-            if isinstance(value, Period)
-            else value
-        )
+        if isinstance(value := values[slot[1]], Period):
+            return datetime.combine(getattr(value, slot[2]), time(), ZoneInfo(zone))
+        return value
 
     def literal(slot: re.Match[str]) -> str:
         if slot[1] not in values:
             return slot[0]
-        if isinstance(value := value_of(slot), int):
-            return str(value)
-        text = value if isinstance(value, str) else value.isoformat()
-        return (
-            "'" + text.replace("'", "''") + "'"
-            if isinstance(query, str)
-            else json.dumps(text, ensure_ascii=False)
-        )
+        return str(value) if isinstance(value := value_of(slot), int) else store.literal(value)
 
-    def fill(text: str) -> Any:
-        if (slot := PLACEHOLDER.fullmatch(text)) and slot[1] in values:
-            return value.isoformat() if isinstance(value := value_of(slot), datetime) else value
-        return PLACEHOLDER.sub(literal, text)
-
-    def walk(node: Any) -> Any:
+    def fill(node: Any) -> Any:
         if isinstance(node, list):
-            return list(map(walk, node))
+            return list(map(fill, node))
         if isinstance(node, dict):
-            return {key: walk(item) for key, item in node.items()}
-        return fill(node) if isinstance(node, str) else node
+            return {key: fill(item) for key, item in node.items()}
+        if not isinstance(node, str):
+            return node
+        if (slot := PLACEHOLDER.fullmatch(node)) and slot[1] in values:
+            return value.isoformat() if isinstance(value := value_of(slot), datetime) else value
+        return PLACEHOLDER.sub(literal, node)
 
-    return walk(with_typed_dates(query, [name for name in values if isinstance(values[name], Period)]))
+    if isinstance(query, str):
+        with suppress(ValueError):  # An object may have been written as JSON text.
+            query = json.loads(query)
+    return fill(with_typed_times(store, query, [name for name in values if isinstance(values[name], Period)]))
 
 
-def with_typed_dates(query: Any, periods: Collection[str]) -> Any:
-    """In a pipeline, an end of a period stands for a date, which a plain string never matches."""
-    if isinstance(query, list):
-        return [with_typed_dates(item, periods) for item in query]
-    if isinstance(query, dict) and "$date" not in query:
-        return {key: with_typed_dates(item, periods) for key, item in query.items()}
-    is_date = isinstance(query, str) and (slot := PLACEHOLDER.fullmatch(query)) and slot[1] in periods
-    return {"$date": query} if is_date else query
+def with_typed_times(store: type[Store], node: Any, periods: Collection[str]) -> Any:
+    """Writes each end of a period as the store writes a time, unless the query's author already has."""
+    if isinstance(node, list):
+        return [with_typed_times(store, item, periods) for item in node]
+    if isinstance(node, dict):
+        if any(store.time_value(item) == node for item in node.values()):
+            return node
+        return {key: with_typed_times(store, item, periods) for key, item in node.items()}
+    is_time = isinstance(node, str) and (slot := PLACEHOLDER.fullmatch(node)) and slot[1] in periods
+    return store.time_value(node) if is_time else node
 
 
 def has_rows(entry: Entry, results: Mapping[str, Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,10 +10,11 @@ from django.db.models import F, Q, QuerySet
 
 from agents.harness.blocks import block
 from agents.verified.entries import Entry, Parameter
-from agents.verified.filling import with_typed_dates
+from agents.verified.filling import with_typed_times
 from agents.verified.matching import Pattern
 from agents.verified.models import VerifiedQuery
 from datasources.stores.executor import run_query
+from datasources.stores.kinds import store_class
 from datasources.stores.scopes import scope_of
 from workspace.db.compiled import compiled
 from workspace.runtime.stop import Stop
@@ -60,9 +61,12 @@ def choices_of(member: Member, stop: Stop, parameter: Parameter) -> Sequence[str
     return kept[1]
 
 
-def examples(patterns: Sequence[Pattern], sources: Collection[str], question: str) -> dict[str, str]:
-    """Blocks for a model, by name: the verified queries that are most like the question."""
-    usable = [pattern for pattern in patterns if pattern.entry.sources <= set(sources)]
+def examples(patterns: Sequence[Pattern], kinds: Mapping[str, str], question: str) -> dict[str, str]:
+    """Blocks for a model, by name: the verified queries that are most like the question.
+
+    `kinds` has the kind of each source that the model may query.
+    """
+    usable = [pattern for pattern in patterns if pattern.entry.sources <= kinds.keys()]
     scores = {pattern: pattern.likeness(question) for pattern in usable}
     blocks = {}
     for pattern in sorted((each for each in usable if scores[each] > 0.5), key=lambda each: -scores[each])[
@@ -70,7 +74,10 @@ def examples(patterns: Sequence[Pattern], sources: Collection[str], question: st
     ]:
         periods = [name for name, each in pattern.entry.parameters.items() if each.type == "period"]
         queries = (
-            json.dumps(with_typed_dates(each.model_dump(), periods), ensure_ascii=False)
+            json.dumps(
+                with_typed_times(store_class(kinds[each.source]), each.model_dump(), periods),
+                ensure_ascii=False,
+            )
             for each in pattern.entry.queries.values()
         )
         if len(text := "\n".join([pattern.entry.question, *queries])) <= EXAMPLE_CHARS:

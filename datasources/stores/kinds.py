@@ -1,6 +1,7 @@
 """The kinds of store, and each source's one open instance per process."""
 
 import threading
+from typing import NamedTuple
 from uuid import UUID
 
 from django.utils.module_loading import import_string
@@ -12,35 +13,37 @@ from datasources.stores.protocol import Store
 from datasources.stores.survey.protocol import Survey
 from workspace.tenants.secrets import Undecryptable, unseal
 
-# By name, so that a driver is imported only where a source needs it.
+
+class Kind(NamedTuple):
+    #: Dotted paths in this package, so that a driver is imported only where a source needs it.
+    store: str
+    survey: str
+    #: `descant connect` takes a URL with one of these for this kind.
+    schemes: tuple[str, ...]
+
+
 KINDS = {
-    "postgres": "datasources.stores.postgres.source.PostgresStore",
-    "mongo": "datasources.stores.mongo.source.MongoStore",
-    "milvus": "datasources.stores.milvus.source.MilvusStore",
+    "postgres": Kind(
+        "postgres.source.PostgresStore",
+        "postgres.survey.PostgresSurvey",
+        ("postgresql", "postgres", "postgis"),
+    ),
+    "mongo": Kind("mongo.source.MongoStore", "mongo.survey.MongoSurvey", ("mongodb", "mongodb+srv")),
+    "milvus": Kind("milvus.source.MilvusStore", "milvus.survey.MilvusSurvey", ("http", "https")),
 }
-SURVEYS = {
-    "postgres": "datasources.stores.postgres.survey.PostgresSurvey",
-    "mongo": "datasources.stores.mongo.survey.MongoSurvey",
-    "milvus": "datasources.stores.milvus.survey.MilvusSurvey",
-}
-#: The kind that `descant connect` takes a URL for.
-SCHEMES = {
-    **dict.fromkeys(("postgresql", "postgres", "postgis"), "postgres"),
-    **dict.fromkeys(("mongodb", "mongodb+srv"), "mongo"),
-    **dict.fromkeys(("http", "https"), "milvus"),
-}
+SCHEMES = {scheme: name for name, kind in KINDS.items() for scheme in kind.schemes}
 
 _lock = threading.Lock()
 _open: dict[str, tuple[UUID, Store]] = {}
 
 
 def store_class(kind: str) -> type[Store]:
-    found: type[Store] = import_string(KINDS[kind])
+    found: type[Store] = import_string(f"datasources.stores.{KINDS[kind].store}")
     return found
 
 
 def survey_class(kind: str) -> type[Survey]:
-    found: type[Survey] = import_string(SURVEYS[kind])
+    found: type[Survey] = import_string(f"datasources.stores.{KINDS[kind].survey}")
     return found
 
 

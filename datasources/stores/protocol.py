@@ -1,10 +1,13 @@
-"""What a kind of store must provide. Only the executor calls it."""
+"""What a kind of store must provide. Only the executor runs queries through it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 from datasources.stores.policy import Policy
+from workspace.common.provenance import Origin, Provenance
 from workspace.runtime.stop import Stop
 
 JSON_TYPES = ("json", "jsonb")
@@ -110,33 +113,68 @@ class Streaming(Protocol):
         """As `execute`, but `limits.bytes` is for each row. Returns whether rows were left behind."""
 
 
-class Store(Protocol):
-    """One source's connections and guard. An instance is shared by all threads of a process."""
+class Store(ABC):
+    """One source's connections and guard. An instance is shared by all threads of a process.
+
+    The static methods know the kind's query language, and need no connection.
+    """
 
     #: How to write a query for this kind, for a model that sees nothing else.
     query_help: ClassVar[str]
 
+    @abstractmethod
     def __init__(self, url: str, policy: Policy) -> None:
         """Connects to nothing. Raises PolicyError for a URL or rule that this kind can't use."""
 
+    @staticmethod
+    @abstractmethod
+    def literal(value: str | datetime) -> str:
+        """The value, quoted so that it can stand in a query's text."""
+
+    @staticmethod
+    def time_value(text: str) -> Any:
+        """A time in ISO 8601, as a value in a query that is an object."""
+        return text
+
+    @staticmethod
+    @abstractmethod
+    def trace(query: Any, columns: list[str]) -> Provenance:
+        """Which cells of the result came from data, and which from the query's author, as in `SELECT 900`."""
+
+    @classmethod
+    def provenance(cls, query: Any, columns: list[str]) -> Provenance:
+        """As `trace`. Nothing counts as data in a query that it fails to follow."""
+        try:
+            return cls.trace(query, columns)
+        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+            unknown = Origin(opaque=True)
+            return Provenance.of([unknown] * len(columns), unknown)
+
+    @abstractmethod
     def check_key(self, key: Any) -> None:
         """Raises ValueError unless `key` can name a tenant in this kind of store."""
 
+    @abstractmethod
     def key_as_text(self, key: Any) -> str:
         """The same for any two keys that mark the same rows, such as 7 and "7"."""
 
+    @abstractmethod
     def tables(self) -> list[Table]:
         """The visible tables, without hidden columns or keys that touch anything invisible."""
 
+    @abstractmethod
     def guard(self, query: Any, viewer: Viewer) -> Guarded:
         """Raises Refused. May read the catalog, and so raise Unavailable."""
 
+    @abstractmethod
     def execute(self, guarded: Any, limits: Limits, stop: Stop) -> Rows:
         """Raises a StoreError, or Stopped once it has cancelled the query on the server."""
 
+    @abstractmethod
     def diagnose(self) -> list[Finding]:
         """Whether the policy matches the schema and the credentials are read-only."""
 
+    @abstractmethod
     def close(self) -> None: ...
 
 

@@ -86,7 +86,8 @@ def brief(
         briefing.add({f"kind:{scope.source.kind}": basics.about_kind(scope.source.kind) for scope in scopes})
         sources = basics.about_sources(scopes)
         briefing.add({f"source:{name}": text for name, text in sources.items()})
-        briefing.add(examples(patterns_of(run.tenant_id), sources, run.question))
+        kinds = {scope.source.name: scope.source.kind for scope in scopes}
+        briefing.add(examples(patterns_of(run.tenant_id), kinds, run.question))
         question = embedding.result()
         reader = reader_of(run.member.tenant_id, scopes)
         _add_pages(briefing, reader, scopes, question, share)

@@ -51,7 +51,7 @@ def opening(run: Run, scopes: Sequence[Scope], goal: str) -> Opening:
     shared = _shared(run, scopes)
     pages = _own_pages(goal, reader_of(run.tenant_id, scopes), scopes, shared)
     own = [
-        *examples(shared.patterns, [each.source.name for each in scopes], goal).values(),
+        *examples(shared.patterns, {each.source.name: each.source.kind for each in scopes}, goal).values(),
         *map(str, pages),
     ]
     message = from_user(shared.text, "\n".join([*own, basics.about_now(run.member, run.created_at)]), goal)

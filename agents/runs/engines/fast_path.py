@@ -20,7 +20,7 @@ from agents.tools.query import Query
 from agents.verified import filling, library
 from agents.verified.matching import Pattern, Value
 from datasources.stores.errors import StoreError
-from datasources.stores.scopes import scopes_of
+from datasources.stores.scopes import scope_of, scopes_of
 from workspace.common.errors import Problem
 from workspace.files.reading import Files
 from workspace.knowledge import recall
@@ -43,10 +43,8 @@ def answer(lease: Lease, results: StepResults) -> bool:
         query = Query(run.member, run.id, lease.stop, settings.DESCANT_RESULT_ROWS)
         found, timings = {}, {}
         for name, each in pattern.entry.queries.items():
-            started, filled = (
-                time.monotonic(),
-                filling.filled_query(each.query, values, run.member.tenant.timezone),
-            )
+            started, kind = time.monotonic(), scope_of(run.member, each.source).source.kind
+            filled = filling.filled_query(kind, each.query, values, run.member.tenant.timezone)
             found[name] = query.found(each.source, filled)
             timings[name] = round((time.monotonic() - started) * 1000)
         if not (filling.has_rows(pattern.entry, found) or pattern.entry.empty):

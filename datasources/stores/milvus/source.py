@@ -2,10 +2,11 @@
 
 import asyncio
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from datasources.stores.errors import QueryFailed, Refused
-from datasources.stores.milvus import diagnosis, guard, rules, tenancy
+from datasources.stores.milvus import diagnosis, guard, rules, tenancy, tokens
 from datasources.stores.milvus.catalog import Catalog
 from datasources.stores.milvus.conditions import Condition, joined, written
 from datasources.stores.milvus.connection import Connection, wait_for
@@ -21,10 +22,12 @@ from datasources.stores.protocol import (
     Limits,
     Rows,
     Sample,
+    Store,
     Table,
     Viewer,
 )
 from datasources.stores.shapes import SAMPLE_SIZE, shape_of
+from workspace.common.provenance import Provenance
 from workspace.knowledge import embedding
 from workspace.runtime.stop import Stop
 
@@ -37,7 +40,7 @@ class Guarded(guard.Request):
     is_sample: bool = False
 
 
-class MilvusStore:
+class MilvusStore(Store):
     query_help = (
         f"A query is an object: {guard.EXAMPLE}. Only `collection` is required. With `text`, the rows closest in "
         "meaning come first, with a `distance`; without it, you get the rows that match `filter`, in no set order. "
@@ -52,6 +55,14 @@ class MilvusStore:
         self._policy, self._connection = policy, Connection(url)
         self._catalog = Catalog(self._connection, policy)
         rules.check_policy(policy)
+
+    @staticmethod
+    def literal(value: str | datetime) -> str:
+        return tokens.literal(value if isinstance(value, str) else value.isoformat())
+
+    @staticmethod
+    def trace(query: Any, columns: list[str]) -> Provenance:
+        return Provenance()  # A query can only name stored fields, so every cell is data.
 
     def check_key(self, key: Any) -> None:
         tenancy.check_key(key)

@@ -1,11 +1,13 @@
 """MongoDB: runs what the guard confined."""
 
 import contextlib
+import json
 import threading
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,10 +20,12 @@ from datasources.stores.mongo import diagnosis, guard, keys, results, rules, wai
 from datasources.stores.mongo.connection import Connection, Documents, collections_in, indexes_of
 from datasources.stores.mongo.expressions import Filter
 from datasources.stores.mongo.fields import FIELD_NAMES, Shown
+from datasources.stores.mongo.provenance import pipeline_provenance
 from datasources.stores.mongo.tenancy import TenantFilters
 from datasources.stores.policy import Policy
-from datasources.stores.protocol import Finding, ForeignKey, Limits, Rows, Sample, Sink, Table, Viewer
+from datasources.stores.protocol import Finding, ForeignKey, Limits, Rows, Sample, Sink, Store, Table, Viewer
 from datasources.stores.shapes import SAMPLE_SIZE
+from workspace.common.provenance import Provenance
 from workspace.runtime.stop import Stop
 
 CATALOG_SECONDS = 5
@@ -39,7 +43,7 @@ class Guarded(guard.Confined):
     is_sample: bool
 
 
-class MongoStore:
+class MongoStore(Store):
     query_help = (
         f"A query is an aggregation pipeline as an object: {guard.EXAMPLE}. Use Extended JSON for typed values: "
         '{"$date": "2025-01-06T00:00:00"} and {"$oid": "…"}. Results show an objectId as plain hex, but a plain '
@@ -51,6 +55,19 @@ class MongoStore:
         self._connection, self._policy = Connection(url), policy
         rules.check_policy(policy)
         self._existing: tuple[float, list[str]] = (-CATALOG_SECONDS, [])
+
+    @staticmethod
+    def literal(value: str | datetime) -> str:
+        written = value if isinstance(value, str) else MongoStore.time_value(value.isoformat())
+        return json.dumps(written, ensure_ascii=False)
+
+    @staticmethod
+    def time_value(text: str) -> Any:
+        return {"$date": text}  # A plain string never matches a date.
+
+    @staticmethod
+    def trace(query: Any, columns: list[str]) -> Provenance:
+        return pipeline_provenance(query, columns)
 
     def check_key(self, key: Any) -> None:
         keys.decode_key(key)

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, ClassVar
 
 import psycopg
@@ -19,10 +20,23 @@ from datasources.stores.postgres.fetching import fetch
 from datasources.stores.postgres.guard import GuardedSql, guard
 from datasources.stores.postgres.introspection import read_catalog, reading_catalogs
 from datasources.stores.postgres.overloads import avoid_overloads
+from datasources.stores.postgres.provenance import sql_provenance
 from datasources.stores.postgres.resolver import UnknownColumn, UnknownTable
-from datasources.stores.postgres.syntax import quote_name
-from datasources.stores.protocol import JSON_TYPES, Column, Finding, Limits, Rows, Sample, Sink, Table, Viewer
+from datasources.stores.postgres.syntax import quote_name, quote_text
+from datasources.stores.protocol import (
+    JSON_TYPES,
+    Column,
+    Finding,
+    Limits,
+    Rows,
+    Sample,
+    Sink,
+    Store,
+    Table,
+    Viewer,
+)
 from datasources.stores.shapes import SAMPLE_SIZE, shape_of
+from workspace.common.provenance import Provenance
 from workspace.common.text import storable
 from workspace.runtime.stop import Stop
 
@@ -34,7 +48,7 @@ _LONGEST_SECONDS = 86_400
 CONFLICT_PAUSES = (0.1, 0.3, 1, 2, 4)
 
 
-class PostgresStore:
+class PostgresStore(Store):
     query_help: ClassVar[str] = (
         "Write one PostgreSQL SELECT statement. Joins, CTEs, subqueries, window functions and the built-in "
         "analytic, date, text and JSON functions all work; writes, system catalogs and EXPLAIN do not. "
@@ -53,6 +67,14 @@ class PostgresStore:
         self._reading_ahead = threading.Lock()
         self._cached: Catalog | None = None
         self._read_at = -math.inf
+
+    @staticmethod
+    def literal(value: str | datetime) -> str:
+        return quote_text(value if isinstance(value, str) else value.isoformat())
+
+    @staticmethod
+    def trace(query: Any, columns: list[str]) -> Provenance:
+        return sql_provenance(query, len(columns))
 
     def check_key(self, key: Any) -> None:
         is_text = isinstance(key, str) and key and storable(key) == key

@@ -3,13 +3,14 @@ import json
 import pytest
 
 from agents.harness.figures import check
-from datasources.stores.provenance import provenance_of
+from datasources.stores.kinds import KINDS, store_class
+from datasources.stores.protocol import Store
 from tests.unit.figures.support import result
 from workspace.common.provenance import Provenance
 
 
 def faults(kind, query, cell, answer=None):
-    known = provenance_of(kind, query, ["n"])
+    known = store_class(kind).provenance(query, ["n"])
     assert Provenance.model_validate_json(known.model_dump_json()) == known
     results = {"r1": result(["n"], [[cell]] * 3, provenance=known)}
     return check(answer or f"It is {cell} [r1].", results, []).faults
@@ -92,3 +93,13 @@ def test_mongo(stages, honest):
 
 def test_milvus_only_returns_stored_fields():
     assert not faults("milvus", {"collection": "a", "filter": "n > 900"}, 900)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_kind_of_store_must_trace_and_quote(kind):
+    assert {"trace", "literal"} <= Store.__abstractmethods__
+    assert issubclass(store_class(kind), Store) and not store_class(kind).__abstractmethods__
+
+
+def test_a_query_that_cannot_be_traced_backs_no_figure():
+    assert faults("postgres", "SELECT (", 900)

@@ -18,7 +18,9 @@ def test_a_mongo_example_shows_the_end_of_a_period_as_a_date(start):
         queries={"chats": {"source": "crm", "query": query}},
         answer="{chats}",
     )
-    [shown] = examples([Pattern("chats", entry)], ["crm"], "How many chats last week?").values()
+    [shown] = examples([Pattern("chats", entry)], {"crm": "mongo"}, "How many chats last week?").values()
     assert '"$gte": {"$date": "{period.start}"}}' in shown
-    filled = filled_query(query, {"period": Period(date(2026, 1, 5), date(2026, 1, 12), "last week")}, "UTC")
+    filled = filled_query(
+        "mongo", query, {"period": Period(date(2026, 1, 5), date(2026, 1, 12), "last week")}, "UTC"
+    )
     assert filled["pipeline"][0]["$match"]["at"]["$gte"] == {"$date": "2026-01-05T00:00:00+00:00"}

@@ -1,3 +1,4 @@
+import json
 from datetime import date
 
 import pytest
@@ -78,15 +79,19 @@ def test_periods(text, start, end):
 
 def test_values_become_literals_of_each_language():
     values = {"name": 'O\'Neil "x"', "n": 3, "period": take_periods("today", TODAY)[1][0]}
-    sql = filled_query(
-        "SELECT '{a}' WHERE a = {name} AND t >= {period.start} LIMIT {n}", values, "Asia/Tokyo"
+    sql = "SELECT '{a}' WHERE a = {name} AND t >= {period.start} LIMIT {n}"
+    assert filled_query("postgres", sql, values, "Asia/Tokyo") == (
+        "SELECT '{a}' WHERE a = 'O''Neil \"x\"' AND t >= '2026-11-11T00:00:00+09:00' LIMIT 3"
     )
-    assert sql == "SELECT '{a}' WHERE a = 'O''Neil \"x\"' AND t >= '2026-11-11T00:00:00+09:00' LIMIT 3"
-    assert filled_query({"filter": "a == {name}", "t": ["{period.end}"], "limit": "{n}"}, values, "UTC") == {
-        "filter": 'a == "O\'Neil \\"x\\""',
-        "t": [{"$date": "2026-11-12T00:00:00+00:00"}],
-        "limit": 3,
-    }
+    search = {"filter": "a == {name}", "limit": "{n}"}
+    for written in (search, json.dumps(search)):
+        assert filled_query("milvus", written, values, "UTC") == {
+            "filter": 'a == "O\'Neil \\"x\\""',
+            "limit": 3,
+        }
+    match = {"a": 'O\'Neil "x"', "t": [{"$date": "2026-11-12T00:00:00+00:00"}]}
+    assert filled_query("mongo", {"a": "{name}", "t": ["{period.end}"]}, values, "UTC") == match
+    assert json.loads(filled_query("mongo", '{"a": {name}, "t": [{period.end}]}', values, "UTC")) == match
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Works out from a query's text which cells of its result the query's author chose. Pure."""
+"""Follows each field of a pipeline's result back to data or to literals."""
 
 import json
 from dataclasses import dataclass, field
@@ -27,21 +27,10 @@ _PASS_FIRST = frozenset(
 _CHOSEN = Origin(opaque=True)
 
 
-def provenance_of(kind: str, query: Any, columns: list[str]) -> Provenance:
-    try:
-        if kind == "postgres":
-            from datasources.stores.postgres.provenance import sql_provenance
-
-            return sql_provenance(query, len(columns))
-        if kind == "mongo":
-            parsed = json.loads(query) if isinstance(query, str) else query
-            documents = _pipeline(parsed.get("pipeline") or [], _Documents())
-            return Provenance.of([documents.get(column) for column in columns], documents.rows)
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        # What can't be traced proves nothing.
-        return Provenance.of([_CHOSEN] * len(columns), _CHOSEN)
-    # A Milvus query can only name stored fields.
-    return Provenance()
+def pipeline_provenance(query: Any, columns: list[str]) -> Provenance:
+    parsed = json.loads(query) if isinstance(query, str) else query
+    documents = _pipeline(parsed.get("pipeline") or [], _Documents())
+    return Provenance.of([documents.get(column) for column in columns], documents.rows)
 
 
 @dataclass
