@@ -77,7 +77,8 @@ def save_tenant(key: ServerKey, slug: str, form: TenantForm) -> tuple[Tenant, bo
     for source, value in form.sources.items():
         _grant(tenant, source, value)
     if (after := describe_tenant(tenant)) != before:
-        shared_keys.refuse_for(tenant)
+        if not before or any(before.get(part) != after.get(part) for part in ("sources", "shares_keys")):
+            shared_keys.refuse_for(tenant)
         tenants.audit(Member(tenant=tenant), "tenant.save", slug, actor=str(key), detail={"tenant": after})
     return tenant, not known
 

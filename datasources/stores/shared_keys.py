@@ -26,7 +26,10 @@ def complaint(source: Source, slugs: list[str]) -> str:
 
 
 def refuse_for(tenant: Tenant) -> None:
-    """Call it after the change, in its transaction, with the `apply` lock held."""
+    """Call it after a change of the tenant's keys or `shares_keys`, in its transaction, with the `apply` lock held.
+
+    Not after any other change: tenants that shared a key before this rule existed must stay editable.
+    """
     for source in Source.objects.filter(accesses__tenant=tenant):
         for slugs in unmeant(source):
             if tenant.slug in slugs:

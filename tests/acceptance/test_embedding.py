@@ -37,6 +37,21 @@ def first_frame(stack, conversation, origin, headers, then=None):
         return frame["data"].get("code", frame["type"])
 
 
+def test_a_tenant_that_already_shares_a_key_can_be_renamed(stack, backend):
+    larch = {"name": "Larch", "sources": {"pms": 1}}
+    assert backend.put("tenants/larch", json=larch).status_code == 409
+    backend.put("tenants/larch", json=larch | {"shares_keys": True}).raise_for_status()
+    assert backend.put("tenants/larch", json={"shares_keys": False}).status_code == 409
+    # As it was stored before sharing had to be declared.
+    stack.sql("UPDATE tenants_tenant SET shares_keys = false WHERE slug = 'larch'")
+    try:
+        renamed = larch | {"name": "Larch Lets", "timezone": "Europe/Paris"}
+        assert backend.put("tenants/larch", json=renamed).status_code == 200
+        assert backend.put("tenants/larch", json={"sources": {"pms": 2}}).status_code == 409
+    finally:
+        backend.put("tenants/larch", json={"sources": {"pms": None}})
+
+
 def test_a_host_keeps_its_tenants_and_members_in_step(stack, backend, host):
     holly = {"name": "Holly", "sources": {"pms": 1}, "shares_keys": True}
     assert backend.put("tenants/holly", json=holly).status_code == 201
