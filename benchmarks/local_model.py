@@ -102,9 +102,7 @@ def run_turn() -> dict[str, bool]:
     gateway, tools, journal = Gateway(), Toolbox([CountEmptyFlats()]), PrintedJournal()
     gateway.warm([MODEL])
     stop, request = Stop(TURN_SECONDS), Request(MODEL, SYSTEM, [], tools.specs, max_tokens=256)
-    context = Context(
-        tools, stop, lambda: journal.messages, frozenset(), lambda _: None, max_context_tokens=4096
-    )
+    context = Context(tools, stop, lambda: journal.messages, frozenset(), max_context_tokens=4096)
     run_tool, call_model = wrapped(context, lambda request: gateway(request, stop, journal.stream))
     agent = loop.Agent(
         request, tools, run_tool, call_model, max_replies=4, review=loop.accept, compact=lambda: False

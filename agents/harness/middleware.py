@@ -30,8 +30,6 @@ class Context:
     turn: Callable[[], list[Message]]
     #: What the tenant has: see `Tool.needs`.
     connected: frozenset[str]
-    #: A stored result with this fingerprint that is fresh enough to use.
-    recent: Callable[[str], Found | None]
     max_context_tokens: int
     #: Milliseconds by tool call id, which `Timing` fills in.
     timings: dict[str, int] = field(default_factory=dict)
@@ -147,19 +145,6 @@ class Deduplication(Middleware):
             return outcome
 
 
-class ResultCache(Middleware):
-    """Reuses the rows of a query that this turn has run, or that the tenant ran moments ago.
-
-    A pause or an action changes every fingerprint of the tenant, and so ends all reuse.
-    """
-
-    def tool(self, call: ToolCall, proceed: RunTool) -> ToolOutcome:
-        if not (fingerprint := self.context.toolbox.fingerprint(call)):
-            return proceed(call)
-        outcome = self.context.recent(fingerprint) or proceed(call)
-        return replace(outcome, fingerprint=fingerprint) if isinstance(outcome, Found) else outcome
-
-
 class Batching(Middleware):
     """Results are saved one by one, but providers want those of one reply in one message."""
 
@@ -228,7 +213,6 @@ ORDER = (
     Availability,
     Coercion,
     Deduplication,
-    ResultCache,
     Batching,
     TokenBudget,
     OutputValidation,

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, Generic, TypeVar
@@ -63,10 +62,6 @@ class Tool(ABC, Generic[A]):
     def reads(self, call: ToolCall) -> bool:
         return self.only_reads
 
-    def fingerprint(self, arguments: A) -> str:
-        """See `Found.fingerprint`."""
-        return ""
-
 
 class Toolbox:
     def __init__(self, tools: Sequence[Tool[Any]]) -> None:
@@ -84,12 +79,6 @@ class Toolbox:
 
     def only_reads(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].reads(call)
-
-    def fingerprint(self, call: ToolCall) -> str:
-        if tool := self._tools.get(call.name):
-            with suppress(Problem):  # Running it will say what is wrong.
-                return tool.fingerprint(validated(tool, call.arguments))
-        return ""
 
     def __call__(self, call: ToolCall) -> ToolOutcome:
         if not (tool := self._tools.get(call.name)):

@@ -124,6 +124,7 @@ class Gateway:
                 raise fault.error
             if on_delta:
                 on_delta(Delta("restart"))
+            logger.warning("%s failed (%s). Trying again in %.1f s.", request.model, fault.error.code, pause)
             stop.sleep(pause)
 
     def _attempt(self, request: Request, stop: Stop, on_delta: Callable[[Delta], None] | None) -> Reply:

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -35,15 +36,18 @@ class Query(Tool[QueryArguments]):
     needs = SOURCE
 
     def __init__(
-        self, member: Member, run_id: UUID, stop: Stop, max_rows: int, only_source: str = ""
+        self,
+        member: Member,
+        run_id: UUID,
+        stop: Stop,
+        max_rows: int,
+        only_source: str = "",
+        *,
+        reusable: Callable[[str], Found | None] = lambda fingerprint: None,
     ) -> None:
+        """`reusable` finds rows with a given fingerprint that are fresh enough to spare the query."""
         self._member, self._run_id, self._stop = member, run_id, stop
-        self._max_rows, self._only_source = max_rows, only_source
-
-    def fingerprint(self, arguments: QueryArguments) -> str:
-        return scope_of(self._member, self._allowed(arguments.source)).fingerprint(
-            arguments.query, self._max_rows
-        )
+        self._max_rows, self._only_source, self._reusable = max_rows, only_source, reusable
 
     def run(self, arguments: QueryArguments, call: ToolCall) -> Found | ToolReply:
         try:
@@ -60,9 +64,12 @@ class Query(Tool[QueryArguments]):
     def found(self, source: str, query: Any) -> Found:
         """Raises NotFound, a StoreError or Stopped."""
         scope = scope_of(self._member, source)
+        fingerprint = scope.fingerprint(query, self._max_rows)
+        if earlier := self._reusable(fingerprint):
+            return earlier
         rows = run_query(scope, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id)
         provenance = store_class(scope.source.kind).provenance(query, rows.columns)
-        return Found(source=source, query=query, provenance=provenance, **vars(rows))
+        return Found(source=source, query=query, provenance=provenance, fingerprint=fingerprint, **vars(rows))
 
     def _allowed(self, source: str) -> str:
         if self._only_source and source != self._only_source:

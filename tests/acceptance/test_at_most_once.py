@@ -2,8 +2,8 @@
 
 import json
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 import redis
@@ -114,7 +114,9 @@ def test_tools_that_outlast_the_lease_run_once_and_are_billed_once(stack, acme, 
         acme.decide(approval)
         read = acme.send(acme.conversation(), "crm.report")
         eventually(lambda: len(crm.calls) == 2)
-        time.sleep(2 * LEASE + 1)
+        [(held_at,)] = stack.sql("SELECT now()")
+        renewed = "SELECT count(*) FROM agents_step WHERE status = 'running' AND seen_at > %s"
+        eventually(lambda: stack.sql(renewed, held_at + timedelta(seconds=1.5 * LEASE)) == [(2,)])
     runs = [acme.finished(write), acme.finished(read)]
     assert len(crm.calls) == 2 and len(stack.requests) == 4
     assert [run["usage"]["calls"] for run in runs] == [3, 3]  # Selection, and two of the brain.

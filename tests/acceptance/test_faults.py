@@ -1,7 +1,6 @@
 """Accepted work survives its workers and Redis, and a limit gives a partial answer."""
 
 import signal
-import time
 from collections import Counter
 
 import psutil
@@ -93,8 +92,7 @@ def test_a_worker_frozen_before_a_retry_drops_it_on_waking(stack, acme, gate):
     stack.script = lambda prompt: Say("Done.") if gate.is_set() else Fail(429, retry_after=2)
     with acme.socket(acme.conversation()) as socket:
         socket.send(type="message", text="Talk")
-        eventually(lambda: stack.requests)
-        time.sleep(0.5)  # Into its pause.
+        eventually(lambda: "Trying again in 2.0 s" in stack.logs())
         stack.processes["worker"].send_signal(signal.SIGSTOP)
         gate.set()
         stack.start("worker2")

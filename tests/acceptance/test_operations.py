@@ -2,7 +2,6 @@
 
 import secrets
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import UUID
 
@@ -86,7 +85,9 @@ def test_a_run_is_cancelled_only_once_its_member_has_no_chat_open(stack, acme, g
     with acme.socket(acme.conversation()):
         kept, abandoned = ask_and_leave(acme), ask_and_leave(colleague)
         assert colleague.finished(abandoned)["status"] == "cancelled"
-        time.sleep(1)
+        heard_since = """SELECT kept.watched_at > abandoned.finished_at FROM agents_run kept, agents_run abandoned
+            WHERE kept.id = %s AND abandoned.id = %s"""
+        eventually(lambda: stack.sql(heard_since, kept, abandoned) == [(True,)])
         assert acme.run(kept)["status"] == "running"
     assert acme.finished(kept)["status"] == "cancelled"
     gate.set()

@@ -25,7 +25,7 @@ class Read(Write):
 
 
 def runner(*tools, stop=None):
-    context = Context(Toolbox(tools), stop or Stop(), list, frozenset(), lambda _: None, 1000)
+    context = Context(Toolbox(tools), stop or Stop(), list, frozenset(), 1000)
     run_tool, _ = wrapped(context, None)
     return lambda name: run_tool(ToolCall("1", name, {}))
 

@@ -47,7 +47,6 @@ def work(
         stop=lease.stop,
         turn=journal.turn,
         connected=frozenset(connected),
-        recent=journal.results.recent,
         max_context_tokens=settings.DESCANT_CONTEXT_TOKENS,
         timings=journal.timings,
     )

@@ -44,7 +44,7 @@ def brain_tools(
     files = Files(member, run.conversation_id)
     gate, shelf = StepGate(lease), shelf_of(lease)
     tools = [
-        Query(member, run.id, lease.stop, rows),
+        Query(member, run.id, lease.stop, rows, reusable=results.recent),
         DelegateTool(member),
         Compute(results, partial(users_words, run)),
         Combine(results, lease.stop, rows),
@@ -69,7 +69,9 @@ def brain_tools(
 
 def clone_tools(journal: Journal, scope: Scope) -> Toolbox:
     lease, rows = journal.lease, settings.DESCANT_RESULT_ROWS
-    query = Query(lease.run.member, lease.run.id, lease.stop, rows, scope.source.name)
+    query = Query(
+        lease.run.member, lease.run.id, lease.stop, rows, scope.source.name, reusable=journal.results.recent
+    )
     return Toolbox([query, *_wiki_tools(journal, [scope])])
 
 

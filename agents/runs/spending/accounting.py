@@ -18,7 +18,10 @@ from workspace.tenants.models import Member, Tenant
 
 _TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
 _SUMMED = (*_TOKENS, "calls", "unpriced_calls", "cost_usd")
+# Sibling clones all add to one row of spend, and would wait in turn for the disk. The next write of the step
+# flushes this one too, so a call's cost is on disk no later than its reply.
 _ADD = f"""
+    SET LOCAL synchronous_commit = off;
     INSERT INTO {ModelCall._meta.db_table} (run_id, purpose, model, ms, cost_usd, {", ".join(_TOKENS)})
     VALUES ({", ".join(["%s"] * (5 + len(_TOKENS)))});
     INSERT INTO {Spend._meta.db_table} AS spend (member_id, month, model, {", ".join(_SUMMED)})
@@ -35,16 +38,9 @@ def this_month(tenant: Tenant) -> date:
 def record_call(run: Run, purpose: str, reply: Reply, ms: int) -> None:
     tokens, cost = [getattr(reply.usage, name) for name in _TOKENS], reply.usage.cost_usd
     call = [run.pk, purpose, reply.model, ms, cost, *tokens]
-    spend = [
-        run.member_id,
-        this_month(run.member.tenant),
-        reply.model,
-        *tokens,
-        1,
-        int(cost is None),
-        cost or 0,
-    ]
-    execute(_ADD, [*call, *spend])
+    whose = [run.member_id, this_month(run.member.tenant), reply.model]
+    calls, unpriced_calls = 1, int(cost is None)
+    execute(_ADD, [*call, *whose, *tokens, calls, unpriced_calls, cost or 0])
 
 
 def record_tool_use(run: Run, tool: str, failed: bool, ms: int) -> None:

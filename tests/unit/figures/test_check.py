@@ -105,7 +105,9 @@ def test_any_text_is_checked_and_only_gains_marks():
 @pytest.mark.parametrize("piece", ["1", "1,", "1 ", "a", "a-", "*", "_", "[r1]", "| 1 ", "one ", "1.", " "])
 def test_long_repetitive_text_is_checked(piece):
     text = piece * (6000 // len(piece))
-    check(text + " [r1]", {"r1": result(["text"], [[text]])}, [text])
+    checked = check(text + " [r1]", {"r1": result(["text"], [[text]])}, [text])
+    assert checked.marked.replace(" (unverified)", "") == checked.text
+    assert [cited.id for cited in checked.cited] == ["r1"]
 
 
 @pytest.mark.parametrize(
