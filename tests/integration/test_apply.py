@@ -3,7 +3,9 @@ import os
 from uuid import UUID
 
 import pytest
+from django.contrib.auth.models import User
 
+from agents.actions import start_conversation
 from config.ops.errors import SetupError
 from config.ops.manifest.apply import rehearse
 from config.ops.manifest.document import Document
@@ -13,8 +15,10 @@ from datasources.stores.errors import Unavailable
 from datasources.stores.kinds import close_all, store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.scopes import scopes_of
+from scheduler.models import Schedule
 from workspace.tenants import actions
 from workspace.tenants.actions import operator_of
+from workspace.tenants.logins import login_of
 from workspace.tenants.models import Member, Tenant
 from workspace.tenants.secrets import unseal
 
@@ -164,6 +168,17 @@ def test_what_the_file_drops_stays_until_pruned(applying):
     assert [tenant.slug for tenant in Tenant.objects.all()] == ["acme"]
     applying(FILE)
     assert not actions.authenticate(token)
+
+
+def test_a_pruned_tenant_leaves_no_login_but_those_in_use_elsewhere(applying):
+    applying(FILE)
+    birch = Tenant.objects.get(slug="birch")
+    for email in ("only@birch.example", "raj@acme.example"):
+        login_of(member := actions.save_member(birch, email, "member"))
+        Schedule.objects.create(member=member, prompt="Any news?", conversation=start_conversation(member))
+    applying(FILE[: FILE.index("  birch:")], prune=Prune.DECLARED, may_delete=["birch"])
+    assert [login.username for login in User.objects.all()] == ["raj@acme.example"]
+    assert not Schedule.objects.exists()
 
 
 def test_a_source_that_gains_or_loses_an_owner_keeps_no_old_access(applying):

@@ -68,10 +68,6 @@ def declare_tenant(slug: str, name: str, options: dict[str, Any]) -> Tenant:
     return tenant
 
 
-def remove_tenant(tenant: Tenant) -> None:
-    tenant.delete()
-
-
 def save_member(tenant: Tenant, email: str, role: str) -> Member:
     return tenant.members.update_or_create(email=email.lower(), defaults={"role": role, "active": True})[0]
 

@@ -11,6 +11,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
+from agents.erasure import delete_tenant
 from agents.models import Run
 from agents.runs.spending import accounting
 from agents.runs.spending.budgets import limits_of
@@ -72,7 +73,7 @@ class TenantAdmin(EditingAdmin):
         return names, tenant_data.counts(objs), *rest
 
     def remove(self, request: HttpRequest, row: Tenant) -> None:
-        tenant_data.erase(row)
+        delete_tenant(row)
 
     @admin.action(description="Export its data", permissions=["change"])
     def export(self, request: HttpRequest, tenants: QuerySet[Tenant]) -> StreamingHttpResponse | None:

@@ -7,12 +7,12 @@ from typing import Any
 
 from django.db import transaction
 
+from agents.erasure import delete_tenant
 from config.ops.errors import SetupError
 from config.ops.manifest import changes, integrations, sources, verified
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.leftovers import Prune, others_left, tenants_left
 from config.ops.manifest.schema import Manifest, TenantEntry, parse
-from config.ops.upkeep import tenant_data
 from datasources.stores import actions as stores
 from datasources.stores import shared_keys
 from datasources.stores.kinds import store_of
@@ -61,7 +61,7 @@ def apply(
         report = _save(document, manifest, examined, prune, deleted)
     # Each conversation is erased in a transaction of its own. If this is interrupted, the next prune finishes it.
     for tenant in deleted:
-        tenant_data.erase(tenant)
+        delete_tenant(tenant)
         report.removed.append(f"Removed {_with_its_data(tenant)}.")
     return report
 

@@ -1,4 +1,4 @@
-"""All that Descant holds of a tenant: its export, its deletion, and how long it is kept."""
+"""All that Descant holds of a tenant: its export, and how long it is kept."""
 
 import json
 import shutil
@@ -9,7 +9,6 @@ from typing import IO
 
 from django.apps import apps
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
@@ -18,8 +17,7 @@ from agents.models import Conversation, Run, ToolUse
 from approvals.models import Approval
 from scheduler.models import Occurrence, Schedule
 from workspace.artifacts import reading
-from workspace.tenants import actions
-from workspace.tenants.models import AuditEntry, Member, Tenant
+from workspace.tenants.models import AuditEntry, Tenant
 
 #: Each model that is exported, with the look-up from its rows to their tenant.
 EXPORTED = {
@@ -73,18 +71,6 @@ def export(tenant: Tenant, file: IO[bytes]) -> None:
                     archive.open(name, "w", force_zip64=True) as copy,
                 ):
                     shutil.copyfileobj(content, copy)
-
-
-def erase(tenant: Tenant) -> None:
-    """Its rows in the sources are not Descant's, and stay."""
-    addresses = list(tenant.members.values_list("email", flat=True))
-    tenant.members.update(active=False)
-    for conversation in Conversation.objects.filter(member__tenant=tenant).select_related("member__tenant"):
-        delete_conversation(conversation)  # With its cached transcript, files and sandbox.
-    actions.remove_tenant(tenant)
-    User.objects.filter(username__in=addresses, is_superuser=False).exclude(
-        username__in=Member.objects.values("email")
-    ).delete()
 
 
 def expire() -> None:

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agents.erasure import delete_tenant
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
 from config.ops.processes.services import services
@@ -32,7 +33,7 @@ class Command(OpsCommand):
                     raise SetupError(f"Can't write {options['file']}: {error.strerror}.") from None
                 print(f"Wrote {options['file']}.")
             elif options["yes"]:
-                tenant_data.erase(tenant)
+                delete_tenant(tenant)
                 print("Deleted. Remove it from descant.yaml too, or `apply` will make it again.")
             else:
                 raise SetupError(
