@@ -14,6 +14,7 @@ from approvals.models import Approval
 from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
 from workspace.common.schemas import validate
 from workspace.common.text import storable, storable_json
+from workspace.db.at_most_once import Effects, Outcome
 from workspace.db.compiled import compiled
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
@@ -119,7 +120,7 @@ def expire() -> None:
 
 
 def withdraw(run_id: UUID, reason: str) -> None:
-    """What is pending, and what is approved but has not begun."""
+    """Withdraws the run's approvals that are pending, or approved but not begun."""
     if _any_unbegun(run_id):
         _close(_unbegun(run_id), Approval.Status.WITHDRAWN, reason)
 
@@ -154,37 +155,25 @@ def _unannounced(run_id: UUID) -> QuerySet[Approval]:
     return settled.select_related("member", "decided_by").order_by("created_at")
 
 
+def _audit_outcome(approval: Approval, outcome: Outcome, reply: str) -> None:
+    audit_of(approval, "action", approval.member.email, outcome.value, arguments=approval.arguments)
+
+
+#: Each approved action is carried out at most once.
+effects = Effects(Approval.objects.all(), "outcome", "reply", "started_at", on_outcome=_audit_outcome)
+
+
 def begin(approval: Approval) -> bool:
-    """Journals the intent. It is true once, ever, and only then may the action be tried."""
-    untried = Approval.objects.filter(pk=approval.pk, status=Approval.Status.APPROVED, outcome="", held=False)
-    return bool(untried.update(outcome=Approval.Outcome.STARTED, started_at=timezone.now()))
-
-
-@transaction.atomic
-def record(approval: Approval, outcome: Approval.Outcome, reply: str) -> None:
-    """A known outcome replaces an unknown one, since a worker that was only frozen may still report."""
-    open = [
-        Approval.Outcome.STARTED,
-        *([] if outcome == Approval.Outcome.UNKNOWN else [Approval.Outcome.UNKNOWN]),
-    ]
-    if Approval.objects.filter(pk=approval.pk, outcome__in=open).update(
-        outcome=outcome, reply=storable(reply)
-    ):
-        audit_of(approval, "action", approval.member.email, outcome.value, arguments=approval.arguments)
-    approval.refresh_from_db(fields=["outcome", "reply"])
+    """True once, ever. Only then may the action be attempted."""
+    return effects.begin(
+        Approval.objects.filter(pk=approval.pk, status=Approval.Status.APPROVED, outcome="", held=False)
+    )
 
 
 def carried_out(conversation_id: UUID, tool: str) -> list[dict[str, Any]]:
-    """The arguments of each time."""
-    done = Approval.objects.filter(conversation_id=conversation_id, tool=tool, outcome=Approval.Outcome.DONE)
+    """The arguments with which the tool has been carried out in this conversation."""
+    done = Approval.objects.filter(conversation_id=conversation_id, tool=tool, outcome=Outcome.DONE)
     return list(done.values_list("arguments", flat=True))
-
-
-def give_up_on_the_silent() -> None:
-    """Actions whose worker died after their run had ended, so that no step will come back to them."""
-    long_ago = timezone.now() - timedelta(seconds=2 * settings.DESCANT_INTEGRATION_SECONDS + 60)
-    for approval in Approval.objects.filter(outcome=Approval.Outcome.STARTED, started_at__lt=long_ago):
-        record(approval, Approval.Outcome.UNKNOWN, "The worker stopped while it was under way.")
 
 
 def describe(approval: Approval) -> dict[str, Any]:

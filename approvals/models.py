@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from workspace.db import at_most_once
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member
 
@@ -25,12 +26,7 @@ class Approval(models.Model):
         #: Its run ended before it was carried out.
         WITHDRAWN = "withdrawn"
 
-    class Outcome(models.TextChoices):
-        STARTED = "started"
-        DONE = "done"
-        FAILED = "failed"
-        #: It may or may not have happened, and is never tried again.
-        UNKNOWN = "unknown"
+    Outcome = at_most_once.Outcome
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     member = models.ForeignKey(Member, models.CASCADE, related_name="approvals", verbose_name="requested by")

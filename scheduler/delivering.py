@@ -1,4 +1,4 @@
-"""Sends deliveries: the intent is saved first, so a crash leaves an unknown outcome and never a second message."""
+"""Sends a schedule's answers and notices, each at most once."""
 
 import base64
 import hmac
@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from celery import current_app
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from markdown_it import MarkdownIt
@@ -24,14 +24,14 @@ from agents.runs.durability import queue
 from datasources.integrations import executor, web
 from datasources.integrations.email.attachments import attachments_that_fit
 from datasources.integrations.email.sending import send_email
-from datasources.integrations.errors import NotSent, OutcomeUnknown
+from datasources.integrations.errors import NotSent
 from scheduler.holds import hold_earlier
 from scheduler.models import Delivery, Occurrence, Schedule
 from scheduler.settling import count_failure
 from workspace.artifacts import links
 from workspace.artifacts import reading as artifacts
-from workspace.common.errors import Problem
 from workspace.common.text import shorten
+from workspace.db.at_most_once import INTERRUPTED, Effects, Outcome
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Detail
@@ -48,15 +48,8 @@ _MARKDOWN = MarkdownIt("js-default").disable("image")
 def sweep() -> None:
     """A few at a time, so that a slow destination can't take all of a worker's threads."""
     now = timezone.now()
+    effects.give_up_on_the_silent()
     started = Delivery.objects.filter(status=Status.STARTED)
-    for delivery in started.filter(
-        touched_at__lt=now - timedelta(seconds=2 * settings.DESCANT_INTEGRATION_SECONDS + 30)
-    ):
-        _record(
-            delivery,
-            Status.UNKNOWN,
-            "The worker stopped while it was under way, so it may or may not have arrived.",
-        )
     due = Delivery.objects.filter(
         Q(touched_at=None) | Q(touched_at__lt=now - RESEND_AFTER), status=Status.WAITING
     )
@@ -68,40 +61,42 @@ def sweep() -> None:
 def deliver(delivery_id: int) -> None:
     hold_earlier()
     ours = Delivery.objects.filter(pk=delivery_id)
-    if not ours.filter(status=Status.WAITING).update(status=Status.STARTED, touched_at=timezone.now()):
-        return
-    delivery = ours.select_related("occurrence__schedule__member__tenant", "occurrence__run").get()
+    if effects.begin(ours.filter(status=Status.WAITING)):
+        delivery = ours.select_related("occurrence__schedule__member__tenant", "occurrence__run").get()
+        effects.attempt(delivery, partial(_send, delivery))
+
+
+def _send(delivery: Delivery) -> None:
     schedule, run = delivery.occurrence.schedule, delivery.occurrence.run
+    if not (run and schedule.member.active):
+        raise NotSent("Its conversation was deleted, or its owner removed.")
     try:
-        if not (run and schedule.member.active):
-            raise NotSent("Its conversation was deleted, or its owner removed.")
         _SENDERS[Channel(delivery.channel)](delivery, schedule, run)
-    except (NotSent, Problem, Undecryptable) as error:
-        _record(delivery, Status.FAILED, str(error))
-    except OutcomeUnknown as error:
-        _record(delivery, Status.UNKNOWN, str(error))
-    else:
-        _record(delivery, Status.DONE, "")
+    except Undecryptable as error:
+        raise NotSent(str(error)) from None
 
 
-@transaction.atomic
-def _record(delivery: Delivery, status: Delivery.Status, error: str) -> None:
-    if not Delivery.objects.filter(pk=delivery.pk, status=Status.STARTED).update(status=status, error=error):
-        return
+def _report(delivery: Delivery, outcome: Outcome, error: str) -> None:
+    """To the audit log, and if it went wrong, to the occurrence and the schedule's owner."""
     occurrence = delivery.occurrence
-    detail = {"channel": delivery.channel}
     audit(
         occurrence.schedule.member,
         "schedule.deliver",
         str(occurrence.schedule_id),
         run_id=occurrence.run_id,
-        outcome=status.value,
-        detail=detail,
+        outcome=outcome.value,
+        detail={"channel": delivery.channel},
     )
-    if error and delivery.channel != Channel.NOTICE:
-        cause = f"Delivery by {delivery.channel}: {error}"
-        Occurrence.objects.filter(pk=occurrence.pk, error="").update(error=cause)
-        count_failure(occurrence, delivery.channel, cause)
+    if delivery.channel == Channel.NOTICE:
+        return
+    about, row = f"Delivery by {delivery.channel}: ", Occurrence.objects.filter(pk=occurrence.pk)
+    row.filter(error=about + INTERRUPTED).update(error="")  # It was given up on, and has reported after all.
+    if outcome != Outcome.DONE:
+        row.filter(error="").update(error=about + error)
+        count_failure(occurrence, delivery.channel, about + error)
+
+
+effects = Effects(Delivery.objects.all(), "status", "error", "touched_at", on_outcome=_report)
 
 
 def _title(schedule: Schedule) -> str:
@@ -144,7 +139,7 @@ def _answer_for(schedule: Schedule, run: Run) -> Any:
 def _with_public_links(schedule: Schedule, text: str) -> Iterator[str]:
     """Yields the text to send. Its readers have no login, so each file that it links to gets a public link."""
     files = artifacts.addressed_in(schedule.member, text)
-    with links.sending(schedule.member, files, unless=(NotSent, Problem)) as made:
+    with links.sending(schedule.member, files) as made:
         yield links.made_public(text, made)
 
 

@@ -1,4 +1,8 @@
-"""How a tool has an action approved, and carried out at most once."""
+"""How a tool has an action approved, and carried out at most once.
+
+Such a call is run twice. The first time it returns a proposal, and the run pauses. Once a person has decided, the
+same call is run again, and the gate settles it.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -7,28 +11,44 @@ from typing import Any, ClassVar, Literal, Protocol
 from agents.harness.outcomes import NeedsApproval, Proposal
 from agents.harness.tools import A, Tool, ToolCall, ToolOutcome, ToolReply, schema_of, validated
 
-
-class MayHaveHappened(Exception):
-    """The action's outcome is unknown. Raise a Problem instead when it certainly did not happen."""
-
-
-#: Given the approved arguments.
+#: Carries out a call, given the approved arguments. Raises as `workspace.db.at_most_once` describes.
 Act = Callable[[dict[str, Any]], ToolReply]
 
 
 class Gate(Protocol):
     def propose(self, proposal: Proposal) -> NeedsApproval | ToolReply:
-        """A reply if it may not be put to a person again."""
+        """Asks for a decision, or returns a refusal if the person must not be asked again."""
 
     def settle(self, call: ToolCall, act: Act) -> NeedsApproval | ToolReply | None:
         """None if this call has not been proposed. Otherwise how it ended, acting first if it is time to."""
 
 
-class GatedTool(Tool[A]):
-    """A tool of our own whose calls can need approval."""
+class ProposingTool(Tool[A]):
+    """A tool whose calls can need approval."""
+
+    gate: Gate
+
+    @abstractmethod
+    def start(self, arguments: A, call: ToolCall) -> Proposal | ToolOutcome:
+        """What to put to a person, or else the outcome of a call that needs no approval."""
+
+    @abstractmethod
+    def act_as_approved(self, approved: dict[str, Any], asked: A, call: ToolCall) -> ToolReply:
+        """`approved` are the proposal's arguments, or a person's edit of them."""
+
+    def run(self, arguments: A, call: ToolCall) -> ToolOutcome:
+        if settled := self.gate.settle(
+            call, lambda approved: self.act_as_approved(approved, arguments, call)
+        ):
+            return settled
+        outcome = self.start(arguments, call)
+        return self.gate.propose(outcome) if isinstance(outcome, Proposal) else outcome
+
+
+class GatedTool(ProposingTool[A]):
+    """The usual case: what a person approves is this tool with its own arguments."""
 
     needs_admin: ClassVar[bool] = False
-    gate: Gate
 
     def risk(self, arguments: A) -> Literal["medium", "high"] | None:
         """None to run at once."""
@@ -41,13 +61,12 @@ class GatedTool(Tool[A]):
     @abstractmethod
     def act(self, arguments: A, call: ToolCall) -> ToolReply: ...
 
-    def run(self, arguments: A, call: ToolCall) -> ToolOutcome:
+    def start(self, arguments: A, call: ToolCall) -> Proposal | ToolOutcome:
         if not (risk := self.risk(arguments)):
             return self.act(arguments, call)
-        if settled := self.gate.settle(call, lambda approved: self.act(validated(self, approved), call)):
-            return settled
         shown = arguments.model_dump(mode="json", exclude_unset=True)
         summary = self.summarize(arguments)
-        return self.gate.propose(
-            Proposal(call.id, self.name, shown, schema_of(self.arguments), risk, summary, self.needs_admin)
-        )
+        return Proposal(call.id, self.name, shown, schema_of(self.arguments), risk, summary, self.needs_admin)
+
+    def act_as_approved(self, approved: dict[str, Any], asked: A, call: ToolCall) -> ToolReply:
+        return self.act(validated(self, approved), call)

@@ -10,21 +10,22 @@ from pydantic import Field
 
 from agents.harness.blocks import block
 from agents.harness.coercion import coerced
-from agents.harness.gate import Gate, MayHaveHappened
+from agents.harness.gate import Gate, ProposingTool
 from agents.harness.outcomes import Proposal
 from agents.harness.results import Found
-from agents.harness.tools import Arguments, Tool, ToolCall, ToolOutcome, ToolReply
+from agents.harness.tools import Arguments, ToolCall, ToolOutcome, ToolReply
 from agents.tools.linked_files import LinkedFiles
 from agents.tools.media import progress_of
 from datasources.integrations import executor
-from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUnknown
+from datasources.integrations.errors import NotSent
 from datasources.integrations.protocol import Caller, RemoteTool, Reply
 from datasources.stores.values import to_json
 from workspace.artifacts import links
-from workspace.common.errors import Problem
+from workspace.common.errors import OutcomeUnknown, Problem
 from workspace.common.provenance import Provenance, constant
 from workspace.common.schemas import validate
 from workspace.common.text import digest, shorten
+from workspace.db.at_most_once import Outcome
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
@@ -37,7 +38,7 @@ MAX_COLUMNS = 100
 
 
 def listing(name: str, tools: list[RemoteTool]) -> tuple[str, dict[str, str]]:
-    """An integration's tools for a model, and what to hold them as."""
+    """An integration's tools for a model, and the digest by which a conversation knows that it has them."""
     lines: list[str] = []
     room = LISTING_CHARS
     for tool in tools:
@@ -64,7 +65,7 @@ class UseArguments(Arguments):
     describe: bool = Field(False, description="Only explain this tool, or list the tools of an integration.")
 
 
-class UseIntegration(Tool[UseArguments]):
+class UseIntegration(ProposingTool[UseArguments]):
     name = "use_integration"
     description = (
         "Call a tool of an integration in <integrations>. If you have not been shown its tools, first pass its "
@@ -75,45 +76,33 @@ class UseIntegration(Tool[UseArguments]):
     needs = INTEGRATION
 
     def __init__(self, member: Member, conversation_id: UUID, run_id: UUID, stop: Stop, gate: Gate) -> None:
-        self._member, self._tenant, self._run_id, self._stop, self._gate = (
-            member,
-            member.tenant,
-            run_id,
-            stop,
-            gate,
-        )
+        self._member, self._tenant, self._run_id = member, member.tenant, run_id
+        self._stop, self.gate = stop, gate
         self._linked = LinkedFiles(member, conversation_id, run_id)
         self._caller = partial(Caller, member, conversation_id, run_id)
         self._tools: dict[str, RemoteTool | Exception] = {}
 
     def reads(self, call: ToolCall) -> bool:
-        with suppress(Problem, IntegrationError):
+        with suppress(Problem, NotSent):
             return self._find(str(call.arguments.get("tool"))).risk == "read"
         return False
 
     def run(self, arguments: UseArguments, call: ToolCall) -> ToolOutcome:
-        name = arguments.tool
-        if not (
-            outcome := self._gate.settle(
-                call, lambda approved: self._act(name, approved, arguments.arguments, call)
-            )
-        ):
-            try:
-                return self._start(arguments, call)
-            except IntegrationError as error:
-                self._stop.check()
-                return ToolReply(f"{error} Tell the user.", True)
-        if (
-            isinstance(outcome, ToolReply)
-            and not outcome.is_error
-            and (media := progress_of(self._caller(call.id), outcome))
-        ):
+        try:
+            outcome = super().run(arguments, call)
+        except (NotSent, OutcomeUnknown) as error:
+            self._stop.check()
+            return ToolReply(f"{error} Tell the user.", True)
+        if not (isinstance(outcome, ToolReply) and outcome.data.get("outcome") == Outcome.DONE):
+            return outcome
+        # An approved action was done. It may have started a prediction, or replied with figures to cite.
+        if media := progress_of(self._caller(call.id), outcome):
             return media
-        if isinstance(outcome, ToolReply) and not outcome.is_error and any(map(str.isdigit, outcome.text)):
-            return _citable(name, arguments.arguments, Reply(outcome.text, None, False), outcome.data)
+        if any(map(str.isdigit, outcome.text)):
+            return _citable(arguments.tool, arguments.arguments, Reply(outcome.text), outcome.data)
         return outcome
 
-    def _start(self, asked: UseArguments, call: ToolCall) -> ToolOutcome:
+    def start(self, asked: UseArguments, call: ToolCall) -> Proposal | ToolOutcome:
         if "." not in asked.tool:
             text, holds = listing(asked.tool, executor.tools_of(self._tenant, asked.tool, self._stop))
             return ToolReply(text, holds=holds)
@@ -126,9 +115,7 @@ class UseIntegration(Tool[UseArguments]):
             raise Problem(f"Nothing was run. {problem}\n{_described(tool, DESCRIPTION_CHARS)}") from None
         if tool.risk != "read":
             summary = self._linked.summary(tool.name, arguments)
-            return self._gate.propose(
-                Proposal(call.id, tool.name, arguments, tool.schema, tool.risk, summary)
-            )
+            return Proposal(call.id, tool.name, arguments, tool.schema, tool.risk, summary)
         if media := progress_of(caller := self._caller(call.id)):
             return media
         entry = audit(
@@ -150,28 +137,21 @@ class UseIntegration(Tool[UseArguments]):
         if name not in self._tools:
             try:
                 self._tools[name] = executor.find_tool(self._tenant, name, self._stop)
-            except (Problem, IntegrationError) as error:
+            except (Problem, NotSent) as error:
                 self._tools[name] = error
         if isinstance(found := self._tools[name], Exception):
             raise found
         return found
 
-    def _act(
-        self, name: str, arguments: dict[str, Any], proposed: dict[str, Any], call: ToolCall
-    ) -> ToolReply:
-        arguments, files = self._linked.approved(name, arguments, proposed, call.id)
-        try:
-            with links.sending(self._member, files, unless=(NotSent, Problem)) as made:
-                arguments = self._linked.made_public(name, arguments, made)
-                validate((tool := self._find(name)).schema, arguments)
-                # Not the step's stop: cutting a write short would only make its outcome unknown.
-                reply = executor.call(self._tenant, tool, arguments, Stop(), self._caller(call.id))
-                if reply.failed:
-                    links.take_back(made)
-        except NotSent as error:
-            raise Problem(str(error)) from None
-        except OutcomeUnknown as error:
-            raise MayHaveHappened(str(error)) from None
+    def act_as_approved(self, approved: dict[str, Any], asked: UseArguments, call: ToolCall) -> ToolReply:
+        arguments, files = self._linked.approved(asked.tool, approved, asked.arguments, call.id)
+        with links.sending(self._member, files) as made:
+            arguments = self._linked.made_public(asked.tool, arguments, made)
+            validate((tool := self._find(asked.tool)).schema, arguments)
+            # Not the step's stop: cutting a write short would only make its outcome unknown.
+            reply = executor.call(self._tenant, tool, arguments, Stop(), self._caller(call.id))
+            if reply.failed:
+                links.take_back(made)
         return ToolReply(reply.text, reply.failed)
 
 

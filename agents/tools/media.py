@@ -8,12 +8,11 @@ from agents.tools.shelf import reply_with
 from datasources.integrations.media.models import Prediction
 from datasources.integrations.media.outputs import files_of
 from datasources.integrations.protocol import Caller
-
-_INTERRUPTED = "Outcome unknown: the worker stopped while it was starting the prediction."
+from workspace.db.at_most_once import INTERRUPTED
 
 
 def progress_of(caller: Caller, approved: ToolReply | None = None) -> Waiting | ToolReply | None:
-    """None if the call started none."""
+    """None if the call started no prediction. `approved` is the gate's reply, if the call needed approval."""
     if not (row := Prediction.objects.filter(run_id=caller.run_id, call_id=caller.call_id).first()):
         return None
     if row.status == Prediction.Status.RUNNING:
@@ -21,7 +20,12 @@ def progress_of(caller: Caller, approved: ToolReply | None = None) -> Waiting | 
     if row.status == Prediction.Status.DONE:
         reply = reply_with(files_of(row), "You can't see it, so don't describe it.")
     else:
-        reply = ToolReply(f"Nothing was made. {row.error or _INTERRUPTED} Don't retry; tell the user.", True)
+        cause = (
+            row.error
+            if row.status == Prediction.Status.FAILED
+            else f"Outcome unknown: {row.error or INTERRUPTED}"
+        )
+        reply = ToolReply(f"Nothing was made. {cause} Don't retry; tell the user.", True)
     if not approved:
         return reply
     # The approval's text says whether the user edited the prompt.

@@ -3,7 +3,6 @@
 import json
 import uuid
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,8 +13,9 @@ from datasources.integrations import entries
 from datasources.integrations.addresses import permitted_addresses
 from datasources.integrations.attempts import Attempt, in_thread
 from datasources.integrations.errors import NotSent, Unreachable
-from datasources.integrations.kinds import BUILT_IN, settings_of
+from datasources.integrations.kinds import BUILT_IN, MCP, kind_of, link_to, settings_of
 from datasources.integrations.models import Connection, Integration
+from datasources.integrations.protocol import SigningIn
 from workspace.common.errors import Forbidden, NotFound, Problem
 from workspace.common.text import shorten, storable
 from workspace.db.statements import lock
@@ -31,6 +31,7 @@ _UNSEALED = ("description", "risks", "trust_read_only_hints", "self_service")
 def declare(name: str, entry: entries.Server | entries.BuiltIn) -> None:
     row = Integration.objects.filter(name=name).first() or Integration(name=name)
     settings, before = entry.as_json(), _stored(row)
+    row.kind = MCP if isinstance(entry, entries.Server) else name
     for field in _UNSEALED:
         setattr(row, field, settings.pop(field, getattr(Integration(), field)))
     row.sealed_settings, row.oauth = seal(json.dumps(settings)), "oauth" in settings
@@ -56,7 +57,7 @@ def grant(tenant: Tenant, name: str, entry: entries.Entry) -> None:
     # `crm: {}` leaves the credentials to the tenant.
     kept = same_server and row.by_tenant and not settings and _stored(row) is not None
     unchanged = same_server and not row.by_tenant and _stored(row) == settings
-    row.declared, row.server = True, server
+    row.declared, row.server, row.kind = True, server, server.kind if server else name
     if kept or unchanged:
         row.ready = row.ready or (not kept and not (server and server.oauth))
         row.save(update_fields=["declared", "ready"])
@@ -83,17 +84,18 @@ def connect(member: Member, name: str, data: dict[str, Any]) -> Connection:
     server = None if own or name in BUILT_IN else Integration.objects.filter(name=name).first()
     if server and not server.self_service and not rows.filter(name=name, declared=True).exists():
         raise Forbidden(f"`{name}` is a server of the operator's, who has not given it to this tenant.")
-    model = entries.CONNECTED.get(name) or (entries.Credentials if server else entries.OwnServer)
+    kind = server.kind if server else name if name in BUILT_IN else MCP
+    model = entries.CONNECTED.get(kind) or (entries.Credentials if server else entries.OwnServer)
     settings = _parsed(model, data)
     urls = (settings.get("url"), settings.get("webhook_url"), settings.get("oauth", {}).get("issuer"))
     hosts = [checked_host(url) for url in urls if url]
     with transaction.atomic():
         lock("connections", member.tenant_id)
         row = rows.filter(name=name).first() or Connection(tenant=member.tenant, name=name)
-        others = rows.filter(server=None).exclude(name__in=[*BUILT_IN, name])
+        others = rows.filter(server=None, kind=MCP).exclude(name=name)
         if model is entries.OwnServer and others.count() >= MAX_OWN_SERVERS:
             raise Problem(f"A tenant may have {MAX_OWN_SERVERS} servers of its own. Remove one first.")
-        row.server, row.by_tenant = server, True
+        row.server, row.kind, row.by_tenant = server, kind, True
         # It stays the file's to prune only where the tenant needs the operator's permission.
         row.declared = bool(server and not server.self_service)
         row.in_file &= row.declared
@@ -105,9 +107,9 @@ def connect(member: Member, name: str, data: dict[str, Any]) -> Connection:
 
 def disconnect(member: Member, name: str) -> None:
     row = connection_for(member, name)
-    if row.oauth_records.exists():
+    if row.oauth_records.exists() and uses_oauth(row) and isinstance(kind := kind_of(row), SigningIn):
         with suppress(NotSent):  # The tokens are forgotten here whether or not their issuer hears of it.
-            import_module("datasources.integrations.mcp.sign_in").revoke(row)
+            kind.sign_out(link_to(row))
     with transaction.atomic():
         if row.declared and row.server:  # The operator's permission stays, so that it can be connected again.
             row.by_tenant = True

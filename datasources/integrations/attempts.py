@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from django.conf import settings
 
-from datasources.integrations.errors import IntegrationError, NotSent, OutcomeUnknown, Unreachable
+from datasources.integrations.errors import NotSent, Unreachable
+from workspace.common.errors import OutcomeUnknown
 from workspace.runtime.stop import Stop, Stopped
 
 T = TypeVar("T")
@@ -30,7 +31,7 @@ class Attempt:
                 raise NotSent(f"The request to {self.who} was given up.")
             self.sent = True
 
-    def failure(self, cause: str, otherwise: type[NotSent] = Unreachable) -> IntegrationError:
+    def failure(self, cause: str, otherwise: type[NotSent] = Unreachable) -> NotSent | OutcomeUnknown:
         with self._lock:
             self._abandoned = True
         if self.sent and self._writes:

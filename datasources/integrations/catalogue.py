@@ -13,8 +13,8 @@ from workspace.runtime.stop import Stop
 
 
 def tools_of(connection: Connection, stop: Stop) -> list[RemoteTool]:
-    built_in = connection.name in BUILT_IN
-    tools = kind_of(connection.name).tools(link_to(connection), stop) if built_in else _kept(connection, stop)
+    built_in = connection.kind in BUILT_IN
+    tools = kind_of(connection).tools(link_to(connection), stop) if built_in else _kept(connection, stop)
     declaration = declaration_of(connection)
     risks = declaration.risks if declaration else {}
     believed = built_in or (declaration and declaration.trust_read_only_hints)
@@ -25,7 +25,7 @@ def _kept(connection: Connection, stop: Stop) -> list[RemoteTool]:
     oldest = timezone.now() - timedelta(seconds=settings.DESCANT_MCP_TOOLS_SECONDS)
     if connection.tools_at and connection.tools_at > oldest:
         return [RemoteTool(**tool) for tool in connection.tools]
-    tools = kind_of(connection.name).tools(link_to(connection), stop)
+    tools = kind_of(connection).tools(link_to(connection), stop)
     Connection.objects.filter(pk=connection.pk, version=connection.version).update(
         tools=[asdict(tool) for tool in tools], tools_at=timezone.now()
     )

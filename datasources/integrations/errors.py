@@ -1,11 +1,9 @@
-"""The two ways in which a call gets no answer. The text is fit for a user and holds no secret."""
+"""How a request fails when it certainly had no effect. When it may have had one, it raises OutcomeUnknown."""
+
+from workspace.common.errors import NotDone
 
 
-class IntegrationError(Exception):
-    code = "integration_error"
-
-
-class NotSent(IntegrationError):
+class NotSent(NotDone):
     """The request certainly did not take effect."""
 
     code = "not_sent"
@@ -17,9 +15,3 @@ class Unreachable(NotSent):
 
 class Rejected(NotSent):
     """The other side answered, and said no."""
-
-
-class OutcomeUnknown(IntegrationError):
-    """The request may have taken effect, so it must not be repeated."""
-
-    code = "outcome_unknown"

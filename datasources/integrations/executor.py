@@ -9,11 +9,11 @@ from typing import Any
 from django.db.models import QuerySet
 
 from datasources.integrations import catalogue, usage
-from datasources.integrations.errors import IntegrationError, NotSent, Rejected
+from datasources.integrations.errors import NotSent, Rejected
 from datasources.integrations.kinds import description_of, kind_of, link_to, settings_of
 from datasources.integrations.models import Connection
 from datasources.integrations.protocol import Caller, RemoteTool, Reply
-from workspace.common.errors import NotFound
+from workspace.common.errors import NotFound, OutcomeUnknown
 from workspace.common.schemas import validate
 from workspace.common.text import shorten, storable, storable_json
 from workspace.db.compiled import compiled
@@ -33,7 +33,7 @@ def connected(tenant: Tenant) -> dict[str, str]:
 @compiled
 def _ready(tenant_id: int) -> QuerySet[Connection]:
     rows = Connection.objects.filter(tenant=tenant_id, ready=True).select_related("server")
-    return rows.only("name", "description", "server__description").order_by("name")
+    return rows.only("name", "kind", "description", "server__description").order_by("name")
 
 
 def sender_of(tenant: Tenant) -> str | None:
@@ -65,13 +65,14 @@ def call(
     tenant: Tenant, tool: RemoteTool, arguments: dict[str, Any], stop: Stop, caller: Caller | None = None
 ) -> Reply:
     """Run a tool whose arguments have passed `validate`. Raises NotSent or OutcomeUnknown."""
-    link = replace(link_to(_connection(tenant, tool.integration)), caller=caller)
+    connection = _connection(tenant, tool.integration)
+    link = replace(link_to(connection), caller=caller)
     started = time.monotonic()
     try:
-        reply = kind_of(link.name).call(link, tool, storable_json(arguments), stop)
+        reply = kind_of(connection).call(link, tool, storable_json(arguments), stop)
     except Rejected as error:
         reply = Reply(str(error), failed=True)
-    except IntegrationError as error:
+    except (NotSent, OutcomeUnknown) as error:
         usage.record(tenant, tool.name, error.code, time.monotonic() - started)
         raise
     usage.record(tenant, tool.name, "failed" if reply.failed else "ok", time.monotonic() - started)

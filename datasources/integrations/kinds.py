@@ -9,6 +9,8 @@ from datasources.integrations.models import Connection, Integration
 from datasources.integrations.protocol import Kind, Link
 from workspace.tenants.secrets import Undecryptable, unseal
 
+MCP = "mcp"
+#: The kinds that a tenant connects once, under the kind's own name, and what each is for.
 BUILT_IN = {
     "email": "Send an email.",
     "sms": "Send a text message (SMS).",
@@ -17,23 +19,20 @@ BUILT_IN = {
 }
 
 
-def kind_name(name: str) -> str:
-    return name if name in BUILT_IN else "mcp"
-
-
-def kind_of(name: str) -> Kind:
-    # By name, so that the MCP SDK is imported only where a server is used.
-    return cast(Kind, import_module(f"datasources.integrations.{kind_name(name)}.integration"))
+def kind_of(connection: Connection) -> Kind:
+    # Imported on first use, so that the MCP SDK is loaded only where a server is used.
+    return cast(Kind, import_module(f"datasources.integrations.{connection.kind}.integration"))
 
 
 def description_of(connection: Connection) -> str:
-    text = BUILT_IN.get(connection.name) or (connection.server or connection).description
+    text = BUILT_IN.get(connection.kind) or (connection.server or connection).description
     return " ".join(text.split()) or f"The tools of {connection.name}."
 
 
 def declaration_of(connection: Connection) -> Integration | None:
-    if connection.name in BUILT_IN:
-        return Integration.objects.filter(name=connection.name).first()
+    """What the operator has said about it for all tenants."""
+    if connection.kind in BUILT_IN:
+        return Integration.objects.filter(kind=connection.kind).first()
     return connection.server
 
 

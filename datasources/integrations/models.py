@@ -10,13 +10,15 @@ class Integration(models.Model):
     """What the operator declares: an MCP server, or the settings of a built-in."""
 
     name = models.CharField(max_length=40, unique=True)
+    #: The folder of this package that serves it, such as `mcp` or `email`.
+    kind = models.CharField(max_length=40)
     description = models.TextField(default="")
     sealed_settings = models.TextField()
     risks = OrderedJSONField(default=dict)
     trust_read_only_hints = models.BooleanField(default=False)
     oauth = models.BooleanField(default=False)
     self_service = models.BooleanField(default=False)
-    #: By descant.yaml, so `apply --prune` may remove it.
+    #: It was in descant.yaml, so `apply --prune` may remove it.
     declared = models.BooleanField(default=False)
 
     def __str__(self) -> str:
@@ -26,6 +28,8 @@ class Integration(models.Model):
 class Connection(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="connections")
     name = models.CharField(max_length=40)
+    #: As an Integration's.
+    kind = models.CharField(max_length=40)
     #: Null for a built-in, and for a server of the tenant's own.
     server = models.ForeignKey(Integration, models.CASCADE, null=True, related_name="connections")
     description = models.TextField(default="")

@@ -1,7 +1,7 @@
 """What every kind of integration offers."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 from uuid import UUID
 
 from workspace.runtime.stop import Stop
@@ -67,3 +67,11 @@ class Kind(Protocol):
         """Each with the risk that it claims. The executor has the last word."""
 
     def call(self, link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) -> Reply: ...
+
+
+@runtime_checkable
+class SigningIn(Protocol):
+    """A kind that holds tokens which were issued to a tenant."""
+
+    def sign_out(self, link: Link) -> None:
+        """Asks their issuer to revoke them. Raises NotSent."""

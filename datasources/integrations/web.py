@@ -11,7 +11,8 @@ import httpx
 
 from datasources.integrations.addresses import permitted_addresses
 from datasources.integrations.attempts import Attempt, in_thread, retrying
-from datasources.integrations.errors import IntegrationError, NotSent
+from datasources.integrations.errors import NotSent
+from workspace.common.errors import OutcomeUnknown
 from workspace.runtime import background
 from workspace.runtime.stop import Stop
 
@@ -86,7 +87,7 @@ async def _post(url: str, trusted: bool, attempt: Attempt, options: dict[str, An
                 if len(body) >= RESPONSE_BYTES:
                     break
             await response.aclose()
-    except IntegrationError:
+    except (NotSent, OutcomeUnknown):
         raise
     except (httpx.HTTPError, OSError):  # Their text can quote the URL.
         raise attempt.failure("the connection was cut" if attempt.sent else "it is unreachable") from None

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from workspace.artifacts import reading
 from workspace.artifacts.models import Artifact, PublicLink, Ticket
-from workspace.common.errors import Forbidden, Problem
+from workspace.common.errors import Forbidden, NotDone, Problem
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
 
@@ -39,15 +39,13 @@ def revoke(member: Member, artifact_id: UUID) -> Artifact:
 
 
 @contextmanager
-def sending(
-    member: Member, files: Iterable[Artifact], unless: tuple[type[Exception], ...]
-) -> Iterator[list[PublicLink]]:
-    """Links for one message. They are taken back if the block raises `unless`, which says that it never left."""
+def sending(member: Member, files: Iterable[Artifact]) -> Iterator[list[PublicLink]]:
+    """Links for one message. They are taken back if the block raises an error which says that it never left."""
     with transaction.atomic():
         links = [_make(member, file, DAYS, sent=True) for file in files]
     try:
         yield links
-    except unless:
+    except (NotDone, Problem):
         take_back(links)
         raise
 

@@ -1,4 +1,4 @@
-"""Refusals that any action may raise. Every face shows the code and the text as they are."""
+"""What any action may raise. Every face shows the code and the text as they are, so they hold no secret."""
 
 
 class Problem(Exception):
@@ -26,3 +26,13 @@ class Forbidden(Problem):
 class Conflict(Problem):
     code = "conflict"
     status = 409
+
+
+class NotDone(Exception):
+    """An effect on the outside world certainly did not happen."""
+
+
+class OutcomeUnknown(Exception):
+    """An effect on the outside world may have happened, so it must not be tried again."""
+
+    code = "outcome_unknown"

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from agents.api.base import MemberView
 from datasources.integrations import actions
 from datasources.integrations.errors import NotSent
-from datasources.integrations.kinds import BUILT_IN, description_of, kind_name
+from datasources.integrations.kinds import BUILT_IN, description_of
 from datasources.integrations.models import Connection, Integration
 from datasources.integrations.usage import usage_of
 from workspace.common.errors import Problem
@@ -22,7 +22,7 @@ def _described(row: Connection) -> dict[str, Any]:
     oauth = actions.uses_oauth(row)
     return {
         "name": row.name,
-        "kind": kind_name(row.name),
+        "kind": row.kind,
         "description": description_of(row),
         "status": "connected" if row.ready else "needs_sign_in" if oauth else "disconnected",
         "set_by": "tenant" if row.by_tenant else "operator",

@@ -19,7 +19,7 @@ from agents.wiki.excerpts import Excerpt, excerpts, holds_of
 from agents.wiki.first_use import look_up_tables
 from agents.wiki.glossary import held_glossary
 from agents.wiki.outline import outline_of
-from datasources.integrations.errors import IntegrationError
+from datasources.integrations.errors import NotSent
 from datasources.integrations.executor import tools_of
 from datasources.stores.scopes import Scope
 from workspace.common.errors import Problem
@@ -119,7 +119,7 @@ def _add_integration(briefing: Briefing, lease: Lease, name: str) -> None:
     try:
         with lease.stop.within(LISTING_SECONDS, "it did not answer in time") as stop:
             text, holds = listing(name, tools_of(lease.run.member.tenant, name, stop))
-    except (IntegrationError, Problem, Stopped) as error:
+    except (NotSent, Problem, Stopped) as error:
         text, holds = block("integration", f"Unavailable now: {error}", name=name), {}
         briefing.outages.append(f"The integration `{name}` is unavailable: {error}")
     briefing.blocks.append(text)

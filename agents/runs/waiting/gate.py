@@ -1,27 +1,25 @@
 """The gate of one step: what a person decided, and the one attempt at what they approved."""
 
 import json
-import logging
+from functools import partial
 
-from agents.harness.gate import Act, MayHaveHappened
+from agents.harness.gate import Act
 from agents.harness.outcomes import NeedsApproval, Proposal
 from agents.harness.tools import ToolCall, ToolReply
 from agents.runs.durability.changes import LeaseLost
 from agents.runs.durability.leases import Lease
 from approvals import actions as approvals
 from approvals.models import Approval
-from workspace.common.errors import Problem
+from workspace.common.errors import NotDone
+from workspace.db.at_most_once import INTERRUPTED, Outcome
 from workspace.tenants.eras import end_era
 from workspace.tenants.models import Member
 
-logger = logging.getLogger(__name__)
+Status = Approval.Status
 
-Status, Outcome = Approval.Status, Approval.Outcome
-
-#: Of one tool in one turn, after which it is not proposed again.
+#: A tool that has been rejected this often in one turn is not proposed again.
 MAX_REJECTIONS = 2
 MAX_ACTIONS = 20
-INTERRUPTED = "The worker stopped while it was under way."
 
 
 class StepGate:
@@ -63,29 +61,29 @@ class StepGate:
     def _try_once(self, approval: Approval, act: Act) -> None:
         with self._lease.action:
             with self._lease.changing():
-                ours = approvals.begin(approval)
-            ending = _attempt(approval, act) if ours else (Outcome.UNKNOWN, INTERRUPTED)
-            end_era(approval.member.tenant_id)
+                is_first_try = approvals.begin(approval)
             # Not under the lease: what happened is worth recording even if the run was cancelled meanwhile.
-            approvals.record(approval, *ending)
+            if is_first_try:
+                approvals.effects.attempt(approval, partial(_carry_out, approval, act))
+            else:  # An earlier holder of this step began it. If that one recorded an outcome, it stands.
+                end_era(approval.member.tenant_id)
+                approvals.effects.record(approval, Outcome.UNKNOWN, INTERRUPTED)
+        approval.refresh_from_db(fields=["outcome", "reply"])
 
 
-def _attempt(approval: Approval, act: Act) -> tuple[Approval.Outcome, str]:
+def _carry_out(approval: Approval, act: Act) -> str:
     decider = Member.objects.filter(pk=approval.decided_by_id or 0).first()
     if not (approval.member.active and approvals.may_approve(decider, approval)):
-        return Outcome.FAILED, "Whoever asked for it or approved it no longer has the right to."
+        raise NotDone("Whoever asked for it or approved it no longer has the right to.")
     try:
         reply = act(approval.arguments)
-    except Problem as problem:
-        return Outcome.FAILED, str(problem)
     except LeaseLost:  # A write to our own database, which was rolled back.
-        return Outcome.FAILED, "It was interrupted, and nothing was changed."
-    except MayHaveHappened as doubt:
-        return Outcome.UNKNOWN, str(doubt)
-    except Exception:
-        logger.exception("The action of approval %s failed", approval.pk)
-        return Outcome.UNKNOWN, "An internal error interrupted it."
-    return Outcome.FAILED if reply.is_error else Outcome.DONE, reply.text
+        raise NotDone("It was interrupted, and nothing was changed.") from None
+    finally:
+        end_era(approval.member.tenant_id)  # The action may have changed the data behind cached results.
+    if reply.is_error:
+        raise NotDone(reply.text)
+    return reply.text
 
 
 def _for_the_model(approval: Approval) -> str:

@@ -59,7 +59,7 @@ def take_decisions(conversation_id: UUID, run_id: UUID) -> None:
 
 def sweep() -> None:
     approvals.expire()
-    approvals.give_up_on_the_silent()
+    approvals.effects.give_up_on_the_silent()
     unannounced = Approval.objects.filter(announced=False).exclude(status=Approval.Status.PENDING)
     for ids in unannounced.values_list("conversation_id", "run_id").distinct()[:AT_A_TIME]:
         take_decisions(*ids)

@@ -24,6 +24,7 @@ def wait(change: Change, run: Run) -> None:
 
 
 def sweep() -> None:
+    following.effects.give_up_on_the_silent()
     for id in following.due().order_by("poll_at").values_list("pk", flat=True)[:AT_A_TIME]:
         look = current_app.signature("descant.prediction", args=(id,), expires=5)
         if not queue.publish(look, ignore_result=True):

@@ -96,7 +96,7 @@ def _connections(manifest: Manifest, deleted: list[Tenant]) -> Iterator[Leftover
 def _integrations(manifest: Manifest, deleted: list[Tenant]) -> Iterator[Leftover]:
     used = {name for tenant in manifest.tenants.values() for name in tenant.integrations} - set(BUILT_IN)
     for each in Integration.objects.exclude(name__in={*manifest.integrations, *used}).order_by("name"):
-        what = f"the configuration of `{each}`" if each.name in BUILT_IN else f"integration `{each}`"
+        what = f"the configuration of `{each}`" if each.kind in BUILT_IN else f"integration `{each}`"
         connections = each.connections.filter(in_file=False).exclude(tenant__in=deleted)
         dependants = "connections" if connections.exists() else ""
         yield Leftover(what, each.declared, partial(integrations.remove_integration, each), dependants)

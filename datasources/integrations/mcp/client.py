@@ -16,10 +16,11 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 from mcp.types import INVALID_REQUEST, PARSE_ERROR
 
 from datasources.integrations.attempts import Attempt, retrying
-from datasources.integrations.errors import IntegrationError, NotSent, Rejected
+from datasources.integrations.errors import NotSent, Rejected
 from datasources.integrations.mcp.tokens import auth_of, url_of
 from datasources.integrations.mcp.transport import RESPONSE_BYTES, Transport
 from datasources.integrations.protocol import Link
+from workspace.common.errors import OutcomeUnknown
 from workspace.common.text import shorten, storable
 from workspace.runtime import background
 from workspace.runtime.stop import Stop
@@ -90,7 +91,7 @@ def _without_secrets(message: str, link: Link) -> str:
 
 def _explained(
     error: BaseException, link: Link, attempt: Attempt, transport: Transport | None
-) -> IntegrationError:
+) -> NotSent | OutcomeUnknown:
     """In our own words: a library's can quote a URL or a header."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]

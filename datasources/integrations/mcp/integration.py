@@ -9,6 +9,7 @@ from mcp import Client, types
 
 from datasources.integrations.attempts import Attempt
 from datasources.integrations.mcp.client import use
+from datasources.integrations.mcp.tokens import auth_of, run_oauth
 from datasources.integrations.protocol import Link, RemoteTool, Reply
 from workspace.common.text import shorten, storable, storable_json
 from workspace.runtime.stop import Stop
@@ -42,6 +43,10 @@ def tools(link: Link, stop: Stop) -> list[RemoteTool]:
         return list(found.values())
 
     return use(link, work, stop, writes=False)
+
+
+def sign_out(link: Link) -> None:
+    run_oauth(link, auth_of(link).delete_tokens())
 
 
 def call(link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) -> Reply:

@@ -1,26 +1,17 @@
-"""Signing a tenant in to an MCP server with OAuth, and out again."""
+"""Signing a tenant in to an MCP server with OAuth."""
 
-from collections.abc import Coroutine
 from datetime import timedelta
-from typing import Any, TypeVar
 from urllib.parse import parse_qs, urlsplit
 
 from django.utils import timezone
-from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 
 from datasources.integrations import actions
-from datasources.integrations.attempts import Attempt
-from datasources.integrations.errors import NotSent
 from datasources.integrations.kinds import link_to
-from datasources.integrations.mcp.tokens import app_of, auth_of
+from datasources.integrations.mcp.tokens import app_of, auth_of, run_oauth
 from datasources.integrations.models import Connection, SignIn
 from workspace.common.errors import Problem
-from workspace.common.text import digest, shorten, storable
-from workspace.runtime import background
-from workspace.runtime.stop import Stop
+from workspace.common.text import digest
 from workspace.tenants.models import Member
-
-T = TypeVar("T")
 
 LIFETIME = timedelta(minutes=10)
 # The SDK ties a flow to a browser's session. Ours start over the API, so a SignIn row does that job.
@@ -35,7 +26,7 @@ def start(member: Member, name: str, callback_url: str) -> str:
     link = link_to(row)
     # A path for each issuer keeps a tenant's own server from being handed another's code (RFC 9700, 4.4).
     redirect_uri = callback_url if link.trusted else callback_url + "/{issuer_hash}"
-    request = _run(row, auth_of(link, redirect_uri).start_authorization(session_id=_SESSION))
+    request = run_oauth(link, auth_of(link, redirect_uri).start_authorization(session_id=_SESSION))
     SignIn.objects.filter(expires_at__lte=timezone.now()).delete()
     row.sign_ins.create(
         state_digest=digest(request.state),
@@ -60,24 +51,6 @@ def finish(requested_url: str) -> Connection:
     prefix = flow.redirect_uri.rpartition("/oauth/callback")[0]
     returned_to = prefix + requested_url[requested_url.index("/oauth/callback") :]
     app = app_of(link, flow.redirect_uri)
-    _run(row, app.finish_authorization(returned_to, user_id=link.tenant, session_id=_SESSION))
+    run_oauth(link, app.finish_authorization(returned_to, user_id=link.tenant, session_id=_SESSION))
     actions.signed_in(flow.member, row)
     return row
-
-
-def revoke(row: Connection) -> None:
-    if actions.uses_oauth(row):
-        _run(row, auth_of(link_to(row)).delete_tokens())
-
-
-def _run(row: Connection, step: Coroutine[Any, Any, T]) -> T:
-    try:
-        return Attempt(f"the integration `{row.name}`").wait(lambda: background.submit(step), Stop())
-    except PreRegistrationRequiredError as error:
-        raise NotSent(
-            f"`{row.name}` needs `issuer` and `client_id` under `oauth`. "
-            f"Register a client with the redirect URI {error.redirect_uri}."
-        ) from None
-    except OAuthError as error:
-        cause = error.__cause__ if isinstance(error.__cause__, NotSent) else error
-        raise NotSent(f"Signing in to `{row.name}` failed: {shorten(storable(str(cause)), 300)}") from None

@@ -1,20 +1,32 @@
 """The SDK's OAuth client, with its records in PostgreSQL. It refreshes under a lock kept there too."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import httpx2
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
-from mcp.client.oauth import OAuthApp, RegisteredClient, ServerSettings, StoreKey, UserAuth
+from mcp.client.oauth import (
+    OAuthApp,
+    OAuthError,
+    PreRegistrationRequiredError,
+    RegisteredClient,
+    ServerSettings,
+    StoreKey,
+    UserAuth,
+)
 
-from datasources.integrations.attempts import in_thread
+from datasources.integrations.attempts import Attempt, in_thread
+from datasources.integrations.errors import NotSent
 from datasources.integrations.mcp.transport import Transport
 from datasources.integrations.models import Connection, OAuthRecord
 from datasources.integrations.protocol import Link
+from workspace.common.text import shorten, storable
+from workspace.runtime import background
+from workspace.runtime.stop import Stop
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
 T = TypeVar("T")
@@ -46,6 +58,20 @@ def app_of(link: Link, redirect_uri: str | None = None) -> OAuthApp:
 
 def auth_of(link: Link, redirect_uri: str | None = None) -> UserAuth:
     return app_of(link, redirect_uri).auth(url_of(link), user_id=link.tenant)
+
+
+def run_oauth(link: Link, step: Coroutine[Any, Any, T]) -> T:
+    """Waits for one step of the SDK's flow. Raises NotSent."""
+    try:
+        return Attempt(f"the integration `{link.name}`").wait(lambda: background.submit(step), Stop())
+    except PreRegistrationRequiredError as error:
+        raise NotSent(
+            f"`{link.name}` needs `issuer` and `client_id` under `oauth`. "
+            f"Register a client with the redirect URI {error.redirect_uri}."
+        ) from None
+    except OAuthError as error:
+        cause = error.__cause__ if isinstance(error.__cause__, NotSent) else error
+        raise NotSent(f"Signing in to `{link.name}` failed: {shorten(storable(str(cause)), 300)}") from None
 
 
 class _Store:

@@ -7,16 +7,19 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from datasources.integrations.errors import IntegrationError, NotSent, Unreachable
+from datasources.integrations.errors import NotSent, Unreachable
 from datasources.integrations.kinds import link_to
 from datasources.integrations.media import outputs
 from datasources.integrations.media.models import Prediction
 from datasources.integrations.media.replicate import Replicate, Throttled
 from workspace.artifacts.actions import Owning
 from workspace.artifacts.storage import StorageDown
-from workspace.common.errors import Problem
+from workspace.common.errors import OutcomeUnknown, Problem
+from workspace.db.at_most_once import Effects
 
 Status = Prediction.Status
+#: Each prediction is created at most once.
+effects = Effects(Prediction.objects.all(), "status", "error", "created_at", done_as=Status.RUNNING)
 
 #: After the deadline, for copying what did succeed.
 GRACE = timedelta(minutes=2)
@@ -74,7 +77,7 @@ def _look(replicate: Replicate, row: Prediction, owning: Owning) -> bool:
     elif status in _ENDINGS:
         _end(row, _ENDINGS[status].format(replicate.quote(answer.get("error"))))
     elif timezone.now() > row.deadline:
-        with suppress(IntegrationError):  # Replicate has the same deadline.
+        with suppress(NotSent, OutcomeUnknown):  # Replicate has the same deadline.
             replicate.cancel(row.remote_id)
         _end(row, f"It took longer than {settings.DESCANT_MEDIA_SECONDS} s, and was cancelled.")
     else:
@@ -85,9 +88,7 @@ def _look(replicate: Replicate, row: Prediction, owning: Owning) -> bool:
 def _cancel(replicate: Replicate, row: Prediction) -> bool:
     try:
         replicate.cancel(row.remote_id)
-    except NotSent:
-        raise
-    except IntegrationError as doubt:  # Cancelling twice does no harm.
+    except OutcomeUnknown as doubt:  # Cancelling twice does no harm.
         raise Unreachable(str(doubt)) from None
     _end(row, "Its run ended first, so it was cancelled.")
     return True

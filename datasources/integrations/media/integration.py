@@ -8,14 +8,15 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from datasources.integrations.errors import NotSent, OutcomeUnknown
+from datasources.integrations.errors import NotSent
+from datasources.integrations.media.following import effects
 from datasources.integrations.media.models import Prediction
 from datasources.integrations.media.replicate import Replicate
 from datasources.integrations.protocol import Caller, Link, RemoteTool, Reply
 from workspace.artifacts import actions as artifacts
 from workspace.artifacts import reading
 from workspace.artifacts.names import PICTURES
-from workspace.common.errors import Problem
+from workspace.common.errors import OutcomeUnknown, Problem
 from workspace.common.text import words_of
 from workspace.db.statements import lock
 from workspace.runtime.stop import Stop
@@ -68,18 +69,17 @@ def call(link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) ->
         artifacts.check_room(caller.member, caller.conversation_id)
     except Problem as problem:
         raise NotSent(str(problem)) from None
-    row = _journal(caller, "-".join(words_of(arguments["prompt"])[:6])[:80] or tool.own_name)
-    try:
+    row = _begin(caller, "-".join(words_of(arguments["prompt"])[:6])[:80] or tool.own_name)
+
+    def create() -> None:
         if image:
             inputs["input_image"] = replicate.upload(*image, stop)
-        row.remote_id = replicate.create(model, inputs, stop)
-    except NotSent:
-        row.delete()  # Nothing was started, so it doesn't count.
-        raise
-    except OutcomeUnknown as doubt:
-        Prediction.objects.filter(pk=row.pk).update(status=Status.FAILED, error=str(doubt))
-        raise
-    Prediction.objects.filter(pk=row.pk).update(status=Status.RUNNING, remote_id=row.remote_id)
+        Prediction.objects.filter(pk=row.pk).update(remote_id=replicate.create(model, inputs, stop))
+
+    if error := effects.attempt(row, create):
+        if isinstance(error, NotSent):
+            row.delete()  # Nothing was started, so it doesn't count towards the limits.
+        raise error
     return Reply(STARTED)
 
 
@@ -95,7 +95,8 @@ def _image(caller: Caller, ref: str) -> tuple[str, bytes, str]:
 
 
 @transaction.atomic
-def _journal(caller: Caller, name: str) -> Prediction:
+def _begin(caller: Caller, name: str) -> Prediction:
+    """Saves the intent, within the tenant's limits."""
     lock("predictions", caller.member.tenant_id)
     now, rows = timezone.now(), Prediction.objects.filter(member__tenant=caller.member.tenant_id)
     if rows.filter(run_id=caller.run_id, call_id=caller.call_id).exists():
@@ -104,7 +105,7 @@ def _journal(caller: Caller, name: str) -> Prediction:
         limit := settings.DESCANT_MEDIA_PER_DAY
     ):
         raise NotSent(f"This tenant has reached its limit of {limit} images and videos in 24 hours.")
-    open = rows.filter(status__in=[Status.CREATING, Status.RUNNING], deadline__gt=now)
+    open = rows.filter(status__in=[Status.STARTED, Status.RUNNING], deadline__gt=now)
     if open.count() >= (limit := settings.DESCANT_MEDIA_AT_ONCE):
         raise NotSent(f"This tenant has reached its limit of {limit} images and videos at once.")
     deadline = now + timedelta(seconds=settings.DESCANT_MEDIA_SECONDS)

@@ -10,9 +10,10 @@ import httpx
 from django.conf import settings
 
 from datasources.integrations import web
-from datasources.integrations.errors import NotSent, OutcomeUnknown, Rejected, Unreachable
+from datasources.integrations.errors import NotSent, Rejected, Unreachable
 from datasources.integrations.media.fetching import fetch
 from datasources.integrations.protocol import Link
+from workspace.common.errors import OutcomeUnknown
 from workspace.common.text import shorten, storable
 from workspace.runtime.stop import Stop, Stopped
 

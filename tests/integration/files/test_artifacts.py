@@ -86,7 +86,7 @@ def test_links_end_when_the_file_expires_or_its_member_leaves(shelf, folder):
 
 def test_a_public_link_runs_out_and_a_new_one_spares_those_that_were_sent(shelf, client):
     file = put(shelf, "call")
-    with links.sending(shelf.member, [file], unless=()) as [sent]:
+    with links.sending(shelf.member, [file]) as [sent]:
         replaced, current = public_url(file), public_url(file)
     urls = [reading.link(file, sent), replaced, current]
     assert [client.head(url).status_code for url in urls] == [200, 404, 200]

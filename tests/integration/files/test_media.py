@@ -12,14 +12,14 @@ from django.utils import timezone
 from agents.harness.outcomes import Waiting
 from agents.tools.media import progress_of
 from datasources.integrations import executor
-from datasources.integrations.errors import NotSent, OutcomeUnknown
+from datasources.integrations.errors import NotSent
 from datasources.integrations.media import following
 from datasources.integrations.media.models import Prediction
 from datasources.integrations.protocol import Caller
 from tests.integration.files.conftest import shelf_for
 from tests.support.replicate import MP4, PNG, VERSION, replicate_server
 from workspace.artifacts.reading import open_file
-from workspace.common.errors import NotFound
+from workspace.common.errors import NotFound, OutcomeUnknown
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_tenant
 

@@ -3,10 +3,11 @@ from django.test import override_settings
 
 from datasources.integrations import executor
 from datasources.integrations.email.sending import send_email
-from datasources.integrations.errors import NotSent, OutcomeUnknown
+from datasources.integrations.errors import NotSent
 from tests.integration.integrations.conftest import stopping_when, use
 from tests.support.mail import smtp_server
 from tests.support.vendors import slack_server, twilio_server
+from workspace.common.errors import OutcomeUnknown
 from workspace.runtime.stop import Stop
 
 EMAIL = {"to": "ana@acme.example", "subject": "Café ☕", "body": "Bcc: x@y.example\n.\nBye"}

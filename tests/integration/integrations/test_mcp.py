@@ -9,13 +9,13 @@ from mcp import MCPError
 
 from config.ops.demo import crm
 from datasources.integrations import executor
-from datasources.integrations.errors import NotSent, OutcomeUnknown
+from datasources.integrations.errors import NotSent
 from datasources.integrations.protocol import RemoteTool
 from datasources.integrations.usage import usage_of
 from tests.integration.integrations.conftest import stopping_when, use
 from tests.support.mcp_servers import STDIO_COMMAND, Tool, mcp_server
 from tests.support.waiting import eventually
-from workspace.common.errors import NotFound
+from workspace.common.errors import NotFound, OutcomeUnknown
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_tenant
 
