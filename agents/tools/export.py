@@ -10,12 +10,9 @@ from agents.tools.combine import Combine
 from agents.tools.exporting.spool import Spool
 from agents.tools.exporting.writing import WRITERS
 from agents.tools.shelf import Shelf, reply_with
-from datasources.stores.errors import StoreError
-from datasources.stores.executor import run_query
-from datasources.stores.scopes import scope_of
+from agents.tools.whole import query_again
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.names import with_ending
-from workspace.common.errors import Problem
 from workspace.common.provenance import Provenance
 from workspace.common.text import counted
 from workspace.runtime.stop import Stop
@@ -75,7 +72,7 @@ class Export(Tool[ExportArguments]):
 
             found = select(result.query, self._results, self._stop, settings.DESCANT_EXPORT_ROWS)
         if found.truncated and found.source != Combine.name:
-            cut = self._query_again(spool, result)
+            cut = query_again(result, self._shelf, spool)
         else:
             cut = not all(spool.add(found.columns, row) for row in found.rows) or found.truncated
         if cut:
@@ -85,19 +82,3 @@ class Export(Tool[ExportArguments]):
         if found.provenance.partial_count or found.provenance.partial_columns:
             return "it was worked out from a result that was cut"
         return None
-
-    def _query_again(self, spool: Spool, result: Result) -> bool:
-        shelf, most = self._shelf, settings.DESCANT_EXPORT_ROWS
-        try:
-            return run_query(
-                scope_of(shelf.member, result.source),
-                result.query,
-                max_rows=most,
-                stop=self._stop,
-                run_id=shelf.run_id,
-                into=spool,
-            ).truncated
-        except StoreError as error:
-            raise Problem(
-                f"Nothing was exported, because its query could not be run again: {error}"
-            ) from None

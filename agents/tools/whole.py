@@ -56,19 +56,24 @@ class WholeResults:
         if not result.truncated:
             raise NotWhole(f"{result.id} was worked out from a CUT result. Use that result itself.")
         with tempfile.TemporaryFile() as file:
-            spool, shelf = Spool(file, most, MAX_BYTES, self._stop), self._shelf
+            spool = Spool(file, most, MAX_BYTES, self._stop)
             spool.place(result.columns)
-            try:
-                rows = run_query(
-                    scope_of(shelf.member, result.source), result.query,
-                    max_rows=most, stop=self._stop, run_id=shelf.run_id, into=spool,
-                )  # fmt: skip
-            except StoreError as error:
-                raise NotWhole(
-                    f"{result.id} was CUT, and its query could not be run again: {error}"
-                ) from None
-            kept = [] if rows.truncated else list(spool)
-            return replace(result, columns=spool.columns, rows=kept, truncated=rows.truncated)
+            is_cut = query_again(result, self._shelf, spool)
+            return replace(
+                result, columns=spool.columns, rows=[] if is_cut else list(spool), truncated=is_cut
+            )
+
+
+def query_again(result: Result, shelf: Shelf, spool: Spool) -> bool:
+    """Runs a cut result's query into the spool, under the member's present rights. Returns whether it is still cut."""
+    try:
+        scope = scope_of(shelf.member, result.source)
+        rows = run_query(
+            scope, result.query, max_rows=spool.max_rows, stop=spool.stop, run_id=shelf.run_id, into=spool
+        )
+    except StoreError as error:
+        raise NotWhole(f"{result.id} was CUT, and its query could not be run again: {error}") from None
+    return rows.truncated
 
 
 def _is_whole(found: Found) -> bool:

@@ -16,7 +16,7 @@ class Spool:
     def __init__(self, file: IO[bytes], max_rows: int, max_bytes: int, stop: Stop) -> None:
         self.columns: list[str] = []
         self.count, self.stop = 0, stop
-        self._file, self._max_rows, self._room = file, max_rows, max_bytes
+        self._file, self.max_rows, self._room = file, max_rows, max_bytes
         self._positions: dict[str, int] = {}
         self._last: tuple[Sequence[str], list[int]] = ([], [])
 
@@ -40,7 +40,7 @@ class Spool:
             cells[at] = cell
         line = _encode(cells).encode() + b"\n"
         self._room -= len(line)
-        if self._room < 0 or self.count == self._max_rows:
+        if self._room < 0 or self.count == self.max_rows:
             return False
         self._file.write(line)
         self.count += 1

@@ -11,7 +11,6 @@ class Topic(Enum):
     """What the operator may have to decide, the most important first."""
 
     TENANT = auto()
-    TIMESTAMPS = auto()
     UNPROVED = auto()
     STRAYS = auto()
     SEARCH = auto()
