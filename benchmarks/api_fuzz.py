@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 from agents.evals.scripted import Say
-from benchmarks.stack import leads_company, throwaway_stack
 from config.home import descant_home
 from tests.support.scripts import brain, call, query, report_cells
+from tests.support.throwaway import leads_company, throwaway_stack
 
 
 def fuzz(schemathesis: Path, examples: int) -> int:

@@ -15,9 +15,9 @@ from typing import IO, Any
 import httpx
 import psutil
 
-from benchmarks.postgres_server import new_database
-from benchmarks.stack import throwaway_stack
+from tests.support.databases import new_database
 from tests.support.scripts import brain, call, finalize, query
+from tests.support.throwaway import throwaway_stack
 from tests.support.toy_postgres import execute
 
 LIMIT_MB = 100

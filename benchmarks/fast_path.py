@@ -6,9 +6,9 @@ from statistics import median, quantiles
 
 import psycopg
 
-from benchmarks.postgres_server import new_database
-from benchmarks.stack import throwaway_stack
+from tests.support.databases import new_database
 from tests.support.scripts import query
+from tests.support.throwaway import throwaway_stack
 
 TRIES = 100
 MODEL_SECONDS = 0.2

@@ -3,8 +3,8 @@
 import argparse
 import random
 
-from benchmarks.stack import leads_apart, throwaway_stack
 from tests.support.chaos import FAULTS, Chaos
+from tests.support.throwaway import leads_apart, throwaway_stack
 
 AT_ONCE = 10
 

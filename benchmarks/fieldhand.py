@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from benchmarks.postgres_server import new_database
-from benchmarks.stack import throwaway_stack
 from tests.support import fieldhand
+from tests.support.databases import new_database
+from tests.support.throwaway import throwaway_stack
 
 MAX_SECONDS = 60
 OTHER_ACCOUNTS = 50

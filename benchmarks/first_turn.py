@@ -8,9 +8,9 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.postgres_server import new_database
-from benchmarks.stack import throwaway_stack
+from tests.support.databases import new_database
 from tests.support.scripts import brain, delegate, query, report_cells
+from tests.support.throwaway import throwaway_stack
 
 WARM_TURNS = 7
 COMPANY = """

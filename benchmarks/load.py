@@ -14,8 +14,8 @@ import psutil
 from websockets.asyncio.client import ClientConnection, connect
 
 from agents.evals.scripted import Say
-from benchmarks.stack import leads_company, throwaway_stack
 from tests.support.scripts import brain, delegate, obedient_clone, query, report_cells
+from tests.support.throwaway import leads_company, throwaway_stack
 from tests.support.waiting import eventually
 
 TENANTS, SOCKETS, RUNS, TURNS, EVENTS = 20, 1000, 100, 2000, 1_000_000

@@ -8,10 +8,10 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.postgres_server import new_database
-from benchmarks.stack import throwaway_stack
 from tests.support.browser import Person, chromium, give_login
+from tests.support.databases import new_database
 from tests.support.scripts import brain, finalize, query
+from tests.support.throwaway import throwaway_stack
 
 REPEATS = 7
 COMPANY = """

@@ -15,8 +15,8 @@ import httpx
 from websockets.sync.client import connect
 
 from agents.evals.scripted import Say
-from benchmarks.stack import throwaway_stack
 from config.ops.processes.children import accepts_connections, free_port
+from tests.support.throwaway import throwaway_stack
 from tests.support.waiting import eventually
 
 CHUNKS = 60

@@ -10,10 +10,10 @@ from pathlib import Path
 import psycopg
 
 from benchmarks.postgres_public import load
-from benchmarks.postgres_server import new_database
-from benchmarks.stack import throwaway_stack
 from tests.support.client import of_type
+from tests.support.databases import new_database
 from tests.support.scripts import brain, delegate, report_cells
+from tests.support.throwaway import throwaway_stack
 
 COUNTS = ("SELECT count(*) FROM customer", "SELECT count(*) FROM inventory")
 

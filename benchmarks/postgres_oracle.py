@@ -7,8 +7,9 @@ from itertools import product
 
 from psycopg.conninfo import make_conninfo
 
-from benchmarks.postgres_server import new_database, throwaway_server
+from benchmarks.postgres_server import throwaway_server
 from datasources.stores.postgres.source import PostgresStore
+from tests.support.databases import new_database
 from tests.support.random_queries.postgres import Generator
 from tests.support.toy_postgres import ZONES, difference, load_toy, oracle_at, toy_policy
 

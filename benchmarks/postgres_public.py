@@ -15,10 +15,11 @@ from pathlib import Path
 import psycopg
 import yaml
 
-from benchmarks.postgres_server import new_database, throwaway_server
+from benchmarks.postgres_server import throwaway_server
 from datasources.stores.policy import Policy, TableRule
 from datasources.stores.postgres.source import PostgresStore
 from datasources.stores.postgres.syntax import quote_name
+from tests.support.databases import new_database
 from tests.support.toy_postgres import difference, execute, oracle_at
 
 _COPY = re.compile(r"^(COPY [^\n]* FROM stdin;)\n(.*?)^\\\.$", re.MULTILINE | re.DOTALL)

@@ -11,11 +11,12 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.postgres_server import new_database, throwaway_server
+from benchmarks.postgres_server import throwaway_server
 from datasources.stores.policy import Policy
 from datasources.stores.postgres.fetching import bounded
 from datasources.stores.postgres.source import PostgresStore
 from datasources.stores.protocol import Limits, Viewer
+from tests.support.databases import new_database
 from tests.support.toy_postgres import ask, execute
 
 MAX_RATIO, MAX_ADDED_MS = 1.5, 5

@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any
 
 from agents.evals.scripted import Say
-from benchmarks.stack import throwaway_stack
+from tests.support.throwaway import throwaway_stack
 from tests.support.waiting import eventually
 
 DUE, IDLE, TENANTS = 1000, 100_000, 20

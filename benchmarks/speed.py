@@ -18,8 +18,8 @@ from typing import Any
 import psutil
 
 from agents.evals.scripted import Call, Prompt, Say
-from benchmarks.stack import leads_company, throwaway_stack
 from config.home import descant_home
+from tests.support.throwaway import leads_company, throwaway_stack
 
 CALL_SECONDS = 0.3
 CRITICAL_PATH = 4 * CALL_SECONDS

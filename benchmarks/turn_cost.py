@@ -17,8 +17,8 @@ from typing import Any
 from django.utils import timezone
 
 from agents.evals.scripted import Call, Prompt, Say
-from benchmarks.stack import throwaway_stack
 from config.ops.demo import company, crm, enquiries, milvus, mongo, postgres
+from tests.support.throwaway import throwaway_stack
 
 BRAIN_TOKENS, CLONE_TOKENS, BYTES_PER_TOKEN = 400, 100, 4
 #: Dollars per million tokens of the default brain: uncached, read and written.

@@ -7,8 +7,8 @@ from collections import Counter
 from pathlib import Path
 
 from agents.evals.scripted import Say
-from benchmarks.stack import leads_company, throwaway_stack
 from tests.support.scripts import brain, query, report_cells
+from tests.support.throwaway import leads_company, throwaway_stack
 
 PACKAGES = ("agents", "approvals", "config", "datasources", "scheduler", "workspace")
 TURNS = {

@@ -19,9 +19,9 @@ import psycopg
 from psycopg import sql
 
 from benchmarks.postgres_public import load
-from benchmarks.postgres_server import new_database
-from benchmarks.stack import throwaway_stack
 from benchmarks.wiki_weights import TOP, Case, Name, fit, found_with, held_out
+from tests.support.databases import new_database
+from tests.support.throwaway import throwaway_stack
 
 _COLUMNS = "SELECT table_schema, table_name, column_name FROM information_schema.columns WHERE table_schema = ANY(%s)"
 OWN_SCHEMAS = (

@@ -8,7 +8,7 @@ from statistics import median, quantiles
 
 from wordninja import DEFAULT_LANGUAGE_MODEL
 
-from benchmarks.stack import throwaway_stack
+from tests.support.throwaway import throwaway_stack
 
 LINES_PER_PAGE, WORDS_PER_LINE, SEARCHES = 200, 12, 200
 #: English words, commonest first, drawn by Zipf's law as in prose.

@@ -1,17 +1,19 @@
 """The kinds of store, and each source's one open instance per process."""
 
 import threading
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from uuid import UUID
 
 from django.utils.module_loading import import_string
 
 from datasources.stores.errors import Unavailable
-from datasources.stores.models import Source
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Store
 from datasources.stores.survey.protocol import Survey
 from workspace.tenants.secrets import Undecryptable, unseal
+
+if TYPE_CHECKING:  # A kind's query language can be used without Django's apps.
+    from datasources.stores.models import Source
 
 
 class Kind(NamedTuple):
@@ -52,14 +54,14 @@ def kind_of(url: str) -> str | None:
     return SCHEMES.get(url.partition("://")[0].lower().removeprefix("jdbc:").partition("+")[0])
 
 
-def url_of(source: Source) -> str:
+def url_of(source: "Source") -> str:
     try:
         return unseal(source.sealed_url)
     except Undecryptable as error:
         raise Unavailable(f"The URL of `{source.name}` can't be read: {error}.") from None
 
 
-def store_of(source: Source) -> Store:
+def store_of(source: "Source") -> Store:
     kind = store_class(source.kind)
     with _lock:
         version, store = _open.get(source.name, (None, None))

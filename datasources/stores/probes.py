@@ -33,7 +33,7 @@ class Field:
 
 class Probes(Protocol):
     def spell_table(self, table: str) -> str:
-        """As a query would write it, as is the next."""
+        """As a query would write its name."""
 
     def spell_column(self, column: str) -> str: ...
 

@@ -1,7 +1,7 @@
 """A short version of `benchmarks.faults`. Other tests kill workers and Redis at chosen moments."""
 
-from benchmarks.stack import leads_apart, throwaway_stack
 from tests.support.chaos import Chaos
+from tests.support.throwaway import leads_apart, throwaway_stack
 
 
 def test_every_run_ends_once_and_whole():

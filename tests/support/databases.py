@@ -16,3 +16,10 @@ def scratch_database(postgres_url, template="template1"):
     finally:
         with psycopg.connect(postgres_url, autocommit=True) as admin:
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def new_database(postgres_url: str, name: str) -> str:
+    """The URL of a new database that stays, for a throwaway server."""
+    with psycopg.connect(postgres_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    return urlsplit(postgres_url)._replace(path=f"/{name}").geturl()

@@ -1,4 +1,4 @@
-"""Real web and worker processes on throwaway servers, with a scripted model, for the benchmarks."""
+"""Real web and worker processes on throwaway servers, with a scripted model."""
 
 import json
 import os
@@ -10,9 +10,9 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.postgres_server import new_database
 from config.home import descant_home
 from config.ops.processes.embedded import attached
+from tests.support.databases import new_database
 from tests.support.stack import running_stack
 
 

@@ -1,5 +1,5 @@
 from agents.evals.exam.schema import Exam
-from benchmarks.defog_exam import exam_of
+from tests.support.defog import exam_of
 
 
 def test_every_choice_of_columns_is_a_right_answer(tmp_path):

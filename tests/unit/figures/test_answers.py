@@ -1,4 +1,4 @@
-from benchmarks.figures import load, score
+from tests.support.labelled_figures import load, score
 
 
 def test_every_absent_figure_is_caught_and_few_right_ones_are_flagged():

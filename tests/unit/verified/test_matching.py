@@ -7,7 +7,7 @@ from agents.verified.entries import Entry
 from agents.verified.filling import filled_query
 from agents.verified.periods import take_periods
 from agents.verified.wording import plain
-from benchmarks.verified_matching import LABELLED, TODAY, demo_patterns, matched, verdicts
+from tests.support.labelled_questions import LABELLED, TODAY, demo_patterns, matched, verdicts
 
 PATTERNS = demo_patterns()
 ENTRY = {
