@@ -15,25 +15,13 @@ from agents.verified.entries import Entry
 from agents.verified.models import VerifiedQuery
 from datasources.stores.scopes import scopes_of
 from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
-from workspace.common.text import storable
 from workspace.tenants.models import Member
 
-COMMENT_CHARS = 2000
 
-
-def rate(run: Run, score: object, comment: object) -> Rating:
+def rate(run: Run, score: str, comment: str) -> Rating:
     if not run.answer:
         raise Conflict("That run has no answer to rate.")
-    if score not in Rating.Score.values:
-        raise Problem("`score` must be `up` or `down`.")
-    if not isinstance(comment := comment or "", str) or len(comment) > COMMENT_CHARS:
-        raise Problem(f"`comment` is text of up to {COMMENT_CHARS:,} characters.")
-    fields = {
-        "member": run.member,
-        "score": score,
-        "comment": storable(comment.strip()),
-        "at": timezone.now(),
-    }
+    fields = {"member": run.member, "score": score, "comment": comment.strip(), "at": timezone.now()}
     return Rating.objects.update_or_create(run=run, defaults=fields)[0]
 
 
@@ -48,10 +36,15 @@ def visible_to(member: Member) -> QuerySet[Rating]:
     )
 
 
-def promote(admin: Member, run_id: UUID, name: object = None, **changes: Any) -> VerifiedQuery:
+def get(member: Member, run_id: UUID) -> Rating:
+    if rating := visible_to(member).filter(run=run_id).first():
+        return rating
+    raise NotFound("There is no such rating.")
+
+
+def promote(admin: Member, run_id: UUID, name: str | None = None, **changes: Any) -> VerifiedQuery:
     """`changes` replace keys of the draft."""
-    if not (rating := visible_to(admin).filter(run=run_id).first()):
-        raise NotFound("There is no such rating.")
+    rating = get(admin, run_id)
     if not admin.is_admin:
         raise Forbidden("Only a tenant's admins may promote an answer.")
     run, cited = rating.run, rating.run.answer["citations"]
@@ -62,15 +55,13 @@ def promote(admin: Member, run_id: UUID, name: object = None, **changes: Any) ->
     if not changes.get("question") and run.conversation.runs.filter(created_at__lt=run.created_at).exists():
         raise Problem("It may lean on earlier messages, so give a `question` that stands alone.")
     question = changes.pop("question", None) or run.question
-    if not isinstance(question, str):
-        raise Problem("`question` must be text.")
     if "answer" not in changes and len({tuple(each["columns"]) for each in cited}) < len(cited):
         raise Problem(
             "Its results have the same columns, so a reader couldn't tell them apart. "
             "Promote it through the API, with an `answer` that says which is which."
         )
     definition = draft(question, cited, run.created_at, admin.tenant.timezone) | changes
-    return verified.save_own(admin, str(name or f"answer-{run.pk.hex[:8]}"), parsed_entry(definition))
+    return verified.save_own(admin, name or f"answer-{run.pk.hex[:8]}", parsed_entry(definition))
 
 
 def parsed_entry(definition: Any) -> Entry:

@@ -4,7 +4,7 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
 from agents.api.routes.downloads import Download
-from config.http.openapi import views as openapi
+from config.http import openapi
 from config.http.probes import healthz, metrics, readyz
 
 _BRANDED = {"extra_context": {"site_header": "Descant", "site_title": "Descant"}}

@@ -5,12 +5,11 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from agents.api.plain.replies import OCCURRENCE
 from agents.api.plain.shapes import Quoted, pick
 from scheduler import actions
 from scheduler.forms import ChangeForm
 from scheduler.models import Schedule
-from scheduler.views import described_occurrence
+from scheduler.replies import Occurrence, described_occurrence
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin, is_plain
 
 HISTORY = 50
@@ -53,7 +52,7 @@ class ScheduleAdmin(MembersRowsAdmin):
         ]
         context["plain"] = is_plain(user)
         if context["plain"]:
-            context["history"] = pick([OCCURRENCE], context["history"], Quoted())
+            context["history"] = pick([Occurrence], context["history"], Quoted())
         return super().render_change_form(request, context, *args, **kwargs)
 
     def _each(

@@ -5,12 +5,12 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Q
 
-from agents.api.plain import replies
 from agents.api.plain.shapes import Quoted
 from agents.models import Run
 from approvals.models import Approval
 from scheduler.claiming import QUIET
 from scheduler.models import Delivery, Occurrence, Schedule
+from scheduler.replies import plain_cause
 from workspace.db.statements import brief_transaction
 from workspace.tenants.logins import public_link
 from workspace.tenants.models import Detail
@@ -75,7 +75,7 @@ def count_failure(occurrence: Occurrence, topic: str, cause: str) -> None:
         status__in=["done", "quiet", "failed"], claimed_at__gte=schedule.resumed_at
     )
     errors = list(tried.order_by("-due_at").values_list("error", flat=True)[:most])
-    told = replies.cause(cause, Quoted()) if schedule.detail == Detail.PLAIN else cause
+    told = plain_cause(cause, Quoted()) if schedule.detail == Detail.PLAIN else cause
     text = f"Your schedule's run for {schedule.timing.local(occurrence.due_at)} went wrong:\n\n{told}"
     if len(errors) == most and all(errors) and schedule.status == Schedule.Status.ACTIVE:
         schedule.status, schedule.next_due_at = Schedule.Status.PAUSED, None

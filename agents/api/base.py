@@ -1,11 +1,11 @@
 """What every REST route shares: who is asking, how much they are shown, and the shape of errors."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import InterfaceError, OperationalError
-from django.db.models import QuerySet
 from django.http import HttpRequest, JsonResponse
 from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication
@@ -15,8 +15,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents.api import rates
-from agents.api.plain import objects
-from agents.api.plain.replies import REPLIES
+from agents.api.plain.objects import Error
 from agents.api.plain.shapes import Quoted, pick
 from datasources.stores.errors import StoreError, Unavailable
 from workspace.common.errors import Forbidden, NotFound, Problem
@@ -45,6 +44,9 @@ def asker_of(request: Request) -> Asker:
 
 
 class BearerToken(BaseAuthentication):
+    #: Its name in the OpenAPI document.
+    scheme = "token"
+
     def authenticate(self, request: Request) -> tuple[Member, Detail]:
         return asker_of(request)
 
@@ -62,6 +64,7 @@ class MemberView(APIView):
     content_negotiation_class = AlwaysJson
     #: False until the request is authenticated, which may fail.
     _is_plain = False
+    _reply: Any = None
 
     @property
     def member(self) -> Member:
@@ -73,50 +76,24 @@ class MemberView(APIView):
         assert isinstance(self.request.auth, Detail)
         return self.request.auth
 
+    def look_up(self, find: Callable[..., Any], name: Any) -> Any:
+        """How a route's `find` is called."""
+        return find(self.member, name)
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self._is_plain = request.auth == Detail.PLAIN
-        if self._is_plain and _route_of(request) not in REPLIES:
-            raise Forbidden("This needs a token with full detail.")
+        if self._is_plain and request.method in self.allowed_methods:
+            declared = getattr(getattr(self, str(request.method).lower()), "route", None)
+            if not (declared and declared.plain):
+                raise Forbidden("This needs a token with full detail.")
+            self._reply = declared.reply
 
     def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
         """Every reply leaves through here, errors too."""
         if self._is_plain and isinstance(response, Response):
-            shape = {"error": objects.error} if response.exception else REPLIES[_route_of(request)]
-            response.data = pick(shape, response.data, Quoted())
+            response.data = pick(Error if response.exception else self._reply or {}, response.data, Quoted())
         return super().finalize_response(request, response, *args, **kwargs)
-
-    def require_admin(self, to: str) -> None:
-        if not self.member.is_admin:
-            raise Forbidden(f"Only a tenant's admins may {to}.")
-
-    def number(self, name: str, default: int, least: int = 1, most: int = 2**62) -> int:
-        text = self.request.query_params.get(name) or ""
-        if text and not (text.isascii() and text.isdigit() and len(text) < 20 and least <= int(text) <= most):
-            raise Problem(f"`{name}` must be a whole number from {least} to {most:,}.")
-        return int(text or default)
-
-    def page(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        offset = self.number("offset", 0, least=0, most=10**9)
-        return rows[offset : offset + self.number("limit", 100, most=500)]
-
-    def body(self, *allowed: str) -> dict[str, Any]:
-        try:
-            data = self.request.data
-        except RecursionError:
-            raise Problem("The body is nested too deeply.") from None
-        if not isinstance(data, dict):
-            raise Problem("The body must be a JSON object.")
-        if unknown := sorted(data.keys() - set(allowed)):
-            raise Problem(
-                f"Unknown key `{unknown[0][:80]}`. This route takes: {', '.join(allowed) or 'none'}."
-            )
-        return data
-
-
-def _route_of(request: Request) -> str:
-    assert request.resolver_match
-    return request.resolver_match.route.removeprefix("api/v1/")
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -144,21 +121,21 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     )
 
 
-def _plain_error(status: int, code: str, message: str) -> JsonResponse:
+def _json_error(status: int, code: str, message: str) -> JsonResponse:
     return JsonResponse({"error": {"code": code, "message": message}}, status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> JsonResponse:
-    return _plain_error(
+    return _json_error(
         400, "invalid", "The request is malformed, or its host is not in DESCANT_ALLOWED_HOSTS."
     )
 
 
 def no_such_route(request: HttpRequest, exception: Exception) -> JsonResponse:
-    return _plain_error(
+    return _json_error(
         404, "not_found", "There is no such route. Routes start with /api/v1/ and have no trailing slash."
     )
 
 
 def internal_error(request: HttpRequest) -> JsonResponse:
-    return _plain_error(500, "internal_error", "An internal error. The server's log describes it.")
+    return _json_error(500, "internal_error", "An internal error. The server's log describes it.")

@@ -19,9 +19,8 @@ from agents.api import rates
 from agents.api.base import BAD_TOKEN, DATABASE_DOWN, bearer_token
 from agents.api.live import feed
 from agents.api.plain import objects
-from agents.api.plain.replies import REPLIES
 from agents.api.plain.shapes import Quoted, pick
-from agents.api.routes.wiki import search_wiki
+from agents.api.routes.wiki import Hits, search_wiki
 from agents.harness.events import EventType
 from agents.harness.tools import Arguments, describe, schema_of
 from agents.models import Run
@@ -123,7 +122,7 @@ class _Caller:
                     found = await asyncio.to_thread(
                         search_wiki, self._member, arguments.query, arguments.limit
                     )
-                    found = self._shown(REPLIES["wiki/search"], found)
+                    found = self._shown(Hits, found)
                 case Query():
                     scope = await asyncio.to_thread(scope_of, self._member, arguments.source)
                     rows = await asyncio.to_thread(run_query, scope, arguments.query, max_rows=QUERY_ROWS)
@@ -148,7 +147,7 @@ class _Caller:
                 ):
                     break
         shown = await asyncio.to_thread(
-            lambda: self._shown(objects.RUN, actions.describe_run(actions.get_run(self._member, run.pk)))
+            lambda: self._shown(objects.Run, actions.describe_run(actions.get_run(self._member, run.pk)))
         )
         if shown["answer"] is None:
             waits = "Nothing has run yet: it is waiting for the user's approval in Descant."

@@ -8,10 +8,9 @@ import httpx
 import pytest
 from websockets.sync.client import connect
 
-from agents.api.plain.replies import REPLIES
 from agents.evals.scripted import Call, Fail, Say
 from agents.harness.events import EventType
-from config.http.openapi.views import routes
+from config.http.openapi import routes
 from tests.acceptance.test_admin import PAGES
 from tests.acceptance.test_mcp_server import call as call_mcp
 from tests.support.admin import PASSWORD, Admin
@@ -96,7 +95,7 @@ def ivy(shared_stack, backend):
 
 def every_request(ivy):
     """Each method of each route, aimed at Ivy's objects. Deletions come last."""
-    for method, path, _ in sorted(routes(), key=lambda route: route[0] == "delete"):
+    for method, path, *_ in sorted(routes(), key=lambda route: route[0] == "delete"):
         path = path.replace("{result_id}", "r1").replace("{index}", "0")
         path = re.sub("{.*?}", lambda _, path=path: ivy.ids[path.split("/")[0]], path)
         yield method, path, {"json": ivy.bodies.get(path, {}), "params": {"q": "leads"}}
@@ -136,8 +135,8 @@ def events_by_every_way(stack, client, headers, conversation, after=0):
 
 
 def test_every_route_says_what_plain_detail_is_shown():
-    members = {pattern for _, _, pattern in routes() if not pattern.startswith(("host/", "oauth/"))}
-    assert members == REPLIES.keys()
+    closed = {path for method, path, _, view in routes() if not getattr(view, method).route.plain}
+    assert {path.split("/")[0] for path in closed} == {"host", "oauth"}
 
 
 def test_no_event_gives_plain_detail_a_query_thinking_or_cost(stack, ivy):

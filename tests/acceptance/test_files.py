@@ -174,7 +174,7 @@ def test_uploads_have_their_own_limits(acme):
         ("fake.pdf", b"<html>", {}, 422, "not a PDF"),
         ("empty.txt", b"", {}, 422, "empty"),
         ("days.csv", b"day\n01/02/2025", {}, 422, "dates=dmy"),
-        ("days.csv", b"day\n01/02/2025", {"dates": "ymd"}, 400, "dmy or mdy"),
+        ("days.csv", b"day\n01/02/2025", {"dates": "ymd"}, 400, "'dmy' or 'mdy'"),
         ("days.csv", b"day\n01/02/2025", {"dates": "dmy"}, 201, '"rows":1'),
         ("days.csv", b"day\n01/02/2025", {"table": "false"}, 201, '"details":{}'),
     ]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import httpx
 from websockets.sync.client import connect
 
+from tests.support.contract import HOOKS
 from tests.support.waiting import eventually
 
 
@@ -13,7 +14,9 @@ class Client:
     def __init__(self, url, token):
         self.url, self.token = url, token
         self.headers = {"Authorization": f"Bearer {token}"}
-        self.http = httpx.Client(base_url=f"{url}/api/v1/", headers=self.headers, timeout=60)
+        self.http = httpx.Client(
+            base_url=f"{url}/api/v1/", headers=self.headers, timeout=60, event_hooks=HOOKS
+        )
 
     def conversation(self):
         return self.http.post("conversations", json={}).raise_for_status().json()["id"]

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 
 from tests.support.client import Client
+from tests.support.contract import HOOKS
 
 PAGE = """<!doctype html><html lang="en"><title>Host</title><link rel="stylesheet" href="/host.css">
 <script type="module" src="{descant}/static/chat/descant-chat.js"></script>
@@ -27,7 +28,9 @@ class Host(ThreadingHTTPServer):
     def connect(self, descant, key):
         self.descant, self.key = descant, key
         headers = {"Authorization": f"Bearer {key}"}
-        self.api = httpx.Client(base_url=f"{descant}/api/v1/host/", headers=headers, timeout=60)
+        self.api = httpx.Client(
+            base_url=f"{descant}/api/v1/host/", headers=headers, timeout=60, event_hooks=HOOKS
+        )
         return self.api
 
 

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from agents.api.plain import objects
-from agents.api.plain.shapes import Quoted, keys, pick, prose
+from agents.api.plain.shapes import Plain, Quoted, keys, pick, prose
 from agents.harness.events import EventType
 from agents.runs.answer.draft import draft_at
 from agents.runs.answer.quoted import written_in
@@ -34,6 +34,10 @@ def _failure(error: str, quoted: Quoted) -> str:
     return "This step didn't work."
 
 
+class _ApprovalEvent(objects.Approval):
+    approval_id: Plain[UUID]
+
+
 _DATA: dict[str, Any] = {
     EventType.MESSAGE: keys("text key"),
     EventType.BACKPRESSURE: keys("reason position message"),
@@ -45,9 +49,9 @@ _DATA: dict[str, Any] = {
     EventType.TOOL_RESULT: keys(
         "id tool clone ms result row_count truncated file version approval_id outcome"
     )
-    | {"error": _failure, "files": [objects.FILE]},
-    EventType.APPROVAL: objects.approval,
-    EventType.DECISION: objects.approval,
+    | {"error": _failure, "files": [objects.Artifact]},
+    EventType.APPROVAL: _ApprovalEvent,
+    EventType.DECISION: _ApprovalEvent,
     EventType.FINALIZE: objects.ANSWER,
     EventType.ERROR: objects.error,
     EventType.DONE: keys("status"),

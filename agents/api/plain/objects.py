@@ -1,12 +1,19 @@
-"""What plain detail shows of the objects that routes and events share."""
+"""The objects that several routes and events share, each marked with what plain detail shows of it."""
 
-from typing import Any
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Literal, NotRequired
+from uuid import UUID
 
-from agents.api.plain.shapes import Quoted, as_is, keys, pick, prose
+from typing_extensions import TypedDict
+
+from agents.api.plain.shapes import Plain, Prose, Quoted, ShownBy, adjusted_by, allow_list, keys, pick, prose
 from agents.tools.wiki import WIKI
 from approvals import plain as plain_approvals
 
-#: Our own code words these from what the client sent. Any other could quote a query, a store or a model's provider.
+ApprovalStatus = Literal["pending", "approved", "rejected", "expired", "withdrawn"]
+
+#: These errors speak only of what the client sent. Any other could quote a query, a store or a model's provider.
 _TOLD_AS_THEY_ARE = set(
     """invalid parse_error empty_message message_too_long unauthenticated forbidden not_found conflict too_large
     quota_exceeded queue_full rate_limited method_not_allowed unsupported_media_type unsupported_type unreadable
@@ -42,30 +49,115 @@ def warning(value: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
     return {"code": code, "message": _WARNINGS[code]} if code in _WARNINGS else {}
 
 
-def result(value: dict[str, Any], quoted: Quoted) -> Any:
-    rows = prose if value["source"] == WIKI else as_is  # A page may show how its table is queried.
-    return pick(keys("id source queried_at columns row_count truncated") | {"rows": rows}, value, quoted)
+class Failure(TypedDict):
+    code: str
+    message: str
+    retryable: NotRequired[bool]
+    actions: NotRequired[str]
 
 
-_APPROVAL = keys(
-    "id approval_id run_id conversation_id tool arguments schema risk decisions needs_admin held status edited reason "
-    "requested_by expires_at decided_by outcome held"
-) | {"summary": prose}
+class Error(TypedDict):
+    error: Annotated[Failure, ShownBy(error)]
 
 
-def approval(value: dict[str, Any], quoted: Quoted) -> Any:
-    quoted = quoted.within(value)
-    return pick(_APPROVAL, plain_approvals.described(value, quoted.screen), quoted)
+class Rows(TypedDict):
+    columns: Plain[list[str]]
+    rows: Plain[list[list[Any]]]
+    truncated: Plain[bool]
 
 
-FILE = keys(
-    "id ref name content_type size url public_url public_until conversation_id run_id created_at expires_at"
-) | {"details": keys("result rows incomplete columns notes pages")}
-ANSWER = keys("partial engine verified_query") | {
-    "answer": prose,
-    "options": prose,
-    "citations": [result],
-    "figures": [keys("text verified result reason")],
-    "files": [FILE],
-}
-RUN = ANSWER | keys("id conversation_id status question rating") | {"approvals": [approval], "error": error}
+def _screen_wiki_rows(result: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
+    """A page may show how its table is queried."""
+    return result | {"rows": prose(result["rows"], quoted)} if result["source"] == WIKI else result
+
+
+@adjusted_by(_screen_wiki_rows)
+class Result(Rows):
+    id: Plain[str]
+    source: Plain[str]
+    query: NotRequired[str | dict[str, Any]]
+    queried_at: Plain[datetime]
+    row_count: Plain[int]
+
+
+class Usage(TypedDict):
+    calls: int
+    input_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    by_call: NotRequired[list[dict[str, Any]]]
+
+
+@adjusted_by(lambda approval, quoted: plain_approvals.described(approval, quoted.screen))
+class Approval(TypedDict):
+    id: Plain[UUID]
+    run_id: Plain[UUID]
+    conversation_id: Plain[UUID]
+    tool: Plain[str]
+    arguments: Plain[dict[str, Any]]
+    schema: Plain[dict[str, Any]]
+    summary: Prose[str]
+    risk: Plain[Literal["medium", "high"]]
+    decisions: Plain[list[str]]
+    needs_admin: Plain[bool]
+    held: Plain[bool]
+    requested_by: Plain[str]
+    expires_at: Plain[datetime]
+    status: Plain[ApprovalStatus]
+    decided_by: Plain[str | None]
+    edited: Plain[bool]
+    reason: Plain[str]
+    outcome: Plain[Literal["started", "done", "failed", "unknown"] | None]
+
+
+_FILE_DETAILS = keys("result rows incomplete columns notes pages")
+
+
+class Artifact(TypedDict):
+    id: Plain[UUID]
+    ref: Plain[str]
+    name: Plain[str]
+    content_type: Plain[str]
+    size: Plain[int]
+    url: Plain[str]
+    public_url: Plain[str | None]
+    public_until: Plain[datetime | None]
+    conversation_id: Plain[UUID]
+    run_id: Plain[UUID | None]
+    created_at: Plain[datetime]
+    expires_at: Plain[datetime | None]
+    details: Annotated[dict[str, Any], ShownBy(partial(pick, _FILE_DETAILS))]
+
+
+class Figure(TypedDict):
+    text: Plain[str]
+    verified: Plain[bool]
+    result: Plain[str | None]
+    reason: Plain[str | None]
+
+
+class Answer(TypedDict):
+    answer: Prose[str | None]
+    options: Prose[list[str] | None]
+    partial: Plain[bool]
+    engine: Plain[Literal["brain", "fixed", "verified"]]
+    verified_query: Plain[str | None]
+    citations: Plain[list[Result]]
+    figures: Plain[list[Figure]]
+    files: Plain[list[Artifact]]
+
+
+class Run(Answer):
+    id: Plain[UUID]
+    conversation_id: Plain[UUID]
+    question: Plain[str]
+    status: Plain[Literal["queued", "running", "awaiting_approval", "done", "failed", "cancelled"]]
+    approvals: Plain[list[Approval]]
+    rating: Plain[dict[str, str] | None]
+    usage: NotRequired[Usage]
+    error: Annotated[Failure | None, ShownBy(error)]
+
+
+ANSWER = allow_list(Answer)

@@ -1,42 +1,86 @@
-import re
-from datetime import date
+from datetime import date, datetime
+from typing import Any, NotRequired
+from uuid import UUID
 
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import ConfigDict, Field, with_config
+from typing_extensions import TypedDict
 
 from agents.api.base import MemberView
+from agents.api.declaring import PagingById, Parameters, route
+from agents.api.plain import objects
+from agents.api.plain.shapes import Plain, Prose, list_of
 from agents.runs.spending import accounting
 from agents.runs.spending.budgets import limits_of
-from workspace.common.errors import Problem
 from workspace.tenants.actions import audit_log
 
 
+class AuditDetail(TypedDict, total=False):
+    """What an entry may add that plain detail is shown too."""
+
+    rows: Plain[Any]
+    truncated: Plain[Any]
+    ms: Plain[Any]
+    member: Plain[Any]
+    role: Plain[Any]
+    detail: Plain[Any]
+    name: Plain[Any]
+    bytes: Plain[Any]
+    days: Plain[Any]
+    version: Plain[Any]
+    channel: Plain[Any]
+    host: Plain[Any]
+    approval_id: Plain[Any]
+    risk: Plain[Any]
+    status: Plain[Any]
+    reason: Plain[Any]
+    prompt: Plain[Any]
+    summary: Prose[str]
+
+
+@with_config(ConfigDict(extra="allow"))
+class AuditEntry(AuditDetail):
+    id: Plain[int]
+    at: Plain[datetime]
+    actor: Plain[str]
+    action: Plain[str]
+    target: Plain[str]
+    run_id: Plain[UUID | None]
+    outcome: Plain[str]
+
+
 class Audit(MemberView):
-    def get(self, request: Request) -> Response:
-        self.require_admin("read the audit log")
-        limit, before = self.number("limit", 100, most=500), self.number("before", 0)
-        return Response({"results": audit_log(self.member.tenant, limit, before)})
+    @route("Read the audit log", list_of(AuditEntry), plain=True, admins_may="read the audit log")
+    def get(self, query: PagingById) -> Any:
+        return {"results": audit_log(self.member.tenant, query.limit, query.before)}
+
+
+class Month(Parameters):
+    month: str | None = Field(None, pattern=r"^2[0-9]{3}-(0[1-9]|1[0-2])$", description="Such as 2026-03.")
+
+
+class MonthsUsage(TypedDict):
+    month: Plain[str]
+    member: NotRequired[objects.Usage]
+    tenant: NotRequired[objects.Usage]
+    members: NotRequired[dict[str, objects.Usage]]
+    models: NotRequired[dict[str, objects.Usage]]
+    tools: NotRequired[Plain[dict[str, dict[str, float]]]]
+    budget: NotRequired[dict[str, float | None]]
 
 
 class Usage(MemberView):
-    def get(self, request: Request) -> Response:
+    @route("See a month's cost, with full detail", MonthsUsage, plain=True)
+    def get(self, query: Month) -> Any:
         tenant = self.member.tenant
-        if not re.fullmatch(r"(2[0-9]{3}-(0[1-9]|1[0-2]))?", asked := request.query_params.get("month", "")):
-            raise Problem("`month` looks like 2026-03.")
-        month = date.fromisoformat(f"{asked}-01") if asked else accounting.this_month(tenant)
+        month = date.fromisoformat(f"{query.month}-01") if query.month else accounting.this_month(tenant)
         spend = accounting.spend_of(tenant, month)
         usage = {"month": f"{month:%Y-%m}", "member": accounting.total(spend.filter(member=self.member))}
         if not self.member.is_admin:
-            return Response(usage)
-        return Response(
-            usage
-            | {
-                "tenant": accounting.total(spend),
-                "members": accounting.totals_by(spend, "member__email"),
-                "models": accounting.totals_by(spend, "model"),
-                "tools": accounting.tool_figures(tenant, month),
-                "budget": {
-                    name: None if usd is None else float(usd) for name, usd in limits_of(tenant).items()
-                },
-            }
-        )
+            return usage
+        return usage | {
+            "tenant": accounting.total(spend),
+            "members": accounting.totals_by(spend, "member__email"),
+            "models": accounting.totals_by(spend, "model"),
+            "tools": accounting.tool_figures(tenant, month),
+            "budget": {name: None if usd is None else float(usd) for name, usd in limits_of(tenant).items()},
+        }

@@ -1,33 +1,40 @@
-from uuid import UUID
-
-from rest_framework.request import Request
-from rest_framework.response import Response
+from typing import Any, Literal
 
 from agents.api.base import MemberView
+from agents.api.declaring import Body, Paging, route
+from agents.api.plain import objects
+from agents.api.plain.shapes import list_of
 from approvals import actions
 from approvals.models import Approval
-from workspace.common.errors import Problem
+
+
+class ByStatus(Paging):
+    status: objects.ApprovalStatus | None = None
 
 
 class Approvals(MemberView):
-    def get(self, request: Request) -> Response:
+    @route("List approvals", list_of(objects.Approval), plain=True)
+    def get(self, query: ByStatus) -> Any:
         found = actions.visible_to(self.member).order_by("-created_at")
-        if status := request.query_params.get("status"):
-            if status not in Approval.Status.values:
-                raise Problem(f"`status` is one of {', '.join(Approval.Status.values)}.")
-            found = found.filter(status=status)
-        return Response({"results": [actions.describe(approval) for approval in self.page(found)]})
+        if query.status:
+            found = found.filter(status=query.status)
+        return {"results": [actions.describe(approval) for approval in query.page(found)]}
 
 
 class ApprovalDetail(MemberView):
-    def get(self, request: Request, id: UUID) -> Response:
-        return Response(actions.describe(actions.get(self.member, id)))
+    @route("Read an approval", objects.Approval, plain=True, find=actions.get)
+    def get(self, approval: Approval) -> Any:
+        return actions.describe(approval)
+
+
+class NewDecision(Body):
+    decision: Literal["approve", "edit", "reject"]
+    arguments: dict[str, Any] | None = None
+    reason: str | None = None
 
 
 class Decision(MemberView):
-    def post(self, request: Request, id: UUID) -> Response:
-        body = self.body("decision", "arguments", "reason")
-        decided = actions.decide(
-            self.member, id, body.get("decision"), body.get("arguments"), body.get("reason")
-        )
-        return Response(actions.describe(decided))
+    @route("Decide it", objects.Approval, plain=True, find=actions.get)
+    def post(self, approval: Approval, body: NewDecision) -> Any:
+        decided = actions.decide(self.member, approval.pk, body.decision, body.arguments, body.reason)
+        return actions.describe(decided)

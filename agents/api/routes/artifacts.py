@@ -1,47 +1,52 @@
+from typing import Any
 from uuid import UUID
 
-from django.urls import path
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import Field
 
 from agents.actions import get_conversation
 from agents.api.base import MemberView
-from agents.api.routes.uploads import Uploads
+from agents.api.declaring import Body, Paging, route
+from agents.api.plain import objects
+from agents.api.plain.shapes import list_of
+from agents.models import Conversation
 from workspace.artifacts import actions, links, reading
+from workspace.artifacts.models import Artifact
 
 
 class Artifacts(MemberView):
-    def get(self, request: Request, id: UUID | None = None) -> Response:
-        if id:
-            files = reading.of_conversation(self.member, get_conversation(self.member, id).pk)
-        else:
-            files = reading.of_member(self.member).order_by("-created_at")
-        return Response({"results": reading.describe_all(self.page(files))})
+    @route("List your exports, charts and uploads", list_of(objects.Artifact), plain=True)
+    def get(self, query: Paging) -> Any:
+        files = reading.of_member(self.member).order_by("-created_at")
+        return {"results": reading.describe_all(query.page(files))}
+
+
+class ConversationArtifacts(MemberView):
+    @route("List its files", list_of(objects.Artifact), plain=True, find=get_conversation)
+    def get(self, conversation: Conversation, query: Paging) -> Any:
+        files = reading.of_conversation(self.member, conversation.pk)
+        return {"results": reading.describe_all(query.page(files))}
 
 
 class ArtifactDetail(MemberView):
-    def get(self, request: Request, id: UUID) -> Response:
-        return Response(reading.describe_all([reading.get(self.member, id)])[0])
+    @route("Describe one", objects.Artifact, plain=True, find=reading.get)
+    def get(self, file: Artifact) -> Any:
+        return reading.describe_all([file])[0]
 
-    def delete(self, request: Request, id: UUID) -> Response:
+    @route("Delete it", status=204, plain=True)
+    def delete(self, id: UUID) -> None:
         actions.delete(self.member, id)
-        return Response(status=204)
+
+
+class NewLink(Body):
+    days: int | None = Field(links.DAYS, ge=1, le=links.MOST_DAYS)
 
 
 class ArtifactLink(MemberView):
-    def post(self, request: Request, id: UUID) -> Response:
-        days = self.body("days").get("days")
-        link = links.share(self.member, id, links.DAYS if days is None else days)
-        return Response(reading.describe(link.artifact, link))
+    @route("Give it a `public_url`, which needs no login", objects.Artifact, plain=True, find=reading.get)
+    def post(self, file: Artifact, body: NewLink) -> Any:
+        link = links.share(self.member, file.pk, body.days or links.DAYS)
+        return reading.describe(link.artifact, link)
 
-    def delete(self, request: Request, id: UUID) -> Response:
-        return Response(reading.describe(links.revoke(self.member, id)))
-
-
-urlpatterns = [
-    path("artifacts", Artifacts.as_view()),
-    path("artifacts/<uuid:id>", ArtifactDetail.as_view()),
-    path("artifacts/<uuid:id>/link", ArtifactLink.as_view()),
-    path("conversations/<uuid:id>/artifacts", Artifacts.as_view()),
-    path("conversations/<uuid:id>/uploads", Uploads.as_view()),
-]
+    @route("Revoke all of its public links", objects.Artifact, plain=True)
+    def delete(self, id: UUID) -> Any:
+        return reading.describe(links.revoke(self.member, id))

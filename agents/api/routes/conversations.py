@@ -1,54 +1,91 @@
 import json
 from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Left
 from django.http import StreamingHttpResponse
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import Field
+from typing_extensions import TypedDict
 
-from agents import actions
+from agents import actions, models
 from agents.api.base import MemberView, bearer_token
+from agents.api.declaring import Body, Paging, Parameters, route
 from agents.api.live import feed
-from agents.models import Run
+from agents.api.plain import objects
+from agents.api.plain.shapes import Plain, list_of
 from agents.runs.results import describe_result, load_result
 from workspace.common.errors import NotFound
 from workspace.tenants.models import Detail
 
 
-class Conversations(MemberView):
-    def get(self, request: Request) -> Response:
-        first = Run.objects.filter(conversation=OuterRef("pk")).order_by("created_at").values("question")[:1]
-        found = self.member.conversations.annotate(title=Left(Subquery(first), 120)).order_by("-created_at")
-        return Response({"results": list(self.page(found).values("id", "title", "created_at"))})
+class Started(TypedDict):
+    id: Plain[UUID]
 
-    def post(self, request: Request) -> Response:
-        self.body()
-        return Response({"id": actions.start_conversation(self.member).pk}, 201)
+
+class Conversation(Started):
+    title: Plain[str | None]
+    created_at: Plain[datetime]
+
+
+class NewConversation(Body):
+    pass
+
+
+class Conversations(MemberView):
+    @route("List your conversations", list_of(Conversation), plain=True)
+    def get(self, query: Paging) -> Any:
+        runs = models.Run.objects.filter(conversation=OuterRef("pk")).order_by("created_at")
+        found = self.member.conversations.annotate(title=Left(Subquery(runs.values("question")[:1]), 120))
+        return {
+            "results": list(query.page(found.order_by("-created_at")).values("id", "title", "created_at"))
+        }
+
+    @route("Start a conversation", Started, 201, plain=True)
+    def post(self, body: NewConversation) -> Any:
+        return {"id": actions.start_conversation(self.member).pk}
 
 
 class ConversationDetail(MemberView):
-    def delete(self, request: Request, id: UUID) -> Response:
-        actions.delete_conversation(actions.get_conversation(self.member, id))
-        return Response(status=204)
+    @route(
+        "Delete it, with its results, files and memory", status=204, plain=True, find=actions.get_conversation
+    )
+    def delete(self, conversation: models.Conversation) -> None:
+        actions.delete_conversation(conversation)
+
+
+class NewMessage(Body):
+    text: str
+
+
+class Idempotency(Parameters):
+    key: str = Field("", alias="Idempotency-Key")
+
+
+class Accepted(TypedDict):
+    run_id: Plain[UUID]
 
 
 class Messages(MemberView):
-    def post(self, request: Request, id: UUID) -> Response:
-        conversation = actions.get_conversation(self.member, id)
-        key = request.headers.get("Idempotency-Key", "")
-        return Response(
-            {"run_id": actions.send_message(conversation, self.body("text").get("text"), key).pk}, 202
-        )
+    @route("Send a message", Accepted, 202, plain=True, find=actions.get_conversation)
+    def post(self, conversation: models.Conversation, headers: Idempotency, body: NewMessage) -> Any:
+        return {"run_id": actions.send_message(conversation, body.text, headers.key).pk}
+
+
+class Cursor(Parameters):
+    after: int = Field(0, ge=0, description="The `seq` of the last event that you have. Last-Event-ID wins.")
 
 
 class Events(MemberView):
-    def get(self, request: Request, id: UUID) -> StreamingHttpResponse:
-        conversation = actions.get_conversation(self.member, id)
-        cursor = request.headers.get("Last-Event-ID") or request.query_params.get("after", "0")
-        token = bearer_token(request.headers["Authorization"])
-        stream = _server_sent(id, feed.parse_cursor(cursor, conversation), token, self.detail)
+    @route(
+        "Follow its events", str, plain=True, find=actions.get_conversation, reply_type="text/event-stream"
+    )
+    def get(self, conversation: models.Conversation, query: Cursor) -> StreamingHttpResponse:
+        after = feed.parse_cursor(self.request.headers.get("Last-Event-ID") or str(query.after), conversation)
+        token = bearer_token(self.request.headers["Authorization"])
+        stream = _server_sent(conversation.pk, after, token, self.detail)
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
 
@@ -61,18 +98,21 @@ async def _server_sent(conversation_id: UUID, after: int, token: str, detail: De
 
 
 class ResultDetail(MemberView):
-    def get(self, request: Request, id: UUID, result_id: str) -> Response:
-        if not (result := load_result(actions.get_conversation(self.member, id).pk, result_id)):
+    @route("Read a result, such as r3", objects.Result, plain=True, find=actions.get_conversation)
+    def get(self, conversation: models.Conversation, result_id: str) -> Any:
+        if not (result := load_result(conversation.pk, result_id)):
             raise NotFound("There is no such result.")
-        return Response(describe_result(result))
+        return describe_result(result)
 
 
 class RunDetail(MemberView):
-    def get(self, request: Request, id: UUID) -> Response:
-        return Response(actions.describe_run(actions.get_run(self.member, id)))
+    @route("Read a run and its answer", objects.Run, plain=True, find=actions.get_run)
+    def get(self, run: models.Run) -> Any:
+        return actions.describe_run(run)
 
 
 class RunCancel(MemberView):
-    def post(self, request: Request, id: UUID) -> Response:
-        actions.cancel(actions.get_run(self.member, id).conversation_id, id)
-        return Response(actions.describe_run(actions.get_run(self.member, id)))
+    @route("Cancel a run", objects.Run, plain=True, find=actions.get_run)
+    def post(self, run: models.Run) -> Any:
+        actions.cancel(run.conversation_id, run.pk)
+        return actions.describe_run(actions.get_run(self.member, run.pk))

@@ -1,69 +1,117 @@
 """What a chat needs in order to draw itself."""
 
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.conf import settings
-from django.urls import path
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from agents import actions
 from agents.api import history
 from agents.api.base import MemberView
+from agents.api.declaring import Parameters, route
+from agents.api.plain import events, objects
+from agents.api.plain.shapes import Plain, Prose, Quoted, ShownBy, pick
 from agents.harness.figures.locating import cells_of, locate
+from agents.models import Conversation, Run
 from agents.runs.results import load_result
-from workspace.common.errors import NotFound, Problem
+from workspace.common.errors import NotFound
+
+
+class TenantSummary(TypedDict):
+    slug: Plain[str]
+    name: Plain[str]
+    timezone: Plain[str]
+
+
+class Caller(TypedDict):
+    email: Plain[str]
+    role: Plain[Literal["admin", "member"]]
+    detail: Plain[Literal["plain", "full"]]
+    tenant: Plain[TenantSummary]
+    suggestions: Plain[list[str]]
+    limits: Plain[dict[str, int]]
 
 
 class Profile(MemberView):
-    def get(self, request: Request) -> Response:
+    @route("Who you are, with suggested questions and limits", Caller, plain=True)
+    def get(self) -> Any:
         member, tenant = self.member, self.member.tenant
-        return Response(
-            {
-                "email": member.email,
-                "role": member.role,
-                "detail": self.detail,
-                "tenant": {"slug": tenant.slug, "name": tenant.name, "timezone": tenant.timezone},
-                "suggestions": settings.DESCANT_SUGGESTED_QUESTIONS,
-                "limits": {
-                    "message_chars": settings.DESCANT_MESSAGE_CHARS,
-                    "upload_bytes": settings.DESCANT_UPLOAD_BYTES,
-                },
-            }
-        )
+        return {
+            "email": member.email,
+            "role": member.role,
+            "detail": self.detail,
+            "tenant": {"slug": tenant.slug, "name": tenant.name, "timezone": tenant.timezone},
+            "suggestions": settings.DESCANT_SUGGESTED_QUESTIONS,
+            "limits": {
+                "message_chars": settings.DESCANT_MESSAGE_CHARS,
+                "upload_bytes": settings.DESCANT_UPLOAD_BYTES,
+            },
+        }
+
+
+def _known_warnings(warnings: list[dict[str, Any]], quoted: Quoted) -> list[dict[str, Any]]:
+    return list(filter(None, pick([objects.warning], warnings, quoted)))
+
+
+class Turn(TypedDict):
+    run_id: Plain[UUID]
+    question: Plain[str]
+    status: Plain[str]
+    created_at: Plain[datetime]
+    answer: Prose[str | None]
+    html: Plain[str | None]  # `history` renders it from the screened answer.
+    engine: Plain[str | None]
+    rating: Plain[str | None]
+    options: Prose[list[str] | None]
+    partial: Plain[bool | None]
+    error: Annotated[objects.Failure | None, ShownBy(objects.error)]
+    warnings: Annotated[list[dict[str, Any]], ShownBy(_known_warnings)]
+    approvals: Plain[list[objects.Approval]]
+    files: Plain[list[objects.Artifact]]
+
+
+class Turns(TypedDict):
+    results: Plain[list[Turn]]
+    before: Plain[UUID | None]
+    after: Plain[int]
+
+
+class TurnPaging(Parameters):
+    limit: int = Field(25, ge=1, le=history.MOST_TURNS)
+    before: UUID | None = Field(None, description="Use the one that the last page gave.")
 
 
 class History(MemberView):
-    def get(self, request: Request, id: UUID) -> Response:
-        conversation, before = actions.get_conversation(self.member, id), None
-        if text := request.query_params.get("before"):
-            try:
-                before = actions.get_run(self.member, UUID(text))
-            except ValueError:
-                raise Problem("`before` is the one that the last page gave.") from None
-        return Response(
-            history.page(conversation, self.number("limit", 25, most=history.MOST_TURNS), before, self.detail)
-        )
+    @route("Read its latest turns, with answers as HTML", Turns, plain=True, find=actions.get_conversation)
+    def get(self, conversation: Conversation, query: TurnPaging) -> Any:
+        before = actions.get_run(self.member, query.before) if query.before else None
+        return history.page(conversation, query.limit, before, self.detail)
+
+
+class RunEvents(TypedDict):
+    results: Annotated[list[dict[str, Any]], ShownBy(partial(pick, [events.event]))]
+    truncated: Plain[bool]
 
 
 class Activity(MemberView):
-    def get(self, request: Request, id: UUID) -> Response:
-        return Response(history.activity(actions.get_run(self.member, id)))
+    @route("Read how a run was worked out", RunEvents, plain=True, find=actions.get_run)
+    def get(self, run: Run) -> Any:
+        return history.activity(run)
+
+
+class LocatedFigure(objects.Figure):
+    cells: Plain[list[list[int]]]
 
 
 class FigureDetail(MemberView):
-    def get(self, request: Request, id: UUID, index: int) -> Response:
-        run = actions.get_run(self.member, id)
+    @route("Find the cells that a figure came from", LocatedFigure, plain=True, find=actions.get_run)
+    def get(self, run: Run, index: int) -> Any:
         if not run.answer or index >= len(figures := run.answer["figures"]):
             raise NotFound("There is no such figure.")
         found = next((each for each in locate(run.answer["answer"], figures) if each.index == index), None)
         result = load_result(run.conversation_id, figures[index]["result"] or "")
-        return Response(figures[index] | {"cells": cells_of(found.claim, result) if found and result else []})
-
-
-urlpatterns = [
-    path("profile", Profile.as_view()),
-    path("conversations/<uuid:id>/history", History.as_view()),
-    path("runs/<uuid:id>/activity", Activity.as_view()),
-    path("runs/<uuid:id>/figures/<int:index>", FigureDetail.as_view()),
-]
+        return figures[index] | {"cells": cells_of(found.claim, result) if found and result else []}

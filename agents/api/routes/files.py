@@ -1,81 +1,143 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, NotRequired, Self
 from uuid import UUID
 
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import Field, model_validator
+from typing_extensions import TypedDict
 
 from agents.actions import get_conversation
 from agents.api.base import MemberView
+from agents.api.declaring import Body, Parameters, route
+from agents.api.plain.shapes import Plain, Prose, Quoted, adjusted_by, prose
 from workspace.common import grep
-from workspace.common.errors import NotFound, Problem
-from workspace.files import actions
-from workspace.files.models import File
+from workspace.common.errors import NotFound
+from workspace.files import actions, models
 from workspace.files.reading import Files
+from workspace.tenants.models import Member
 
 
-def _described(file: File) -> dict[str, Any]:
+def _screen_what_runs_wrote(file: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
+    """Members' own writing is left whole, since they may edit it and save it again."""
+    runs = [version["run_id"] for version in file.get("versions", []) if version["run_id"]]
+    return file | {"content": prose(file["content"], Quoted(runs[0]))} if runs else file
+
+
+@adjusted_by(_screen_what_runs_wrote)
+class File(TypedDict):
+    path: Plain[str]
+    version: Plain[int]
+    size: Plain[int]
+    run_id: Plain[UUID | None]
+    updated_at: NotRequired[Plain[datetime]]
+    content: NotRequired[Plain[str | None]]
+    versions: NotRequired[Plain[list[dict[str, Any]]]]
+
+
+def _described(file: models.File) -> dict[str, Any]:
     return {name: getattr(file, name) for name in ("path", "version", "size", "run_id", "updated_at")}
 
 
-class _FilesView(MemberView):
-    @property
-    def files(self) -> Files:
-        if not (text := self.request.query_params.get("conversation")):
-            return Files(self.member)
+class Scratch(Parameters):
+    conversation: str | None = Field(
+        None, description="Whose scratch/ to include.", json_schema_extra={"format": "uuid"}
+    )
+
+    def files_of(self, member: Member) -> Files:
+        if not self.conversation:
+            return Files(member)
         try:
-            conversation_id = UUID(text)
+            conversation_id = UUID(self.conversation)
         except ValueError:
             raise NotFound("There is no such conversation.") from None
-        return Files(self.member, get_conversation(self.member, conversation_id).pk)
+        return Files(member, get_conversation(member, conversation_id).pk)
 
 
-class FileList(_FilesView):
-    def get(self, request: Request) -> Response:
-        if (pattern := request.query_params.get("grep")) is not None:
-            found, more = grep.grep(pattern, ((file.path, file.content or "") for file in self.files.all()))
+class Grep(Scratch):
+    grep: str | None = None
+
+
+class FileOrLine(TypedDict, total=False):
+    """A file; or, with `grep`, a `line` of one and its `text`."""
+
+    path: Plain[str]
+    version: Plain[int]
+    size: Plain[int]
+    run_id: Plain[UUID | None]
+    updated_at: Plain[datetime]
+    line: Plain[int]
+    text: Prose[str]
+
+
+class Listing(TypedDict):
+    results: Plain[list[FileOrLine]]
+    deleted: NotRequired[Plain[list[File]]]
+    truncated: NotRequired[Plain[bool]]
+
+
+class FileList(MemberView):
+    @route("List or search text files", Listing, plain=True)
+    def get(self, query: Grep) -> Any:
+        files = query.files_of(self.member)
+        if query.grep:
+            found, more = grep.grep(query.grep, ((file.path, file.content or "") for file in files.all()))
             lines = [{"path": path, "line": number, "text": text} for path, number, text in found]
-            return Response({"results": lines, "truncated": more})
-        live = set(self.files.all().values_list("pk", flat=True))
-        files = self.files.all(deleted_too=True).defer("content")
-        return Response(
-            {
-                "results": [_described(file) for file in files if file.pk in live],
-                "deleted": [_described(file) for file in files if file.pk not in live],
-            }
-        )
+            return {"results": lines, "truncated": more}
+        live = set(files.all().values_list("pk", flat=True))
+        every = files.all(deleted_too=True).defer("content")
+        return {
+            "results": [_described(file) for file in every if file.pk in live],
+            "deleted": [_described(file) for file in every if file.pk not in live],
+        }
 
 
-class FileDetail(_FilesView):
-    def get(self, request: Request, path: str) -> Response:
-        number = self.number("version", 0, most=2**31 - 1)
-        file = self.files.get(path, deleted_too=bool(number))
-        if not (shown := file.versions.filter(number=number or file.version).first()):
-            raise NotFound(f"`{file.path}` has no version {number}.")
+class Version(Scratch):
+    version: int | None = Field(None, ge=1, le=2**31 - 1)
+
+
+class FileContent(Body):
+    content: str
+    version: int | None = Field(None, description="It is the one that you read, or 0 for a new file.")
+
+
+class FileChange(Body):
+    """One of {old, new}, {append} and {restore}."""
+
+    old: str = Field("", min_length=1)
+    new: str = ""
+    append: str = ""
+    restore: int = 0
+
+    @model_validator(mode="after")
+    def _is_one_change(self) -> Self:
+        if self.model_fields_set not in ({"old", "new"}, {"append"}, {"restore"}):
+            raise ValueError("The body is {old, new}, {append} or {restore: VERSION}.")
+        return self
+
+
+class FileDetail(MemberView):
+    @route("Read a file", File, plain=True)
+    def get(self, path: str, query: Version) -> Any:
+        file = query.files_of(self.member).get(path, deleted_too=bool(query.version))
+        if not (shown := file.versions.filter(number=query.version or file.version).first()):
+            raise NotFound(f"`{file.path}` has no version {query.version}.")
         versions = list(file.versions.order_by("-number").values("number", "author", "run_id", "at"))
-        return Response(
-            _described(file) | {"version": shown.number, "content": shown.content, "versions": versions}
+        return _described(file) | {"version": shown.number, "content": shown.content, "versions": versions}
+
+    @route("Write it", File, plain=True)
+    def put(self, path: str, query: Scratch, body: FileContent) -> Any:
+        return _described(
+            actions.write(query.files_of(self.member), path, body.content, version=body.version)
         )
 
-    def put(self, request: Request, path: str) -> Response:
-        body = self.body("content", "version")
-        if not isinstance(content := body.get("content"), str):
-            raise Problem("The body needs `content`, as a string.")
-        if (version := body.get("version")) is not None and type(version) is not int:
-            raise Problem("`version` is the one that you read, or 0 for a new file.")
-        return Response(_described(actions.write(self.files, path, content, version=version)))
+    @route("Edit, extend or restore it", File, plain=True)
+    def patch(self, path: str, query: Scratch, body: FileChange) -> Any:
+        files = query.files_of(self.member)
+        if body.old:
+            return _described(actions.edit(files, path, body.old, body.new))
+        if "append" in body.model_fields_set:
+            return _described(actions.append(files, path, body.append))
+        return _described(actions.restore(files, path, body.restore))
 
-    def patch(self, request: Request, path: str) -> Response:
-        match self.body("old", "new", "append", "restore"):
-            case {"old": str(old), "new": str(new), **others} if old and not others:
-                file = actions.edit(self.files, path, old, new)
-            case {"append": str(content), **others} if not others:
-                file = actions.append(self.files, path, content)
-            case {"restore": number, **others} if type(number) is int and not others:
-                file = actions.restore(self.files, path, number)
-            case _:
-                raise Problem("The body is {old, new}, {append} or {restore: VERSION}.")
-        return Response(_described(file))
-
-    def delete(self, request: Request, path: str) -> Response:
-        actions.erase(self.files, path)
-        return Response(status=204)
+    @route("Erase it, with its versions", status=204, plain=True)
+    def delete(self, path: str, query: Scratch) -> None:
+        actions.erase(query.files_of(self.member), path)

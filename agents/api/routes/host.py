@@ -1,25 +1,28 @@
 """The routes of a host's backend. They take a server key, and no member's token."""
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, Literal, NotRequired
 
 from django.urls import path
-from pydantic import ValidationError
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 from rest_framework.response import Response
+from typing_extensions import TypedDict
 
 from agents import provisioning
 from agents.api import rates
 from agents.api.base import MemberView, bearer_token
-from agents.harness.tools import describe
+from agents.api.declaring import Paging, route
+from agents.api.plain.shapes import list_of
 from workspace.common.errors import Problem
 from workspace.keys.actions import authenticate
 from workspace.keys.models import ServerKey
-
-Form = TypeVar("Form", bound=provisioning.Form)
+from workspace.tenants import models
 
 
 class BearerKey(BaseAuthentication):
+    scheme = "server_key"
+
     def authenticate(self, request: Request) -> tuple[ServerKey, None]:
         key = authenticate(bearer_token(request.headers.get("Authorization", "")))
         rates.count_request(key, request.META.get("REMOTE_ADDR", ""))
@@ -37,42 +40,61 @@ class HostView(MemberView):
         assert isinstance(self.request.user, ServerKey)
         return self.request.user
 
-    def form(self, kind: type[Form]) -> Form:
-        try:
-            return kind.model_validate(self.body(*kind.model_fields))
-        except ValidationError as error:
-            raise Problem(describe(error)) from None
+    def look_up(self, find: Callable[..., Any], name: Any) -> Any:
+        return find(name)  # A key reaches every tenant.
+
+
+class Tenant(TypedDict):
+    slug: str
+    name: str
+    timezone: str
+    sources: dict[str, Any]
+    shares_keys: NotRequired[bool]
 
 
 class TenantDetail(HostView):
-    def get(self, request: Request, slug: str) -> Response:
-        return Response(provisioning.describe_tenant(provisioning.get_tenant(slug)))
+    @route("Read a tenant", Tenant, find=provisioning.get_tenant)
+    def get(self, tenant: models.Tenant) -> Any:
+        return provisioning.describe_tenant(tenant)
 
-    def put(self, request: Request, slug: str) -> Response:
-        tenant, new = provisioning.save_tenant(self.key, slug, self.form(provisioning.TenantForm))
+    @route("Create or change a tenant", Tenant, may_create=True)
+    def put(self, slug: str, body: provisioning.TenantForm) -> Response:
+        tenant, new = provisioning.save_tenant(self.key, slug, body)
         return Response(provisioning.describe_tenant(tenant), 201 if new else 200)
 
 
+class Member(TypedDict):
+    email: str
+    role: Literal["admin", "member"]
+
+
 class Members(HostView):
-    def get(self, request: Request, slug: str) -> Response:
-        members = provisioning.get_tenant(slug).members.filter(active=True, email__contains="@")
-        return Response({"results": list(self.page(members.order_by("email")).values("email", "role"))})
+    @route("List its members", list_of(Member), find=provisioning.get_tenant)
+    def get(self, tenant: models.Tenant, query: Paging) -> Any:
+        members = tenant.members.filter(active=True, email__contains="@").order_by("email")
+        return {"results": list(query.page(members).values("email", "role"))}
 
 
 class MemberDetail(HostView):
-    def put(self, request: Request, slug: str, email: str) -> Response:
-        member, new = provisioning.save_member(self.key, slug, email, self.form(provisioning.MemberForm))
+    @route("Add or change a member", Member, may_create=True)
+    def put(self, slug: str, email: str, body: provisioning.MemberForm) -> Response:
+        member, new = provisioning.save_member(self.key, slug, email, body)
         return Response({"email": member.email, "role": member.role}, 201 if new else 200)
 
-    def delete(self, request: Request, slug: str, email: str) -> Response:
+    @route("Remove a member", status=204)
+    def delete(self, slug: str, email: str) -> None:
         provisioning.remove_member(self.key, slug, email)
-        return Response(status=204)
+
+
+class Token(TypedDict):
+    token: str
+    expires_in: int
 
 
 class Tokens(HostView):
-    def post(self, request: Request) -> Response:
-        form = self.form(provisioning.TokenForm)
-        minted = {"token": provisioning.mint_token(self.key, form), "expires_in": form.seconds}
+    @route("Mint a member's short-lived token", Token, 201)
+    def post(self, body: provisioning.TokenForm) -> Response:
+        minted = {"token": provisioning.mint_token(self.key, body), "expires_in": body.seconds}
         return Response(minted, 201, headers={"Cache-Control": "no-store"})
 
 

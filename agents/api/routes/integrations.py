@@ -1,13 +1,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal, NotRequired
 
 from django.conf import settings
-from django.urls import path, reverse
-from rest_framework.request import Request
+from django.urls import reverse
+from pydantic import Field
 from rest_framework.response import Response
+from typing_extensions import TypedDict
 
 from agents.api.base import MemberView
+from agents.api.declaring import Body, Parameters, route
+from agents.api.plain.shapes import Plain
 from datasources.integrations import actions
 from datasources.integrations.errors import NotSent
 from datasources.integrations.kinds import BUILT_IN, description_of
@@ -15,7 +18,14 @@ from datasources.integrations.models import Connection, Integration
 from datasources.integrations.usage import usage_of
 from workspace.common.errors import Problem
 
-_KEYS = ("webhook_url", "account_sid", "auth_token", "from", "token", "url", "description", "oauth")
+
+class TenantIntegration(TypedDict):
+    name: Plain[str]
+    kind: Plain[str]
+    description: Plain[str]
+    status: Plain[Literal["connected", "needs_sign_in", "disconnected"]]
+    set_by: Plain[Literal["tenant", "operator"]]
+    oauth: Plain[bool]
 
 
 def _described(row: Connection) -> dict[str, Any]:
@@ -40,8 +50,15 @@ def _signing_in() -> Iterator[Any]:
         raise Problem(str(error), code="sign_in_failed", status=422) from None
 
 
+class Integrations(TypedDict):
+    results: Plain[list[TenantIntegration]]
+    available: Plain[list[dict[str, str]]]
+    usage: NotRequired[Plain[list[dict[str, Any]]]]
+
+
 class IntegrationList(MemberView):
-    def get(self, request: Request) -> Response:
+    @route("List integrations", Integrations, plain=True)
+    def get(self) -> Any:
         rows = self.member.tenant.connections.select_related("server").defer("tools").order_by("name")
         offered = {
             "sms": BUILT_IN["sms"],
@@ -50,31 +67,58 @@ class IntegrationList(MemberView):
             **dict(Integration.objects.filter(self_service=True).values_list("name", "description")),
         }
         available = sorted(offered.keys() - {row.name for row in rows})
-        return Response(
-            {
-                "results": [_described(row) for row in rows],
-                "available": [{"name": name, "description": offered[name]} for name in available],
-                **({"usage": usage_of(self.member.tenant)} if self.member.is_admin else {}),
-            }
-        )
+        return {
+            "results": [_described(row) for row in rows],
+            "available": [{"name": name, "description": offered[name]} for name in available],
+            **({"usage": usage_of(self.member.tenant)} if self.member.is_admin else {}),
+        }
+
+
+class IntegrationSettings(Body):
+    """Which of these are needed depends on the integration."""
+
+    webhook_url: str | None = None
+    account_sid: str | None = None
+    auth_token: str | None = None
+    sender: str | None = Field(None, alias="from")
+    token: str | None = None
+    url: str | None = None
+    description: str | None = None
+    oauth: bool | dict[str, Any] | None = None
 
 
 class IntegrationDetail(MemberView):
-    def put(self, request: Request, name: str) -> Response:
-        self.require_admin("change its integrations")
-        return Response(_described(actions.connect(self.member, name, self.body(*_KEYS))))
+    @route("Connect one", TenantIntegration, plain=True, admins_may="change its integrations")
+    def put(self, name: str, body: IntegrationSettings) -> Any:
+        given = body.model_dump(by_alias=True, exclude_unset=True)
+        return _described(actions.connect(self.member, name, given))
 
-    def delete(self, request: Request, name: str) -> Response:
+    @route("Disconnect it (admins)", status=204, plain=True)
+    def delete(self, name: str) -> None:
         actions.disconnect(self.member, name)
-        return Response(status=204)
+
+
+class SignIn(TypedDict):
+    authorization_url: Plain[str]
 
 
 class Connect(MemberView):
-    def post(self, request: Request, name: str) -> Response:
-        base = settings.DESCANT_PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+    @route("Begin an OAuth sign-in (admins)", SignIn, plain=True)
+    def post(self, name: str) -> Any:
+        base = settings.DESCANT_PUBLIC_URL or f"{self.request.scheme}://{self.request.get_host()}"
         with _signing_in() as sign_in:
-            url = sign_in.start(self.member, name, base + reverse("oauth-callback"))
-        return Response({"authorization_url": url})
+            return {"authorization_url": sign_in.start(self.member, name, base + reverse("oauth-callback"))}
+
+
+class Authorization(Parameters):
+    state: str
+    code: str | None = None
+
+
+class SignedIn(TypedDict):
+    name: str
+    status: Literal["connected"]
+    message: str
 
 
 class Callback(MemberView):
@@ -84,20 +128,12 @@ class Callback(MemberView):
     permission_classes = []
     http_method_names = ["get"]
 
-    def get(self, request: Request, issuer: str = "") -> Response:
+    @route("Where the browser returns from a sign-in", SignedIn)
+    def get(self, query: Authorization, issuer: str = "") -> Response:
         with _signing_in() as sign_in:
-            row = sign_in.finish(request.get_full_path())
+            row = sign_in.finish(self.request.get_full_path())
         message = f"`{row.name}` is connected for {row.tenant.name}. You can close this page."
         return Response(
             {"name": row.name, "status": "connected", "message": message},
             headers={"Cache-Control": "no-store"},
         )
-
-
-urlpatterns = [
-    path("integrations", IntegrationList.as_view()),
-    path("integrations/<str:name>", IntegrationDetail.as_view()),
-    path("integrations/<str:name>/connect", Connect.as_view()),
-    path("oauth/callback", Callback.as_view(), name="oauth-callback"),
-    path("oauth/callback/<slug:issuer>", Callback.as_view()),
-]

@@ -1,18 +1,34 @@
-from rest_framework.request import Request
-from rest_framework.response import Response
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import StringConstraints
+from typing_extensions import TypedDict
 
 from agents.api.base import MemberView
-from workspace.common.errors import Problem
-from workspace.common.text import storable
+from agents.api.declaring import Body, PagingById, Text, route
+from agents.api.plain.shapes import Plain, Prose
+from agents.api.routes.files import File
 from workspace.files.reading import Files
 from workspace.knowledge import recall
+from workspace.knowledge.models import Page
 
-PASSAGE_CHARS = 1000
+
+class Passage(TypedDict):
+    id: Plain[int]
+    conversation_id: Plain[UUID]
+    text: Prose[str]
+    at: Plain[datetime]
+
+
+class Remembered(TypedDict):
+    files: Plain[list[File]]
+    passages: Plain[list[Passage]]
 
 
 class Memory(MemberView):
-    def get(self, request: Request) -> Response:
-        limit, before = self.number("limit", 100, most=500), self.number("before", 2**62)
+    @route("See what is remembered of you", Remembered, plain=True)
+    def get(self, query: PagingById) -> Any:
         passages = [
             {
                 "id": page.pk,
@@ -20,22 +36,21 @@ class Memory(MemberView):
                 "text": page.text,
                 "at": page.checked_at,
             }
-            for page in self.member.recalled.filter(pk__lt=before).order_by("-pk")[:limit]
+            for page in self.member.recalled.filter(pk__lt=query.before).order_by("-pk")[: query.limit]
         ]
         files = Files(self.member).lasting().order_by("path").values("path", "version", "size", "run_id")
-        return Response({"files": list(files), "passages": passages})
+        return {"files": list(files), "passages": passages}
 
 
-class Passage(MemberView):
-    def put(self, request: Request, id: int) -> Response:
-        passage = recall.passage(self.member, id)
-        if not (
-            isinstance(text := self.body("text").get("text"), str) and 0 < len(text.strip()) <= PASSAGE_CHARS
-        ):
-            raise Problem(f"The body needs `text`, of 1 to {PASSAGE_CHARS:,} characters.")
-        recall.correct(passage, storable(text.strip()))
-        return Response(status=204)
+class Correction(Body):
+    text: Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 
-    def delete(self, request: Request, id: int) -> Response:
-        recall.forget(recall.passage(self.member, id))
-        return Response(status=204)
+
+class PassageDetail(MemberView):
+    @route("Correct a passage", status=204, plain=True, find=recall.passage)
+    def put(self, passage: Page, body: Correction) -> None:
+        recall.correct(passage, body.text)
+
+    @route("Forget it", status=204, plain=True, find=recall.passage)
+    def delete(self, passage: Page) -> None:
+        recall.forget(passage)

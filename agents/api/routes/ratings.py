@@ -1,45 +1,88 @@
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import Field
+from typing_extensions import TypedDict
 
-from agents import ratings
+from agents import models, ratings
 from agents.actions import get_run
 from agents.api.base import MemberView
-from agents.api.routes.verified import described as described_query
-from agents.models import Rating
-from workspace.common.errors import Problem
+from agents.api.declaring import Body, Paging, Text, route
+from agents.api.plain.shapes import Plain, Prose, list_of
+from agents.api.routes import verified
+
+Score = Literal["up", "down"]
 
 
-def _described(rating: Rating) -> dict[str, Any]:
+class Rating(TypedDict):
+    run_id: Plain[UUID]
+    member: Plain[str]
+    question: Plain[str]
+    answer: Prose[str]
+    engine: Plain[str | None]
+    verified_query: Plain[str | None]
+    score: Plain[Score]
+    comment: Plain[str]
+    at: Plain[datetime]
+
+
+def _described(rating: models.Rating) -> dict[str, Any]:
     run = rating.run
     about = {"run_id": run.pk, "member": rating.member.email, "question": run.question}
     answer = {name: run.answer.get(name) for name in ("answer", "engine", "verified_query")}
     return about | answer | {"score": rating.score, "comment": rating.comment, "at": rating.at}
 
 
-class RunRating(MemberView):
-    def put(self, request: Request, id: UUID) -> Response:
-        run, body = get_run(self.member, id), self.body("score", "comment")
-        return Response(_described(ratings.rate(run, body.get("score"), body.get("comment"))))
+class NewRating(Body):
+    score: Score
+    comment: Annotated[Text, Field(max_length=2000)] | None = None
 
-    def delete(self, request: Request, id: UUID) -> Response:
-        ratings.withdraw(get_run(self.member, id))
-        return Response(status=204)
+
+class RunRating(MemberView):
+    @route("Rate its answer", Rating, plain=True, find=get_run)
+    def put(self, run: models.Run, body: NewRating) -> Any:
+        return _described(ratings.rate(run, body.score, body.comment or ""))
+
+    @route("Withdraw the rating", status=204, plain=True, find=get_run)
+    def delete(self, run: models.Run) -> None:
+        ratings.withdraw(run)
+
+
+class ByScore(Paging):
+    score: Score | None = None
 
 
 class Ratings(MemberView):
-    def get(self, request: Request) -> Response:
+    @route("List ratings", list_of(Rating), plain=True)
+    def get(self, query: ByScore) -> Any:
         found = ratings.visible_to(self.member).order_by("-at")
-        if score := request.query_params.get("score"):
-            if score not in Rating.Score.values:
-                raise Problem("`score` is `up` or `down`.")
-            found = found.filter(score=score)
-        return Response({"results": [_described(rating) for rating in self.page(found)]})
+        if query.score:
+            found = found.filter(score=query.score)
+        return {"results": [_described(rating) for rating in query.page(found)]}
+
+
+class DraftChanges(Body):
+    """What is left out is drafted from the run."""
+
+    name: str | None = None
+    question: str | None = None
+    paraphrases: list[str] = []
+    synonyms: dict[str, list[str]] = {}
+    ignore: list[str] = []
+    answer: str = ""
+    empty: str = ""
 
 
 class Promotion(MemberView):
-    def post(self, request: Request, id: UUID) -> Response:
-        body = self.body("name", "question", "paraphrases", "synonyms", "ignore", "answer", "empty")
-        return Response(described_query(ratings.promote(self.member, id, **body)), 201)
+    @route(
+        "Make a well-rated run a verified query",
+        verified.VerifiedQuery,
+        201,
+        plain=True,
+        find=ratings.get,
+        admins_may="promote an answer",
+    )
+    def post(self, rating: models.Rating, body: DraftChanges) -> Any:
+        changes = {name: value for name, value in body if name in body.model_fields_set}
+        return verified.described(ratings.promote(self.member, rating.run_id, **changes))

@@ -1,27 +1,39 @@
-from rest_framework.request import Request
-from rest_framework.response import Response
+from typing import Any, NotRequired
+
+from pydantic import SkipValidation
 
 from agents.actions import quick_query
 from agents.api.base import MemberView
+from agents.api.declaring import Body, Text, route
+from agents.api.plain import objects
+from agents.api.plain.shapes import Plain
 from datasources.stores.executor import run_query
-from datasources.stores.scopes import scope_of
-from workspace.common.errors import Problem
+from datasources.stores.scopes import Scope, scope_of
+
+
+class NewQuery(Body):
+    #: The store's guard judges it, and refuses with a 422.
+    query: SkipValidation[str | dict[str, Any]]
 
 
 class SourceQuery(MemberView):
-    def post(self, request: Request, name: str) -> Response:
-        scope = scope_of(self.member, name)
-        self.require_admin("run queries")
-        if "query" not in (body := self.body("query")):
-            raise Problem("The body needs a `query`.")
-        return Response(vars(run_query(scope, body["query"])))
+    @route("Run a guarded query", objects.Rows, plain=True, find=scope_of, admins_may="run queries")
+    def post(self, scope: Scope, body: NewQuery) -> Any:
+        return vars(run_query(scope, body.query))
+
+
+class QuickQuestion(Body):
+    question: str
+    source: Text | None = None
+
+
+class QuickRows(objects.Rows):
+    source: Plain[str]
+    query: NotRequired[str | dict[str, Any]]
+    usage: NotRequired[objects.Usage]
 
 
 class Quick(MemberView):
-    def post(self, request: Request) -> Response:
-        body = self.body("question", "source")
-        if not isinstance(body.get("question"), str) or not isinstance(
-            source := body.get("source") or "", str
-        ):
-            raise Problem("The body needs a `question`, and may name a `source`, as strings.")
-        return Response(quick_query(self.member, body["question"], source))
+    @route("Turn a question into rows", QuickRows, plain=True)
+    def post(self, body: QuickQuestion) -> Any:
+        return quick_query(self.member, body.question, body.source or "")

@@ -1,26 +1,42 @@
-from typing import Any
-from uuid import UUID
+from typing import Any, Literal
 
+from pydantic import Field
 from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from agents import actions
 from agents.api.base import MemberView
+from agents.api.declaring import Parameters, route
+from agents.api.plain import objects
+from agents.models import Conversation
 from workspace.artifacts.reading import describe_all
 from workspace.artifacts.tables.common import Options
 from workspace.common.errors import Problem
 
-_CHOICES = {"dates": ("dmy", "mdy"), "decimal": ("point", "comma"), "table": ("true", "false")}
-_KNOWN = ("name", "sheet", "header_row", *_CHOICES)
+_FORM = {
+    "type": "object",
+    "properties": {"file": {"type": "string", "format": "binary"}},
+    "required": ["file"],
+}
+_MULTIPART = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
+
+
+class UploadOptions(Parameters, extra="forbid"):
+    name: str = ""
+    sheet: str = ""
+    header_row: int | None = Field(None, ge=1, le=2**20)
+    dates: Literal["dmy", "mdy"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    table: Literal["true", "false"] = "true"
 
 
 class Uploads(MemberView):
     parser_classes = [MultiPartParser]
 
-    def post(self, request: Request, id: UUID) -> Response:
-        conversation, options = actions.get_conversation(self.member, id), self._options()
-        name = request.query_params.get("name", "")
+    @route(
+        "Attach a file", objects.Artifact, 201, plain=True, find=actions.get_conversation, openapi=_MULTIPART
+    )
+    def post(self, conversation: Conversation, query: UploadOptions) -> Any:
+        request, name = self.request, query.name
         if request.content_type.startswith("multipart/form-data"):
             if (
                 len(files := [file for _, each in request.FILES.lists() for file in each]) != 1
@@ -32,16 +48,6 @@ class Uploads(MemberView):
             content = request.read()
         if not name:
             raise Problem("Send a multipart form, or the file as the body with ?name=NAME.")
-        return Response(describe_all([actions.attach(conversation, name, content, options)])[0], 201)
-
-    def _options(self) -> Options | None:
-        given: dict[str, Any] = self.request.query_params.dict()
-        for name, value in given.items():
-            if name not in _KNOWN:
-                raise Problem(f"Unknown option `{name[:80]}`. This route takes: {', '.join(_KNOWN)}.")
-            if value not in _CHOICES.get(name, [value]):
-                raise Problem(f"`{name}` is {' or '.join(_CHOICES[name])}.")
-        if given.get("table") == "false":
-            return None
-        header_row = self.number("header_row", 0, most=2**20)
-        return Options(given.get("sheet", ""), header_row, given.get("dates", ""), given.get("decimal", ""))
+        options = Options(query.sheet, query.header_row or 0, query.dates or "", query.decimal or "")
+        file = actions.attach(conversation, name, content, options if query.table == "true" else None)
+        return describe_all([file])[0]

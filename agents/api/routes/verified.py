@@ -1,40 +1,48 @@
-from typing import Any
+from typing import Any, NotRequired
 
 from django.db.models import Q
-from rest_framework.request import Request
-from rest_framework.response import Response
+from typing_extensions import TypedDict
 
 from agents.api.base import MemberView
-from agents.ratings import parsed_entry
-from agents.verified import actions
+from agents.api.declaring import Paging, route
+from agents.api.plain.shapes import Plain, Prose, list_of
+from agents.verified import actions, models
 from agents.verified.entries import Entry
-from agents.verified.models import VerifiedQuery
 from datasources.stores.scopes import scopes_of
 
 
-def described(row: VerifiedQuery) -> dict[str, Any]:
+class VerifiedQuery(TypedDict):
+    name: Plain[str]
+    declared: Plain[bool]
+    question: Plain[str]
+    paraphrases: NotRequired[Plain[list[str]]]
+    synonyms: NotRequired[Plain[dict[str, list[str]]]]
+    ignore: NotRequired[Plain[list[str]]]
+    parameters: NotRequired[dict[str, Any]]
+    queries: NotRequired[dict[str, Any]]
+    answer: Prose[str]
+    empty: NotRequired[Prose[str]]
+
+
+def described(row: models.VerifiedQuery) -> dict[str, Any]:
     return {"name": row.name, "declared": row.declared, **row.definition}
 
 
 class VerifiedQueries(MemberView):
-    def get(self, request: Request) -> Response:
-        self.require_admin("list verified queries")
+    @route("List verified queries", list_of(VerifiedQuery), plain=True, admins_may="list verified queries")
+    def get(self, query: Paging) -> Any:
         sources = {scope.source.name for scope in scopes_of(self.member)}
-        rows = VerifiedQuery.objects.filter(Q(tenant=None) | Q(tenant=self.member.tenant)).order_by(
-            "name", "tenant"
-        )
+        rows = models.VerifiedQuery.objects.filter(Q(tenant=None) | Q(tenant=self.member.tenant))
         usable = [row.pk for row in rows if Entry.model_validate(row.definition).sources <= sources]
-        return Response({"results": [described(row) for row in self.page(rows.filter(pk__in=usable))]})
+        found = rows.filter(pk__in=usable).order_by("name", "tenant")
+        return {"results": [described(row) for row in query.page(found)]}
 
 
 class VerifiedQueryDetail(MemberView):
-    def put(self, request: Request, name: str) -> Response:
-        self.require_admin("change verified queries")
-        return Response(
-            described(actions.save_own(self.member, name, parsed_entry(self.body(*Entry.model_fields))))
-        )
+    @route("Save one of the tenant's own", VerifiedQuery, plain=True, admins_may="change verified queries")
+    def put(self, name: str, body: Entry) -> Any:
+        return described(actions.save_own(self.member, name, body))
 
-    def delete(self, request: Request, name: str) -> Response:
-        self.require_admin("change verified queries")
+    @route("Remove it", status=204, plain=True, admins_may="change verified queries")
+    def delete(self, name: str) -> None:
         actions.remove_own(self.member, name)
-        return Response(status=204)

@@ -1,10 +1,12 @@
 import math
-from typing import Any
+from typing import Any, Literal
 
-from rest_framework.request import Request
-from rest_framework.response import Response
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from agents.api.base import MemberView
+from agents.api.declaring import Parameters, route
+from agents.api.plain.shapes import Plain, Prose
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import excerpts
 from agents.wiki.first_use import look_up, read_page
@@ -39,14 +41,36 @@ def search_wiki(member: Member, text: str, limit: int) -> dict[str, Any]:
     return {"results": results, "mode": "hybrid" if question.vector else "lexical", "notice": question.notice}
 
 
+class WikiPage(TypedDict):
+    path: Plain[str]
+    text: Prose[str]
+
+
+class Hit(WikiPage):
+    source: Plain[str | None]
+    table: Plain[str | None]
+
+
+class Hits(TypedDict):
+    results: Plain[list[Hit]]
+    mode: Plain[Literal["hybrid", "lexical"]]
+    notice: Plain[str | None]
+
+
+class SearchTerms(Parameters):
+    q: str
+    limit: int = Field(10, ge=1, le=100)
+
+
 class Search(MemberView):
-    def get(self, request: Request) -> Response:
-        text = request.query_params.get("q", "").strip()
-        return Response(search_wiki(self.member, text, self.number("limit", 10, most=100)))
+    @route("Search the wiki", Hits, plain=True)
+    def get(self, query: SearchTerms) -> Any:
+        return search_wiki(self.member, query.q.strip(), query.limit)
 
 
 class PageDetail(MemberView):
-    def get(self, request: Request, path: str) -> Response:
+    @route("Read a page", WikiPage, plain=True)
+    def get(self, path: str) -> Any:
         scopes = scopes_of(self.member)
         path, text = read_page(reader_of(self.member.tenant_id, scopes), scopes, path)
-        return Response({"path": path, "text": text})
+        return {"path": path, "text": text}

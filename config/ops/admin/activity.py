@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponse
 
 from agents import actions
 from agents.api.plain import events, objects
-from agents.api.plain.replies import AUDIT_DETAIL
 from agents.api.plain.shapes import Quoted, pick, prose
+from agents.api.routes.accounts import AuditDetail
 from agents.harness.events import EventType
 from agents.models import Run, Spend
 from workspace.common.text import shorten
@@ -155,7 +155,7 @@ class AuditAdmin(ScopedAdmin):
 
     @admin.display(description="Details")
     def plain_details(self, entry: AuditEntry) -> str:
-        return _lines(pick(AUDIT_DETAIL, entry.detail, Quoted(entry.run_id)))
+        return _lines(pick(AuditDetail, entry.detail, Quoted(entry.run_id)))
 
 
 def _lines(detail: dict[str, Any]) -> str:

@@ -1,0 +1,75 @@
+"""Schedules and their occurrences as the API and the admin show them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, NotRequired
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from agents.api.plain.shapes import Plain, Prose, Quoted, ShownBy, prose
+from agents.runs.spending.accounting import usage_of
+from scheduler import models
+
+
+def plain_cause(text: str, quoted: Quoted) -> str:
+    """Why a schedule went wrong. A member can mend a failed delivery, so only that is told in full."""
+    _, delivery, why = text.partition("Delivery by ")
+    return text and (prose(delivery + why, quoted) if delivery else "It could not be answered in full.")
+
+
+class Schedule(TypedDict):
+    id: Plain[UUID]
+    owner: Plain[str]
+    prompt: Plain[str]
+    condition: Plain[str]
+    cron: Plain[str]
+    every_minutes: Plain[int | None]
+    at: Plain[datetime | None]
+    timezone: Plain[str]
+    email_to: Plain[list[str]]
+    slack: Plain[bool]
+    webhook_url: Plain[str | None]
+    webhook_secret: Plain[str | None]
+    status: Plain[Literal["active", "paused", "finished", "cancelled"]]
+    paused_because: Annotated[str, ShownBy(plain_cause)]
+    summary: Plain[str]
+    next_times: Plain[list[datetime]]
+
+
+class Delivery(TypedDict):
+    channel: Plain[str]
+    status: Plain[str]
+    error: Plain[str | None]
+
+
+class Occurrence(TypedDict):
+    due_at: Plain[datetime]
+    run_id: Plain[UUID | None]
+    status: Plain[str]
+    answer: Prose[str | None]
+    cost_usd: NotRequired[float | None]
+    error: Annotated[str | None, ShownBy(plain_cause)]
+    deliveries: Plain[list[Delivery]]
+
+
+class Times(TypedDict):
+    times: Plain[list[datetime]]
+    summary: Plain[str]
+
+
+def described_occurrence(occurrence: models.Occurrence, *, with_answer: bool = True) -> dict[str, Any]:
+    run = occurrence.run
+    return {
+        "due_at": occurrence.schedule.timing.iso(occurrence.due_at),
+        "run_id": run and run.pk,
+        "status": run.status
+        if run and occurrence.status == models.Occurrence.Status.OPEN
+        else occurrence.status,
+        "answer": run.answer["answer"] if run and run.answer and with_answer else None,
+        "cost_usd": usage_of(run)["cost_usd"] if run else None,
+        "error": occurrence.error or None,
+        "deliveries": [
+            {"channel": each.channel, "status": each.status, "error": each.error or None}
+            for each in occurrence.deliveries.all()
+        ],
+    }
