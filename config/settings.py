@@ -58,6 +58,11 @@ DESCANT_THINKING = env.bool("DESCANT_THINKING", True)
 DESCANT_MODEL_ATTEMPTS = count("DESCANT_MODEL_ATTEMPTS", 4)
 DESCANT_MODEL_PRICES = json_object("DESCANT_MODEL_PRICES")
 DESCANT_PROMPT_CACHING = env.bool("DESCANT_PROMPT_CACHING", True)
+DESCANT_CLAUDE_ROUTE = env.str("DESCANT_CLAUDE_ROUTE", "").lower() or "auto"
+if DESCANT_CLAUDE_ROUTE not in ("auto", "direct", "litellm"):
+    raise ImproperlyConfigured(
+        f"DESCANT_CLAUDE_ROUTE must be auto, direct or litellm, not {DESCANT_CLAUDE_ROUTE!r}."
+    )
 DESCANT_PROVIDER_EMBEDDER = "agents.llm.embeddings.embed"
 
 # Engines

@@ -91,8 +91,8 @@ class Gateway:
         """Pay for imports and the first call's set-up now."""
         for model in {*models, self._fallback} - {""}:
             facts_about(model)
-            routes.load(model)
             with contextlib.suppress(Exception):  # Only the first turn's speed depends on it.
+                routes.load(model)
                 background.submit(routes.rehearse(model)).result(30)
 
     def _retrying(

@@ -18,6 +18,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import certifi
+from django.conf import settings
 
 from agents.llm.library import is_alias
 from agents.llm.providers import route_to, speaks_messages
@@ -25,8 +26,8 @@ from workspace.runtime import background
 
 IDLE_SECONDS = 60
 ERROR_BYTES = 16_384
-#: Only LiteLLM knows what these ask for.
-_LITELLMS_OWN = (
+#: Settings of LiteLLM's that this route would ignore.
+_LITELLM_VARIABLES = (
     "SSL_VERIFY",
     "SSL_CERTIFICATE",
     "SSL_SECURITY_LEVEL",
@@ -55,22 +56,41 @@ class HttpError(Exception):
 
 
 def endpoint_for(model: str) -> Endpoint | None:
-    """None if the call needs LiteLLM."""
-    if not speaks_messages(model) or is_alias(model) or any(map(os.environ.get, _LITELLMS_OWN)):
+    """None if the call goes through LiteLLM."""
+    if not speaks_messages(model) or why_litellm(model):
         return None
-    route = route_to(model)
-    if "api_key" in route:
-        credentials = {"authorization": f"Bearer {route['api_key'].strip()}"}
-    elif key := _variable("ANTHROPIC_API_KEY"):
-        credentials = {"x-api-key": key}
-    else:
-        credentials = {"authorization": f"Bearer {_variable('ANTHROPIC_AUTH_TOKEN')}"}
-    base = route.get("api_base") or _variable("ANTHROPIC_API_BASE") or _variable("ANTHROPIC_BASE_URL")
-    base = (base or "https://api.anthropic.com").rstrip("/")
-    if not _PLAIN_ADDRESS.fullmatch(base) or _is_proxied(base) or _SUBSCRIPTION_TOKEN in str(credentials):
-        return None
-    url = f"{base.removesuffix('/v1/messages')}/v1/messages"
-    return Endpoint(url, route["model"].removeprefix("anthropic/"), credentials)
+    url = f"{_address(model).removesuffix('/v1/messages')}/v1/messages"
+    return Endpoint(url, route_to(model)["model"].removeprefix("anthropic/"), _credentials(model))
+
+
+def why_litellm(model: str) -> str:
+    """Why this Claude model can't be called directly, or nothing if it can."""
+    if settings.DESCANT_CLAUDE_ROUTE == "litellm":
+        return "DESCANT_CLAUDE_ROUTE says so"
+    if is_alias(model):
+        return "its name has `latest` in it"
+    if variable := next(filter(os.environ.get, _LITELLM_VARIABLES), None):
+        return f"{variable} is set"
+    if not _PLAIN_ADDRESS.fullmatch(address := _address(model)):
+        return "its address is more than a host name, port and path"
+    if _is_proxied(address):
+        return "a proxy applies to its address"
+    return "its key is a subscription's" if _SUBSCRIPTION_TOKEN in str(_credentials(model)) else ""
+
+
+def _address(model: str) -> str:
+    given = (
+        route_to(model).get("api_base") or _variable("ANTHROPIC_API_BASE") or _variable("ANTHROPIC_BASE_URL")
+    )
+    return (given or "https://api.anthropic.com").rstrip("/")
+
+
+def _credentials(model: str) -> dict[str, str]:
+    if key := route_to(model).get("api_key"):
+        return {"authorization": f"Bearer {key.strip()}"}
+    if key := _variable("ANTHROPIC_API_KEY"):
+        return {"x-api-key": key}
+    return {"authorization": f"Bearer {_variable('ANTHROPIC_AUTH_TOKEN')}"}
 
 
 def _variable(name: str) -> str:

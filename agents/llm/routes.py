@@ -2,12 +2,19 @@
 
 import asyncio
 import copy
+import logging
 from collections.abc import AsyncGenerator
+from functools import cache
 from typing import Any
 
+from django.conf import settings
+
+from agents.harness.model import ModelError
 from agents.llm import direct
 from agents.llm.library import litellm
-from agents.llm.providers import missing_key, route_to
+from agents.llm.providers import missing_key, route_to, speaks_messages
+
+logger = logging.getLogger(__name__)
 
 _REHEARSAL = (
     b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n"
@@ -19,8 +26,22 @@ _REHEARSAL = (
 
 def load(model: str) -> None:
     """Call before `open_stream`, off the loop: an import there would stall every other reply."""
-    if not direct.endpoint_for(model):
-        litellm()
+    if direct.endpoint_for(model):
+        return
+    if speaks_messages(model) and settings.DESCANT_CLAUDE_ROUTE != "litellm":
+        reason = direct.why_litellm(model)
+        if settings.DESCANT_CLAUDE_ROUTE == "direct":
+            raise ModelError(
+                "model_rejected",
+                f"DESCANT_CLAUDE_ROUTE is direct, but {model} needs LiteLLM, because {reason}.",
+            )
+        _warn_once(model, reason)
+    litellm()
+
+
+@cache
+def _warn_once(model: str, reason: str) -> None:
+    logger.warning("%s goes through LiteLLM, which is slower, because %s.", model, reason)
 
 
 async def open_stream(model: str, body: dict[str, Any]) -> AsyncGenerator[bytes]:

@@ -15,7 +15,9 @@ from agents.harness.transcript import from_user
 from agents.llm import direct
 from agents.llm.client import Gateway
 from agents.llm.library import bundled_table, is_alias, litellm
-from tests.integration.llm.calls import HAIKU, QUESTION, ROUTED, SONNET, answered, ask, failure, in_turn
+from config.ops.console import checks
+from tests.integration.llm.calls import GPT, HAIKU, QUESTION, ROUTED, SONNET, answered, ask, failure, in_turn
+from tests.support.waiting import eventually
 
 HEADERS = ("x-api-key", "authorization", "anthropic-version", "anthropic-beta", "content-type")
 THINKS = Say("Counting.", [Call("count", {"table": "flats in Zürich 🏠"})], thinking="One table will do.")
@@ -65,18 +67,43 @@ def recorder():
         (ROUTED, {"OPENROUTER_API_BASE": "{}/api/v1"}),
     ],
 )
-def test_both_routes_send_the_same_request(provider, recorder, monkeypatch, model, variables):
+def test_both_routes_send_the_same_request(provider, recorder, monkeypatch, settings, model, variables):
     provider.script = in_turn(THINKS)
     messages = [*answered([QUESTION], ask(model, thinking=True)), from_user(" ", "Only London.")]
     for name, value in variables.items():
         monkeypatch.setenv(name, value.format(recorder.url)) if value else monkeypatch.delenv(name)
     assert direct.endpoint_for(model)
     failure(model, messages, thinking=True)
-    monkeypatch.setenv("LITELLM_USER_AGENT", "ours")
+    settings.DESCANT_CLAUDE_ROUTE = "litellm"
     assert not direct.endpoint_for(model)
     failure(model, messages, thinking=True)
     directly, through_litellm = recorder.seen
     assert directly == through_litellm
+
+
+def test_the_route_is_a_setting_that_doctor_shows(provider, monkeypatch, settings):
+    def shown():
+        return " ".join(f"{each.level}: {each.text}" for each in checks.model(SONNET))
+
+    assert shown() == "ok: It is called directly. DESCANT_CLAUDE_ROUTE is auto. ok: It answers."
+    monkeypatch.setenv("LITELLM_USER_AGENT", "ours")
+    assert shown().startswith("warning: It needs LiteLLM, which is slower, because LITELLM_USER_AGENT is set")
+    settings.DESCANT_CLAUDE_ROUTE, sent = "direct", len(provider.requests)
+    assert "problem: DESCANT_CLAUDE_ROUTE is direct, but" in shown() and len(provider.requests) == sent
+    assert ask(GPT).text == "Hello."
+    settings.DESCANT_CLAUDE_ROUTE = "litellm"
+    assert shown() == "ok: It is called through LiteLLM. DESCANT_CLAUDE_ROUTE is litellm. ok: It answers."
+
+
+@pytest.mark.parametrize("model", [SONNET, GPT])
+def test_litellm_still_asks_the_method_that_we_replace(provider, settings, monkeypatch, model):
+    """If an upgrade renames it, every reply is parsed twice again, and nothing else would tell us."""
+    settings.DESCANT_CLAUDE_ROUTE, answers = "litellm", []
+    logging = litellm().litellm_core_utils.litellm_logging.Logging
+    ours = logging.claim_stream_success
+    monkeypatch.setattr(logging, "claim_stream_success", lambda self: answers.append(ours(self)))
+    assert ask(model).text == "Hello."
+    assert set(eventually(lambda: answers, 10)) == {False}
 
 
 def test_a_key_does_not_follow_a_redirect(provider, recorder, monkeypatch):
@@ -98,10 +125,10 @@ def test_a_key_does_not_follow_a_redirect(provider, recorder, monkeypatch):
         (400, "Invalid API Key", "model_auth"),
     ],
 )
-def test_both_routes_read_a_gateways_failure_alike(provider, monkeypatch, status, words, code):
+def test_both_routes_read_a_gateways_failure_alike(provider, settings, status, words, code):
     provider.script = in_turn(Fail(status, words))
     assert failure(SONNET, gateway=Gateway(1)).code == code
-    monkeypatch.setenv("LITELLM_USER_AGENT", "ours")
+    settings.DESCANT_CLAUDE_ROUTE = "litellm"
     assert failure(SONNET, gateway=Gateway(1)).code == code
 
 
@@ -113,9 +140,9 @@ def test_thinking_that_the_provider_cannot_verify_is_left_out(provider):
     assert len(provider.rejections) == 1 and "thinking" not in json.dumps(provider.requests[-1].body)
 
 
-def in_a_new_process():
+def in_a_new_process(logged=""):
     done = subprocess.run([sys.executable, "-c", ASK], capture_output=True, text=True, check=True)
-    assert done.stderr == ""
+    assert logged in done.stderr if logged else done.stderr == ""
     return done.stdout.strip()
 
 
@@ -126,7 +153,7 @@ def test_claude_is_called_and_priced_without_loading_litellm(provider):
 def test_a_proxy_is_used(provider, recorder, monkeypatch):
     for name, value in (("http_proxy", recorder.url), ("no_proxy", ""), ("NO_PROXY", "")):
         monkeypatch.setenv(name, value)
-    assert in_a_new_process() == "model_auth"
+    assert in_a_new_process(logged="because a proxy applies") == "model_auth"
     assert recorder.seen[-1][0] == f"{provider.url}/v1/messages" and provider.requests == []
 
 
