@@ -1,5 +1,5 @@
 """Importing these registers their pages."""
 
-from agents.admin import ratings
+from agents.admin import activity, ratings
 
-__all__ = ["ratings"]
+__all__ = ["activity", "ratings"]

@@ -63,7 +63,7 @@ def _private(request: Request, token: str) -> Artifact | None:
         return None
     if (ticket := request.query_params.get("once")) and links.spend_ticket(file, storable(ticket)):
         return file
-    if not (user := get_user(request._request)).is_authenticated:
+    if not (user := get_user(request)).is_authenticated:
         return None
     # What `descant ask` makes is the operator's, for whom a superuser stands.
     own = Member.objects.filter(email=Member.OPERATOR) if user.is_superuser else Member.objects.none()

@@ -1,11 +1,11 @@
-"""The operator's pages. Importing them registers them."""
+"""The admin pages that need descant.yaml's parser or the upkeep commands. Every other page is in its own app."""
 
 from django.contrib import admin
 from django.contrib.auth.admin import GroupAdmin  # noqa: F401  Registers what is removed below.
 from django.contrib.auth.models import Group
 
-from config.ops.admin import activity, knowledge, people, sources
+from config.ops.admin import sources, tenants, verified
 
-__all__ = ["activity", "knowledge", "people", "sources"]
+__all__ = ["sources", "tenants", "verified"]
 
 admin.site.unregister(Group)  # Rights come from a member's role.

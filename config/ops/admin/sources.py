@@ -1,4 +1,4 @@
-"""Sources, tenants' keys in them, and integrations. Secrets can be written here, but never read."""
+"""Sources and integrations. Secrets can be written here, but never read."""
 
 from contextlib import suppress
 from typing import Any
@@ -8,7 +8,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from config.ops.admin.base import EditingAdmin, YamlField
+from config.ops.admin.base import ManifestAdmin, YamlField
 from config.ops.console import checks
 from config.ops.manifest import sources
 from config.ops.manifest.schema import Manifest, checked
@@ -16,21 +16,17 @@ from datasources.integrations import actions as integrations
 from datasources.integrations import entries
 from datasources.integrations.errors import NotSent
 from datasources.integrations.kinds import BUILT_IN, settings_of
-from datasources.integrations.models import Connection, Integration, ToolUsage
+from datasources.integrations.models import Connection, Integration
 from datasources.stores import actions as stores
-from datasources.stores import shared_keys
 from datasources.stores.errors import StoreError
-from datasources.stores.kinds import KINDS, store_of
-from datasources.stores.models import Access, Source
+from datasources.stores.kinds import KINDS
+from datasources.stores.models import Source
 from datasources.stores.policy import PolicyError
 from datasources.stores.verdicts import Unsafe, zone_trouble
 from workspace.common.errors import Problem
-from workspace.db.statements import lock
 from workspace.knowledge.models import Page
-from workspace.tenants.actions import audit
-from workspace.tenants.admin_pages import ALL, OWN_TENANT, ScopedAdmin
+from workspace.tenants.admin_pages import ALL, OWN_TENANT
 from workspace.tenants.logins import acting_as
-from workspace.tenants.models import Member
 from workspace.tenants.secrets import Undecryptable, unseal
 
 KEPT = "It is never shown. Leave it empty to keep what is stored."
@@ -48,7 +44,7 @@ class SourceForm(forms.ModelForm):
 
 
 @admin.register(Source)
-class SourceAdmin(EditingAdmin):
+class SourceAdmin(ManifestAdmin):
     form, tenant_path, identity = SourceForm, None, ("name",)
     list_display = ("name", "kind", "description")
     ordering = ("name",)
@@ -90,37 +86,6 @@ class SourceAdmin(EditingAdmin):
                 self.message_user(request, f"{source}: {error}", "error")
 
 
-class AccessForm(forms.ModelForm):
-    key = forms.JSONField(
-        widget=forms.TextInput, help_text='The value that marks its rows, as JSON: 7 or "acme".'
-    )
-
-
-@admin.register(Access)
-class AccessAdmin(EditingAdmin):
-    form, tenant_path, identity = AccessForm, None, ("tenant", "source")
-    list_display = fields = ("tenant", "source", "key")
-    list_filter = ("source",)
-    ordering = ("tenant", "source")
-
-    def save(self, request: HttpRequest, row: Access, data: dict[str, Any]) -> Access:
-        if owner := data["source"].policy.get("owner"):
-            raise Problem(f"That source belongs to `{owner}` alone, and has no keys.")
-        try:
-            store_of(data["source"]).check_key(data["key"])
-        except (ValueError, StoreError) as error:
-            raise Problem(str(error)) from None
-        lock("apply")
-        stores.grant(data["tenant"], data["source"], data["key"])
-        shared_keys.refuse_for(data["tenant"])
-        by = Member(tenant=data["tenant"], email=request.user.get_username())
-        audit(by, "source.grant", data["source"].name)
-        return Access.objects.get(tenant=data["tenant"], source=data["source"])
-
-    def remove(self, request: HttpRequest, row: Access) -> None:
-        stores.withdraw(row)
-
-
 class IntegrationForm(forms.ModelForm):
     description = forms.CharField(required=False, max_length=300, widget=forms.TextInput({"size": 80}))
     risks = YamlField(required=False, rows=5, help_text="`read`, `medium` or `high`, by tool.")
@@ -130,7 +95,7 @@ class IntegrationForm(forms.ModelForm):
 
 
 @admin.register(Integration)
-class IntegrationAdmin(EditingAdmin):
+class IntegrationAdmin(ManifestAdmin):
     form, tenant_path, identity = IntegrationForm, None, ("name",)
     list_display = ("name", "description", "trust_read_only_hints", "self_service")
     ordering = ("name",)
@@ -163,7 +128,7 @@ class ConnectionForm(forms.ModelForm):
 
 
 @admin.register(Connection)
-class ConnectionAdmin(EditingAdmin):
+class ConnectionAdmin(ManifestAdmin):
     form, tenants_edit, identity = ConnectionForm, True, ("tenant", "name")
     list_display = ("name", "tenant", "ready", "by_tenant")
     list_filter = (OWN_TENANT,)
@@ -187,14 +152,3 @@ class ConnectionAdmin(EditingAdmin):
             integrations.withdraw(row)
         else:
             integrations.disconnect(acting_as(request.user, row.tenant), row.name)
-
-
-@admin.register(ToolUsage)
-class ToolUsageAdmin(ScopedAdmin):
-    list_display = fields = ("tool", "tenant", "outcome", "calls", "mean_ms")
-    for_plain = ALL
-    list_filter = ("outcome", OWN_TENANT)
-    ordering = ("tenant", "tool", "outcome")
-
-    def mean_ms(self, usage: ToolUsage) -> int:
-        return round(1000 * usage.seconds / max(1, usage.calls))

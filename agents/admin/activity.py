@@ -26,7 +26,7 @@ from workspace.tenants.admin_pages import (
 from workspace.tenants.models import AuditEntry
 
 MOST_LINES = 500
-_UNTOLD = (EventType.TEXT, EventType.THINKING, EventType.RESET, EventType.USAGE, EventType.FINALIZE)
+_NOT_IN_TIMELINE = (EventType.TEXT, EventType.THINKING, EventType.RESET, EventType.USAGE, EventType.FINALIZE)
 
 
 @admin.register(Run)
@@ -96,7 +96,7 @@ class RunAdmin(PrivateRowsAdmin):
 
 def _timeline(run: Run, *, plain: bool) -> list[dict[str, Any]]:
     lines, quoted = [], Quoted(run.pk)
-    for event in run.events.exclude(type__in=_UNTOLD).order_by("seq")[:MOST_LINES]:
+    for event in run.events.exclude(type__in=_NOT_IN_TIMELINE).order_by("seq")[:MOST_LINES]:
         data = events.event(vars(event), quoted)["data"] if plain else event.data
         who = f"clone {clone}" if (clone := data.get("clone")) else ""
         said = {
