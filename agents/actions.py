@@ -23,6 +23,7 @@ from agents.runs.engines import quick
 from agents.runs.spending.accounting import usage_of
 from agents.runs.transcript import storage
 from agents.runs.waiting import pausing
+from agents.tools.run_code import workspace_of
 from approvals import actions as approvals
 from approvals.models import Approval
 from datasources.integrations.sandbox import executor as sandboxes
@@ -110,6 +111,7 @@ def _store(change: Change, conversation: Conversation, question: str, **fields: 
 
 def _new_run(conversation: Conversation, question: str, **fields: Any) -> Run:
     member = conversation.member
+    fields["rights"] = member.rights.stamp
     fields.setdefault("engine", _engine_for(member.tenant, conversation.pk))
     return Run(
         conversation=conversation, member=member, tenant_id=member.tenant_id, question=question, **fields
@@ -201,7 +203,7 @@ def delete_conversation(conversation: Conversation) -> None:
         queue.enqueue(change, admission.admit(change))
     storage.forget(conversation.pk)
     with suppress(Problem):  # One that can't be reached now is removed once it has been idle.
-        sandboxes.discard(conversation.member.tenant, conversation.pk)
+        sandboxes.discard(conversation.member.tenant, workspace_of(conversation.member, conversation.pk))
 
 
 def describe_run(run: Run) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from workspace.db.statements import lock
 from workspace.keys import actions as keys
 from workspace.keys.models import ServerKey
 from workspace.tenants import actions as tenants
+from workspace.tenants import members
 from workspace.tenants.models import Detail, Member, Tenant
 
 Text = Annotated[str, AfterValidator(storable)]
@@ -105,7 +106,7 @@ def _grant(tenant: Tenant, name: str, value: Any) -> None:
 def save_member(key: ServerKey, slug: str, email: str, form: MemberForm) -> tuple[Member, bool]:
     tenant, email = get_tenant(slug), _address(email)
     known = tenant.members.filter(email=email, active=True).first()
-    member = tenants.save_member(tenant, email, form.role or (known.role if known else Member.Role.MEMBER))
+    member = members.save(tenant, email, {"role": form.role} if form.role else {})
     if not known or known.role != member.role:
         tenants.audit(member, "member.save", email, actor=str(key), detail={"role": member.role})
     return member, not known

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -33,12 +33,12 @@ HELD = (
 
 
 def visible_to(member: Member) -> QuerySet[Approval]:
-    approvals = Approval.objects.select_related("member__tenant", "decided_by")
-    return (
-        approvals.filter(member__tenant=member.tenant_id)
-        if member.is_admin
-        else approvals.filter(member=member)
-    )
+    """Their own, and for an admin those of the members whom they cover."""
+    rights = member.rights
+    visible = Q(member=member) & rights.covering()
+    if member.is_admin:
+        visible |= Q(member__tenant=member.tenant_id) & rights.covering_now()
+    return Approval.objects.select_related("member__tenant", "decided_by").filter(visible)
 
 
 def get(member: Member, approval_id: UUID) -> Approval:
@@ -50,13 +50,15 @@ def get(member: Member, approval_id: UUID) -> Approval:
 def may_approve(member: Member | None, approval: Approval) -> bool:
     if not (member and member.active and member.tenant_id == approval.member.tenant_id):
         return False
-    return member.is_admin or (member.pk == approval.member_id and not approval.needs_admin)
+    has_the_role = member.is_admin or (member.pk == approval.member_id and not approval.needs_admin)
+    return has_the_role and member.rights.covers(approval.rights)
 
 
 def request(member: Member, arguments: dict[str, Any], latest: datetime | None, **fields: Any) -> Approval:
     expires_at = timezone.now() + timedelta(days=settings.DESCANT_APPROVAL_DAYS)
     approval = Approval.objects.create(
         member=member,
+        rights=member.rights.stamp,
         proposed=arguments,
         arguments=arguments,
         expires_at=min(expires_at, latest or expires_at),

@@ -7,6 +7,7 @@ from django.db.models.functions import Now
 from workspace.db import at_most_once
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member
+from workspace.tenants.rights import stamp_field
 
 
 class Approval(models.Model):
@@ -33,6 +34,8 @@ class Approval(models.Model):
     conversation_id = models.UUIDField()
     run_id = models.UUIDField()
     call_id = models.TextField()
+    #: Of its run, whose rows its arguments may hold.
+    rights = stamp_field()
 
     tool = models.CharField(max_length=255)
     risk = models.CharField(max_length=8, choices=Risk)

@@ -69,6 +69,9 @@ class PrintedJournal:
         self.messages.append(result_of(call, reply))
         self.tools_run += not reply.is_error
 
+    def for_the_model(self) -> list[Message]:
+        return self.messages
+
     def record_note(self, note: Message) -> None:
         self.messages.append(note)
 

@@ -124,7 +124,7 @@ def _set_webhook(schedule: Schedule, url: str) -> None:
 
 
 def _check_destinations(schedule: Schedule) -> None:
-    has = connected(schedule.member.tenant)
+    has = connected(schedule.member)
     if schedule.email_to and not settings.EMAIL_URL:
         raise Problem("Email can't be sent: the operator has not set EMAIL_URL.")
     if "email" not in has and any(address.lower() != schedule.member.email for address in schedule.email_to):

@@ -151,7 +151,7 @@ def _with_sources(answer: dict[str, Any]) -> str:
 def _to_slack(delivery: Delivery, schedule: Schedule, run: Run) -> None:
     tenant = schedule.member.tenant
     text = shorten(f"{_title(schedule)}\n\n{_answer_for(schedule, run)['answer']}", SLACK_CHARS)
-    tool = executor.find_tool(tenant, "slack.post", Stop())
+    tool = executor.find_tool(schedule.member, "slack.post", Stop())
     with _with_public_links(schedule, text) as text:
         if (reply := executor.call(tenant, tool, {"text": text}, Stop())).failed:
             raise NotSent(reply.text)

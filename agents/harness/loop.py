@@ -30,6 +30,9 @@ class Journal(Protocol):
     #: The model's replies so far in this turn.
     replies: int
 
+    def for_the_model(self) -> list[Message]:
+        """The messages, without what the model may no longer be shown."""
+
     def record_reply(self, reply: Reply) -> None: ...
 
     def record_result(self, call: ToolCall, outcome: ToolReply | Found) -> None: ...
@@ -80,7 +83,7 @@ def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
     if journal.replies >= agent.max_replies:
         return CutShort(f"the limit of {agent.max_replies} model calls was reached")
     try:
-        reply = agent.call_model(replace(agent.request, messages=journal.messages))
+        reply = agent.call_model(replace(agent.request, messages=journal.for_the_model()))
     except ModelError as error:
         if error.code == "context_window" and agent.compact():
             return None

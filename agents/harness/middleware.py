@@ -33,6 +33,8 @@ class Context:
     max_context_tokens: int
     #: Milliseconds by tool call id, which `Timing` fills in.
     timings: dict[str, int] = field(default_factory=dict)
+    #: Raises if the member's rights are no longer those that the step began with.
+    confirm_rights: Callable[[], None] = lambda: None
 
 
 class Middleware:
@@ -58,6 +60,26 @@ class Cancellation(Middleware):
 
     def model(self, request: Request, proceed: CallModel) -> Reply:
         self.context.stop.check()
+        return proceed(request)
+
+
+class SameRights(Middleware):
+    """What a step has read goes neither to the model nor into an action once the member's rights have changed."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._is_first_call = True
+
+    def tool(self, call: ToolCall, proceed: RunTool) -> ToolOutcome:
+        self._is_first_call = False
+        if not self.context.toolbox.only_reads(call):
+            self.context.confirm_rights()
+        return proceed(call)
+
+    def model(self, request: Request, proceed: CallModel) -> Reply:
+        if not self._is_first_call:  # The step has only just read the rights.
+            self.context.confirm_rights()
+        self._is_first_call = False
         return proceed(request)
 
 
@@ -208,6 +230,7 @@ def _is_a_table(found: Found) -> bool:
 #: Outermost first.
 ORDER = (
     Cancellation,
+    SameRights,
     Timing,
     Repetition,
     Availability,

@@ -5,6 +5,7 @@ from django.db.models.functions import Now
 
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member
+from workspace.tenants.rights import stamp_field
 
 
 class Conversation(models.Model):
@@ -30,6 +31,7 @@ class Message(models.Model):
     holds = OrderedJSONField(default=dict)
     #: It sums up all before it, which the model is no longer sent.
     starts_over = models.BooleanField(default=False)
+    rights = stamp_field()
 
 
 class Event(models.Model):
@@ -57,6 +59,7 @@ class StoredResult(models.Model):
     columns = OrderedJSONField()
     rows = OrderedJSONField()
     truncated = models.BooleanField()
+    rights = stamp_field()
     provenance = OrderedJSONField(default=dict)
     fingerprint = models.CharField(max_length=32, blank=True)
     #: Earlier than `saved_at` when the rows came from the cache.

@@ -9,6 +9,7 @@ from agents.models.conversation import Conversation
 from agents.models.states import RULES, State
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member, Tenant
+from workspace.tenants.rights import stamp_field
 
 
 class Run(models.Model):
@@ -42,6 +43,10 @@ class Run(models.Model):
     engine = models.CharField(max_length=8, choices=Engine, default=Engine.BRAIN)
     #: Why the brain failed, if the fixed engine has taken over.
     brain_error = OrderedJSONField(null=True)
+    #: Its member's, as they were when it last took a step.
+    rights = stamp_field()
+    #: Its events up to this `seq` were made under wider rights than that, and are no longer shown.
+    withheld_until = models.PositiveIntegerField(default=0)
     may_use_verified = models.BooleanField(default=True)
     #: For a relay: the run whose answer it repeats.
     relays = models.UUIDField(null=True)

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from agents.harness.events import EventType
 from agents.harness.tools import ToolReply
 from agents.harness.transcript import open_calls, result_of, text_block
-from agents.models import Message, Run, Step
+from agents.models import Conversation, Message, Run, Step
 from agents.models.states import State
 from agents.runs import admission
 from agents.runs.answer.draft import draft_of
@@ -21,7 +21,7 @@ from agents.runs.spending.accounting import months_so_far, usage_of
 from approvals import actions as approvals
 from workspace.artifacts.redaction import without_links
 from workspace.db.compiled import compiled
-from workspace.db.statements import insert
+from workspace.db.statements import insert, update
 
 
 def carry_on(change: Change, run: Run) -> None:
@@ -31,6 +31,21 @@ def carry_on(change: Change, run: Run) -> None:
     _drop_draft(change, run)
     step = Step.objects.create(run=run, kind=Step.Kind.BRAIN, status=Step.Status.READY, sent_at=change.now)
     queue.enqueue(change, [step])
+
+
+def take_new_rights(change: Change, run: Run) -> None:
+    """The run goes on under its member's rights as they are now. What it found under wider ones is withheld."""
+    rights, has_begun = run.member.rights, run.steps.count() > 1 or run.messages.exists()
+    if has_begun and not rights.covers_now(run.rights):
+        if not rights.covers(run.rights):
+            run.withheld_until = Conversation.objects.get(pk=run.conversation_id).last_seq
+        change.emit(run, EventType.RESET)
+        message = "Your rights changed while this was being answered, so what had been found is left out."
+        change.emit(run, EventType.WARNING, {"code": "rights_changed", "message": message})
+        for clone in run.steps.filter(kind=Step.Kind.CLONE):
+            report: dict[str, Any] = {"text": None, "error": "the user's rights changed", "previews": []}
+            update(clone, task=clone.task | {"goal": "An earlier task"}, report=report)
+    update(run, rights=rights.stamp, withheld_until=run.withheld_until)
 
 
 def abandon_transcript(run: Run) -> None:
@@ -101,7 +116,12 @@ def _close_transcript(run: Run, reply: ToolReply, last_word: str = "") -> None:
     closing = [result_of(call, reply) for call in open_calls(saved)]
     if saved and last_word:
         closing.append({"role": "assistant", "content": [text_block(last_word)]})
-    insert(*(Message(conversation_id=run.conversation_id, run=run, **message) for message in closing))
+    insert(
+        *(
+            Message(conversation_id=run.conversation_id, run=run, rights=run.rights, **each)
+            for each in closing
+        )
+    )
 
 
 @compiled

@@ -104,7 +104,7 @@ class UseIntegration(ProposingTool[UseArguments]):
 
     def start(self, asked: UseArguments, call: ToolCall) -> Proposal | ToolOutcome:
         if "." not in asked.tool:
-            text, holds = listing(asked.tool, executor.tools_of(self._tenant, asked.tool, self._stop))
+            text, holds = listing(asked.tool, executor.tools_of(self._member, asked.tool, self._stop))
             return ToolReply(text, holds=holds)
         tool = self._find(asked.tool)
         if asked.describe:
@@ -136,7 +136,7 @@ class UseIntegration(ProposingTool[UseArguments]):
         """Once a step, so that a server which is down is not waited for again and again."""
         if name not in self._tools:
             try:
-                self._tools[name] = executor.find_tool(self._tenant, name, self._stop)
+                self._tools[name] = executor.find_tool(self._member, name, self._stop)
             except (Problem, NotSent) as error:
                 self._tools[name] = error
         if isinstance(found := self._tools[name], Exception):

@@ -12,6 +12,7 @@ from datasources.stores.kinds import store_class
 from datasources.stores.scopes import scope_of
 from workspace.common.errors import Forbidden
 from workspace.runtime.stop import Stop
+from workspace.tenants.members import RightsChanged
 from workspace.tenants.models import Member
 
 SOURCE = "database connected"
@@ -62,8 +63,10 @@ class Query(Tool[QueryArguments]):
             )
 
     def found(self, source: str, query: Any) -> Found:
-        """Raises NotFound, a StoreError or Stopped."""
+        """Raises NotFound, a StoreError, Stopped or RightsChanged."""
         scope = scope_of(self._member, source)
+        if scope.member.rights.stamp != self._member.rights.stamp:
+            raise RightsChanged  # The rows would be stored under the wrong stamp.
         fingerprint = scope.fingerprint(query, self._max_rows)
         if earlier := self._reusable(fingerprint):
             return earlier

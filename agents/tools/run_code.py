@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from typing import IO, Any, Literal
+from uuid import UUID, uuid5
 
 from pydantic import Field
 
@@ -26,6 +27,8 @@ from workspace.common.errors import Problem
 from workspace.common.provenance import Provenance, constant
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
+from workspace.tenants.models import Member
+from workspace.tenants.rights import WHOLE_TENANT
 
 MAX_RESULTS = 50
 SHOWN_CHARS = 4000
@@ -35,6 +38,12 @@ class CodeArguments(Arguments):
     language: Literal["python", "javascript", "typescript", "bash", "r", "java"]
     code: Verbatim = Field(min_length=1)
     packages: list[str] = Field([], description="More from pip or npm. Unusual ones need approval.")
+
+
+def workspace_of(member: Member, conversation_id: UUID) -> UUID:
+    """Names the conversation's sandbox. Its files hold rows, so other rights get another one."""
+    stamp = member.rights.stamp
+    return conversation_id if stamp == WHOLE_TENANT else uuid5(conversation_id, stamp)
 
 
 class RunCode(Tool[CodeArguments]):
@@ -67,7 +76,7 @@ class RunCode(Tool[CodeArguments]):
             shelf.member, "code.run", arguments.language, run_id=shelf.run_id, detail={"code": code[:20_000]}
         )
         with executor.run(
-            shelf.member.tenant, shelf.conversation_id, arguments.language, code,
+            shelf.member.tenant, workspace_of(shelf.member, shelf.conversation_id), arguments.language, code,
             packages=arguments.packages, approved=self._approved(arguments), inputs=inputs,
             stop=self._stop, progress=self._progress,
         ) as execution:  # fmt: skip

@@ -10,7 +10,7 @@ from workspace.common.errors import NotFound
 from workspace.common.text import digest, shorten
 from workspace.knowledge.actions import save_skill
 from workspace.knowledge.skills.parsing import Skill
-from workspace.tenants.models import Tenant
+from workspace.tenants.models import Member
 
 
 def skill_block(skill: Skill) -> str:
@@ -57,14 +57,18 @@ class SaveSkill(GatedTool[SaveArguments]):
     arguments = SaveArguments
     needs_admin = True
 
-    def __init__(self, tenant: Tenant, skills: Collection[Skill], gate: Gate) -> None:
-        self._tenant, self._skills, self.gate = tenant, skills, gate
+    def __init__(self, member: Member, skills: Collection[Skill], gate: Gate) -> None:
+        self._member, self._skills, self.gate = member, skills, gate
 
     def summarize(self, arguments: SaveArguments) -> str:
-        replaces = any(skill.name == arguments.name for skill in self._skills)
-        return f"{'Replaces a' if replaces else 'Adds a'} skill that the agent follows for every member."
+        replaces = self._member.tenant.skills.filter(name=arguments.name).exists() or any(
+            skill.name == arguments.name for skill in self._skills
+        )
+        whom = "every member who sees at least what the asker sees"
+        return f"{'Replaces a' if replaces else 'Adds a'} skill that the agent follows for {whom}."
 
     def act(self, arguments: SaveArguments, call: ToolCall) -> ToolReply:
         frontmatter = yaml.safe_dump({"name": arguments.name, "description": arguments.description})
-        name = save_skill(self._tenant, f"---\n{frontmatter}---\n{arguments.instructions}", arguments.name)
+        text = f"---\n{frontmatter}---\n{arguments.instructions}"
+        name = save_skill(self._member.tenant, text, arguments.name, self._member.rights.stamp)
         return ToolReply(f"Saved the skill `{name}`.")

@@ -1,6 +1,7 @@
 """A tenant's verified queries, parsed once and held in memory. Its own replace the operator's."""
 
 import json
+import re
 import time
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -15,7 +16,7 @@ from agents.verified.matching import Pattern
 from agents.verified.models import VerifiedQuery
 from datasources.stores.executor import run_query
 from datasources.stores.kinds import store_class
-from datasources.stores.scopes import scope_of
+from datasources.stores.scopes import Scope, scope_of
 from workspace.db.compiled import compiled
 from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
@@ -28,14 +29,31 @@ _MOST_KEPT = 2000
 _choices: dict[str, tuple[float, list[str]]] = {}
 
 
-def patterns_of(tenant_id: int) -> list[Pattern]:
-    return list({pattern.name: pattern for key in _digests(tenant_id) if (pattern := _load(*key))}.values())
+def patterns_of(member: Member) -> list[Pattern]:
+    rights = member.rights
+    found = (_load(pk, digest) for pk, digest, stamp in _digests(member.tenant_id) if rights.covers(stamp))
+    return list({pattern.name: pattern for pattern in found if pattern}.values())
+
+
+def within(scopes: Sequence[Scope], patterns: Sequence[Pattern]) -> list[Pattern]:
+    """Those that name no source, table or column which the member lacks."""
+    unseen = {scope.source.name: scope.unseen_names for scope in scopes}
+
+    def is_within(entry: Entry) -> bool:
+        if not entry.sources <= unseen.keys():
+            return False
+        names = [unseen[source] for source in entry.sources if unseen[source]]
+        return not any(
+            re.search(each, entry.model_dump_json().replace("\\n", " "), re.IGNORECASE) for each in names
+        )
+
+    return [pattern for pattern in patterns if is_within(pattern.entry)]
 
 
 @compiled
 def _digests(tenant_id: int) -> QuerySet[VerifiedQuery, Any]:
     rows = VerifiedQuery.objects.filter(Q(tenant=None) | Q(tenant=tenant_id))
-    return rows.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest")
+    return rows.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest", "rights")
 
 
 @lru_cache(8192)

@@ -3,6 +3,7 @@ from django.db.models.functions import Now
 
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Tenant
+from workspace.tenants.rights import FOR_EVERYONE, stamp_field
 
 
 class VerifiedQuery(models.Model):
@@ -14,6 +15,8 @@ class VerifiedQuery(models.Model):
     digest = models.CharField(max_length=32)
     #: By descant.yaml, and not by a tenant's admin.
     declared = models.BooleanField(default=False)
+    #: Of the run that it was promoted from, whose rows its text may quote.
+    rights = stamp_field(FOR_EVERYONE)
     updated_at = models.DateTimeField(db_default=Now())
 
     class Meta:

@@ -2,67 +2,107 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
 
 from agents.wiki.catalog import Catalog
 from agents.wiki.rendering import path_of
 from datasources.stores.admission import proved
-from datasources.stores.kinds import store_of
+from datasources.stores.group_actions import narrowed_policies, view_stamp
+from datasources.stores.kinds import narrowed_store, policy_of, store_of
 from datasources.stores.models import Source
 from datasources.stores.policy import Policy
 from datasources.stores.probes import probes_of
+from datasources.stores.protocol import Table
 from datasources.stores.scopes import Scope
 from workspace.common.text import digest
 from workspace.db.statements import lock
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
-from workspace.knowledge.reading import Reader
+from workspace.knowledge.reading import Notes, Reader
 
 #: The stamp of a person's notes on a table that has gone. They come back if it does.
 ORPHANED = "orphaned"
+SAMPLE_AGE = timedelta(days=1)
 
 
 def reader_of(tenant_id: int, scopes: Sequence[Scope]) -> Reader:
-    return Reader(tenant_id, tuple(stamp for each in scopes for stamp in (each.source.epoch.hex, each.stamp)))
+    stamps = tuple(stamp for each in scopes for stamp in (each.view_stamp, each.stamp))
+    in_a_group = (each for each in scopes if each.has_group)
+    notes = (
+        Notes(each.source.name, tuple(each.policy.group or ()), each.unseen_names) for each in in_a_group
+    )
+    return Reader(tenant_id, stamps, tuple(notes))
 
 
 def build_catalog(source: Source) -> Counter[str]:
-    """Counts pages as `changed`, `unchanged` and `removed`. Raises a StoreError if the store can't be read."""
+    """Builds the tenants' pages and each group's. Raises a StoreError if the store can't be read.
+
+    Counts the tenants' pages as `changed`, `unchanged` and `removed`.
+    """
     source = proved(source)
-    tables, policy = (
-        store_of(source).tables(),
-        Policy.model_validate(source.policy).applied_to(source.columns),
-    )
+    policy = policy_of(source)
+    tables = store_of(source).tables()
+    of_groups = {
+        view_stamp(source, each): (each, narrowed_store(source, each).tables())
+        for each in narrowed_policies(source)
+    }
     owner = source.accesses.filter(tenant__slug=policy.owner).first() if policy.owner else None
     tenant_id, stamp = (owner.tenant_id, owner.stamp) if owner else (None, source.epoch.hex)
-    schema, counts = Catalog(source.name, tables, policy, probes_of(source.kind)), Counter[str]()
     with transaction.atomic():
         lock("wiki", source.name)
         pages = Page.objects.filter(source=source.name)
-        catalog = pages.filter(layer=Page.Layer.CATALOG, tenant=owner.tenant if owner else None)
-        before = dict(catalog.values_list("path", "basis"))
-        for table in tables:
-            path, page = path_of(source.name, table.name), schema.page(table)
-            made = {"neighbours": page.neighbours, "plan": page.plan.stored}
-            basis = digest(page.passages, made)
-            changed = before.pop(path, None) != basis
-            counts["changed" if changed else "unchanged"] += 1
-            if changed:
-                where = {"source": source.name, "table": table.name, "basis": basis}
-                save_page(tenant_id, path, Page.Layer.CATALOG, page.text, page.passages, **made, **where)
-        counts["removed"] = len(before)
+        counts = _write_pages(source, policy, tables, tenant_id, variant="", stamp=stamp)
+        for variant, (narrowed, its_tables) in of_groups.items():
+            _write_pages(source, narrowed, its_tables, None, variant=variant, stamp=variant)
         current = Q(table__in=[table.name for table in tables])
-        pages.filter(current, Q(layer=Page.Layer.WRITTEN) | Q(pk__in=catalog)).exclude(stamp=stamp).update(
-            stamp=stamp
-        )
+        pages.filter(current, layer=Page.Layer.WRITTEN).exclude(stamp=stamp).update(stamp=stamp)
         pages.filter(~current, layer=Page.Layer.WRITTEN).update(stamp=ORPHANED)
-        live = [stamp, *(access.stamp for access in source.accesses.all())]
-        pages.filter(~current | ~Q(stamp__in=live)).exclude(layer=Page.Layer.WRITTEN).delete()
+        live = Q(stamp__in=[stamp, *of_groups, *(access.stamp for access in source.accesses.all())])
+        # Nothing renews a group's samples, since each member may have their own. An old one is made again on use.
+        live |= Q(layer=Page.Layer.SAMPLE, checked_at__gt=timezone.now() - SAMPLE_AGE) & ~Q(variant="")
+        pages.filter(~current | ~live).exclude(layer=Page.Layer.WRITTEN).delete()
         # A sample that followed an older plan may name a column that has gone.
-        same_plan = catalog.filter(path=OuterRef("path"), basis=OuterRef("basis"))
+        same_plan = pages.filter(layer=Page.Layer.CATALOG, path=OuterRef("path"), basis=OuterRef("basis"))
         pages.filter(~Exists(same_plan), layer=Page.Layer.SAMPLE).delete()
+    return counts
+
+
+def _write_pages(
+    source: Source,
+    policy: Policy,
+    tables: Sequence[Table],
+    tenant_id: int | None,
+    *,
+    variant: str,
+    stamp: str,
+) -> Counter[str]:
+    schema, counts = Catalog(source.name, tables, policy, probes_of(source.kind)), Counter[str]()
+    catalog = Page.objects.filter(
+        source=source.name, layer=Page.Layer.CATALOG, tenant=tenant_id, variant=variant
+    )
+    before = dict(catalog.values_list("path", "basis"))
+    for table in tables:
+        path, page = path_of(source.name, table.name), schema.page(table)
+        made = {"neighbours": page.neighbours, "plan": page.plan.stored}
+        basis = digest(page.passages, made)
+        changed = before.pop(path, None) != basis
+        counts["changed" if changed else "unchanged"] += 1
+        if changed:
+            where = {
+                "source": source.name,
+                "table": table.name,
+                "basis": basis,
+                "variant": variant,
+                "stamp": stamp,
+            }
+            save_page(tenant_id, path, Page.Layer.CATALOG, page.text, page.passages, **made, **where)
+    counts["removed"] = len(before)
+    catalog.filter(path__in=before).delete()
+    catalog.exclude(stamp=stamp).update(stamp=stamp)
     return counts
 
 

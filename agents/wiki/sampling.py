@@ -78,6 +78,7 @@ def sample(scope: Scope, due: Due, seconds: float) -> bool:
     source, stop = scope.source, Stop(seconds)
     findings = Findings(due.table, due.plan, probes_of(source.kind))
     where = {"source": source.name, "table": due.table, "stamp": scope.stamp, "basis": due.basis}
+    where["variant"] = scope.stamp if scope.has_group else ""
     unfinished = {}
     try:
         findings.look(partial(_run_as_descant, scope, stop))

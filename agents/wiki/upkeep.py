@@ -2,12 +2,12 @@
 
 import logging
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
-from agents.wiki.building import build_catalog
+from agents.wiki.building import SAMPLE_AGE, build_catalog
 from agents.wiki.sampling import build_samples
 from datasources.stores.errors import StoreError
 from datasources.stores.models import Access, Source
@@ -22,7 +22,6 @@ from workspace.tenants.actions import operator_of
 logger = logging.getLogger(__name__)
 
 CHUNKS_AT_A_TIME = 256
-SAMPLE_AGE = timedelta(days=1)
 SAMPLING_SECONDS = 120
 TABLE_SECONDS = 10
 
@@ -56,7 +55,7 @@ def refresh() -> None:
 
 def _due(source: Source, old: datetime) -> list[tuple[datetime, Access]]:
     """A tenant that has no sample at all is left alone until it asks something."""
-    pages = Page.objects.filter(source=source.name)
+    pages = Page.objects.filter(source=source.name, variant="")
     planned = pages.filter(layer=Page.Layer.CATALOG).exclude(plan={}).count()
     by_tenant = pages.filter(layer=Page.Layer.SAMPLE).values("tenant")
     counted = by_tenant.annotate(

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from datasources.integrations import catalogue, usage
 from datasources.integrations.errors import NotSent, Rejected
-from datasources.integrations.kinds import description_of, kind_of, link_to, settings_of
+from datasources.integrations.kinds import BUILT_IN, description_of, kind_of, link_to, settings_of
 from datasources.integrations.models import Connection
 from datasources.integrations.protocol import Caller, RemoteTool, Reply
 from workspace.common.errors import NotFound, OutcomeUnknown
@@ -18,7 +18,7 @@ from workspace.common.schemas import validate
 from workspace.common.text import shorten, storable, storable_json
 from workspace.db.compiled import compiled
 from workspace.runtime.stop import Stop
-from workspace.tenants.models import Tenant
+from workspace.tenants.models import Member, Tenant
 
 __all__ = ["call", "connected", "find_tool", "sender_of", "tools_of", "validate"]
 
@@ -26,8 +26,20 @@ REPLY_CHARS = 20_000
 STRUCTURED_CHARS = 200_000
 
 
-def connected(tenant: Tenant) -> dict[str, str]:
-    return {row.name: description_of(row) for row in _ready(tenant.pk)}
+def connected(member: Member) -> dict[str, str]:
+    """The integrations that the member may use, each with its description."""
+    return {row.name: description_of(row) for row in _ready(member.tenant_id) if _allows(member, row)}
+
+
+def _allows(member: Member, connection: Connection, tool: str | None = None) -> bool:
+    """Whether their group allows this tool of the integration, or without `tool`, any of them."""
+    if not member.group:
+        return True
+    if (allowed := member.group.definition.get("tools")) is None:
+        return connection.kind in BUILT_IN  # Any other may read all of the tenant's data.
+    if tool:
+        return not {tool, connection.name, f"{connection.name}.*"}.isdisjoint(allowed)
+    return any(name.partition(".")[0] == connection.name for name in allowed)
 
 
 @compiled
@@ -41,20 +53,22 @@ def sender_of(tenant: Tenant) -> str | None:
     return settings_of(row)["from"] if row else None
 
 
-def tools_of(tenant: Tenant, name: str, stop: Stop) -> list[RemoteTool]:
+def tools_of(member: Member, name: str, stop: Stop) -> list[RemoteTool]:
     """Raises NotSent."""
-    return catalogue.tools_of(_connection(tenant, name), stop)
+    if not _allows(member, connection := _connection(member.tenant, name)):
+        raise NotSent(f"`{connection.name}` is not connected.")
+    return [tool for tool in catalogue.tools_of(connection, stop) if _allows(member, connection, tool.name)]
 
 
-def find_tool(tenant: Tenant, full_name: str, stop: Stop) -> RemoteTool:
+def find_tool(member: Member, full_name: str, stop: Stop) -> RemoteTool:
     """Raises NotFound or NotSent."""
     full_name = shorten(storable(full_name), 200)
     name = full_name.partition(".")[0]
-    if not tenant.connections.filter(name=name).exists():
-        choice = _nearest(name, list(connected(tenant)))
+    if not any(_allows(member, row) for row in member.tenant.connections.filter(name=name)):
+        choice = _nearest(name, list(connected(member)))
         hint = f"A name starts with its integration: {choice}." if choice else "No integration is connected."
         raise NotFound(f"There is no tool `{full_name}`. {hint}")
-    tools = {tool.name: tool for tool in tools_of(tenant, name, stop)}
+    tools = {tool.name: tool for tool in tools_of(member, name, stop)}
     if full_name not in tools:
         choice = _nearest(full_name, list(tools))
         raise NotFound(f"There is no tool `{full_name}`. Nearest: {choice or 'none'}.")

@@ -5,6 +5,7 @@ import uuid
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F, QuerySet
 
 from datasources.stores.errors import Unavailable
 from datasources.stores.models import Access, Source
@@ -32,6 +33,7 @@ def save_source(
         moved = (source.kind, _without_credentials(stored_url)) != (kind, _without_credentials(url))
         if moved or not policy.shows_all_of(Policy.model_validate(source.policy)):
             source.epoch = uuid.uuid4()
+            _note_narrowing(Tenant.objects.filter(accesses__source=source))
     elif changed:
         source.epoch = uuid.uuid4()
     if changed:
@@ -79,6 +81,9 @@ def _admit(source: Source, policy: Policy, proof: Proof, columns: dict[str, list
     faulty = {objection.path[1] for objection in proof.objections}
     summary = {
         "withheld": sorted(with_children(policy, [*faulty, *proof.misfits])),
+        "ties": {
+            name: ties.model_dump(mode="json", exclude_defaults=True) for name, ties in proof.ties.items()
+        },
         "unknown_zones": [
             f"{table}.{name}"
             for table, names in proof.unknown_zones.items()
@@ -95,12 +100,23 @@ def _without_credentials(url: str) -> str:
 
 
 def remove_source(source: Source) -> None:
+    _note_narrowing(Tenant.objects.filter(accesses__source=source))
     source.delete()
 
 
 def grant(tenant: Tenant, source: Source, key: Any) -> None:
-    Access.objects.update_or_create(tenant=tenant, source=source, defaults={"key": key})
+    access, is_new = Access.objects.get_or_create(tenant=tenant, source=source, defaults={"key": key})
+    if not is_new and repr(access.key) != repr(key):
+        access.key = key
+        access.save(update_fields=["key"])
+        _note_narrowing(Tenant.objects.filter(pk=tenant.pk))
 
 
 def withdraw(access: Access) -> None:
+    _note_narrowing(Tenant.objects.filter(pk=access.tenant_id))
     access.delete()
+
+
+def _note_narrowing(tenants: QuerySet[Tenant]) -> None:
+    """What their members' runs have made so far may hold rows that they can no longer see."""
+    tenants.update(policy_era=F("policy_era") + 1)

@@ -13,7 +13,7 @@ from datasources.stores.breaker import WHOLE_SOURCE, Breaker
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.kinds import store_of
 from datasources.stores.protocol import Limits, Preparing, Rows, Sample, Sink, Streaming
-from datasources.stores.scopes import Scope
+from datasources.stores.scopes import Scope, scope_of
 from workspace.common.text import shorten, storable
 from workspace.db.statements import update
 from workspace.runtime.stop import Stop, Stopped
@@ -80,10 +80,12 @@ def expect_query(scope: Scope) -> None:
 def _guard_and_execute(scope: Scope, query: Any, limits: Limits, stop: Stop, into: Sink | None) -> Rows:
     breaker = Breaker(scope.source)
     with breaker.around([WHOLE_SOURCE]):
-        source = proved(scope.source, stop)
-        store = store_of(source)
+        if scope.source.proof is None:
+            proved(scope.source, stop)
+            scope = scope_of(scope.member, scope.source.name)
+        store = scope.store
         guarded = store.guard(query, scope)
-    if withheld := sorted(guarded.tables.intersection(source.proof["withheld"])):
+    if withheld := sorted(guarded.tables.intersection(scope.source.proof["withheld"])):
         raise Refused(
             f"{withheld[0]} can't be queried: its rule has not passed the proof that keeps tenants' rows apart. "
             "An administrator can find the cause with `descant doctor`."

@@ -61,13 +61,23 @@ def url_of(source: "Source") -> str:
         raise Unavailable(f"The URL of `{source.name}` can't be read: {error}.") from None
 
 
+def policy_of(source: "Source") -> Policy:
+    return Policy.model_validate(source.policy).applied_to(source.columns)
+
+
+def narrowed_store(source: "Source", policy: Policy) -> Store:
+    """`policy` is the source's own, or that narrowed to a group."""
+    store = store_of(source)
+    return store if policy.group is None else store.narrowed(policy)
+
+
 def store_of(source: "Source") -> Store:
     kind = store_class(source.kind)
     with _lock:
         version, store = _open.get(source.name, (None, None))
         if store and version == source.version:
             return store
-        fresh = kind(url_of(source), Policy.model_validate(source.policy).applied_to(source.columns))
+        fresh = kind(url_of(source), policy_of(source))
         _open[source.name] = source.version, fresh
     if store:  # Queries that are under way on it get time to end.
         closing = threading.Timer(300, store.close)

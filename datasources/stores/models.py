@@ -20,7 +20,8 @@ class Source(models.Model):
     #: By table: the columns that it had when the policy was last applied. No other is shown.
     columns = OrderedJSONField(default=dict)
     #: Null until the policy has been proved against the data. Then `withheld` lists the tables that may not be
-    #: queried, and `unknown_zones` the visible timestamps whose zone the policy doesn't give.
+    #: queried, `unknown_zones` the visible timestamps whose zone the policy doesn't give, and `ties` how each
+    #: table hangs together with the others.
     proof = OrderedJSONField(null=True)
     #: By descant.yaml, so `apply --prune` may remove it.
     declared = models.BooleanField(default=False)

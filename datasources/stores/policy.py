@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from workspace.common.zones import zone_named
+from workspace.tenants.rights import ATTRIBUTE_NAME
 
 #: In `timestamps`: the column holds each tenant's own wall clock.
 LOCAL = "local"
@@ -106,13 +107,17 @@ class TableRule(Way):
     def shows(self, path: str) -> bool:
         """Whether a column, or a dotted path inside one, is shown at least in part."""
 
-        def is_within(name: str) -> bool:
-            return path == name or path.startswith(f"{name}.")
-
         is_listed = self.columns is None or any(
-            is_within(name) or name.startswith(f"{path}.") for name in self.columns
+            _lies_within(path, [name]) or _lies_within(name, [path]) for name in self.columns
         )
-        return is_listed and not any(map(is_within, self.hidden))
+        return is_listed and not _lies_within(path, self.hidden)
+
+    def shows_columns_of(self, old: "TableRule") -> bool:
+        """Whether every column that the old rule shows is still shown."""
+        still_listed = self.columns is None or (
+            old.columns is not None and set(old.columns) <= set(self.columns)
+        )
+        return still_listed and set(self.hidden) <= set(old.hidden)
 
     @property
     def conditions(self) -> dict[tuple[str, ...], Where]:
@@ -120,6 +125,58 @@ class TableRule(Way):
         found: dict[tuple[str, ...], Where | None] = {("where",): self.where}
         found |= {("any", str(position), "where"): way.where for position, way in enumerate(self.any)}
         return {keys: where for keys, where in found.items() if where}
+
+
+#: By column: the member's attribute that it must equal, or be among.
+Match = Annotated[
+    dict[Name, Annotated[str, StringConstraints(pattern=f"^{ATTRIBUTE_NAME}$")]], Field(max_length=MAX_WAYS)
+]
+
+
+class GroupVia(Via):
+    """With `match`, `table` is read as the tenant sees it, narrowed by that alone. Without, as the member does."""
+
+    match: Match = {}
+
+
+class GroupRule(Strict):
+    """How a group narrows one table. A row must meet all of it, and the source's own rule."""
+
+    match: Match = {}
+    via: GroupVia | None = None
+    where: Where | None = None
+    hidden: tuple[Name, ...] = ()
+    columns: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
+
+    @property
+    def narrows_rows(self) -> bool:
+        return bool(self.match or self.via or self.where)
+
+    def withholds(self, column: str) -> bool:
+        """Whether it hides the column, or anything inside it."""
+        is_listed = self.columns is None or _lies_within(column, self.columns)
+        return (
+            not is_listed
+            or _lies_within(column, self.hidden)
+            or any(_lies_within(each, [column]) for each in self.hidden)
+        )
+
+    def applied_to(self, rule: TableRule) -> TableRule:
+        """The source's rule, with only the columns that both show. For the rows, see `visibility`."""
+        columns = rule.columns if self.columns is None else self.columns
+        if rule.columns is not None and self.columns is not None:
+            in_both = (
+                each
+                for each in (*rule.columns, *self.columns)
+                if _lies_within(each, rule.columns) and _lies_within(each, self.columns)
+            )
+            columns = tuple(dict.fromkeys(in_both))
+        hidden = tuple(dict.fromkeys([*rule.hidden, *self.hidden]))
+        return rule.model_copy(update={"hidden": hidden, "columns": columns})
+
+
+def _lies_within(path: str, names: Sequence[str]) -> bool:
+    return any(path == name or path.startswith(f"{name}.") for name in names)
 
 
 class PolicyError(ValueError):
@@ -145,9 +202,34 @@ class Policy(Strict):
     embedding_model: Name | None = None
 
     _admitted: Mapping[str, Sequence[str]] | None = PrivateAttr(None)
+    _group: Mapping[str, GroupRule] | None = PrivateAttr(None)
+
+    @property
+    def group(self) -> Mapping[str, GroupRule] | None:
+        """If it has been narrowed to a group: all the tables that the group has, each with its rule."""
+        return self._group
+
+    @property
+    def attributes(self) -> list[str]:
+        """The names of those that its group's rules are filled in with."""
+        matches = (each.match for rule in (self._group or {}).values() for each in (rule, rule.via) if each)
+        return sorted({name for match in matches for name in match.values()})
+
+    def narrowed_to(self, group: Mapping[str, GroupRule] | None) -> Self:
+        """None gives the tenant's own policy back."""
+        narrowed = self.model_copy()
+        narrowed._group = group
+        return narrowed
 
     def rule(self, table: str) -> TableRule | None:
         """The rule in force for a table that exists, or None when it is off limits."""
+        rule = self.tenants_rule(table)
+        if rule is None or self._group is None:
+            return rule
+        return self._group[table].applied_to(rule) if table in self._group else None
+
+    def tenants_rule(self, table: str) -> TableRule | None:
+        """As `rule`, for a member without a group."""
         listed = self.tables.get(table)
         if self.owner:
             return (listed or TableRule()).model_copy(update={"shared": True})
@@ -189,8 +271,7 @@ class Policy(Strict):
             before, now = old.rule(table), self.rule(table)
             if not before or not now:
                 return not before
-            same_columns = now.columns is None or (before.columns and set(before.columns) <= set(now.columns))
-            return rows(now) == rows(before) and set(now.hidden) <= set(before.hidden) and bool(same_columns)
+            return rows(now) == rows(before) and now.shows_columns_of(before)
 
         same_source = (self.owner, self.session) == (old.owner, old.session)
         return same_source and all(map(still_shown, {*old.tables, *self.tables}))

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
+from datasources.stores.errors import Refused
 from datasources.stores.policy import Policy
 from workspace.common.provenance import Origin, Provenance
 from workspace.runtime.stop import Stop
+from workspace.tenants.rights import Attributes, values_of
 
 JSON_TYPES = ("json", "jsonb")
 
@@ -20,6 +22,23 @@ class Viewer:
     #: The tenant's key in this source, as JSON. None only where the tenant owns the source.
     key: Any
     timezone: str = "UTC"
+    attributes: Attributes = field(default_factory=dict)
+
+    def values_of(self, attribute: str) -> list[Any]:
+        """Raises Refused if the member lacks it, since no rows would look like an answer."""
+        if attribute not in self.attributes:
+            raise Refused(
+                f"This member's group needs the attribute `{attribute}` to tell which rows are theirs, and "
+                "they have none. An administrator must set it."
+            )
+        return values_of(self.attributes[attribute])
+
+
+def wrong_type(attribute: str) -> Refused:
+    return Refused(
+        f"This member's attribute `{attribute}` has the wrong type for the column that their group matches it "
+        "with. An administrator must correct it."
+    )
 
 
 @dataclass(frozen=True)
@@ -149,6 +168,10 @@ class Store(ABC):
         except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
             unknown = Origin(opaque=True)
             return Provenance.of([unknown] * len(columns), unknown)
+
+    @abstractmethod
+    def narrowed(self, policy: Policy) -> "Store":
+        """This store on the same connections, under its policy as narrowed to a group. It is never closed."""
 
     @abstractmethod
     def check_key(self, key: Any) -> None:

@@ -16,7 +16,7 @@ from datasources.stores.kinds import close_all, store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.scopes import scopes_of
 from scheduler.models import Schedule
-from workspace.tenants import actions
+from workspace.tenants import actions, members
 from workspace.tenants.actions import operator_of
 from workspace.tenants.logins import login_of
 from workspace.tenants.models import Member, Tenant
@@ -116,7 +116,7 @@ def test_a_file_as_people_save_it_means_the_same(applying, saved):
         (
             ": member\n",
             ": owner\n",
-            "line 15: tenants.acme.members.raj@acme.example: Input should be 'admin' or",
+            "line 15: tenants.acme.members.raj@acme.example.role: Input should be 'admin' or",
         ),
         ("raj@acme.example", "raj", "line 15: tenants.acme.members.raj: this is not an email address"),
         ("raj@", "ANN@", "line 15: tenants.acme.members.ANN@acme.example: this address appears twice"),
@@ -174,7 +174,7 @@ def test_a_pruned_tenant_leaves_no_login_but_those_in_use_elsewhere(applying):
     applying(FILE)
     birch = Tenant.objects.get(slug="birch")
     for email in ("only@birch.example", "raj@acme.example"):
-        login_of(member := actions.save_member(birch, email, "member"))
+        login_of(member := members.save(birch, email, {"role": "member", "group": None}))
         Schedule.objects.create(member=member, prompt="Any news?", conversation=start_conversation(member))
     applying(FILE[: FILE.index("  birch:")], prune=Prune.DECLARED, may_delete=["birch"])
     assert [login.username for login in User.objects.all()] == ["raj@acme.example"]
@@ -198,7 +198,7 @@ def test_a_source_that_gains_or_loses_an_owner_keeps_no_old_access(applying):
 def test_pruning_spares_what_was_made_elsewhere_unless_it_is_all(applying):
     applying(FILE)
     acme, pms = Tenant.objects.get(slug="acme"), Source.objects.get()
-    actions.save_member(acme, "invited@acme.example", "member")
+    members.save(acme, "invited@acme.example", {"role": "member", "group": None})
     grant(actions.save_tenant("hosted", "Hosted", "UTC"), pms, 3)
     applying(FILE + "  hosted: {name: Hosted, members: {support@ours.example: admin}}")
 

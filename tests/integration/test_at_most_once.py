@@ -14,14 +14,17 @@ from scheduler import delivering
 from scheduler.models import Delivery, Occurrence, Schedule
 from workspace.common.errors import NotDone, OutcomeUnknown, Problem
 from workspace.db.at_most_once import INTERRUPTED, Outcome
-from workspace.tenants.actions import save_member, save_tenant
+from workspace.tenants import members
+from workspace.tenants.actions import save_tenant
 
 pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
 def member():
-    return save_member(save_tenant("acme", "Acme", "UTC"), "ann@acme.example", "admin")
+    return members.save(
+        save_tenant("acme", "Acme", "UTC"), "ann@acme.example", {"role": "admin", "group": None}
+    )
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from workspace.common.text import digest
 from workspace.db.statements import lock
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
+from workspace.tenants.rights import FOR_EVERYONE
 
 Status = Artifact.Status
 #: A transaction that commits only while the conversation, or the step, is still the caller's.
@@ -128,6 +129,7 @@ def _reserve(
         member=member,
         conversation_id=conversation_id,
         run_id=run_id,
+        rights=member.rights.stamp if run_id else FOR_EVERYONE,
         name=name,
         size=size,
         details=details,

@@ -7,6 +7,7 @@ from django.db.models.functions import Now
 
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member
+from workspace.tenants.rights import stamp_field
 
 
 def new_token() -> str:
@@ -29,6 +30,7 @@ class Artifact(models.Model):
     conversation_id = models.UUIDField(db_index=True)
     #: Null for an upload.
     run_id = models.UUIDField(null=True, db_index=True)
+    rights = stamp_field()
     #: 3 for `f3`.
     number = models.PositiveIntegerField(null=True)
     #: A digest of what made it, so that a retry finds it.

@@ -25,15 +25,25 @@ def _live() -> QuerySet[Artifact]:
 
 
 def of_member(member: Member) -> QuerySet[Artifact]:
-    return _live().filter(member=member)
+    """All that they may open: not what was made under rights that they no longer have."""
+    return _live().filter(member.rights.covering(), member=member)
 
 
 def of_conversation(member: Member, conversation_id: UUID) -> QuerySet[Artifact]:
-    return of_member(member).filter(conversation_id=conversation_id).order_by("number")
+    """Those that a turn may use."""
+    files = of_member(member).filter(member.rights.covering_now(), conversation_id=conversation_id)
+    return files.order_by("number")
 
 
-#: The same as a list, given the member's id and the conversation's.
-all_in_conversation = compiled(of_conversation)
+def all_in_conversation(member: Member, conversation_id: UUID) -> list[Artifact]:
+    """The same as a list, which every turn reads."""
+    rights = member.rights
+    return [file for file in _in_conversation(member.pk, conversation_id) if rights.covers_now(file.rights)]
+
+
+@compiled
+def _in_conversation(member_id: int, conversation_id: UUID) -> QuerySet[Artifact]:
+    return _live().filter(member=member_id, conversation_id=conversation_id).order_by("number")
 
 
 def of_run(member: Member, run_id: UUID) -> QuerySet[Artifact]:
@@ -58,7 +68,8 @@ def find(member: Member, conversation_id: UUID, ref: str) -> Artifact:
 
 def by_token(token: str) -> Artifact | None:
     """By its own address. The caller must still find that its member is the one who asks."""
-    return _live().exclude(token="").filter(token=token, member__active=True).first()
+    file = _live().exclude(token="").filter(token=token, member__active=True).first()
+    return file if file and file.member and file.member.rights.covers(file.rights) else None
 
 
 def by_public_token(token: str) -> Artifact | None:

@@ -15,6 +15,7 @@ from workspace.files.models import File, Version
 from workspace.files.reading import MEMORY, SCRATCH, SHARED, Files
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
+from workspace.tenants.rights import FOR_EVERYONE
 
 FILE_BYTES = 256 * 2**10
 #: For the tenant, for each member and for each conversation.
@@ -76,8 +77,10 @@ def delete_reversibly(files: Files, path: str, by: AgentCall) -> File:
 
 def restore(files: Files, path: str, number: int) -> File:
     def revision(file: File) -> str | None:
-        if not (file.pk and (version := file.versions.filter(number=number).exclude(content=None).first())):
+        kept = files.versions_of(file).exclude(content=None) if file.pk else Version.objects.none()
+        if not (version := kept.filter(number=number).first()):
             raise NotFound(f"`{file.path}` has no version {number} to restore.")
+        file.rights = version.rights
         return version.content
 
     return _revise(files, path, revision, None)
@@ -110,7 +113,16 @@ def _revise(files: Files, path: str, revision: Revision, by: AgentCall | None) -
     file = File.objects.filter(**where, path=path).first() or File(**where, path=path)
     if by and file.pk and file.versions.filter(run_id=by.run_id, call_id=by.call_id).exists():
         return file
+    if not files.member.rights.covers(file.rights):
+        if path.startswith(f"{SHARED}/"):
+            raise Conflict(
+                f"The name `{path}` is taken by a file that your rights don't reach. Choose another."
+            )
+        # Their own, from when they had other rights. It starts again, and its old versions stay withheld.
+        file.content, file.rights = None, FOR_EVERYONE
     content = revision(file)
+    if by:
+        file.rights = files.member.rights.stamp
     file.content, file.size = content and storable(content), len(storable(content or "").encode())
     file.version, file.run_id, file.updated_at = file.version + 1, by.run_id if by else None, timezone.now()
     _check_quota(file)
@@ -119,6 +131,7 @@ def _revise(files: Files, path: str, revision: Revision, by: AgentCall | None) -
         file=file,
         number=file.version,
         content=file.content,
+        rights=file.rights,
         author=files.member.email,
         **({"run_id": by.run_id, "call_id": by.call_id} if by else {}),
     )

@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models.functions import Now
 
 from workspace.tenants.models import Tenant
+from workspace.tenants.rights import FOR_EVERYONE, stamp_field
 
 
 class File(models.Model):
@@ -15,6 +16,8 @@ class File(models.Model):
     size = models.PositiveIntegerField(default=0)
     #: The run that wrote it last, unless a member did.
     run_id = models.UUIDField(null=True)
+    #: Once a run has written it, it may hold that run's rows.
+    rights = stamp_field(FOR_EVERYONE)
     updated_at = models.DateTimeField(db_default=Now())
 
     class Meta:
@@ -32,6 +35,7 @@ class Version(models.Model):
     run_id = models.UUIDField(null=True, db_index=True)
     #: The tool call that wrote it, so that a step which is retried doesn't write again.
     call_id = models.TextField(blank=True)
+    rights = stamp_field(FOR_EVERYONE)
     at = models.DateTimeField(db_default=Now())
 
     class Meta:

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from workspace.common.errors import NotFound, Problem
 from workspace.common.paths import normalized
 from workspace.db.compiled import compiled
-from workspace.files.models import File
+from workspace.files.models import File, Version
 from workspace.tenants.models import Member
 
 SHARED, SCRATCH, MEMORY = "shared", "scratch", "memory"
@@ -39,10 +39,12 @@ class Files:
         )
 
     def lasting(self) -> QuerySet[File]:
-        return _outliving(self.member.tenant_id, self.owner_of(MEMORY)).exclude(content=None)
+        outliving = _outliving(self.member.tenant_id, self.owner_of(MEMORY))
+        return outliving.filter(self.member.rights.covering()).exclude(content=None)
 
     def lasting_sizes(self) -> dict[str, int]:
-        return dict(_lasting_sizes(self.member.tenant_id, self.owner_of(MEMORY)))
+        rights, rows = self.member.rights, _lasting_sizes(self.member.tenant_id, self.owner_of(MEMORY))
+        return {path: size for path, size, stamp in rows if rights.covers(stamp)}
 
     def has_lasting_from(self, run_id: UUID) -> bool:
         """Whether that run made the last change to any, which may be its deletion."""
@@ -51,7 +53,11 @@ class Files:
     def all(self, *, deleted_too: bool = False) -> QuerySet[File]:
         owners = map(self.owner_of, [SHARED, MEMORY, *([SCRATCH] if self.conversation_id else [])])
         found = File.objects.filter(tenant=self.member.tenant_id, owner__in=list(owners)).order_by("path")
+        found = found.filter(self.member.rights.covering())
         return found if deleted_too else found.exclude(content=None)
+
+    def versions_of(self, file: File) -> QuerySet[Version]:
+        return file.versions.filter(self.member.rights.covering())
 
     def get(self, path: str, *, deleted_too: bool = False) -> File:
         self.owner_of(path := self.spell(path))
@@ -66,7 +72,7 @@ def _outliving(tenant_id: int, owner: str) -> QuerySet[File]:
 
 @compiled
 def _lasting_sizes(tenant_id: int, owner: str) -> QuerySet[File, Any]:
-    return _outliving(tenant_id, owner).exclude(content=None).values_list("path", "size")
+    return _outliving(tenant_id, owner).exclude(content=None).values_list("path", "size", "rights")
 
 
 @compiled

@@ -16,6 +16,7 @@ from workspace.knowledge.models import Chunk, Page, StoredSkill
 from workspace.knowledge.passages import Passage, passages_of, searchable
 from workspace.knowledge.skills.parsing import parse_skill
 from workspace.tenants.models import Tenant
+from workspace.tenants.rights import FOR_EVERYONE
 
 TABLES = "tables/"
 PAGE_BYTES = 20 * 2**20
@@ -27,7 +28,8 @@ def save_page(
 ) -> bool:
     """Whether it is new, in its text or in what it was made from. Passages that stay the same keep their embeddings."""
     lock("page", tenant_id, path)
-    page = Page.objects.filter(tenant=tenant_id, path=path, layer=layer).first()
+    variant = fields.setdefault("variant", "")
+    page = Page.objects.filter(tenant=tenant_id, path=path, layer=layer, variant=variant).first()
     changed = not page or page.text != text or page.basis != fields.get("basis", page.basis)
     page = page or Page(tenant_id=tenant_id, path=path, layer=layer)
     for name, value in {**fields, "text": text, "checked_at": Now()}.items():
@@ -65,7 +67,7 @@ def write_page(tenant: Tenant | None, path: str, markdown: str) -> bool:
         raise Problem(f"{path} is larger than the limit of {PAGE_BYTES // 2**20} MB.")
     fields, title = {}, path.rpartition("/")[2].rpartition(".")[0]
     if path.startswith(TABLES):
-        catalog = Page.objects.filter(path=storable(path), layer=Page.Layer.CATALOG)
+        catalog = Page.objects.filter(path=storable(path), layer=Page.Layer.CATALOG, variant="")
         if not (found := catalog.values("source", "table", "stamp").first()):
             raise NotFound(f"No table has the page {path}. `descant wiki list` shows them.")
         fields = dict(found)
@@ -79,11 +81,11 @@ def remove_page(tenant: Tenant | None, path: str) -> None:
         raise NotFound(f"Nobody has written a page {path} for {tenant or 'all tenants'}.")
 
 
-def save_skill(tenant: Tenant | None, text: str, default_name: str) -> str:
-    """Returns its name. Raises Problem if it is broken."""
+def save_skill(tenant: Tenant | None, text: str, default_name: str, rights: str = FOR_EVERYONE) -> str:
+    """Returns its name. Raises Problem if it is broken. `rights` are those of the run that wrote it, if one did."""
     name = parse_skill(text, default_name).name
     StoredSkill.objects.update_or_create(
-        tenant=tenant, name=name, defaults={"text": text, "digest": digest(name, text)}
+        tenant=tenant, name=name, defaults={"text": text, "digest": digest(name, text), "rights": rights}
     )
     return name
 

@@ -5,6 +5,7 @@ from django.db.models.functions import Coalesce, Now
 
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member, Tenant
+from workspace.tenants.rights import FOR_EVERYONE, stamp_field
 
 
 class Page(models.Model):
@@ -31,6 +32,8 @@ class Page(models.Model):
     table = models.TextField(blank=True)
     #: For a table's page: the view of the source that it was made under. Only readers who hold it see the page.
     stamp = models.CharField(max_length=32, blank=True, db_index=True)
+    #: For a page that was made for a group: its stamp, so that it can stand beside the tenant's. Else empty.
+    variant = models.CharField(max_length=32, blank=True, db_default="")
     #: A digest of what it was made from, to tell whether it must be made again.
     basis = models.CharField(max_length=32, blank=True)
     #: The paths of the tables that it joins to.
@@ -42,7 +45,9 @@ class Page(models.Model):
     class Meta:
         verbose_name = "wiki page"
         constraints = [
-            models.UniqueConstraint("path", "layer", Coalesce("tenant", 0), name="one_page_per_layer"),
+            models.UniqueConstraint(
+                "path", "layer", Coalesce("tenant", 0), "variant", name="one_page_per_variant"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -85,6 +90,7 @@ class StoredSkill(models.Model):
     #: The whole SKILL.md.
     text = models.TextField()
     digest = models.CharField(max_length=32)
+    rights = stamp_field(FOR_EVERYONE)
 
     class Meta:
         verbose_name = "skill"

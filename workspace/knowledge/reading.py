@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
 
@@ -13,17 +13,30 @@ from workspace.db.compiled import compiled
 from workspace.knowledge.models import Page
 
 
+class Notes(NamedTuple):
+    """Which of a person's notes on a source's tables a group may read."""
+
+    source: str
+    tables: tuple[str, ...]
+    #: A regular expression for the names of what the group can't see. A note that has one is withheld.
+    unseen: str
+
+
 @dataclass(frozen=True)
 class Reader:
     tenant_id: int
     #: Of the sources that it may query now. A page that was made under a wider policy has another stamp.
     stamps: tuple[str, ...]
+    #: For a member of a group, whose stamps don't open the notes that were written for whole tenants.
+    notes: tuple[Notes, ...] = ()
 
     @property
     def pages(self) -> QuerySet[Page]:
-        return Page.objects.filter(
-            Q(tenant=None) | Q(tenant=self.tenant_id), stamp__in=["", *self.stamps], member=None
-        )
+        is_open = Q(stamp__in=["", *self.stamps])
+        for notes in self.notes:
+            on_their_tables = Q(layer=Page.Layer.WRITTEN, source=notes.source, table__in=notes.tables)
+            is_open |= on_their_tables & ~Q(text__iregex=notes.unseen) if notes.unseen else on_their_tables
+        return Page.objects.filter(Q(tenant=None) | Q(tenant=self.tenant_id), is_open, member=None)
 
     @property
     def page_ids(self) -> tuple[str, Sequence[Any]]:

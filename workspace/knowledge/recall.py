@@ -68,17 +68,19 @@ def remember(
         [passage],
         member=member,
         basis=basis,
-        stamp=_stamp(reader),
+        stamp=_stamp(member, reader),
     )
 
 
-def still_shown(page: Page, reader: Reader) -> str:
+def still_shown(page: Page, member: Member, reader: Reader) -> str:
     """An answer that was given under other rights may hold what is now hidden, so only its question is left."""
-    return page.text if page.stamp in ("", _stamp(reader)) else page.text.partition("\nYou: ")[0]
+    is_from_before_stamps = not page.stamp and not member.group_id
+    is_shown = is_from_before_stamps or page.stamp == _stamp(member, reader)
+    return page.text if is_shown else page.text.partition("\nYou: ")[0]
 
 
-def _stamp(reader: Reader) -> str:
-    return digest(*sorted(reader.stamps))
+def _stamp(member: Member, reader: Reader) -> str:
+    return digest(*sorted(reader.stamps), *filter(None, [member.rights.own]))
 
 
 def recalled(member: Member, conversation_id: UUID, question: Question) -> list[Page]:

@@ -68,10 +68,6 @@ def declare_tenant(slug: str, name: str, options: dict[str, Any]) -> Tenant:
     return tenant
 
 
-def save_member(tenant: Tenant, email: str, role: str) -> Member:
-    return tenant.members.update_or_create(email=email.lower(), defaults={"role": role, "active": True})[0]
-
-
 @transaction.atomic
 def remove_member(member: Member, actor: str = Member.OPERATOR) -> None:
     member.active = member.declared = False
@@ -125,7 +121,7 @@ def live_tokens() -> QuerySet[ApiToken]:
 
 @compiled
 def _live_token(digest: str) -> QuerySet[ApiToken]:
-    return live_tokens().filter(digest=digest).select_related("member__tenant")
+    return live_tokens().filter(digest=digest).select_related("member__tenant", "member__group")
 
 
 def authenticate(token: str) -> Asker | None:
@@ -157,6 +153,7 @@ def audit(
         run_id=run_id,
         outcome=outcome,
         detail=detail or {},
+        rights=member.rights.stamp,
     )
     insert(entry)
     return entry

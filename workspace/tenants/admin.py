@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from workspace.tenants import members
 from workspace.tenants import actions, logins
 from workspace.tenants.admin_editing import EditingAdmin
 from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT
@@ -32,7 +33,7 @@ class MemberAdmin(EditingAdmin):
         return super().get_queryset(request).filter(email__contains="@")
 
     def save(self, request: HttpRequest, row: Member, data: dict[str, Any]) -> Member:
-        member = actions.save_member(data["tenant"], data["email"], data["role"])
+        member = members.save(data["tenant"], data["email"], {"role": data["role"]})
         actions.audit(
             member,
             "member.save",

@@ -1,7 +1,11 @@
+import uuid
+
 from django.db import models
 from django.db.models.functions import Now
 
+from workspace.common.text import digest
 from workspace.db.fields import OrderedJSONField
+from workspace.tenants.rights import Attributes, Rights, stamp_field
 
 
 class Tenant(models.Model):
@@ -30,9 +34,37 @@ class Tenant(models.Model):
     declared_values = OrderedJSONField(default=dict)
     #: See eras.py.
     era = models.PositiveBigIntegerField(db_default=0)
+    #: See rights.py.
+    policy_era = models.PositiveBigIntegerField(default=0, db_default=0, editable=False)
 
     def __str__(self) -> str:
         return self.slug
+
+
+class Group(models.Model):
+    """Rights within a tenant, such as a technician's. The operator declares it once, for all tenants."""
+
+    name = models.CharField(max_length=64, unique=True)
+    #: See `datasources.stores.groups.Definition`.
+    definition = OrderedJSONField()
+    #: New whenever its members may see less than before.
+    epoch = models.UUIDField(default=uuid.uuid4)
+    #: A new member who names no group gets this one.
+    is_default = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["is_default"], condition=models.Q(is_default=True), name="one_default_group"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def rights_with(self, attributes: Attributes) -> str:
+        """See `Rights.own`."""
+        return digest(self.epoch, attributes)
 
 
 class Member(models.Model):
@@ -48,10 +80,17 @@ class Member(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="members")
     email = models.CharField(max_length=254)
     role = models.CharField(max_length=16, choices=Role, default=Role.MEMBER)
+    #: Without one, they see all that their tenant sees. Change it, and the attributes, with `members.save`.
+    group = models.ForeignKey(Group, models.PROTECT, null=True, blank=True, related_name="members")
+    attributes = OrderedJSONField(default=dict, db_default=models.Value("{}"), blank=True)
+    #: See `Rights.outgrown`.
+    outgrown = OrderedJSONField(default=list, db_default=models.Value("[]"), editable=False)
     #: A removed member keeps a row, so that their conversations and audit entries stay whole.
     active = models.BooleanField(default=True)
     #: The operator has named them in descant.yaml.
     declared = models.BooleanField(default=False)
+    #: Which of `group` and `attributes` descant.yaml last gave them. `apply` takes back no other.
+    declared_keys = OrderedJSONField(default=list, db_default=models.Value("[]"), editable=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "email"], name="one_member_per_address")]
@@ -62,6 +101,12 @@ class Member(models.Model):
     @property
     def is_admin(self) -> bool:
         return self.role == self.Role.ADMIN
+
+    @property
+    def rights(self) -> Rights:
+        """As they were when this row, its tenant and its group were read."""
+        own = self.group.rights_with(self.attributes) if self.group else ""
+        return Rights(self.tenant.policy_era, own, tuple(self.outgrown))
 
 
 class Detail(models.TextChoices):
@@ -96,6 +141,8 @@ class AuditEntry(models.Model):
     run_id = models.UUIDField(null=True)
     outcome = models.CharField(max_length=32, default="ok")
     detail = OrderedJSONField(default=dict)
+    #: Of the member whom it concerns.
+    rights = stamp_field()
     at = models.DateTimeField(db_default=Now())
 
     class Meta:

@@ -100,7 +100,7 @@ async def _server_sent(conversation_id: UUID, after: int, token: str, detail: De
 class ResultDetail(MemberView):
     @route("Read a result, such as r3", objects.Result, plain=True, find=actions.get_conversation)
     def get(self, conversation: models.Conversation, result_id: str) -> Any:
-        if not (result := load_result(conversation.pk, result_id)):
+        if not (result := load_result(conversation.pk, result_id, self.member.rights.covers)):
             raise NotFound("There is no such result.")
         return describe_result(result)
 

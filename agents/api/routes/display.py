@@ -113,5 +113,5 @@ class FigureDetail(MemberView):
         if not run.answer or index >= len(figures := run.answer["figures"]):
             raise NotFound("There is no such figure.")
         found = next((each for each in locate(run.answer["answer"], figures) if each.index == index), None)
-        result = load_result(run.conversation_id, figures[index]["result"] or "")
+        result = load_result(run.conversation_id, figures[index]["result"] or "", self.member.rights.covers)
         return figures[index] | {"cells": cells_of(found.claim, result) if found and result else []}

@@ -12,6 +12,7 @@ from agents import actions
 from agents.models import Conversation
 from workspace.files import actions as files
 from workspace.tenants import actions as tenants
+from workspace.tenants import members
 from workspace.tenants.models import Member
 
 #: Reserved, so that no mail can be delivered to it.
@@ -22,7 +23,7 @@ ABANDONED_AFTER = timedelta(days=1)
 @contextmanager
 def conversation_in(tenant: str, sitting: str) -> Iterator[Conversation]:
     address = f"{sitting}-{secrets.token_hex(4)}{DOMAIN}"
-    member = tenants.save_member(tenants.get_tenant(tenant), address, Member.Role.MEMBER)
+    member = members.save(tenants.get_tenant(tenant), address, {"role": Member.Role.MEMBER, "group": None})
     try:
         yield actions.start_conversation(member)
     finally:

@@ -14,7 +14,7 @@ def shelf_of(lease: Lease) -> Shelf:
 
 
 def mentions_in(run: Run) -> Mentions:
-    return Mentions(reading.all_in_conversation(run.member_id, run.conversation_id))
+    return Mentions(reading.all_in_conversation(run.member, run.conversation_id))
 
 
 def described(run: Run) -> list[dict[str, Any]]:
@@ -23,7 +23,7 @@ def described(run: Run) -> list[dict[str, Any]]:
 
 def with_files(run: Run, answer: dict[str, Any]) -> dict[str, Any]:
     """Comes after the figures are checked, so that no link is taken for one."""
-    files = reading.all_in_conversation(run.member_id, run.conversation_id)
+    files = reading.all_in_conversation(run.member, run.conversation_id)
     made = [file for file in files if file.run_id == run.id]
     text = Mentions(files).linked(answer["answer"], made)
     return answer | {"answer": text, "files": [reading.describe(file) for file in made]}

@@ -9,7 +9,7 @@ from agents.harness import markdown
 from agents.harness.results import Result, Results, unpadded
 from agents.models import Run, Step
 from agents.runs.answer import checking
-from agents.runs.results import as_result
+from agents.runs.results import as_result, usable_by
 from agents.tools.wiki import WIKI
 from approvals.models import Approval
 from workspace.db.compiled import compiled
@@ -21,7 +21,8 @@ SHOWN_COLUMNS = 8
 
 def partial_answer(run: Run, reason: str, stored: Results) -> dict[str, Any]:
     """The data of a `finalize` event. The reason's numbers are ours, so only the tables are checked."""
-    results = [as_result(row) for row in run.results.exclude(source=WIKI).order_by("number")[:SHOWN_RESULTS]]
+    own = usable_by(run).filter(run=run).exclude(source=WIKI)
+    results = [as_result(row) for row in own.order_by("number")[:SHOWN_RESULTS]]
     found = "\n\n".join(["What I had found:", *map(_table, results)])
     nothing = "I had no results yet, so the whole answer is missing."
     answer = checking.as_event(checking.checked(run, found if results else nothing, stored))

@@ -4,7 +4,8 @@ import json
 
 from agents.harness.blocks import block
 from agents.harness.results import Found
-from agents.models import Run, StoredResult
+from agents.models import Run
+from agents.runs.results import usable_by
 from workspace.artifacts import documents, reading
 from workspace.artifacts.models import Artifact, UploadedTable
 from workspace.artifacts.names import ending_of
@@ -16,7 +17,7 @@ SHOWN_ROWS = 3
 
 def news(run: Run) -> tuple[dict[str, str], list[Found]]:
     """A block for each file, by name, and the tables that no result holds yet."""
-    if not (files := reading.all_in_conversation(run.member_id, run.conversation_id)):
+    if not (files := reading.all_in_conversation(run.member, run.conversation_id)):
         return {}, []
     uploads = [file for file in files if not file.run_id]
     made = [file for file in files if file.run_id][-MADE_FILES:]
@@ -27,7 +28,7 @@ def news(run: Run) -> tuple[dict[str, str], list[Found]]:
         listed = ", ".join(f"[{file.ref}] {file.name}" for file in made)
         blocks["files"] = block("files_made", listed)
     tables = {digest("upload", file.pk): file for file in uploads if "columns" in file.details}
-    stored = StoredResult.objects.filter(conversation_id=run.conversation_id, fingerprint__in=tables)
+    stored = usable_by(run).filter(fingerprint__in=tables)
     for fingerprint in stored.values_list("fingerprint", flat=True):
         tables.pop(fingerprint, None)
     waiting = UploadedTable.objects.filter(artifact__in=tables.values()).select_related("artifact")

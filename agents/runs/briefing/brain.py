@@ -13,7 +13,7 @@ from agents.runs.durability.leases import Lease
 from agents.tools.integration import listing
 from agents.tools.skills import held_skill, skill_block
 from agents.tools.wiki import as_found
-from agents.verified.library import examples, patterns_of
+from agents.verified.library import examples, patterns_of, within
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, holds_of
 from agents.wiki.first_use import look_up_tables
@@ -87,7 +87,7 @@ def brief(
         sources = basics.about_sources(scopes)
         briefing.add({f"source:{name}": text for name, text in sources.items()})
         kinds = {scope.source.name: scope.source.kind for scope in scopes}
-        briefing.add(examples(patterns_of(run.tenant_id), kinds, run.question))
+        briefing.add(examples(within(scopes, patterns_of(run.member)), kinds, run.question))
         question = embedding.result()
         reader = reader_of(run.member.tenant_id, scopes)
         _add_pages(briefing, reader, scopes, question, share)
@@ -118,7 +118,7 @@ def _catalog(descriptions: Mapping[str, str]) -> str:
 def _add_integration(briefing: Briefing, lease: Lease, name: str) -> None:
     try:
         with lease.stop.within(LISTING_SECONDS, "it did not answer in time") as stop:
-            text, holds = listing(name, tools_of(lease.run.member.tenant, name, stop))
+            text, holds = listing(name, tools_of(lease.run.member, name, stop))
     except (NotSent, Problem, Stopped) as error:
         text, holds = block("integration", f"Unavailable now: {error}", name=name), {}
         briefing.outages.append(f"The integration `{name}` is unavailable: {error}")

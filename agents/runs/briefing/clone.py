@@ -13,7 +13,7 @@ from agents.runs.briefing import basics
 from agents.runs.briefing.brain import EMBEDDING_SECONDS, HITS, PASSAGES_CHARS
 from agents.tools.query import Query
 from agents.tools.skills import skill_block
-from agents.verified.library import examples, patterns_of
+from agents.verified.library import examples, patterns_of, within
 from agents.verified.matching import Pattern
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, holds_of
@@ -23,7 +23,7 @@ from datasources.stores.scopes import Scope
 from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
-from workspace.knowledge.skills.library import skills_of
+from workspace.knowledge.skills.library import skills_for
 
 TABLES_CHARS = 8000
 #: Long enough for the clones of one fan-out.
@@ -83,16 +83,17 @@ def _own_pages(goal: str, reader: Reader, scopes: Sequence[Scope], shared: _Shar
 
 @cached(
     TTLCache(200, SHARED_SECONDS),
-    key=lambda run, scopes: (run.pk, *(scope.stamp for scope in scopes)),
+    key=lambda run, scopes: (run.pk, run.rights, *(scope.stamp for scope in scopes)),
     condition=Condition(),
 )
 def _shared(run: Run, scopes: Sequence[Scope]) -> _Shared:
     reader, kinds = reader_of(run.tenant_id, scopes), sorted({scope.source.kind for scope in scopes})
     blocks = [*map(basics.about_kind, kinds), *basics.about_sources(scopes).values()]
-    skills = skills_of(run.tenant_id).values()
+    skills = skills_for(run.member).values()
     blocks += [skill_block(skill) for skill in skills if skill.always and skill.needs <= {*kinds, Query.name}]
     outline = outline_of(reader)
     tables = outline.all_tables(SMALL_CHARS, SMALL_CHARS)
     pages = [*(tables or ()), *outline.glossary]
     text = "\n".join([*blocks, *map(str, pages)])
-    return _Shared(text, patterns_of(run.tenant_id), pages, tables is not None, outline.has_documents)
+    patterns = within(scopes, patterns_of(run.member))
+    return _Shared(text, patterns, pages, tables is not None, outline.has_documents)

@@ -12,6 +12,7 @@ from workspace.artifacts.redaction import without_links
 from workspace.common.text import shorten
 from workspace.db.compiled import compiled
 from workspace.knowledge.recall import is_standing
+from workspace.tenants.rights import Rights
 
 TURNS_CHARS = 8000
 #: For the user's own words in turns that are too old to be quoted whole.
@@ -27,14 +28,14 @@ def earlier_runs(run: Run) -> QuerySet[Run]:
 
 def earlier_turns(run: Run, share: float) -> list[str]:
     """For a model that has no transcript of them."""
-    return _in_brief(earlier_runs(run), share)
+    return _in_brief(earlier_runs(run), run.member.rights, share)
 
 
 def missing_from_transcript(run: Run, share: float) -> dict[str, str]:
     """The fixed engine keeps no transcript, so the brain is told of its turns."""
     if not _any_fixed(run.conversation_id):
         return {}
-    turns = _in_brief(earlier_runs(run).filter(engine=Run.Engine.FIXED), share)
+    turns = _in_brief(earlier_runs(run).filter(engine=Run.Engine.FIXED), run.member.rights, share)
     text = "\n".join(["A simpler assistant answered these turns of this conversation.", *turns])
     return {"fixed_turns": block("earlier", text)} if turns else {}
 
@@ -58,16 +59,18 @@ def _as_many_as_fit(texts: Iterable[str], room: float) -> list[str]:
     return kept
 
 
-def _in_brief(runs: QuerySet[Run], share: float) -> list[str]:
-    quotes = (_quoted(turn, is_latest=not age) for age, turn in enumerate(runs[:QUOTED_TURNS]))
+def _in_brief(runs: QuerySet[Run], rights: Rights, share: float) -> list[str]:
+    quotes = (_quoted(turn, rights, is_latest=not age) for age, turn in enumerate(runs[:QUOTED_TURNS]))
     if not (quoted := _as_many_as_fit(quotes, TURNS_CHARS * share)):
         return []
     older = runs.values_list("question", flat=True)[len(quoted) : REMEMBERED_TURNS]
     return [*_older_words(list(older), OLDER_CHARS * share), "Earlier turns:", *reversed(quoted)]
 
 
-def _quoted(turn: Run, *, is_latest: bool) -> str:
+def _quoted(turn: Run, rights: Rights, *, is_latest: bool) -> str:
     answer = without_links(turn.answer["answer"]) if turn.answer else f"({turn.status})"
+    if not rights.covers_now(turn.rights):
+        answer = "(Withheld, because the user's rights have changed since.)"
     return f"User: {shorten(turn.question, 500)}\nYou: {shorten(answer, 1200 if is_latest else 200)}"
 
 

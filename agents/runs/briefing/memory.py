@@ -57,7 +57,9 @@ def recalled(run: Run, reader: Reader, question: Question) -> dict[str, str]:
     zone = ZoneInfo(run.member.tenant.timezone)
     return {
         f"recall:{page.pk}": block(
-            "recalled", recall.still_shown(page, reader), date=f"{page.checked_at.astimezone(zone):%Y-%m-%d}"
+            "recalled",
+            recall.still_shown(page, run.member, reader),
+            date=f"{page.checked_at.astimezone(zone):%Y-%m-%d}",
         )
         for page in recall.recalled(run.member, run.conversation_id, question)
     }

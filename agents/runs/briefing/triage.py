@@ -16,7 +16,7 @@ from workspace.knowledge.search import Question
 def context_for(run: Run) -> list[str]:
     """All that the brain would know of the member and the conversation, in brief."""
     reader = reader_of(run.tenant_id, scopes_of(run.member))
-    files = reading.all_in_conversation(run.member_id, run.conversation_id)
+    files = reading.all_in_conversation(run.member, run.conversation_id)
     unreadable = "The user attached this. It can't be read in this mode, so say so if the question needs it."
     return [
         *memory.lasting_files(run, {}, 1).values(),

@@ -98,7 +98,7 @@ def _worth_claiming(step_id: int, *, lease: timedelta) -> QuerySet[Step]:
 
 @compiled
 def _run_with_tenant(run_id: uuid.UUID) -> QuerySet[Run]:
-    return Run.objects.select_related("member__tenant").filter(pk=run_id)
+    return Run.objects.select_related("member__tenant", "member__group").filter(pk=run_id)
 
 
 def find(step_id: int) -> Step | None:

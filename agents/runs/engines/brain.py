@@ -9,6 +9,8 @@ from agents.harness.blocks import block
 from agents.harness.events import EventType
 from agents.harness.model import Request
 from agents.harness.outcomes import CutShort, Outcome
+from agents.harness.results import Found
+from agents.harness.tools import Toolbox, ToolOutcome, ToolReply
 from agents.harness.transcript import from_user, open_calls
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.brain import Briefing, brief
@@ -20,10 +22,12 @@ from agents.runs.results import StepResults
 from agents.runs.transcript import compaction
 from agents.runs.transcript.journal import Journal
 from agents.tools.integration import INTEGRATION
-from agents.tools.query import SOURCE
+from agents.tools.query import SOURCE, Query
+from approvals.models import Approval
 from datasources.integrations.executor import connected
 from datasources.stores.scopes import scopes_of
 from workspace.common.text import digest
+from workspace.tenants.members import RightsChanged
 
 MAX_TOKENS = 8192
 #: If a summary is still too long for the model, one of half its size is tried, up to this many in all.
@@ -36,14 +40,19 @@ Brief = Callable[[Mapping[str, str], float], Briefing]
 def think(lease: Lease, results: StepResults) -> Outcome:
     """Carries on from the stored transcript, whether this step begins the turn or continues it."""
     member, journal = lease.run.member, Journal(lease, results)
-    scopes, integrations = scopes_of(member), connected(member.tenant)
+    scopes, integrations = scopes_of(member), connected(member)
     tools, skills = brain_tools(journal, scopes, integrations)
     request = Request(
         settings.DESCANT_BRAIN_MODEL, prompt("brain"), [], tools.specs, MAX_TOKENS, settings.DESCANT_THINKING
     )
     journal.continue_transcript(prefix=digest(request.model, request.system, request.tools)[:16])
     briefing = partial(brief, lease, scopes, skills, integrations)
-    if journal.turn():
+    if any(scope.member.rights.stamp != lease.run.rights for scope in scopes):
+        raise RightsChanged
+    if journal.turn() and journal.ends_under_other_rights:
+        _close_calls_from_before(journal, tools)
+        _open_turn(journal, briefing(journal.holds, 1))
+    elif journal.turn():
         _take_reports(journal)
     elif reason := lease.stop.reason:
         return CutShort(reason)
@@ -60,6 +69,20 @@ def _take_reports(journal: Journal) -> None:
     for call in open_calls(journal.messages):
         if call.id in reports:
             journal.record_result(call, reports[call.id])
+
+
+def _close_calls_from_before(journal: Journal, tools: Toolbox) -> None:
+    """A query runs under the new rights. Any other call could carry rows that the member may no longer see."""
+    tried = Approval.objects.filter(run_id=journal.lease.run.pk).exclude(outcome="")
+    outcomes = dict(tried.values_list("call_id", "outcome"))
+    for call in open_calls(journal.messages):
+        outcome: ToolOutcome = ToolReply("Not run, because the user's rights have changed since.", True)
+        if call.id in outcomes:
+            outcome = ToolReply(f"This was tried, with the outcome `{outcomes[call.id]}`. Don't repeat it.")
+        elif call.name == Query.name and not journal.lease.stop.reason:
+            outcome = tools(call)
+        assert isinstance(outcome, ToolReply | Found)
+        journal.record_result(call, outcome)
 
 
 def _open_turn(journal: Journal, briefing: Briefing, summary: str | None = None) -> None:

@@ -31,6 +31,7 @@ from datasources.stores.scopes import scope_of
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
 from workspace.runtime.stop import Stopped
+from workspace.tenants.members import RightsChanged
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +67,8 @@ def _report(lease: Lease) -> dict[str, Any]:
                 error = reason
     except (ModelError, Problem, Stopped) as failure:
         error = str(failure)
+    except RightsChanged:
+        error = "the user's rights changed"
     except (LeaseLost, OperationalError, InterfaceError):
         raise
     except Exception:
@@ -88,9 +91,11 @@ def _work(lease: Lease, results: StepResults) -> Outcome:
     if reason := lease.stop.reason:
         return CutShort(reason)
     run = lease.run
-    if run.engine == Run.Engine.FIXED:
-        return fixed.query_once(lease, results)
     scope = scope_of(run.member, lease.step.task["source"])
+    if scope.member.rights.stamp != run.rights:  # Its goal was written under the old ones.
+        raise RightsChanged
+    if run.engine == Run.Engine.FIXED:
+        return fixed.query_once(lease, results, scope)
     expect_query(scope)
     first = opening(run, [scope], lease.step.task["goal"])
     journal = Journal(lease, results)

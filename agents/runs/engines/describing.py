@@ -68,6 +68,7 @@ def start(tenant: Tenant, tasks: Sequence[PageTask]) -> Run:
             member=member,
             question="Describe the tables.",
             tenant=tenant,
+            rights=member.rights.stamp,
             kind=Run.Kind.DESCRIPTION,
             state=State.RUNNING,
             created_at=change.now,

@@ -61,7 +61,7 @@ def answer(lease: Lease, results: StepResults) -> bool:
 def _match(lease: Lease) -> tuple[Pattern, dict[str, Value]] | None:
     run = lease.run
     if not (
-        alike := [each for each in library.patterns_of(run.tenant_id) if each.likeness(run.question) >= 0.5]
+        alike := [each for each in library.patterns_of(run.member) if each.likeness(run.question) >= 0.5]
     ):
         return None
     sources = {scope.source.name for scope in scopes_of(run.member)}
@@ -86,7 +86,7 @@ def _could_be_narrowed(run: Run, pattern: Pattern) -> bool:
     # An earlier verified question is harmless unless it picked out something that this one leaves open.
     harmless = {pattern.name} | {
         each.name
-        for each in library.patterns_of(run.tenant_id)
+        for each in library.patterns_of(run.member)
         if all(parameter.type != "name" for parameter in each.entry.parameters.values())
     }
     earlier = earlier_runs(run).values_list("answer", flat=True)

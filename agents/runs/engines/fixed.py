@@ -29,7 +29,7 @@ from agents.tools.compute import Compute
 from agents.tools.delegate import Route
 from agents.tools.finalize import Finalize
 from agents.tools.query import SOURCE, Query
-from datasources.stores.scopes import scope_of, scopes_of
+from datasources.stores.scopes import Scope, scopes_of
 
 MAX_TOKENS = 2048
 TRIAGE_CALLS = 2
@@ -68,7 +68,7 @@ def _one_for_each_source(tasks: tuple[Task, ...]) -> Delegate:
     return Delegate(tuple(merged.values()))
 
 
-def query_once(lease: Lease, results: StepResults) -> Outcome:
+def query_once(lease: Lease, results: StepResults, scope: Scope) -> Outcome:
     """What a clone of this engine does."""
     run, task, journal = lease.run, lease.step.task, Journal(lease, results)
 
@@ -76,7 +76,7 @@ def query_once(lease: Lease, results: StepResults) -> Outcome:
         journal.record_reply(reply)
         journal.record_result(call, outcome)
 
-    first = opening(run, [scope_of(run.member, task["source"])], task["goal"]).message
+    first = opening(run, [scope], task["goal"]).message
     query = Query(run.member, run.id, lease.stop, settings.DESCANT_RESULT_ROWS, task["source"])
     one_query(first, query, lambda request: call_model(lease, "clone", request, lease.stop), watch)
     return Finished(f"Asked for: {task['goal']}")

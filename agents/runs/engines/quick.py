@@ -16,8 +16,9 @@ from agents.runs.spending import budgets
 from agents.runs.spending.accounting import record_call, usage_of
 from agents.tools.query import Query
 from datasources.stores.scopes import scope_of, scopes_of
-from workspace.common.errors import NotFound, Problem
+from workspace.common.errors import Conflict, NotFound, Problem
 from workspace.runtime.stop import Stop, Stopped
+from workspace.tenants.members import RightsChanged
 from workspace.tenants.models import Member
 
 #: In one process.
@@ -29,8 +30,9 @@ def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
     """Raises a Problem."""
     if not (scopes := [scope_of(member, source)] if source else scopes_of(member)):
         raise NotFound("No source is connected.")
+    member = scopes[0].member  # The caller's copy may be old.
     # This run is never saved. It only gives the calls something to be counted under.
-    run = Run(member=member, tenant=member.tenant, created_at=timezone.now())
+    run = Run(member=member, tenant=member.tenant, rights=member.rights.stamp, created_at=timezone.now())
     stop = Stop(seconds := settings.DESCANT_CLONE_SECONDS, f"the time limit of {seconds:g} s was reached")
 
     def call_model(request: Request) -> Reply:
@@ -47,6 +49,8 @@ def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
         found = one_query(opening(run, scopes, question).message, query, call_model)
     except ModelError as error:
         raise Problem(str(error), code=error.code, status=503) from None
+    except RightsChanged:
+        raise Conflict("Your rights changed meanwhile. Ask again.") from None
     except Stopped as reason:
         raise Problem(f"There is no answer, because {reason}.", code="stopped", status=422) from None
     finally:

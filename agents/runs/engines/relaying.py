@@ -9,22 +9,26 @@ from agents.runs.durability.leases import Lease
 from agents.runs.results import StepResults, load_result
 from agents.runs.transcript import storage
 from workspace.artifacts.redaction import without_links
-from workspace.common.errors import NotFound, Problem
+from workspace.common.errors import Forbidden, NotFound, Problem
 
 
 def relay(lease: Lease) -> None:
     run = lease.run
     if not (original := run.member.runs.filter(pk=run.relays).first() if run.relays else None):
         raise NotFound("The scheduled run's conversation has been deleted.")
+    covers = run.member.rights.covers_now
+    if not covers(original.rights):
+        raise Forbidden(
+            "The scheduled answer is withheld, because your rights have changed since it was made."
+        )
     if not original.answer:
         raise Problem(
             original.error["message"] if original.error else "It was cancelled.", code="schedule_failed"
         )
     with lease.changing() as change:
         results = StepResults(lease)
-        cited = filter(
-            None, (load_result(original.conversation_id, each["id"]) for each in original.answer["citations"])
-        )
+        ids = [citation["id"] for citation in original.answer["citations"]]
+        cited = filter(None, (load_result(original.conversation_id, id, covers) for id in ids))
         copies = {result.id: results.save(change, result) for result in cited}
         answer = _renumbered(original.answer, {old: copy.id for old, copy in copies.items()})
         if run.engine == Run.Engine.BRAIN:

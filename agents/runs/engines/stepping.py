@@ -18,6 +18,7 @@ from agents.runs.transcript.compaction import cut_tool_replies
 from agents.runs.transcript.journal import Journal
 from workspace.db.statements import update
 from workspace.runtime import telemetry
+from workspace.tenants.members import confirm_rights
 
 #: How often in a turn an answer is sent back for its faults.
 REPAIRS = 1
@@ -49,6 +50,7 @@ def work(
         connected=frozenset(connected),
         max_context_tokens=settings.DESCANT_CONTEXT_TOKENS,
         timings=journal.timings,
+        confirm_rights=partial(confirm_rights, lease.run.member),
     )
     run_tool, ask_model = wrapped(context, ask)
 

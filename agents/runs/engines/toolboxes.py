@@ -31,7 +31,7 @@ from agents.tools.skills import LoadSkill, SaveSkill
 from agents.tools.wiki import Research, WikiGrep, WikiRead
 from datasources.stores.scopes import Scope
 from workspace.files.reading import Files
-from workspace.knowledge.skills.library import skills_of
+from workspace.knowledge.skills.library import skills_for
 from workspace.knowledge.skills.parsing import Skill
 
 
@@ -63,8 +63,8 @@ def brain_tools(
     ]
     has = {LoadSkill.name, SaveSkill.name, *(tool.name for tool in tools)}
     has |= {*integrations, *(scope.source.kind for scope in scopes)}
-    skills = [skill for skill in skills_of(member.tenant_id).values() if skill.needs <= has]
-    return Toolbox([*tools, LoadSkill(skills), SaveSkill(member.tenant, skills, gate)]), skills
+    skills = [skill for skill in skills_for(member).values() if skill.needs <= has]
+    return Toolbox([*tools, LoadSkill(skills), SaveSkill(member, skills, gate)]), skills
 
 
 def clone_tools(journal: Journal, scope: Scope) -> Toolbox:

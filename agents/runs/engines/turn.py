@@ -30,6 +30,7 @@ from workspace.files.models import Version
 from workspace.files.reading import Files
 from workspace.knowledge import recall
 from workspace.tenants.eras import end_era
+from workspace.tenants.members import RightsChanged, confirm_rights
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +46,10 @@ def run_brain(step_id: int) -> None:
     with heartbeat.keeping(lease):
         try:
             _take_turn(lease)
+        except RightsChanged:
+            with lease.changing() as change:
+                lease.finish(change)
+                lifecycle.carry_on(change, lease.run)  # The next step reads the rights afresh.
         except Problem as problem:
             _fail(lease, problem.code, str(problem))
         except ModelError as error:
@@ -61,6 +66,9 @@ def _take_turn(lease: Lease) -> None:
     run, results = lease.run, StepResults(lease)
     if not run.member.active:
         raise Forbidden("The member who asked has since been removed.")
+    if run.rights != run.member.rights.stamp:
+        with lease.changing() as change:
+            lifecycle.take_new_rights(change, run)
     if run.kind == Run.Kind.RELAY:
         relaying.relay(lease)
     elif run.kind == Run.Kind.DESCRIPTION:  # Its clones have done all the work.
@@ -111,6 +119,7 @@ def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) ->
     answer |= {"engine": run.engine, "verified_query": None}
     reader = reader_of(run.tenant_id, scopes_of(run.member))
     with lease.changing() as change:
+        confirm_rights(run.member)
         lease.finish(change)
         if run.kind == Run.Kind.CHAT:
             filed = Files(run.member).has_lasting_from(run.id)

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterable
 
+from django.db.models import Max, Min
+
 from agents.harness.blocks import block
 from agents.harness.model import Block
 from agents.harness.results import preview
 from agents.harness.transcript import calls_in
-from agents.models import Run, StoredResult
+from agents.models import Run
 from agents.runs.briefing.history import earlier_turns, newest_that_fit
-from agents.runs.results import as_result
+from agents.runs.results import as_result, usable_by
 from agents.runs.transcript.journal import Journal
 from workspace.common.text import shorten
 
@@ -55,27 +57,27 @@ def summary(run: Run, share: float) -> str:
         ),
         *newest_that_fit("Its latest results:", _previews(run), PROGRESS_CHARS * share),
     ]
-    if count := StoredResult.objects.filter(conversation_id=run.conversation_id).count():
-        parts.append(f"All results from r1 to r{count} can still be cited, and read with read_result.")
+    numbers = usable_by(run).aggregate(first=Min("number"), last=Max("number"))
+    if numbers["last"]:
+        span = f"from r{numbers['first']} to r{numbers['last']}"
+        parts.append(f"All results {span} can still be cited, and read with read_result.")
     return block("earlier", "\n".join(parts))
 
 
 def _index(run: Run) -> Iterable[str]:
-    results = (
-        StoredResult.objects.filter(conversation_id=run.conversation_id).order_by("-number").defer("rows")
-    )
-    for row in results[:100]:
+    for row in usable_by(run).order_by("-number").defer("rows")[:100]:
         query = row.query if isinstance(row.query, str) else json.dumps(row.query, ensure_ascii=False)
         cut = ", CUT" if row.truncated else ""
         yield f"r{row.number} from {row.source} ({shorten(', '.join(row.columns), 80)}{cut}): {shorten(query, 140)}"
 
 
 def _previews(run: Run) -> Iterable[str]:
-    return (preview(as_result(row)) for row in run.results.order_by("-number")[:6])
+    return (preview(as_result(row)) for row in usable_by(run).filter(run=run).order_by("-number")[:6])
 
 
 def _calls(run: Run) -> Iterable[str]:
-    content = [each for message in run.messages.order_by("id") for each in message.content]
+    messages = run.messages.filter(run.member.rights.covering_now()).order_by("id")
+    content = [each for message in messages for each in message.content]
     replies = {each["tool_use_id"]: each["content"] for each in content if each["type"] == "tool_result"}
     for call in reversed(calls_in(content)):
         if call.name not in _READS:

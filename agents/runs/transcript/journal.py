@@ -14,6 +14,7 @@ from agents.runs.durability.leases import Lease
 from agents.runs.results import StepResults
 from agents.runs.spending.accounting import record_tool_use
 from agents.runs.transcript import storage
+from agents.runs.transcript.withholding import withheld
 from agents.tools.ask_user import AskUser
 from agents.tools.delegate import DelegateTool
 from agents.tools.finalize import Finalize
@@ -41,6 +42,8 @@ class Journal:
         #: The pages, skills and other blocks that the messages hold, each with a digest.
         self.holds: dict[str, str] = {}
         self._turn_start = 0
+        #: The positions of the messages that were made under rights which the member no longer has.
+        self._withheld: set[int] = set()
         self._prefix: str | None = None
         self._clone = lease.step.pk if lease.step.reports_to_id else None
         self._draft = Draft()
@@ -50,9 +53,19 @@ class Journal:
         run, self._prefix = self.lease.run, prefix
         stored = storage.load(run.conversation_id)
         self.messages = [storage.as_message(row, prefix) for row in stored]
-        self.holds = {name: digest for row in stored for name, digest in row["holds"].items()}
+        rights = run.member.rights
+        self._withheld = {at for at, row in enumerate(stored) if not rights.covers_now(row["rights"])}
+        shown = (row for at, row in enumerate(stored) if at not in self._withheld)
+        self.holds = {name: digest for row in shown for name, digest in row["holds"].items()}
         self._turn_start = sum(row["run"] != str(run.id) for row in stored)
         self.replies = storage.count_replies(run.pk)
+
+    def for_the_model(self) -> list[Message]:
+        return [withheld(each) if at in self._withheld else each for at, each in enumerate(self.messages)]
+
+    @property
+    def ends_under_other_rights(self) -> bool:
+        return len(self.messages) - 1 in self._withheld
 
     def turn(self) -> list[Message]:
         """The messages of this run."""
@@ -115,7 +128,7 @@ class Journal:
         """With `starts_over`, the message sums up and replaces all that came before it."""
         holds = dict(holds or {})
         if starts_over:
-            self.messages, self.holds, self._turn_start = [], {}, 0
+            self.messages, self.holds, self._turn_start, self._withheld = [], {}, 0, set()
         self.messages.append(message)
         self.holds |= holds
         if self._prefix is not None:

@@ -18,6 +18,7 @@ from agents.harness.model import Message as WireMessage
 from agents.harness.results import Result, preview
 from agents.harness.transcript import from_user, text_block, without_thinking
 from agents.models import Message, Run
+from workspace.common.text import digest
 from workspace.db.compiled import compiled
 from workspace.db.statements import insert
 from workspace.runtime import cache
@@ -32,10 +33,11 @@ class Saved(TypedDict):
     prefix: str
     holds: dict[str, str]
     starts_over: bool
+    rights: str
 
 
 def load(conversation_id: UUID) -> list[Saved]:
-    key, seconds = cache.key("transcript", conversation_id), int(settings.DESCANT_TRANSCRIPT_CACHE_SECONDS)
+    key, seconds = _key(conversation_id), int(settings.DESCANT_TRANSCRIPT_CACHE_SECONDS)
     saved: list[Saved] = []
     if seconds and (sealed := cache.attempt(lambda redis: redis.getex(key, ex=seconds))):
         with suppress(Undecryptable, UnicodeDecodeError):
@@ -80,7 +82,7 @@ def _replies_in(run_id: UUID) -> QuerySet[Message, Any]:
 
 
 def add(run: Run, message: WireMessage, **fields: Any) -> None:
-    insert(Message(conversation_id=run.conversation_id, run=run, **message, **fields))
+    insert(Message(conversation_id=run.conversation_id, run=run, rights=run.rights, **message, **fields))
 
 
 def add_exchange(run: Run, results: Iterable[Result], answer: str) -> None:
@@ -90,4 +92,9 @@ def add_exchange(run: Run, results: Iterable[Result], answer: str) -> None:
 
 
 def forget(conversation_id: UUID) -> None:
-    cache.attempt(lambda redis: redis.delete(cache.key("transcript", conversation_id)))
+    cache.attempt(lambda redis: redis.delete(_key(conversation_id)))
+
+
+def _key(conversation_id: UUID) -> str:
+    """It names the fields too, so that a copy which another release made is never read."""
+    return cache.key("transcript", digest(*Saved.__annotations__)[:8], conversation_id)

@@ -9,10 +9,10 @@ from django.db import transaction
 
 from agents.erasure import delete_tenant
 from config.ops.errors import SetupError
-from config.ops.manifest import changes, integrations, sources, verified
+from config.ops.manifest import changes, groups, integrations, sources, verified
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.leftovers import Prune, others_left, tenants_left
-from config.ops.manifest.schema import Manifest, TenantEntry, parse
+from config.ops.manifest.schema import Manifest, parse
 from datasources.stores import actions as stores
 from datasources.stores import shared_keys
 from datasources.stores.kinds import store_of
@@ -20,10 +20,12 @@ from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
 from datasources.stores.survey.reader import Progress
 from datasources.stores.verdicts import Unsafe, zone_trouble
+from workspace.common.errors import Problem
 from workspace.common.text import counted, listed
 from workspace.db.statements import lock
 from workspace.tenants import actions as tenants
-from workspace.tenants.models import Member, Tenant
+from workspace.tenants.members import all_groups
+from workspace.tenants.models import Tenant
 
 
 @dataclass
@@ -106,8 +108,10 @@ def _save(
         with _at_source(document, each.name):
             sources.save(each)
     Source.objects.filter(name__in=manifest.sources).update(declared=True)
+    left_out = groups.save_groups(document, manifest)
+    known_groups = all_groups()
     for slug, entry in manifest.tenants.items():
-        _save_members(document, saved[slug], entry)
+        groups.save_members(document, saved[slug], entry, known_groups)
         for name, key in entry.sources.items():
             _grant(document, saved[slug], name, key)
     _refuse_unknown_zones(document, manifest)
@@ -124,6 +128,7 @@ def _save(
     for each in examined:
         report.notes += each.notes
         report.warnings += each.warnings
+    report.notes += left_out
     _prune(document, manifest, prune, deleted, report)
     _refuse_shared_keys(document, manifest)
     return report
@@ -145,7 +150,10 @@ def _prune(
 
     for each in others_left(manifest, deleted):
         if prune.covers(each.declared and not each.dependants):
-            each.remove()
+            try:
+                each.remove()
+            except Problem as problem:
+                raise SetupError(f"{problem} Nothing was changed.") from None
             report.removed.append(f"Removed {each.what}.")
         elif each.declared and each.dependants:
             warn_of(each.what, f"It has {each.dependants} that no file gave, so remove it in the admin")
@@ -180,15 +188,6 @@ def _refuse_unknown_zones(document: Document, manifest: Manifest) -> None:
     for source in Source.objects.filter(name__in=manifest.sources_named).order_by("name"):
         if trouble := zone_trouble(source):
             raise document.mistake(("sources", source.name), trouble)
-
-
-def _save_members(document: Document, tenant: Tenant, entry: TenantEntry) -> None:
-    seen = set()
-    for email, role in entry.members.items():
-        if email.lower() in seen:
-            raise document.mistake(("tenants", tenant.slug, "members", email), "this address appears twice")
-        seen.add(email.lower())
-        Member.objects.filter(pk=tenants.save_member(tenant, email, role).pk).update(declared=True)
 
 
 def _grant(document: Document, tenant: Tenant, name: str, key: Any) -> None:

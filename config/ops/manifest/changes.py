@@ -7,7 +7,7 @@ from typing import Any
 from agents.verified.models import VerifiedQuery
 from datasources.integrations.models import Connection, Integration
 from datasources.stores.models import Access, Source
-from workspace.tenants.models import Member, Tenant
+from workspace.tenants.models import Group, Member, Tenant
 from workspace.tenants.secrets import Undecryptable, unseal
 
 #: Each thing by its description, with its fields.
@@ -21,7 +21,13 @@ _PARTS: tuple[tuple[str, Any, tuple[str, ...], tuple[str, ...]], ...] = (
         ("slug",),
         ("name", "timezone", "engine", "run_usd", "month_usd", "shares_keys"),
     ),
-    ("member {} of `{}`", Member.objects.filter(active=True), ("email", "tenant__slug"), ("role",)),
+    (
+        "member {} of `{}`",
+        Member.objects.filter(active=True),
+        ("email", "tenant__slug"),
+        ("role", "group__name", "attributes"),
+    ),
+    ("group `{}`", Group.objects, ("name",), ("definition", "is_default")),
     ("the access of `{}` to `{}`", Access.objects, ("tenant__slug", "source__name"), ("key",)),
     (
         "integration `{}`",
@@ -72,7 +78,7 @@ def _change(field: str, old: Any, new: Any) -> str:
         return field.removeprefix("sealed_")
     if isinstance(old, dict) and isinstance(new, dict):
         return f"{field} ({', '.join(_differing(old, new))})"
-    return f"{field} from {_shown(old)} to {_shown(new)}"
+    return f"{field.removesuffix('__name')} from {_shown(old)} to {_shown(new)}"
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -14,9 +14,10 @@ from datasources.integrations import actions as integrations
 from datasources.integrations.kinds import BUILT_IN
 from datasources.integrations.models import Connection, Integration
 from datasources.stores import actions as stores
+from datasources.stores import group_actions
 from datasources.stores.models import Access, Source
 from workspace.tenants import actions as tenants
-from workspace.tenants.models import Member, Tenant
+from workspace.tenants.models import Group, Member, Tenant
 
 
 class Prune(Enum):
@@ -46,7 +47,7 @@ def tenants_left(manifest: Manifest) -> list[Tenant]:
 
 def others_left(manifest: Manifest, deleted: list[Tenant]) -> list[Leftover]:
     """Everything but tenants, and nothing of those that are about to be `deleted`."""
-    parts = (_members, _keys, _sources, _connections, _integrations, _verified_queries)
+    parts = (_members, _groups, _keys, _sources, _connections, _integrations, _verified_queries)
     return [leftover for part in parts for leftover in part(manifest, deleted)]
 
 
@@ -63,6 +64,20 @@ def _members(manifest: Manifest, deleted: list[Tenant]) -> Iterator[Leftover]:
         if (member.tenant.slug, member.email) not in named:
             what = f"member {member.email} of `{member.tenant}`"
             yield Leftover(what, member.declared, partial(tenants.remove_member, member))
+
+
+def _groups(manifest: Manifest, deleted: list[Tenant]) -> Iterator[Leftover]:
+    """Only a file makes groups."""
+    entries = (member for tenant in manifest.tenants.values() for member in tenant.members.values())
+    named = {*manifest.groups, manifest.default_group, *(member.group for member in entries)} - {None}
+    for group in Group.objects.exclude(name__in=named).order_by("name"):
+        yield Leftover(f"group `{group}`", True, partial(_remove_group, group, deleted))
+
+
+def _remove_group(group: Group, deleted: list[Tenant]) -> None:
+    # The tenants themselves are erased only after the file has been applied.
+    group.members.filter(tenant__in=deleted).update(active=False)
+    group_actions.remove(group)
 
 
 def _keys(manifest: Manifest, deleted: list[Tenant]) -> Iterator[Leftover]:

@@ -14,8 +14,9 @@ from agents.harness.tools import describe
 from config.ops.errors import SetupError
 from config.ops.manifest.document import Document, Keys
 from datasources.integrations.entries import Name
+from datasources.stores.groups import Definition
 from datasources.stores.kinds import KINDS
-from datasources.stores.policy import Policy, PolicyError, Strict, TableRule, Via, Way
+from datasources.stores.policy import GroupRule, GroupVia, Policy, PolicyError, Strict, TableRule, Via, Way
 from workspace.common.zones import zone_named
 
 
@@ -79,6 +80,24 @@ class Budget(Section):
     month_usd: Decimal | None = Field(None, ge=0, max_digits=12, decimal_places=4)
 
 
+class GroupEntry(Section, Definition):
+    @property
+    def definition(self) -> Definition:
+        return Definition(**{name: getattr(self, name) for name in Definition.model_fields})
+
+
+class MemberEntry(Strict, coerce_numbers_to_str=True):
+    role: Role = "member"
+    #: Null gives no group, where leaving the key out gives the default.
+    group: Slug | None = None
+    attributes: dict[str, Any] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _role_alone(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"role": data}
+
+
 class TenantEntry(Section):
     name: str = Field(min_length=1, max_length=200)
     timezone: Annotated[str, AfterValidator(zone_named)] = "UTC"
@@ -87,7 +106,7 @@ class TenantEntry(Section):
     budget: Budget = Budget()
     shares_keys: bool = False
     verified_queries: dict[Slug, Any] = {}
-    members: dict[Annotated[str, AfterValidator(_email)], Role] = {}
+    members: dict[Annotated[str, AfterValidator(_email)], MemberEntry] = {}
     integrations: dict[Name, Any] = {}
 
     @property
@@ -99,6 +118,8 @@ class TenantEntry(Section):
 
 class Manifest(Section):
     sources: dict[Slug, SourceEntry] = {}
+    groups: dict[Slug, GroupEntry] = {}
+    default_group: Slug | None = None
     tenants: dict[Slug, TenantEntry] = {}
     verified_queries: dict[Slug, Any] = {}
     #: What an entry may say depends on its name, so integrations.py reads them.
@@ -106,8 +127,9 @@ class Manifest(Section):
 
     @property
     def sources_named(self) -> set[str]:
-        """Those that the file declares or gives a tenant."""
-        return {*self.sources, *(name for entry in self.tenants.values() for name in entry.sources)}
+        """Those that the file declares, or gives a tenant or a group."""
+        users: list[TenantEntry | GroupEntry] = [*self.tenants.values(), *self.groups.values()]
+        return {*self.sources, *(name for entry in users for name in entry.sources)}
 
 
 def parse(document: Document) -> Manifest:
@@ -153,6 +175,10 @@ def explain(
 
 
 def _model_at(keys: Keys) -> type[BaseModel]:
+    if keys[0] == "groups" and len(keys) > 1:
+        return GroupEntry if len(keys) == 3 else GroupRule if len(keys) == 6 else GroupVia
+    if keys[0] == "tenants" and keys[2:3] == ("members",) and len(keys) > 3:
+        return MemberEntry
     if keys[0] == "sources" and len(keys) > 5:
         return Via if keys[-2] == "via" else Way
     by_depth: dict[int, type[BaseModel]] = {

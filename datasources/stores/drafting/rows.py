@@ -292,7 +292,7 @@ class RowDrafter:
         ]
 
     def _step(self, via: Via) -> HasParent:
-        return HasParent(via, visible_rows(self._draft.policy, self._draft.rules[via.table]))
+        return HasParent(via, visible_rows(self._draft.policy, via.table, self._draft.rules[via.table]))
 
 
 def _doubt(best: _Candidate, candidates: list[_Candidate]) -> str:

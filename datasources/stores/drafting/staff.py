@@ -40,10 +40,10 @@ class Staff:
         keys = {key for (key,) in rows if isinstance(key, str)}
         policy = self._draft.policy
         conditions = (
-            [visible_rows(policy, policy.tables[parent.name])]
+            [visible_rows(policy, parent.name)]
             if parent.name in policy.tables
             else [
-                HasParent(path.via, visible_rows(policy, policy.tables[path.via.table]))
+                HasParent(path.via, visible_rows(policy, path.via.table))
                 for path in self._paths.of(parent.name)
                 if path.via.table in policy.tables
             ]

@@ -21,11 +21,17 @@ class Catalog:
         self._connection, self._policy = connection, policy
         self._remembered: dict[tuple[str, ...], tuple[float, Any]] = {}
 
+    def narrowed(self, policy: Policy) -> "Catalog":
+        catalog = Catalog(self._connection, policy)
+        catalog._remembered = self._remembered
+        return catalog
+
     def existing(self) -> list[str]:
         return sorted(self.ask("list_collections"))
 
     def visible(self) -> list[str]:
-        return self.existing() if self._policy.owner else list(self._policy.tables)
+        listed = self.existing() if self._policy.owner else self._policy.tables
+        return [name for name in listed if self._policy.rule(name)]
 
     def schema(self, name: Any) -> Schema:
         visible = self.visible()

@@ -1,6 +1,7 @@
 """Milvus: runs what the guard vetted, under the tenant's filter."""
 
 import asyncio
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -36,7 +37,7 @@ _TEXT_SEARCH_IS_OFF = "Search by `text` is off here: use a `filter`, with `like`
 
 @dataclass(frozen=True)
 class Guarded(guard.Request):
-    key: Any
+    viewer: Viewer
     is_sample: bool = False
 
 
@@ -64,6 +65,11 @@ class MilvusStore(Store):
     def trace(query: Any, columns: list[str]) -> Provenance:
         return Provenance()  # A query can only name stored fields, so every cell is data.
 
+    def narrowed(self, policy: Policy) -> Store:
+        store = copy(self)
+        store._policy, store._catalog = policy, self._catalog.narrowed(policy)
+        return store
+
     def check_key(self, key: Any) -> None:
         tenancy.check_key(key)
 
@@ -82,7 +88,7 @@ class MilvusStore(Store):
         request = guard.vet(query, self._catalog.schema)
         if isinstance(request.target, str) and not self._policy.embedding_model:
             raise Refused(f"{_TEXT_SEARCH_IS_OFF} {diagnosis.how_to_turn_on(embedding.DEFAULT_MODEL)}")
-        return Guarded(**vars(request), key=viewer.key)
+        return Guarded(**vars(request), viewer=viewer)
 
     def execute(self, guarded: Guarded, limits: Limits, stop: Stop) -> Rows:
         if guarded.is_sample:
@@ -98,9 +104,8 @@ class MilvusStore(Store):
             return [plain(row.get(field)) for row in rows]
 
         name = guarded.schema.name
-        owned = tenancy.TenantFilters(self._policy, guarded.key, self._catalog.whole_schema, read_values).of(
-            name
-        )
+        filters = tenancy.TenantFilters(self._policy, guarded.viewer, self._catalog.whole_schema, read_values)
+        owned = filters.of(name)
         options = {
             "filter": written(joined("and", [owned, guarded.filter]), guarded.schema),
             "output_fields": [*guarded.fields],
@@ -147,6 +152,7 @@ class MilvusStore(Store):
             ForeignKey((via.column,), via.table, (via.key,))
             for via in (rule.vias if rule else ())
             if schema.shows(via.column)
+            and self._policy.rule(via.table)
             and via.table in self._catalog.existing()
             and self._catalog.schema(via.table).shows(via.key)
         ]

@@ -1,16 +1,17 @@
-"""The filter that matches exactly the rows of a collection that one tenant sees."""
+"""The filter that matches exactly the rows of a collection that one member sees."""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
 from datasources.stores.errors import QueryFailed, Refused, Unavailable
+from datasources.stores.milvus.conditions import NEVER, Value, among, joined
 from datasources.stores.milvus.conditions import Condition as Filter
-from datasources.stores.milvus.conditions import Value, among, joined
 from datasources.stores.milvus.rules import filter_of
 from datasources.stores.milvus.schema import INTEGERS, TEXTS, UNTYPED, Field, Schema
 from datasources.stores.milvus.tokens import INT64, literal
 from datasources.stores.policy import Policy
+from datasources.stores.protocol import Viewer, wrong_type
 from datasources.stores.shapes import values_at
 from datasources.stores.visibility import (
     AllOf,
@@ -19,6 +20,8 @@ from datasources.stores.visibility import (
     HasParent,
     HoldsKey,
     ListsKey,
+    Matches,
+    NoRows,
     Passes,
     Unowned,
     visible_rows,
@@ -48,15 +51,14 @@ def converted(key: Any, field_type: str) -> str | int | None:
 
 class TenantFilters:
     def __init__(
-        self, policy: Policy, key: Any, schema_of: Callable[[str], Schema], read_values: ReadValues
+        self, policy: Policy, viewer: Viewer, schema_of: Callable[[str], Schema], read_values: ReadValues
     ) -> None:
         """`schema_of` gives all of a collection's fields, whatever the policy hides."""
-        self._policy, self._key, self._schema_of, self._read_values = policy, key, schema_of, read_values
+        self._policy, self._viewer, self._key = policy, viewer, viewer.key
+        self._schema_of, self._read_values = schema_of, read_values
 
     def of(self, collection: str) -> Filter:
-        rule = self._policy.rule(collection)
-        assert rule, "the guard lets only listed collections through"
-        return self._compile(self._schema_of(collection), visible_rows(self._policy, rule))
+        return self._compile(self._schema_of(collection), visible_rows(self._policy, collection))
 
     def _compile(self, schema: Schema, condition: Condition) -> Filter:
         if isinstance(condition, AllOf | AnyOf):
@@ -69,9 +71,38 @@ class TenantFilters:
                 raise _outdated(schema) from None
         if isinstance(condition, Unowned):
             return Filter(f"({_owning(schema, condition.column).name} is null)")
+        if isinstance(condition, NoRows):
+            return NEVER
+        if isinstance(condition, Matches):
+            return self._with_attribute(schema, condition)
         if isinstance(condition, HasParent):
             return self._with_parent(schema, condition)
         return self._with_key(schema, condition)
+
+    def _with_attribute(self, schema: Schema, match: Matches) -> Filter:
+        """A field that is an array matches by any of its items."""
+        field, given = _owning(schema, match.column), self._viewer.values_of(match.attribute)
+        held = field.element_type if field.type == "array" else field.type
+
+        def as_held(value: Any) -> str | int:
+            is_flag = isinstance(value, bool) and held in ("bool", UNTYPED)
+            if (choice := value if is_flag else converted(value, held)) is None:
+                raise wrong_type(match.attribute)
+            return choice
+
+        def holding(choices: list[Any]) -> Filter:
+            if field.type != "array":
+                return among(Value(field.name, field.type), choices)
+            return joined(
+                "or", [Filter(f"(array_contains({field.name}, {literal(each)}))") for each in choices]
+            )
+
+        filter = holding(choices := list(map(as_held, given)))
+        if held == UNTYPED and choices and not self._matches_some(schema, filter):
+            others = [other for each in choices if (other := _in_the_other_type(each)) is not None]
+            if others and self._matches_some(schema, holding(others)):
+                raise wrong_type(match.attribute)
+        return filter
 
     def _with_parent(self, schema: Schema, condition: HasParent) -> Filter:
         via = condition.via

@@ -30,6 +30,7 @@ from datasources.stores.mongo.fields import Shown, entries_of
 from datasources.stores.mongo.naming import named_fields
 from datasources.stores.objects import nearest, parse_object, quoted
 from datasources.stores.policy import Policy
+from datasources.stores.visibility import EVERY_ROW, visible_rows
 
 Stage = dict[str, Any]
 
@@ -137,8 +138,7 @@ class _Rewriter:
         sorts = [stages.pop(0)] if stages and not late and _is_safe_sort(stages[0], shown) else []
         # Removing a field copies each document, which is wasted on a summary that never reads it.
         is_summary = stages and not late and _is_safe_summary(stages[0], shown)
-        rule = self._policy.rule(collection)
-        sees_all = self._policy.owner and rule and not rule.where
+        sees_all = self._policy.owner and visible_rows(self._policy, collection) == EVERY_ROW
         return [
             first,
             *sorts,

@@ -6,6 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -39,7 +40,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Guarded(guard.Confined):
-    key: Any
+    viewer: Viewer
     is_sample: bool
 
 
@@ -69,6 +70,11 @@ class MongoStore(Store):
     def trace(query: Any, columns: list[str]) -> Provenance:
         return pipeline_provenance(query, columns)
 
+    def narrowed(self, policy: Policy) -> Store:
+        store = copy(self)
+        store._policy = policy
+        return store
+
     def check_key(self, key: Any) -> None:
         keys.decode_key(key)
 
@@ -82,7 +88,7 @@ class MongoStore(Store):
         if is_sample := isinstance(query, Sample):
             query = _sampling(query.table)
         confined = guard.confine(query, self._policy, self._visible(), viewer.timezone)
-        return Guarded(**vars(confined), key=viewer.key, is_sample=is_sample)
+        return Guarded(**vars(confined), viewer=viewer, is_sample=is_sample)
 
     def execute(self, guarded: Guarded, limits: Limits, stop: Stop) -> Rows:
         if guarded.is_sample:
@@ -121,6 +127,8 @@ class MongoStore(Store):
             raise
 
     def _visible(self) -> list[str]:
+        if self._policy.group is not None:
+            return list(self._policy.group)
         if not self._policy.owner:
             return list(self._policy.tables)
         if time.monotonic() - self._existing[0] > CATALOG_SECONDS:
@@ -133,7 +141,8 @@ class MongoStore(Store):
         return tuple(
             ForeignKey((via.column,), via.table, (via.key,))
             for via in (rule.vias if rule else ())
-            if Shown.of(self._policy, name).is_as_stored(via.column)
+            if self._policy.rule(via.table)
+            and Shown.of(self._policy, name).is_as_stored(via.column)
             and Shown.of(self._policy, via.table).is_as_stored(via.key)
         )
 
@@ -157,7 +166,7 @@ class MongoStore(Store):
                 **({"collation": {"locale": "simple"}} if filters.need_exact_collation else {}),
             }
 
-        filters = TenantFilters(self._policy, guarded.key, read_values, self._connection.byte_order)
+        filters = TenantFilters(self._policy, guarded.viewer, read_values, self._connection.byte_order)
         pipeline = guard.bind(guarded.pipeline, {name: filters.of(name) for name in sorted(guarded.tables)})
         waiting.check_fields(guarded, self._policy, tenant_has, partial(indexes_of, database))
         undecoded = results.READING.with_options(document_class=RawBSONDocument)

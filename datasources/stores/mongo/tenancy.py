@@ -1,4 +1,4 @@
-"""The filter that matches exactly the documents of a collection that one tenant sees."""
+"""The filter that matches exactly the documents of a collection that one member sees."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,7 @@ from datasources.stores.mongo import keys
 from datasources.stores.mongo.expressions import Filter, prefixes_of
 from datasources.stores.mongo.rules import filter_of
 from datasources.stores.policy import Policy, Via
+from datasources.stores.protocol import Viewer, wrong_type
 from datasources.stores.shapes import values_at
 from datasources.stores.visibility import (
     AllOf,
@@ -18,6 +19,8 @@ from datasources.stores.visibility import (
     Condition,
     HasParent,
     HoldsKey,
+    Matches,
+    NoRows,
     Passes,
     Unowned,
     visible_rows,
@@ -26,6 +29,7 @@ from datasources.stores.visibility import (
 MAX_PARENTS = 100_000
 #: How many ids to look for first, since sending them all takes as long as the query.
 _FIRST_TRY = 100
+_NOTHING: Filter = {"_id": {"$in": []}}
 
 #: Given a collection, a filter, a field and a limit: that field's value in each matching document.
 ReadValues = Callable[[str, Filter, str, int], list[Any]]
@@ -49,18 +53,17 @@ class _Field:
 
 
 class TenantFilters:
-    def __init__(self, policy: Policy, key: Any, read_values: ReadValues, byte_order: int) -> None:
-        self._policy, self._key, self._read_values, self._byte_order = policy, key, read_values, byte_order
+    def __init__(self, policy: Policy, viewer: Viewer, read_values: ReadValues, byte_order: int) -> None:
+        self._policy, self._viewer = policy, viewer
+        self._read_values, self._byte_order = read_values, byte_order
         self._made: dict[str, Filter] = {}
-        self._parents: dict[tuple[str, str], list[Any]] = {}
+        self._parents: dict[tuple[str, str, str], list[Any]] = {}
         #: A list of parents holds text, which a case-insensitive collation would match too widely.
         self.need_exact_collation = False
 
     def of(self, collection: str) -> Filter:
         if collection not in self._made:
-            rule = self._policy.rule(collection)
-            assert rule, "the guard lets only listed collections through"
-            self._made[collection] = self._compile(collection, visible_rows(self._policy, rule))
+            self._made[collection] = self._compile(collection, visible_rows(self._policy, collection))
         return self._made[collection]
 
     def _compile(self, collection: str, condition: Condition, where: tuple[Filter, ...] = ()) -> Filter:
@@ -71,6 +74,10 @@ class TenantFilters:
         if isinstance(condition, AllOf | AnyOf):
             parts = [self._compile(collection, part, where) for part in condition.parts]
             return {"$and" if isinstance(condition, AllOf) else "$or": parts} if parts else {}
+        if isinstance(condition, NoRows):
+            return _NOTHING
+        if isinstance(condition, Matches):
+            return self._with_attribute(_Field(collection, condition.column, where, is_list=True), condition)
         if isinstance(condition, Unowned):
             return _unowned(condition.column)
         if isinstance(condition, HasParent):
@@ -78,12 +85,25 @@ class TenantFilters:
             ids = self._parent_keys(collection, condition)
         else:
             field = _Field(collection, condition.column, where, is_list=not isinstance(condition, HoldsKey))
-            ids = [keys.decode_key(self._key)]
+            ids = [keys.decode_key(self._viewer.key)]
         return self._holding(field, self._as_stored(field, ids))
+
+    def _with_attribute(self, field: _Field, match: Matches) -> Filter:
+        """A field that holds a list matches by any of its items."""
+        if not (values := self._viewer.values_of(match.attribute)):
+            return _NOTHING
+        flags = [value for value in values if isinstance(value, bool)]
+        try:
+            ids = self._as_stored(field, [value for value in values if not isinstance(value, bool)])
+        except Refused:
+            raise wrong_type(match.attribute) from None
+        return self._holding(field, [*flags, *ids])
 
     def _parent_keys(self, collection: str, condition: HasParent) -> list[Any]:
         via = condition.via
-        if (via.table, via.key) not in self._parents:
+        # One query may need a collection's documents both as the tenant sees them and as the member does.
+        which = via.table, via.key, repr(condition.parent)
+        if which not in self._parents:
             parents = self._compile(via.table, condition.parent)
             found = self._read_values(via.table, parents, via.key, MAX_PARENTS + 1)
             ids = [id for id in values_at(found, []) if keys.is_identifier(id)]
@@ -92,8 +112,8 @@ class TenantFilters:
                     f"`{collection}` can't be queried: its documents belong to more than {MAX_PARENTS:,} of "
                     f"`{via.table}`. The operator must give it a tenant field."
                 )
-            self._parents[via.table, via.key] = ids
-        return self._parents[via.table, via.key]
+            self._parents[which] = ids
+        return self._parents[which]
 
     def _holding(self, field: _Field, ids: list[Any]) -> Filter:
         if field.via:

@@ -131,6 +131,11 @@ class Catalog:
     money_scale: int = 2
     #: Each `where` that has been written out so far: see conditions.py.
     conditions: dict[tuple[str, str, str], Any] = field(default_factory=dict, compare=False)
+    #: In a group's catalog: all that the tenant can query. The group's rules may lead through any of them.
+    tenants_relations: dict[str, Relation] | None = None
+
+    def as_a_parent(self, label: str) -> Relation | None:
+        return (self.tenants_relations or self.relations).get(label)
 
 
 def label_of(schema: str, name: str) -> str:

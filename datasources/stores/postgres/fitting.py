@@ -1,10 +1,11 @@
 """Holds a policy against the catalog: what each column becomes, and which rules can't be followed."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from datasources.stores.errors import Refused
-from datasources.stores.policy import LOCAL, Policy, TableRule
+from datasources.stores.policy import LOCAL, Policy, Where
 from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
 from datasources.stores.postgres.conditions import write_condition
 from datasources.stores.postgres.fences import ROW
@@ -60,8 +61,8 @@ def faults_of(catalog: Catalog, policy: Policy) -> dict[str, str]:
     return faults
 
 
-def condition_fault(relation: Relation, rule: TableRule, catalog: Catalog) -> str | None:
-    for where in rule.conditions.values():
+def condition_fault(relation: Relation, conditions: Iterable[Where], catalog: Catalog) -> str | None:
+    for where in conditions:
         try:
             write_condition(where, relation, ROW, catalog)
         except Refused as refusal:
@@ -82,6 +83,11 @@ def _fault(label: str, catalog: Catalog) -> str | None:
             return f"its path to the tenant runs through `{way.via.table}`, which is at fault"
         if way.via and way.via.key not in catalog.relations[way.via.table].attributes:
             return f"`{way.via.table}` has no column `{way.via.key}`"
+    return hiding_fault(relation) or condition_fault(relation, relation.rule.conditions.values(), catalog)
+
+
+def hiding_fault(relation: Relation) -> str | None:
+    attributes = relation.attributes
     for column, *keys in (hidden_path(name, relation) for name in relation.rule.hidden):
         if column not in attributes:
             return f"it has no column `{column}`"
@@ -89,4 +95,4 @@ def _fault(label: str, catalog: Catalog) -> str | None:
             return f"`{column}` is not JSON, so no key inside it can be hidden"
         if len(keys) > MAX_KEY_DEPTH:
             return f"a hidden key lies more than {MAX_KEY_DEPTH} levels deep in `{column}`. Hide its parent"
-    return condition_fault(relation, relation.rule, catalog)
+    return None

@@ -107,7 +107,7 @@ def read_catalog(connection: Connection[Any], policy: Policy) -> Catalog:
         attributes = {column.name: _attribute(column, types, stored) for column in columns[oid]}
         relation = Relation(
             oid, label, table.schema, table.name, rule, attributes,
-            rows=visible_rows(policy, rule), row_security=secured.get(oid, RowSecurity()),
+            rows=visible_rows(policy, label, rule), row_security=secured.get(oid, RowSecurity()),
             stored=table.kind in "rpm", partition=table.partition, comment=table.comment,
         )  # fmt: skip
         relations[oid] = with_policy(relation, policy)

@@ -11,7 +11,7 @@ from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
 from datasources.stores.postgres.conditions import write_condition
 from datasources.stores.postgres.syntax import quote_name, quote_text
 from datasources.stores.postgres.timestamps import refuse_guesses
-from datasources.stores.protocol import Viewer
+from datasources.stores.protocol import Viewer, wrong_type
 from datasources.stores.visibility import (
     AllOf,
     AnyOf,
@@ -19,6 +19,8 @@ from datasources.stores.visibility import (
     HasParent,
     HoldsKey,
     ListsKey,
+    Matches,
+    NoRows,
     Passes,
     Unowned,
 )
@@ -55,6 +57,10 @@ class Ownership:
                 return self._lists_key(relation, alias, relation.attributes[column])
             case Unowned(column):
                 return f"{quote_name(alias, column)} IS NULL"
+            case Matches():
+                return self._matches(condition, alias, relation.attributes[condition.column])
+            case NoRows():
+                return "false"
             case HasParent():
                 exists = self._has_parent(condition, relation, alias)
                 return checked_at_scan(exists) if at_scan else exists
@@ -73,14 +79,19 @@ class Ownership:
                 continue
             where = write_condition(part.where, relation, alias, self.catalog)
             refuse_guesses(relation, where.reads, self.viewer)
-            if where.may_fail and any(not each.shown or each.hidden_keys for each in where.reads):
+            # In a group, the condition also runs on rows of the tenant that are not the member's.
+            in_a_group = self.catalog.tenants_relations is not None
+            if where.may_fail and (
+                in_a_group or any(not each.shown or each.hidden_keys for each in where.reads)
+            ):
                 self.may_quote_hidden = True
             written.append(only_after(" AND ".join(written), where.sql) if where.may_fail else where.sql)
         return " AND ".join(written) or "true"
 
     def _has_parent(self, condition: HasParent, relation: Relation, alias: str) -> str:
         via = condition.via
-        parent, parent_alias = self.catalog.relations[via.table], f"{alias}_"
+        parent, parent_alias = self.catalog.as_a_parent(via.table), f"{alias}_"
+        assert parent, "a table whose parent is missing can't be queried"
         key, column = parent.attributes[via.key], relation.attributes[via.column]
         left, right, equals = quote_name(parent_alias, via.key), quote_name(alias, via.column), _equals(key)
         # A polymorphic column often holds its parents' numbers and UUIDs as text.
@@ -92,6 +103,22 @@ class Ownership:
             f"WHERE {left} {equals} {right} AND {self._write(condition.parent, parent, parent_alias, False)})"
         )
 
+    def _matches(self, match: Matches, alias: str, attribute: Attribute) -> str:
+        values, held = self.viewer.values_of(match.attribute), attribute.base_type.removeprefix("_")
+        if not all(fits(value, held) and isinstance(value, bool) == (held == "bool") for value in values):
+            raise wrong_type(match.attribute)
+        if not values:
+            return "false"
+        column, equals = quote_name(alias, attribute.name), _equals(attribute)
+        if attribute.base_type.startswith("_"):
+            return f"{column} OPERATOR(pg_catalog.&&) {quote_text(_array_of(values))}"
+        if held in _INTEGERS:  # As numbers, so that one too large for the column matches nothing.
+            numbers = ", ".join(str(int(value)) for value in values)
+            return f"{column} {equals} {numbers if len(values) == 1 else f'ANY (ARRAY[{numbers}])'}"
+        if len(values) == 1:
+            return f"{column} {equals} {quote_text(str(values[0]))}"
+        return f"{column} {equals} ANY ({quote_text(_array_of(values))})"
+
     def _holds_key(self, relation: Relation, alias: str, attribute: Attribute) -> str:
         key = self._key_for(relation, attribute)
         value = str(key) if attribute.base_type in _INTEGERS else quote_text(str(key))
@@ -99,8 +126,7 @@ class Ownership:
 
     def _lists_key(self, relation: Relation, alias: str, attribute: Attribute) -> str:
         key = self._key_for(relation, attribute)
-        element = str(key).replace("\\", "\\\\").replace('"', '\\"')
-        members = json.dumps([key]) if attribute.base_type == "jsonb" else f'{{"{element}"}}'
+        members = json.dumps([key]) if attribute.base_type == "jsonb" else _array_of([key])
         return f"{quote_name(alias, attribute.name)} OPERATOR(pg_catalog.@>) {quote_text(members)}"
 
     def _key_for(self, relation: Relation, attribute: Attribute) -> Any:
@@ -121,6 +147,12 @@ def checked_at_scan(condition: str) -> str:
 def only_after(owned: str, fallible: str) -> str:
     """The planner orders the parts of an AND as it likes, but keeps to the order of a CASE."""
     return f"CASE WHEN {owned} THEN {fallible} ELSE false END" if owned else fallible
+
+
+def _array_of(values: list[Any]) -> str:
+    """As text, which takes the type of the column that it is compared with."""
+    escaped = (str(value).replace("\\", "\\\\").replace('"', '\\"') for value in values)
+    return "{" + ",".join(f'"{text}"' for text in escaped) + "}"
 
 
 def _equals(attribute: Attribute) -> str:

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any, ClassVar
 
 import psycopg
+from cachetools import LRUCache
 
 from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.policy import Policy
@@ -19,6 +20,7 @@ from datasources.stores.postgres.connections import Connections
 from datasources.stores.postgres.fetching import fetch
 from datasources.stores.postgres.guard import GuardedSql, guard
 from datasources.stores.postgres.introspection import read_catalog, reading_catalogs
+from datasources.stores.postgres.narrowing import narrowed_catalog
 from datasources.stores.postgres.overloads import avoid_overloads
 from datasources.stores.postgres.provenance import sql_provenance
 from datasources.stores.postgres.resolver import UnknownColumn, UnknownTable
@@ -41,6 +43,7 @@ from workspace.common.text import storable
 from workspace.runtime.stop import Stop
 
 CATALOG_SECONDS = 10
+MAX_GROUP_CATALOGS = 64
 #: How long after statement_timeout a silent server counts as lost.
 _GRACE_SECONDS = 3
 _LONGEST_SECONDS = 86_400
@@ -67,6 +70,9 @@ class PostgresStore(Store):
         self._reading_ahead = threading.Lock()
         self._cached: Catalog | None = None
         self._read_at = -math.inf
+        #: By the identity of a group's policy: the policy, the tenant's catalog, and the group's made from those.
+        self._groups: LRUCache[int, tuple[Policy, Catalog, Catalog]] = LRUCache(MAX_GROUP_CATALOGS)
+        self._groups_lock = threading.Lock()
 
     @staticmethod
     def literal(value: str | datetime) -> str:
@@ -75,6 +81,19 @@ class PostgresStore(Store):
     @staticmethod
     def trace(query: Any, columns: list[str]) -> Provenance:
         return sql_provenance(query, len(columns))
+
+    def narrowed(self, policy: Policy) -> Store:
+        return _GroupStore(self, policy)
+
+    def catalog_for(self, group_policy: Policy, max_age: float | None) -> Catalog:
+        whole = self._catalog(max_age)
+        with self._groups_lock:
+            kept = self._groups.get(id(group_policy))
+        if not (kept and kept[1] is whole):
+            kept = group_policy, whole, narrowed_catalog(whole, group_policy)
+            with self._groups_lock:
+                self._groups[id(group_policy)] = kept
+        return kept[2]
 
     def check_key(self, key: Any) -> None:
         is_text = isinstance(key, str) and key and storable(key) == key
@@ -196,6 +215,16 @@ class PostgresStore(Store):
                 started = time.monotonic()
                 self._cached, self._read_at = read_catalog(connection, self._policy), started
             return self._cached
+
+
+class _GroupStore(PostgresStore):
+    """Differs only in its catalog."""
+
+    def __init__(self, whole: PostgresStore, policy: Policy) -> None:
+        self._whole, self._policy, self._connections = whole, policy, whole._connections
+
+    def _catalog(self, max_age: float | None = None) -> Catalog:
+        return self._whole.catalog_for(self._policy, max_age)
 
 
 def _table(relation: Relation, relations: dict[str, Relation]) -> Table:

@@ -221,7 +221,7 @@ class PostgresSurvey:
         return relation.row_security.trouble if facts.populated else "it has never been refreshed"
 
     def _fault(self, relation: Relation, rule: TableRule) -> str | None:
-        if fault := condition_fault(relation, rule, self._catalog):
+        if fault := condition_fault(relation, rule.conditions.values(), self._catalog):
             return fault
         for where in rule.conditions.values():
             try:

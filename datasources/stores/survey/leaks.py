@@ -53,7 +53,7 @@ class Leaks:
         if rule.unowned and rule.tenant:
             unowned = self._reader.survey.is_unset(rule.tenant, flag=False)
             yield from self._given_to_all(table, [*where, unowned], "`unowned: shared`")
-        ways = list(routes(visible_rows(self._policy, rule)))
+        ways = list(routes(visible_rows(self._policy, table, rule)))
         own = self._tenancy.own_column(table)
         # `any` that names the row's own column among others shares the row on purpose.
         names_own = any(isinstance(each.step, HoldsKey) and each.column == own for each in ways)
@@ -212,7 +212,7 @@ class Leaks:
     def _rows_of(self, table: str, steps_left: int = UNLISTED_STEPS) -> Condition:
         """By its rule, or by what the schema says if it has none."""
         if table in self._policy.tables and can_follow(self._policy, self._reader, table):
-            return visible_rows(self._policy, self._policy.tables[table])
+            return visible_rows(self._policy, table)
         if own := self._tenancy.own_column(table):
             return HoldsKey(own)
         paths = self._paths.of(table) if steps_left else []

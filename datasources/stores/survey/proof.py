@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from datasources.stores.errors import QueryFailed, Refused
+from datasources.stores.groups import Ties
 from datasources.stores.policy import Policy, TableRule
 from datasources.stores.survey.leaks import Concern, Leaks, can_follow, check_the_view
 from datasources.stores.survey.owners import Owners
@@ -34,6 +35,7 @@ class Proof:
     secrets: dict[str, dict[str, str]] = field(default_factory=dict)
     #: Timestamps that the rules would show, and whose zone they don't give.
     unknown_zones: dict[str, list[str]] = field(default_factory=dict)
+    ties: dict[str, Ties] = field(default_factory=dict)
 
 
 def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Owners | None = None) -> Proof:
@@ -50,6 +52,7 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
     for number, (table, rule) in enumerate(listed, 1):
         reader.progress(f"Proving {table.name} ({number} of {len(listed)})")
         proof.columns[table.name] = reader.survey.columns_to_admit(table.name)
+        proof.ties[table.name] = _ties_of(table, paths)
         zoneless = [name for name in table.zoneless if rule.shows(name) and name not in rule.timestamps]
         if zoneless and not policy.timestamps:
             proof.unknown_zones[table.name] = zoneless
@@ -73,6 +76,15 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
     proof.sampled_for_secrets = sorted(reader.sampled_for_secrets)
     proof.schemaless = {table.name for table, _ in listed if table.is_schemaless}
     return proof
+
+
+def _ties_of(table: Surveyed, paths: Paths) -> Ties:
+    if view := table.view:
+        reads = {name: tuple(sorted(columns)) for name, columns in sorted(view.reads.items())}
+        return Ties(reads=reads, doubt=view.doubt)
+    declared = {(column, key.table) for key in table.foreign_keys for column in key.columns}
+    suggested = {(via.column, via.table) for via in paths.suggested_for(table)}
+    return Ties(points_at=tuple(sorted(declared | suggested)))
 
 
 @contextmanager

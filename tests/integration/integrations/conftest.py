@@ -7,7 +7,7 @@ from django.test import Client
 
 from datasources.integrations import executor
 from workspace.runtime.stop import Stop
-from workspace.tenants.actions import get_member, get_tenant, issue_token
+from workspace.tenants.actions import get_member, get_tenant, issue_token, operator_of
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +41,7 @@ def api(email="ana@acme.example"):
 
 
 def use(tenant, name, arguments=None, stop=None):
-    tool = executor.find_tool(tenant, name, Stop())
+    tool = executor.find_tool(operator_of(tenant), name, Stop())
     executor.validate(tool.schema, arguments or {})
     return executor.call(tenant, tool, arguments or {}, stop or Stop())
 

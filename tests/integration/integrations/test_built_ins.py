@@ -9,6 +9,7 @@ from tests.support.mail import smtp_server
 from tests.support.vendors import slack_server, twilio_server
 from workspace.common.errors import OutcomeUnknown
 from workspace.runtime.stop import Stop
+from workspace.tenants.actions import operator_of
 
 EMAIL = {"to": "ana@acme.example", "subject": "Café ☕", "body": "Bcc: x@y.example\n.\nBye"}
 
@@ -25,7 +26,7 @@ def acme(configure):
 
 
 def test_an_email_arrives_as_written(acme, smtp):
-    assert executor.find_tool(acme, "email.send", Stop()).risk == "medium"
+    assert executor.find_tool(operator_of(acme), "email.send", Stop()).risk == "medium"
     assert not use(acme, "email.send", EMAIL).failed
     [message] = smtp.messages
     assert (message["From"], message["Subject"]) == (executor.sender_of(acme), "Café ☕")
@@ -72,7 +73,7 @@ def test_sms(configure):
             return configure({"sms": {"base_url": twilio.url, "risks": {"send": "high"}}}, {"sms": own})
 
         acme, message = with_token(twilio.auth_token), {"to": "+447700900123", "body": "a&To=b é"}
-        assert executor.find_tool(acme, "sms.send", Stop()).risk == "high"
+        assert executor.find_tool(operator_of(acme), "sms.send", Stop()).risk == "high"
         assert use(acme, "sms.send", message).structured["status"] == "queued"
         assert twilio.messages == [{"To": "+447700900123", "From": "+447700900000", "Body": "a&To=b é"}]
         reply = use(acme, "sms.send", message | {"to": twilio.opted_out})

@@ -6,6 +6,7 @@ from datasources.integrations import executor
 from datasources.integrations.errors import NotSent
 from tests.integration.integrations.conftest import all_stored, api
 from workspace.runtime.stop import Stop
+from workspace.tenants.actions import operator_of
 
 SMS = {"account_sid": "AC" + "1" * 32, "auth_token": "hush-sms", "from": "+447700900000"}
 TENANT = "tenants:\n  acme:\n    name: Acme\n    integrations:\n      "
@@ -46,23 +47,23 @@ def test_credentials_are_sealed_and_never_shown(configure, crm, settings):
     acme = configure(
         {"crm": crm | {"description": "Our\nCRM."}}, {"crm": {"token": "hush-token"}, "sms": SMS}
     )
-    assert executor.connected(acme)["crm"] == "Our CRM."
+    assert executor.connected(operator_of(acme))["crm"] == "Our CRM."
     assert executor.sender_of(acme) is None
     assert "hush" not in all_stored() + api()("GET", "integrations").text
     assert api("cy@other.example")("GET", "integrations").json()["results"] == []
     settings.SECRET_KEY = "another"
     with pytest.raises(NotSent, match="SECRET_KEY"):
-        executor.tools_of(acme, "sms", Stop())
-    assert executor.tools_of(configure({}, {"sms": SMS}), "sms", Stop())
+        executor.tools_of(operator_of(acme), "sms", Stop())
+    assert executor.tools_of(operator_of(configure({}, {"sms": SMS})), "sms", Stop())
 
 
 def test_pruning_leaves_what_a_tenant_connected(configure, crm):
     acme = configure({"crm": crm}, {"crm": {}, "email": {"from": "bot@acme.example"}})
     assert api()("PUT", "integrations/sms", SMS).status_code == 200
     configure()
-    assert len(configure.report.warnings) == 3 and len(executor.connected(acme)) == 3
+    assert len(configure.report.warnings) == 3 and len(executor.connected(operator_of(acme))) == 3
     configure(prune=Prune.DECLARED)
-    assert len(configure.report.removed) == 3 and list(executor.connected(acme)) == ["sms"]
+    assert len(configure.report.removed) == 3 and list(executor.connected(operator_of(acme))) == ["sms"]
 
 
 def test_a_tenants_token_and_disconnection_outlast_apply(configure, crm):
@@ -71,7 +72,7 @@ def test_a_tenants_token_and_disconnection_outlast_apply(configure, crm):
     configure({"crm": crm}, {"crm": {}})
     assert api()("GET", "integrations").json()["results"][0]["set_by"] == "tenant"
     api()("DELETE", "integrations/crm")
-    assert executor.connected(configure({"crm": crm}, {"crm": {}})) == {}
+    assert executor.connected(operator_of(configure({"crm": crm}, {"crm": {}}))) == {}
     assert api()("PUT", "integrations/crm", {"token": "again"}).json()["status"] == "connected"
     assert acme.audit.filter(actor="ana@acme.example", action__startswith="integration.").count() == 3
 

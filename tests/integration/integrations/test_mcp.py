@@ -17,7 +17,7 @@ from tests.support.mcp_servers import STDIO_COMMAND, Tool, mcp_server
 from tests.support.waiting import eventually
 from workspace.common.errors import NotFound, OutcomeUnknown
 from workspace.runtime.stop import Stop
-from workspace.tenants.actions import get_tenant
+from workspace.tenants.actions import get_tenant, operator_of
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def acme(configure, remote):
 
 
 def risks(tenant):
-    return {tool.own_name: tool.risk for tool in executor.tools_of(tenant, "crm", Stop())}
+    return {tool.own_name: tool.risk for tool in executor.tools_of(operator_of(tenant), "crm", Stop())}
 
 
 def test_two_servers_offer_one_name_and_a_third_is_down(configure, closed_port):
@@ -49,13 +49,13 @@ def test_two_servers_offer_one_name_and_a_third_is_down(configure, closed_port):
     ):
         urls = {"one": one.url, "two": two.url, "down": f"http://127.0.0.1:{closed_port}/mcp?key=hush"}
         acme = configure({name: {"url": url} for name, url in urls.items()}, dict.fromkeys(urls))
-        assert list(executor.connected(acme)) == ["down", "one", "two"]
+        assert list(executor.connected(operator_of(acme))) == ["down", "one", "two"]
         assert use(acme, "one.send_email", {"any": ["thing"]}).text == "by one"
         assert two.requests == 0
         assert use(acme, "two.send_email").text == "by two"
         # A source may have the same name, so the message says which of the two is down.
         with pytest.raises(NotSent, match=r"^Could not use the integration `down`: it is unreachable\.$"):
-            executor.tools_of(acme, "down", Stop())
+            executor.tools_of(operator_of(acme), "down", Stop())
 
 
 def test_lists_are_paged_bounded_and_cached(configure, settings):
@@ -63,11 +63,11 @@ def test_lists_are_paged_bounded_and_cached(configure, settings):
     tools = [*unusable, *(Tool(f"t.{number}", description="d" * 2100) for number in range(230))]
     with mcp_server(tools, page_size=60) as remote:
         acme = configure({"crm": {"url": remote.url}}, {"crm": {}})
-        found = executor.tools_of(acme, "crm", Stop())
+        found = executor.tools_of(operator_of(acme), "crm", Stop())
         assert [tool.name for tool in found] == [f"crm.t.{number}" for number in range(200)]
         assert len(found[0].description) == 2000
         requests, remote.tools = remote.requests, [Tool("new")]
-        assert executor.tools_of(acme, "crm", Stop()) == found
+        assert executor.tools_of(operator_of(acme), "crm", Stop()) == found
         assert remote.requests == requests
         settings.DESCANT_MCP_TOOLS_SECONDS = 1e-9
         assert risks(acme) == {"new": "high"}
@@ -109,11 +109,13 @@ def test_replies_and_their_count(acme, remote):
 
 def test_unknown_names_and_other_tenants(acme):
     with pytest.raises(NotFound, match=r"Nearest: crm\.find"):
-        executor.find_tool(acme, "crm.fnd", Stop())
+        executor.find_tool(operator_of(acme), "crm.fnd", Stop())
     with pytest.raises(NotFound, match="starts with its integration: crm"):
-        executor.find_tool(acme, "find\x00", Stop())
+        executor.find_tool(operator_of(acme), "find\x00", Stop())
     with pytest.raises(NotSent, match="not connected"):
-        executor.call(get_tenant("other"), executor.find_tool(acme, "crm.add", Stop()), {}, Stop())
+        executor.call(
+            get_tenant("other"), executor.find_tool(operator_of(acme), "crm.add", Stop()), {}, Stop()
+        )
 
 
 @pytest.mark.parametrize("legacy", [False, True])

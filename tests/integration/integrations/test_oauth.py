@@ -11,6 +11,7 @@ from tests.integration.integrations.conftest import all_stored, api, use
 from tests.support.mcp_servers import Tool
 from tests.support.oauth_server import oauth_mcp_server
 from tests.support.vendors import slack_server
+from workspace.tenants.actions import operator_of
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -34,7 +35,7 @@ def consent(remote, name="crm"):
 
 def test_sign_in_use_and_disconnect(acme, configure, remote, client, settings):
     settings.DESCANT_PUBLIC_URL = "https://descant.example"
-    assert executor.connected(acme) == {}
+    assert executor.connected(operator_of(acme)) == {}
     assert api()("GET", "integrations").json()["results"][0]["status"] == "needs_sign_in"
     assert api("bo@acme.example")("POST", "integrations/crm/connect").status_code == 403
     back = consent(remote)
@@ -45,7 +46,9 @@ def test_sign_in_use_and_disconnect(acme, configure, remote, client, settings):
     assert use(acme, "crm.add").text == "done"
     assert not any(token in all_stored() for token in remote.access_tokens | remote.refresh_tokens)
     assert api()("DELETE", "integrations/crm").status_code == 204
-    assert remote.revocations and not OAuthRecord.objects.exists() and not executor.connected(acme)
+    assert (
+        remote.revocations and not OAuthRecord.objects.exists() and not executor.connected(operator_of(acme))
+    )
     assert [entry.action for entry in acme.audit.filter(target="crm").order_by("id")] == [
         "integration.connect",
         "integration.sign_in",
@@ -62,7 +65,7 @@ def test_callbacks_that_are_refused(acme, remote, client):
     demoted = consent(remote)
     acme.members.update(role="member")
     assert client.get(demoted).status_code == 400
-    assert not remote.access_tokens and not executor.connected(acme)
+    assert not remote.access_tokens and not executor.connected(operator_of(acme))
 
 
 def test_concurrent_calls_refresh_once(acme, remote, client):

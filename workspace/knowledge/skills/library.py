@@ -11,20 +11,34 @@ from workspace.common.errors import Problem
 from workspace.db.compiled import compiled
 from workspace.knowledge.models import StoredSkill
 from workspace.knowledge.skills.parsing import Skill, parse_skill
+from workspace.tenants.models import Member
 
 logger = logging.getLogger(__name__)
 
 
 def skills_of(tenant_id: int | None) -> dict[str, Skill]:
     """Reads only digests, so a change is seen at once and an unchanged skill is never read again."""
-    added = filter(None, (_load(*each) for each in _digests(tenant_id or 0)))
+    return _by_name(_digests(tenant_id or 0))
+
+
+def skills_for(member: Member) -> dict[str, Skill]:
+    """Those of their tenant's that their group allows, and that no run with wider rights wrote."""
+    rights = member.rights
+    skills = _by_name([row for row in _digests(member.tenant_id) if rights.covers(row[2])])
+    if not member.group or (allowed := member.group.definition.get("skills")) is None:
+        return skills
+    return {name: skill for name, skill in skills.items() if name in allowed or skill in built_in()}
+
+
+def _by_name(rows: list[tuple[int, str, str]]) -> dict[str, Skill]:
+    added = filter(None, (_load(pk, digest) for pk, digest, _ in rows))
     return {skill.name: skill for skill in (*built_in(), *added)}
 
 
 @compiled
 def _digests(tenant_id: int) -> QuerySet[StoredSkill, Any]:
     stored = StoredSkill.objects.filter(Q(tenant=None) | Q(tenant=tenant_id))
-    return stored.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest")
+    return stored.order_by(F("tenant").asc(nulls_first=True), "name").values_list("pk", "digest", "rights")
 
 
 @cache
