@@ -17,6 +17,7 @@ from agents.models import Conversation, Event, Rating, Run
 from agents.models.states import ACTIVE, State
 from agents.runs import admission, lifecycle
 from agents.runs.answer.files import described as files_of
+from agents.runs.answer.withheld import as_shown
 from agents.runs.durability import queue
 from agents.runs.durability.changes import Change, changing
 from agents.runs.engines import quick
@@ -61,7 +62,7 @@ def _conversation_of(member_id: int, conversation_id: UUID) -> QuerySet[Conversa
 
 def get_run(member: Member, run_id: UUID) -> Run:
     if run := member.runs.filter(pk=run_id).first():
-        return run
+        return as_shown(run, member.rights)
     raise NotFound("There is no such run.")
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import ValidationError
 
@@ -21,6 +21,8 @@ from workspace.tenants.models import Member
 def rate(run: Run, score: str, comment: str) -> Rating:
     if not run.answer:
         raise Conflict("That run has no answer to rate.")
+    if not run.member.rights.covers(run.rights):
+        raise Conflict("That answer is withheld, so it can't be rated.")
     fields = {"member": run.member, "score": score, "comment": comment.strip(), "at": timezone.now()}
     return Rating.objects.update_or_create(run=run, defaults=fields)[0]
 
@@ -30,10 +32,12 @@ def withdraw(run: Run) -> None:
 
 
 def visible_to(member: Member) -> QuerySet[Rating]:
-    ratings = Rating.objects.select_related("run", "member")
-    return (
-        ratings.filter(member__tenant=member.tenant_id) if member.is_admin else ratings.filter(member=member)
-    )
+    """Their own, and for an admin those of the members whom they cover."""
+    rights = member.rights
+    visible = Q(member=member) & rights.covering("run__rights")
+    if member.is_admin:
+        visible |= Q(member__tenant=member.tenant_id) & rights.covering_now("run__rights")
+    return Rating.objects.select_related("run", "member").filter(visible)
 
 
 def get(member: Member, run_id: UUID) -> Rating:
@@ -61,7 +65,7 @@ def promote(admin: Member, run_id: UUID, name: str | None = None, **changes: Any
             "Promote it through the API, with an `answer` that says which is which."
         )
     definition = draft(question, cited, run.created_at, admin.tenant.timezone) | changes
-    return verified.save_own(admin, name or f"answer-{run.pk.hex[:8]}", parsed_entry(definition))
+    return verified.save_own(admin, name or f"answer-{run.pk.hex[:8]}", parsed_entry(definition), run.rights)
 
 
 def parsed_entry(definition: Any) -> Entry:

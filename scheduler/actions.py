@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents import actions as conversations
@@ -16,11 +16,12 @@ from datasources.integrations.actions import checked_host
 from datasources.integrations.addresses import checked_url
 from datasources.integrations.executor import connected
 from scheduler import claiming
+from scheduler.delivering import not_covering
 from scheduler.forms import ChangeForm, ScheduleForm, When
 from scheduler.models import Occurrence, Schedule
 from scheduler.timing import Timing
 from workspace.common.errors import Conflict, NotFound, Problem
-from workspace.common.text import storable
+from workspace.common.text import listed, storable
 from workspace.common.urls import host_of
 from workspace.db.statements import lock
 from workspace.tenants.actions import audit
@@ -32,12 +33,14 @@ _WHEN = ("cron", "every_minutes", "at")
 
 
 def visible_to(member: Member) -> QuerySet[Schedule]:
-    schedules = Schedule.objects.select_related("member__tenant")
-    return (
-        schedules.filter(member__tenant=member.tenant_id)
-        if member.is_admin
-        else schedules.filter(member=member)
-    )
+    """Their own, and for an admin those of the members whom they cover."""
+    visible = Q(member=member)
+    if member.is_admin:
+        covered = (
+            Q(member__group=member.group_id, member__attributes=member.attributes) if member.group_id else Q()
+        )
+        visible |= Q(member__tenant=member.tenant_id) & covered & member.rights.covering()
+    return Schedule.objects.select_related("member__tenant").filter(visible)
 
 
 def get(member: Member, schedule_id: UUID) -> Schedule:
@@ -66,6 +69,8 @@ def drafted(
         setattr(schedule, name, storable(value) if isinstance(value := getattr(form, name), str) else value)
     if not schedule.prompt:
         raise Problem("A schedule needs a `prompt`.")
+    if is_new or (given & {"prompt", "condition"} and member.rights.covers(schedule.rights)):
+        schedule.rights = member.rights.stamp
     if "webhook_url" in given:
         _set_webhook(schedule, form.webhook_url)
     if given & {"email_to", "slack", "webhook_url"}:
@@ -129,6 +134,10 @@ def _check_destinations(schedule: Schedule) -> None:
         raise Problem("Email can't be sent: the operator has not set EMAIL_URL.")
     if "email" not in has and any(address.lower() != schedule.member.email for address in schedule.email_to):
         raise Problem("Without the `email` integration, a schedule can email only its owner.")
+    if barred := sorted(not_covering(schedule, schedule.member.rights.stamp)):
+        raise Problem(
+            f"It can't email {listed(barred)}, whose rights don't reach all that its owner may see."
+        )
     if schedule.slack and "slack" not in has:
         raise Problem("Slack is not connected.")
 

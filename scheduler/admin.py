@@ -11,6 +11,7 @@ from scheduler.forms import ChangeForm
 from scheduler.models import Schedule
 from scheduler.replies import Occurrence, described_occurrence
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin, is_plain
+from workspace.tenants.logins import acting_as
 
 HISTORY = 50
 
@@ -39,15 +40,14 @@ class ScheduleAdmin(MembersRowsAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         schedule, user = kwargs["obj"], request.user
-        with_answer = user.is_superuser or user.get_username() == schedule.member.email
+        reader = acting_as(user, schedule.member.tenant)
         latest = (
             schedule.occurrences.select_related("run")
             .prefetch_related("deliveries")
             .order_by("-due_at")[:HISTORY]
         )
         context["history"] = [
-            described_occurrence(each, with_answer=with_answer)
-            | {"due_at": schedule.timing.local(each.due_at)}
+            described_occurrence(each, reader) | {"due_at": schedule.timing.local(each.due_at)}
             for each in latest
         ]
         context["plain"] = is_plain(user)

@@ -70,6 +70,8 @@ def _send(delivery: Delivery) -> None:
     schedule, run = delivery.occurrence.schedule, delivery.occurrence.run
     if not (run and schedule.member.active):
         raise NotSent("Its conversation was deleted, or its owner removed.")
+    if delivery.channel != Channel.NOTICE and not schedule.member.rights.covers_now(run.rights):
+        raise NotSent("Its owner's rights have changed since it was answered.")
     try:
         _SENDERS[Channel(delivery.channel)](delivery, schedule, run)
     except Undecryptable as error:
@@ -109,13 +111,25 @@ def _to_conversation(delivery: Delivery, schedule: Schedule, run: Run) -> None:
         conversations.relay(schedule.conversation, run.pk, f"Scheduled for {when}: {schedule.prompt}")
 
 
+def not_covering(schedule: Schedule, stamp: str) -> set[str]:
+    """Its recipients who are members, and may not be shown what was made under these rights."""
+    addresses = [address.lower() for address in schedule.email_to]
+    in_a_group = schedule.member.tenant.members.filter(email__in=addresses, active=True).exclude(group=None)
+    return {member.email for member in in_a_group.select_related("group") if not member.rights.covers(stamp)}
+
+
 def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
-    sender = executor.sender_of(schedule.member.tenant)
+    sender = (
+        executor.sender_of(schedule.member.tenant) if "email" in executor.connected(schedule.member) else None
+    )
     if not sender and any(address.lower() != schedule.member.email for address in schedule.email_to):
         raise NotSent("The `email` integration is no longer connected.")
     removed = set(schedule.member.tenant.members.filter(active=False).values_list("email", flat=True))
-    if not (recipients := [address for address in schedule.email_to if address.lower() not in removed]):
-        raise NotSent("Everybody that it is addressed to has been removed from the tenant.")
+    barred = removed | not_covering(schedule, run.rights)
+    if not (recipients := [address for address in schedule.email_to if address.lower() not in barred]):
+        raise NotSent(
+            "Everybody that it is addressed to has been removed from the tenant, or has narrower rights."
+        )
     text = _with_sources(_answer_for(schedule, run)).replace("![", "[")
     attachments = attachments_that_fit(artifacts.of_run(schedule.member, run.pk))
     with _with_public_links(schedule, text) as text:

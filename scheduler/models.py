@@ -8,6 +8,7 @@ from agents.models import Conversation, Run
 from scheduler.timing import Timing
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Detail, Member
+from workspace.tenants.rights import stamp_field
 
 
 class Schedule(models.Model):
@@ -22,6 +23,8 @@ class Schedule(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="schedules", verbose_name="owner")
     prompt = models.TextField()
     condition = models.TextField(blank=True)
+    #: Its owner's, when the prompt was written. A run may have put rows into it.
+    rights = stamp_field()
 
     #: Exactly one of these three is set.
     cron = models.CharField(max_length=200, blank=True)

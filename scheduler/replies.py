@@ -7,8 +7,10 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from agents.api.plain.shapes import Plain, Prose, Quoted, ShownBy, prose
+from agents.runs.answer.withheld import WITHHELD
 from agents.runs.spending.accounting import usage_of
 from scheduler import models
+from workspace.tenants.models import Member
 
 
 def plain_cause(text: str, quoted: Quoted) -> str:
@@ -57,17 +59,21 @@ class Times(TypedDict):
     summary: Plain[str]
 
 
-def described_occurrence(occurrence: models.Occurrence, *, with_answer: bool = True) -> dict[str, Any]:
-    run = occurrence.run
+def described_occurrence(occurrence: models.Occurrence, reader: Member) -> dict[str, Any]:
+    """An answer is part of its owner's conversation, so no other member gets it. An error may quote rows too."""
+    run, rights = occurrence.run, reader.rights
+    is_owner = occurrence.schedule.member_id == reader.pk or reader.is_operator
+    covers = rights.covers if is_owner else rights.covers_now
+    is_covered = covers(run.rights if run else occurrence.schedule.rights)
     return {
         "due_at": occurrence.schedule.timing.iso(occurrence.due_at),
         "run_id": run and run.pk,
         "status": run.status
         if run and occurrence.status == models.Occurrence.Status.OPEN
         else occurrence.status,
-        "answer": run.answer["answer"] if run and run.answer and with_answer else None,
+        "answer": run.answer["answer"] if run and run.answer and is_owner and is_covered else None,
         "cost_usd": usage_of(run)["cost_usd"] if run else None,
-        "error": occurrence.error or None,
+        "error": (occurrence.error if is_covered else WITHHELD) if occurrence.error else None,
         "deliveries": [
             {"channel": each.channel, "status": each.status, "error": each.error or None}
             for each in occurrence.deliveries.all()

@@ -96,12 +96,11 @@ class Occurrences(MemberView):
     @route("List its runs", list_of(replies.Occurrence), plain=True, find=actions.get)
     def get(self, schedule: Schedule, query: Paging) -> Any:
         found = schedule.occurrences.select_related("run").prefetch_related("deliveries").order_by("-due_at")
-        own = schedule.member_id == self.member.pk  # An answer is part of its owner's conversation.
-        return {"results": [described_occurrence(each, with_answer=own) for each in query.page(found)]}
+        return {"results": [described_occurrence(each, self.member) for each in query.page(found)]}
 
     @route("Run it now", replies.Occurrence, 202, plain=True)
     def post(self, id: UUID) -> Any:
-        return described_occurrence(actions.run_now(self.member, id))
+        return described_occurrence(actions.run_now(self.member, id), self.member)
 
 
 urlpatterns = [

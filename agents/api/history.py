@@ -11,6 +11,7 @@ from agents.api.plain.shapes import Quoted, as_is, pick
 from agents.api.rendering import render
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Rating, Run
+from agents.runs.answer.withheld import as_shown, shown_data
 from approvals import actions as approvals
 from workspace.artifacts import reading
 from workspace.tenants.models import Detail
@@ -43,14 +44,17 @@ def page(conversation: Conversation, limit: int, before: Run | None, detail: Det
 
 def _turns(conversation: Conversation, runs: list[Run], detail: Detail) -> list[dict[str, Any]]:
     ids, member = [run.id for run in runs], conversation.member
+    rights = member.rights
+    by_id = {run.id: as_shown(run, rights) for run in runs}
     beside: dict[Any, dict[str, list[Any]]] = defaultdict(
         lambda: {"warnings": [], "approvals": [], "files": []}
     )
     for event in Event.objects.filter(run__in=ids, type=EventType.WARNING).order_by("seq"):
-        beside[event.run_id]["warnings"].append(event.data)
+        if warning := shown_data(by_id[event.run_id], rights, event.seq, event.type, event.data):
+            beside[event.run_id]["warnings"].append(warning)
     for approval in approvals.visible_to(member).filter(run_id__in=ids).order_by("created_at"):
         beside[approval.run_id]["approvals"].append(approvals.describe(approval))
-    for file in reading.describe_all(reading.of_conversation(member, conversation.pk).filter(run_id__in=ids)):
+    for file in reading.describe_all(reading.of_member(member).filter(run_id__in=ids).order_by("number")):
         beside[UUID(file["run_id"])]["files"].append(file)
     shape, quoted = ANSWER if detail == Detail.PLAIN else as_is, Quoted(conversation_id=conversation.pk)
     ratings = dict(Rating.objects.filter(run__in=ids).values_list("run_id", "score"))
@@ -66,7 +70,7 @@ def _turns(conversation: Conversation, runs: list[Run], detail: Detail) -> list[
             "rating": ratings.get(run.id),
             **beside[run.id],
         }
-        for run in runs
+        for run in by_id.values()
     ]
 
 
@@ -74,9 +78,12 @@ def activity(run: Run) -> dict[str, Any]:
     """Its events without the answer's, and with each stretch of thinking as one."""
     rows = list(run.events.exclude(type__in=_NOT_ACTIVITY).order_by("seq")[: ACTIVITY_EVENTS + 1])
     events: list[dict[str, Any]] = []
+    rights = run.member.rights
     for row in rows[:ACTIVITY_EVENTS]:
+        if not (data := shown_data(run, rights, row.seq, row.type, row.data)):
+            continue
         if events and events[-1]["type"] == row.type == EventType.THINKING:
-            events[-1]["data"]["text"] += row.data["text"]
+            events[-1]["data"]["text"] += data["text"]
         else:
-            events.append({"seq": row.seq, "run_id": run.id, "type": row.type, "data": row.data})
+            events.append({"seq": row.seq, "run_id": run.id, "type": row.type, "data": data})
     return {"results": events, "truncated": len(rows) > ACTIVITY_EVENTS}

@@ -139,7 +139,7 @@ class _Caller:
 
     async def _ask(self, asked: Ask) -> types.CallToolResult:
         run, after = await asyncio.to_thread(self._send, asked)
-        async with aclosing(feed.follow(run.conversation_id, after, self._token, self._detail)) as batches:  # type: ignore[type-var]
+        async with aclosing(feed.follow(run.conversation, after, self._token, self._detail)) as batches:  # type: ignore[type-var]
             async for events in batches:
                 if any(
                     each["run_id"] == str(run.pk) and each["type"] in (EventType.DONE, EventType.APPROVAL)

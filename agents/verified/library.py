@@ -35,19 +35,21 @@ def patterns_of(member: Member) -> list[Pattern]:
     return list({pattern.name: pattern for pattern in found if pattern}.values())
 
 
-def within(scopes: Sequence[Scope], patterns: Sequence[Pattern]) -> list[Pattern]:
-    """Those that name no source, table or column which the member lacks."""
+def is_within(scopes: Sequence[Scope], entry: Entry) -> bool:
+    """Whether it names no source, table or column that the member lacks."""
     unseen = {scope.source.name: scope.unseen_names for scope in scopes}
-
-    def is_within(entry: Entry) -> bool:
-        if not entry.sources <= unseen.keys():
+    if not entry.sources <= unseen.keys():
+        return False
+    for names in filter(None, (unseen[source] for source in entry.sources)):
+        # In JSON, the `n` of a line break would run into the name after it.
+        if re.search(names, re.sub(r"\\[nrt]", " ", entry.model_dump_json()), re.IGNORECASE):
             return False
-        names = [unseen[source] for source in entry.sources if unseen[source]]
-        return not any(
-            re.search(each, entry.model_dump_json().replace("\\n", " "), re.IGNORECASE) for each in names
-        )
+    return True
 
-    return [pattern for pattern in patterns if is_within(pattern.entry)]
+
+def patterns_within(member: Member, scopes: Sequence[Scope]) -> list[Pattern]:
+    """Those that a model may be shown as examples."""
+    return [pattern for pattern in patterns_of(member) if is_within(scopes, pattern.entry)]
 
 
 @compiled

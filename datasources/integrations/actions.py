@@ -143,6 +143,10 @@ def uses_oauth(row: Connection) -> bool:
 def _check_rights(member: Member, name: str) -> None:
     if not member.is_admin:
         raise Forbidden("Only a tenant's admins may change its integrations.")
+    if member.group_id:  # They could point one at themselves, and get what members with wider rights send.
+        raise Forbidden(
+            "Integrations serve the whole tenant, so only an admin without a group may change them."
+        )
     if name == "email":
         raise Forbidden("Only the operator sets up email, in descant.yaml.")
 

@@ -159,8 +159,11 @@ def audit(
     return entry
 
 
-def audit_log(tenant: Tenant, limit: int, before: int | None = None) -> list[dict[str, Any]]:
-    entries = tenant.audit.filter(**({"id__lt": before} if before else {})).order_by("-id")[:limit]
+def audit_log(reader: Member, limit: int, before: int | None = None) -> list[dict[str, Any]]:
+    """The entries of the members whom the reader covers. The operator reads every one in full."""
+    rights = reader.rights
+    covered = reader.tenant.audit.filter(rights.covering(), Q(id__lt=before) if before else Q())
+    entries = covered.order_by("-id")[:limit]
     return [
         {
             "id": entry.pk,
@@ -170,7 +173,7 @@ def audit_log(tenant: Tenant, limit: int, before: int | None = None) -> list[dic
             "target": entry.target,
             "run_id": entry.run_id and str(entry.run_id),
             "outcome": entry.outcome,
-            **entry.detail,
+            **(entry.detail if reader.is_operator or rights.covers_now(entry.rights) else {}),
         }
         for entry in entries
     ]

@@ -103,6 +103,10 @@ class Member(models.Model):
         return self.role == self.Role.ADMIN
 
     @property
+    def is_operator(self) -> bool:
+        return self.email == self.OPERATOR
+
+    @property
     def rights(self) -> Rights:
         """As they were when this row, its tenant and its group were read."""
         own = self.group.rights_with(self.attributes) if self.group else ""

@@ -33,7 +33,8 @@ def asker_of(credential: Credential) -> Asker | None:
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(credential.key)
     if not (user := get_user(request)).is_authenticated:
         return None
-    member = memberships(user).filter(conversations=credential.conversation_id).first()
+    own = memberships(user).filter(conversations=credential.conversation_id)
+    member = own.select_related("tenant", "group").first()
     return Asker(member, detail_of(user, member)) if member else None
 
 

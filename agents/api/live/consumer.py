@@ -105,7 +105,7 @@ class ConversationConsumer(AsyncWebsocketConsumer):
     ) -> None:
         follow = rendered_feed.follow if self._option("render") == "html" else feed.follow
         try:
-            async for events in follow(conversation.pk, after, token, detail):
+            async for events in follow(conversation, after, token, detail):
                 for event in events:
                     await self.send(json.dumps(event))
             await self._complain(_unauthenticated(BAD_TOKEN), close=True)

@@ -16,10 +16,11 @@ from django.db import InterfaceError, OperationalError
 from agents.api.live.browsers import Credential, asker_of
 from agents.api.live.wakeups import Listener, wakeups
 from agents.api.plain.events import PlainStream
-from agents.models import Conversation, Event
+from agents.models import Conversation, Event, Run
+from agents.runs.answer.withheld import shown_data
 from workspace.common.errors import Problem
 from workspace.db.statements import execute
-from workspace.tenants.models import Detail
+from workspace.tenants.models import Detail, Member
 
 logger = logging.getLogger(__name__)
 
@@ -46,15 +47,29 @@ def read_events(conversation_id: UUID, after: int) -> list[dict[str, Any]]:
     ]
 
 
+def _within_rights(events: list[dict[str, Any]], conversation: Conversation) -> list[dict[str, Any]]:
+    """The rights are read again for each batch, since a socket outlives a change of them."""
+    found = Run.objects.filter(pk__in={event["run_id"] for event in events}).only("rights", "withheld_until")
+    runs = {str(run.pk): run for run in found}
+    member = Member.objects.select_related("tenant", "group").filter(pk=conversation.member_id).first()
+    return [
+        event | {"data": shown_data(run, member.rights, event["seq"], event["type"], event["data"])}
+        for event in events
+        if member and (run := runs.get(event["run_id"]))
+    ]
+
+
 async def follow(
-    conversation_id: UUID, after: int, token: Credential, detail: Detail
+    conversation: Conversation, after: int, token: Credential, detail: Detail
 ) -> AsyncIterator[list[dict[str, Any]]]:
     """Yields batches until the token stops being valid. An empty one means that all is quiet."""
+    conversation_id, rights = conversation.pk, conversation.member.rights
     plain = PlainStream(conversation_id, after) if detail == Detail.PLAIN else None
 
     def read(after: int) -> list[dict[str, Any]]:
         events = read_events(conversation_id, after)
-        return plain.screened(events) if plain else events
+        events = plain.screened(events) if plain else events
+        return _within_rights(events, conversation) if events and rights.own else events
 
     with wakeups.listening(conversation_id, listener := Listener(token, after)):
         listener.woken.set()

@@ -5,13 +5,13 @@ import time
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any
-from uuid import UUID
 
 from agents.api.live import feed
 from agents.api.live.browsers import Credential
 from agents.api.plain.events import plain_draft_at
 from agents.api.rendering import render
 from agents.harness.events import EventType
+from agents.models import Conversation
 from agents.runs.answer.draft import draft_at
 from workspace.tenants.models import Detail
 
@@ -24,12 +24,12 @@ Batch = list[dict[str, Any]]
 
 
 async def follow(
-    conversation_id: UUID, after: int, token: Credential, detail: Detail
+    conversation: Conversation, after: int, token: Credential, detail: Detail
 ) -> AsyncIterator[Batch]:
     yield [ALIVE]
     drafts: dict[str, str] = {}
     earlier = partial(plain_draft_at if detail == Detail.PLAIN else draft_at, seq=after)
-    async for events in feed.follow(conversation_id, after, token, detail):
+    async for events in feed.follow(conversation, after, token, detail):
         started = time.monotonic()
         if any(event["type"] in (EventType.TEXT, EventType.RESET, EventType.FINALIZE) for event in events):
             await asyncio.to_thread(_add_html, events, drafts, earlier)
@@ -44,7 +44,7 @@ def _add_html(events: Batch, drafts: dict[str, str], earlier: Callable[[str], st
     latest = None
     for event in events:
         run_id = event["run_id"]
-        if event["type"] == EventType.TEXT:
+        if event["type"] == EventType.TEXT and event["data"]:  # One that is withheld has none.
             if run_id not in drafts:
                 drafts.clear()  # One run writes at a time.
                 drafts[run_id] = earlier(run_id)  # What was written before the client connected.

@@ -28,6 +28,7 @@ _FAILURES = {
 }
 FAILED = "Sorry, something went wrong and there is no answer. Please try again."
 _WARNINGS = {
+    "rights_changed": "Your rights changed while this was being answered, so what had been found is left out.",
     "turn_budget": "This answer is close to the most work that one answer may take.",
     "month_budget": "Little is left of this month's allowance.",
     "engine_fallback": "The assistant failed, so a simpler one that only reads data takes over.",

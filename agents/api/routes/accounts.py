@@ -51,7 +51,7 @@ class AuditEntry(AuditDetail):
 class Audit(MemberView):
     @route("Read the audit log", list_of(AuditEntry), plain=True, admins_may="read the audit log")
     def get(self, query: PagingById) -> Any:
-        return {"results": audit_log(self.member.tenant, query.limit, query.before)}
+        return {"results": audit_log(self.member, query.limit, query.before)}
 
 
 class Month(Parameters):

@@ -23,7 +23,7 @@ class Artifacts(MemberView):
 class ConversationArtifacts(MemberView):
     @route("List its files", list_of(objects.Artifact), plain=True, find=get_conversation)
     def get(self, conversation: Conversation, query: Paging) -> Any:
-        files = reading.of_conversation(self.member, conversation.pk)
+        files = reading.of_member(self.member).filter(conversation_id=conversation.pk).order_by("number")
         return {"results": reading.describe_all(query.page(files))}
 
 

@@ -85,14 +85,16 @@ class Events(MemberView):
     def get(self, conversation: models.Conversation, query: Cursor) -> StreamingHttpResponse:
         after = feed.parse_cursor(self.request.headers.get("Last-Event-ID") or str(query.after), conversation)
         token = bearer_token(self.request.headers["Authorization"])
-        stream = _server_sent(conversation.pk, after, token, self.detail)
+        stream = _server_sent(conversation, after, token, self.detail)
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
 
 
-async def _server_sent(conversation_id: UUID, after: int, token: str, detail: Detail) -> AsyncIterator[str]:
+async def _server_sent(
+    conversation: models.Conversation, after: int, token: str, detail: Detail
+) -> AsyncIterator[str]:
     yield ": connected\n\n"
-    async for events in feed.follow(conversation_id, after, token, detail):
+    async for events in feed.follow(conversation, after, token, detail):
         frames = [f"id: {event['seq']}\ndata: {json.dumps(event)}\n\n" for event in events]
         yield "".join(frames) or ": quiet\n\n"
 

@@ -117,10 +117,12 @@ class FileChange(Body):
 class FileDetail(MemberView):
     @route("Read a file", File, plain=True)
     def get(self, path: str, query: Version) -> Any:
-        file = query.files_of(self.member).get(path, deleted_too=bool(query.version))
-        if not (shown := file.versions.filter(number=query.version or file.version).first()):
+        files = query.files_of(self.member)
+        file = files.get(path, deleted_too=bool(query.version))
+        kept = files.versions_of(file)
+        if not (shown := kept.filter(number=query.version or file.version).first()):
             raise NotFound(f"`{file.path}` has no version {query.version}.")
-        versions = list(file.versions.order_by("-number").values("number", "author", "run_id", "at"))
+        versions = list(kept.order_by("-number").values("number", "author", "run_id", "at"))
         return _described(file) | {"version": shown.number, "content": shown.content, "versions": versions}
 
     @route("Write it", File, plain=True)

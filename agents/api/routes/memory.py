@@ -9,6 +9,8 @@ from agents.api.base import MemberView
 from agents.api.declaring import Body, PagingById, Text, route
 from agents.api.plain.shapes import Plain, Prose
 from agents.api.routes.files import File
+from agents.wiki.building import reader_of
+from datasources.stores.scopes import scopes_of
 from workspace.files.reading import Files
 from workspace.knowledge import recall
 from workspace.knowledge.models import Page
@@ -29,11 +31,12 @@ class Remembered(TypedDict):
 class Memory(MemberView):
     @route("See what is remembered of you", Remembered, plain=True)
     def get(self, query: PagingById) -> Any:
+        reader = reader_of(self.member.tenant_id, scopes_of(self.member))
         passages = [
             {
                 "id": page.pk,
                 "conversation_id": page.path.partition("/")[0],
-                "text": page.text,
+                "text": recall.still_shown(page, self.member, reader),
                 "at": page.checked_at,
             }
             for page in self.member.recalled.filter(pk__lt=query.before).order_by("-pk")[: query.limit]

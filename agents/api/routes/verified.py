@@ -8,6 +8,7 @@ from agents.api.declaring import Paging, route
 from agents.api.plain.shapes import Plain, Prose, list_of
 from agents.verified import actions, models
 from agents.verified.entries import Entry
+from agents.verified.library import is_within
 from datasources.stores.scopes import scopes_of
 
 
@@ -31,9 +32,9 @@ def described(row: models.VerifiedQuery) -> dict[str, Any]:
 class VerifiedQueries(MemberView):
     @route("List verified queries", list_of(VerifiedQuery), plain=True, admins_may="list verified queries")
     def get(self, query: Paging) -> Any:
-        sources = {scope.source.name for scope in scopes_of(self.member)}
         rows = models.VerifiedQuery.objects.filter(Q(tenant=None) | Q(tenant=self.member.tenant))
-        usable = [row.pk for row in rows if Entry.model_validate(row.definition).sources <= sources]
+        rows, scopes = rows.filter(self.member.rights.covering()), scopes_of(self.member)
+        usable = [row.pk for row in rows if is_within(scopes, Entry.model_validate(row.definition))]
         found = rows.filter(pk__in=usable).order_by("name", "tenant")
         return {"results": [described(row) for row in query.page(found)]}
 

@@ -13,7 +13,7 @@ from agents.runs.durability.leases import Lease
 from agents.tools.integration import listing
 from agents.tools.skills import held_skill, skill_block
 from agents.tools.wiki import as_found
-from agents.verified.library import examples, patterns_of, within
+from agents.verified.library import examples, patterns_within
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, holds_of
 from agents.wiki.first_use import look_up_tables
@@ -87,7 +87,7 @@ def brief(
         sources = basics.about_sources(scopes)
         briefing.add({f"source:{name}": text for name, text in sources.items()})
         kinds = {scope.source.name: scope.source.kind for scope in scopes}
-        briefing.add(examples(within(scopes, patterns_of(run.member)), kinds, run.question))
+        briefing.add(examples(patterns_within(run.member, scopes), kinds, run.question))
         question = embedding.result()
         reader = reader_of(run.member.tenant_id, scopes)
         _add_pages(briefing, reader, scopes, question, share)

@@ -13,7 +13,7 @@ from agents.runs.briefing import basics
 from agents.runs.briefing.brain import EMBEDDING_SECONDS, HITS, PASSAGES_CHARS
 from agents.tools.query import Query
 from agents.tools.skills import skill_block
-from agents.verified.library import examples, patterns_of, within
+from agents.verified.library import examples, patterns_within
 from agents.verified.matching import Pattern
 from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, holds_of
@@ -95,5 +95,5 @@ def _shared(run: Run, scopes: Sequence[Scope]) -> _Shared:
     tables = outline.all_tables(SMALL_CHARS, SMALL_CHARS)
     pages = [*(tables or ()), *outline.glossary]
     text = "\n".join([*blocks, *map(str, pages)])
-    patterns = within(scopes, patterns_of(run.member))
+    patterns = patterns_within(run.member, scopes)
     return _Shared(text, patterns, pages, tables is not None, outline.has_documents)

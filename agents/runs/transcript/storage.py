@@ -18,7 +18,6 @@ from agents.harness.model import Message as WireMessage
 from agents.harness.results import Result, preview
 from agents.harness.transcript import from_user, text_block, without_thinking
 from agents.models import Message, Run
-from workspace.common.text import digest
 from workspace.db.compiled import compiled
 from workspace.db.statements import insert
 from workspace.runtime import cache
@@ -37,7 +36,7 @@ class Saved(TypedDict):
 
 
 def load(conversation_id: UUID) -> list[Saved]:
-    key, seconds = _key(conversation_id), int(settings.DESCANT_TRANSCRIPT_CACHE_SECONDS)
+    key, seconds = cache.key("transcript", conversation_id), int(settings.DESCANT_TRANSCRIPT_CACHE_SECONDS)
     saved: list[Saved] = []
     if seconds and (sealed := cache.attempt(lambda redis: redis.getex(key, ex=seconds))):
         with suppress(Undecryptable, UnicodeDecodeError):
@@ -92,9 +91,4 @@ def add_exchange(run: Run, results: Iterable[Result], answer: str) -> None:
 
 
 def forget(conversation_id: UUID) -> None:
-    cache.attempt(lambda redis: redis.delete(_key(conversation_id)))
-
-
-def _key(conversation_id: UUID) -> str:
-    """It names the fields too, so that a copy which another release made is never read."""
-    return cache.key("transcript", digest(*Saved.__annotations__)[:8], conversation_id)
+    cache.attempt(lambda redis: redis.delete(cache.key("transcript", conversation_id)))

@@ -17,5 +17,7 @@ class Command(OpsCommand):
 
     def handle(self, *args: Any, tenant: str, limit: int, before: int | None, **options: Any) -> None:
         with services("postgres"):
-            for entry in actions.audit_log(actions.get_tenant(tenant), max(limit, 0), before):
+            for entry in actions.audit_log(
+                actions.operator_of(actions.get_tenant(tenant)), max(limit, 0), before
+            ):
                 print(json.dumps(entry))
