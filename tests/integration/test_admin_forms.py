@@ -7,16 +7,15 @@ from django.test.utils import CaptureQueriesContext
 
 from workspace.keys.models import ServerKey
 from workspace.knowledge.models import Page
-from workspace.tenants import actions
+from workspace.tenants import actions, members
 from workspace.tenants.models import ApiToken, Member, Tenant
 
 pytestmark = pytest.mark.django_db
 
 
 def test_validating_a_form_writes_nothing(rf, admin_user):
-    member = actions.save_member(
-        tenant := actions.save_tenant("elm", "Elm", "UTC"), "a@elm.example", "member"
-    )
+    tenant = actions.save_tenant("elm", "Elm", "UTC")
+    member = members.save(tenant, "a@elm.example", {})
     (request := rf.post("/")).user = admin_user
     for model, row, typed in (
         (Tenant, None, {"slug": "new", "name": "New", "timezone": "UTC"}),

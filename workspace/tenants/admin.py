@@ -7,8 +7,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from workspace.tenants import members
-from workspace.tenants import actions, logins
+from workspace.tenants import actions, logins, members
 from workspace.tenants.admin_editing import EditingAdmin
 from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT
 from workspace.tenants.models import ApiToken, Member

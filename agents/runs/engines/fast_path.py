@@ -60,17 +60,16 @@ def answer(lease: Lease, results: StepResults) -> bool:
 
 def _match(lease: Lease) -> tuple[Pattern, dict[str, Value]] | None:
     run = lease.run
-    if not (
-        alike := [each for each in library.patterns_of(run.member) if each.likeness(run.question) >= 0.5]
-    ):
+    alike = [each for each in library.patterns_of(run.member) if each.likeness(run.question) >= 0.5]
+    if not alike:
         return None
-    sources = {scope.source.name for scope in scopes_of(run.member)}
+    scopes = scopes_of(run.member)
     today = run.created_at.astimezone(ZoneInfo(run.member.tenant.timezone)).date()
     choices = partial(library.choices_of, run.member, lease.stop)
     matches = [
         (pattern, values)
         for pattern in alike
-        if pattern.entry.sources <= sources
+        if library.is_within(scopes, pattern.entry)
         and (values := pattern.match(run.question, today, choices)) is not None
     ]
     # With two, neither is certain. A later step means that an engine has already begun.
