@@ -49,22 +49,35 @@ def remove_integration(integration: Integration) -> None:
     integration.delete()
 
 
-def grant(tenant: Tenant, name: str, entry: entries.Entry) -> None:
-    """Connect a tenant, as descant.yaml says."""
+def grant(tenant: Tenant, name: str, entry: entries.Entry, *, by_tenant: bool = False) -> None:
+    """Connect a tenant, as descant.yaml says. With `by_tenant`, the settings are held to the rules for a tenant's."""
     row = tenant.connections.filter(name=name).first() or Connection(tenant=tenant, name=name)
     server = None if name in BUILT_IN else Integration.objects.get(name=name)
     settings, same_server = entry.as_json(), row.pk and row.server == server
     # `crm: {}` leaves the credentials to the tenant.
     kept = same_server and row.by_tenant and not settings and _stored(row) is not None
-    unchanged = same_server and not row.by_tenant and _stored(row) == settings
+    unchanged = same_server and row.by_tenant == by_tenant and _stored(row) == settings
     row.declared, row.server, row.kind = True, server, server.kind if server else name
     if kept or unchanged:
         row.ready = row.ready or (not kept and not (server and server.oauth))
         row.save(update_fields=["declared", "ready"])
         return
-    row.by_tenant = False
+    row.by_tenant = by_tenant
     _save(row, settings)
     _audit_operator(row, "integration.connect")
+
+
+def set_by_the_host(tenant: Tenant, name: str, data: dict[str, Any] | None) -> None:
+    """As `grant`, and None disconnects it. A URL may come from the host's customer, so it is not trusted."""
+    if data is None:
+        for connection in tenant.connections.filter(name=name):
+            withdraw(connection)
+        return
+    if name not in BUILT_IN and not Integration.objects.filter(name=name).exists():
+        raise Problem("There is no such integration. The operator declares it in descant.yaml.")
+    model = entries.CONNECTED.get(name, entries.Credentials)
+    settings = _parsed(model, data)
+    grant(tenant, name, model.model_validate(settings), by_tenant="webhook_url" in settings)
 
 
 def withdraw(connection: Connection) -> None:

@@ -2,19 +2,24 @@
 
 import contextlib
 import uuid
+from functools import cached_property
 from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from datasources.stores.errors import Unavailable
+from datasources.stores.errors import StoreError, Unavailable
+from datasources.stores.kinds import store_of
 from datasources.stores.models import Access, Source
 from datasources.stores.policy import Policy
 from datasources.stores.survey.proof import Proof
 from datasources.stores.verdicts import Unsafe, new_secrets
 from datasources.stores.visibility import with_children
+from workspace.common.errors import Problem
 from workspace.tenants.models import Tenant
 from workspace.tenants.secrets import Undecryptable, seal, unseal
+
+MAX_KEY_CHARS = 1000
 
 
 def save_source(
@@ -102,6 +107,38 @@ def _without_credentials(url: str) -> str:
 def remove_source(source: Source) -> None:
     _note_narrowing(Tenant.objects.filter(accesses__source=source))
     source.delete()
+
+
+class KeyChecker:
+    """Judges tenants' keys for one source. It asks the source once, however many there are."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def check(self, key: Any) -> None:
+        """Raises a Problem. If the source is down, the type is not checked here, and a query refuses a wrong one."""
+        try:
+            if key == "" or len(str(key)) > MAX_KEY_CHARS:
+                raise ValueError(
+                    f"give the value that marks this tenant's rows, in up to {MAX_KEY_CHARS:,} characters"
+                )
+            (store := store_of(self._source)).check_key(key)
+            if unfit := next((each for each in self._types if not store.key_fits(key, each)), None):
+                raise ValueError(f"it can't be a value of the tenant column, whose type is {unfit}")
+        except ValueError as error:
+            raise Problem(f"The key for `{self._source.name}`: {error}.", code="invalid_key") from None
+
+    @cached_property
+    def _types(self) -> list[str]:
+        try:
+            return sorted(store_of(self._source).key_types())
+        except StoreError:
+            return []
+
+
+def checked_key(source: Source, key: Any) -> Any:
+    KeyChecker(source).check(key)
+    return key
 
 
 def grant(tenant: Tenant, source: Source, key: Any) -> None:

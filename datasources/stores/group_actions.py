@@ -104,7 +104,7 @@ def remove(group: Group) -> None:
     Group.objects.select_for_update().filter(pk=group.pk).first()
     if count := group.members.filter(active=True).count():
         raise Conflict(f"The group `{group}` has {counted(count, 'member')}. Give them another one first.")
-    group.members.update(group=None)
+    group.members.filter(active=False).update(group=None)
     group.delete()
 
 

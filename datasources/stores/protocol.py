@@ -178,6 +178,14 @@ class Store(ABC):
         """Raises ValueError unless `key` can name a tenant in this kind of store."""
 
     @abstractmethod
+    def key_types(self) -> set[str]:
+        """Of the columns that hold tenants' keys. A key must fit each. Raises a StoreError."""
+
+    @abstractmethod
+    def key_fits(self, key: Any, type: str) -> bool:
+        """For a key that has passed `check_key`, and one of the `key_types`."""
+
+    @abstractmethod
     def key_as_text(self, key: Any) -> str:
         """The same for any two keys that mark the same rows, such as 7 and "7"."""
 

@@ -1,9 +1,15 @@
 """Finds tenants that have one key in a source, however each spells it, and so see the same rows."""
 
+import json
 from collections import defaultdict
+from uuid import UUID
+
+from cachetools.func import ttl_cache
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from datasources.stores.kinds import store_of
-from datasources.stores.models import Source
+from datasources.stores.models import Access, Source
 from workspace.common.errors import Conflict
 from workspace.common.text import listed
 from workspace.tenants.models import Tenant
@@ -12,10 +18,18 @@ from workspace.tenants.models import Tenant
 def unmeant(source: Source) -> list[list[str]]:
     """Each group of tenants with one key. One of them may be its holder; the others need `shares_keys`."""
     keys = source.accesses.filter(key__isnull=False, tenant__shares_keys=False).order_by("id")
-    holders = defaultdict(list)
-    for slug, key in keys.values_list("tenant__slug", "key"):
-        holders[store_of(source).key_as_text(key)].append(slug)
+    # Each change of a key looks at all the others, so their spellings are worked out only once.
+    store, spellings, holders = store_of(source), _spellings(source.version), defaultdict(list)
+    for slug, stored in keys.values_list("tenant__slug", Cast("key", TextField())):
+        if stored not in spellings:
+            spellings[stored] = store.key_as_text(json.loads(stored))
+        holders[spellings[stored]].append(slug)
     return [slugs for slugs in holders.values() if len(slugs) > 1]
+
+
+@ttl_cache(maxsize=64, ttl=60)
+def _spellings(version: UUID) -> dict[str, str]:
+    return {}
 
 
 def complaint(source: Source, slugs: list[str]) -> str:
@@ -25,12 +39,13 @@ def complaint(source: Source, slugs: list[str]) -> str:
     )
 
 
-def refuse_for(tenant: Tenant) -> None:
-    """Call it after a change of the tenant's keys or `shares_keys`, in its transaction, with the `apply` lock held.
+def refuse_for(*tenants: Tenant) -> None:
+    """Call it after a change of their keys or `shares_keys`, in its transaction, with the `apply` lock held.
 
     Not after any other change: tenants that shared a key before this rule existed must stay editable.
     """
-    for source in Source.objects.filter(accesses__tenant=tenant):
+    changed = {tenant.slug for tenant in tenants}
+    for source in Source.objects.filter(pk__in=Access.objects.filter(tenant__in=tenants).values("source")):
         for slugs in unmeant(source):
-            if tenant.slug in slugs:
+            if changed.intersection(slugs):
                 raise Conflict(complaint(source, slugs))

@@ -67,13 +67,16 @@ def test_a_host_keeps_its_tenants_and_members_in_step(stack, backend, host):
         "name": "Holly",
         "timezone": "Europe/Paris",
         "sources": {"pms": 99},
+        "shares_keys": False,
+        "budget": {"run_usd": None, "month_usd": None},
+        "integrations": [],
     }
     assert di.query("pms", COUNT).json()["rows"] == [[0]]
     backend.put("tenants/holly", json={"sources": {"pms": None}})
     assert di.query("pms", COUNT).status_code == 404
     backend.put("tenants/holly/members/di@holly.example", json={})
     assert backend.get("tenants/holly/members").json()["results"] == [
-        {"email": "di@holly.example", "role": "admin"}
+        {"email": "di@holly.example", "role": "admin", "group": None, "attributes": {}}
     ]
     audited = {(each["action"], each["actor"]) for each in di.http.get("audit").json()["results"]}
     assert {
@@ -149,6 +152,13 @@ def test_the_recipe_in_the_docs_sets_the_zone_and_removes_a_leaver(stack, backen
         ("tenants/new", {"name": "N", "sources": {"down": 1}}, "only the operator"),
         ("tenants/new", {"name": "N", "sources": {"pms": {"$ne": 1}}}, "key for `pms`"),
         ("tenants/new", {"name": "N", "sources": {"pms": "a\0"}}, "key for `pms`"),
+        ("tenants/new", {"name": "N", "sources": {"pms": "abc"}}, "whose type is int4"),
+        ("tenants/new", {"name": "N", "sources": {"pms": 2**31}}, "whose type is int4"),
+        ("tenants/new", {"name": "N", "budget": {"run_usd": -1}}, "run_usd"),
+        ("tenants/new", {"name": "N", "integrations": {"crm": {}}}, "no such integration"),
+        ("tenants/new", {"name": "N", "integrations": {"email": {}}}, "from"),
+        ("tenants/new", {"name": "N", "members": {"a@b.example": {}, "A@b.example": {}}}, "appears twice"),
+        ("tenants/new", {"name": "N", "members": {"a@b.example": {"group": "none"}}}, "no group"),
         ("tenants/acme/members/operator", {}, "email address"),
         ("tenants/acme/members/a@b.example", {"role": "root"}, "role"),
         ("tokens", {"tenant": "acme", "member": "operator"}, "email address"),

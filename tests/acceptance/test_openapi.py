@@ -102,12 +102,19 @@ def walk(stack, crm, detail, send):
         do("DELETE", path)
     for path in (schedule, "integrations/crm", conversation):
         do("DELETE", path)
-    for method, path in (
-        ("GET", tenant),
-        ("GET", f"{tenant}/members"),
-        ("DELETE", f"{tenant}/members/{EMAIL}"),
+    for method, path, body in (
+        ("GET", "tenants", None),
+        ("PATCH", "tenants", {"tenants": {"sapling": {"name": "Sapling"}}}),
+        ("POST", "tenant-deletions", {"tenants": ["sapling"]}),
+        ("GET", tenant, None),
+        ("GET", f"{tenant}/members", None),
+        ("PUT", f"{tenant}/members", {"members": {EMAIL: {}}}),
+        ("PATCH", f"{tenant}/members", {"members": {EMAIL: {}}}),
+        ("GET", f"{tenant}/members/{EMAIL}", None),
+        ("DELETE", f"{tenant}/members/{EMAIL}", None),
+        ("DELETE", tenant, None),
     ):
-        send(backend, method, path, None)
+        send(backend, method, path, body)
 
 
 def succeed(http, method, path, body):

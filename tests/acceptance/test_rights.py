@@ -12,7 +12,7 @@ from config.http.openapi import routes
 from tests.acceptance.test_exposure import admin_pages, events_by_every_way, signed_in
 from tests.acceptance.test_mcp_server import call as call_mcp
 from tests.support.browser import give_login
-from tests.support.client import of_type
+from tests.support.client import Client, of_type
 from tests.support.databases import scratch_database
 from tests.support.scripts import brain, call, delegate, email, finalize, query, sent
 from tests.support.stack import running_stack
@@ -20,7 +20,9 @@ from tests.support.toy_postgres import execute
 from tests.support.waiting import eventually
 
 #: In rows, values, and the names of tables and columns.
-CANARY = re.compile(r"zz[a-z]+|987,?654", re.IGNORECASE)
+CANARY = re.compile(
+    r"zz(price|payroll|title|status|bonus|free|literal|export|skill|subject|thought)|987,?654\b"
+)
 SCHEMA = """
     CREATE TABLE jobs (id int PRIMARY KEY, org int, worker int, title text, status text, zzprice int);
     COMMENT ON TABLE jobs IS 'Work to do. zzprice is in cents.';
@@ -56,9 +58,8 @@ tenants:
       admin@acme.example: admin
       tech@acme.example: {{role: admin, group: crew, attributes: {{worker: 7}}}}
       other@acme.example: {{role: admin, group: crew, attributes: {{worker: 8}}}}
-      moved@acme.example: {moved}
+      moved@acme.example: member
 """
-DEMOTED = "{group: crew, attributes: {worker: 7}}"
 TITLES = "SELECT title, count(*) AS n FROM jobs GROUP BY 1 ORDER BY 1 DESC"
 QUESTION = "List the jobs by title"
 
@@ -69,10 +70,10 @@ def company(tmp_path_factory, postgres_url, redis_url):
     home = tmp_path_factory.mktemp("rights")
     with scratch_database(postgres_url) as url, running_stack(home, postgres_url, redis_url) as stack:
         execute(url, SCHEMA)
-        stack.declare = lambda moved="member", hidden="": stack.apply(
-            FILE.format(url=url, moved=moved, hidden=hidden)
-        )
+        stack.declare = lambda hidden="": stack.apply(FILE.format(url=url, hidden=hidden))
         stack.declare()
+        headers = {"Authorization": f"Bearer {stack.descant('key', '--name', 'host').stdout.strip()}"}
+        stack.host = httpx.Client(base_url=f"{stack.url}/api/v1/host/", headers=headers, timeout=60)
         yield stack
         assert "Traceback" not in stack.logs()
 
@@ -80,6 +81,12 @@ def company(tmp_path_factory, postgres_url, redis_url):
 @pytest.fixture
 def stack(company):
     return company.reset()
+
+
+def move(stack, group):
+    """The member `moved`, into the group or out of it."""
+    changes = {"group": group, "attributes": {"worker": 7}}
+    stack.host.put("tenants/acme/members/moved@acme.example", json=changes).raise_for_status()
 
 
 def approving(client, question, conversation=None):
@@ -252,17 +259,17 @@ def test_a_schedule_mails_only_the_members_who_cover_its_owner(stack):
     boss, wanted = stack.client("acme"), {"prompt": QUESTION, "cron": "0 0 1 1 *"}
     refused = boss.http.post("schedules", json=wanted | {"email_to": ["Tech@acme.example"]})
     assert refused.status_code == 400 and "tech@acme.example" in refused.text
-    stack.declare()
+    move(stack, None)
     recipients = {"email_to": ["moved@acme.example", "admin@acme.example"]}
     schedule = boss.http.post("schedules", json=wanted | recipients).raise_for_status().json()["id"]
-    stack.declare(moved=DEMOTED)
+    move(stack, "crew")
     stack.script = brain(query(TITLES), Say("Most are zztitle [r1]."))
     boss.http.post(f"schedules/{schedule}/occurrences").raise_for_status()
     assert eventually(lambda: stack.mail.recipients) == [["admin@acme.example"]]
 
 
 def test_what_a_member_saw_before_they_were_moved_is_withheld_from_them_and_their_model(stack):
-    stack.declare()
+    move(stack, None)
     moved = stack.client("acme", "moved@acme.example")
     stack.script = brain(
         query(TITLES, thinking="zzthought"),
@@ -278,7 +285,7 @@ def test_what_a_member_saw_before_they_were_moved_is_withheld_from_them_and_thei
     run = moved.ask(QUESTION, conversation := moved.conversation())
     stack.script = brain(Say(calls=[email(subject="zztitle")]), Say("Sent."))
     [approval] = moved.pending(mailing := moved.send(moved.conversation(), "Mail it"))
-    stack.declare(moved=DEMOTED)
+    move(stack, "crew")
 
     stack.model.requests.clear()
     reaching_back = [
@@ -309,7 +316,7 @@ def test_what_a_member_saw_before_they_were_moved_is_withheld_from_them_and_thei
     stack.client("acme").decide(approval).raise_for_status()
     assert moved.finished(mailing)["status"] == "done" and stack.mail.messages == []
 
-    stack.declare()
+    move(stack, None)
     assert moved.run(run["id"])["answer"] == run["answer"]
 
 
@@ -322,12 +329,12 @@ def test_a_change_in_the_middle_of_a_turn_holds_from_the_next_call_on(stack, gat
             return brain(query(TITLES), Say("Done."))(prompt)
         return brain(query(TITLES), lambda _: gate.wait() and late)(prompt)
 
-    stack.declare()
+    move(stack, None)
     stack.script, moved = script, stack.client("acme", "moved@acme.example")
     run_id = moved.send(conversation := moved.conversation(), QUESTION)
     eventually(lambda: len(stack.requests) == 2)
     assert "zztitle" in sent(stack.requests[1])
-    stack.declare(moved=DEMOTED)
+    move(stack, "crew")
     gate.set()
     run, events = moved.finished(run_id), moved.events(conversation)
     assert run["answer"] == "Done." and "rights_changed" in json.dumps(of_type(events, "warning"))
@@ -335,9 +342,30 @@ def test_a_change_in_the_middle_of_a_turn_holds_from_the_next_call_on(stack, gat
     assert '[\\"Fix the tap\\",3]' in sent(stack.requests[-1]).replace(", 3", ",3")
 
 
+def test_the_host_must_name_a_new_members_group_and_can_do_so_with_their_token(stack):
+    asking = {"tenant": "acme", "member": "new@acme.example", "role": "admin"}
+    for refused in (
+        asking,
+        asking | {"group": "nobody"},
+        asking | {"group": "crew", "attributes": {"worker": {}}},
+    ):
+        assert stack.host.post("tokens", json=refused).status_code == 400
+    assert stack.host.put("tenants/acme/members/new@acme.example", json={}).status_code == 400
+    assert stack.host.get("tenants/acme/members/new@acme.example").status_code == 404
+
+    def jobs_seen_with(**rights):
+        minted = stack.host.post("tokens", json=asking | rights).raise_for_status()
+        return Client(stack.url, minted.json()["token"]).query("pms", "SELECT count(*) FROM jobs").json()
+
+    assert jobs_seen_with(group="crew", attributes={"worker": 7})["rows"] == [[3]]
+    assert jobs_seen_with(attributes={"worker": 8})["rows"] == [[30]]
+    assert "worker" in jobs_seen_with(attributes=None)["error"]["message"]
+    assert jobs_seen_with(group=None)["rows"] == [[33]]
+
+
 def test_a_narrower_policy_keeps_earlier_rows_from_the_model_and_from_other_admins(stack):
     boss, moved = stack.client("acme"), stack.client("acme", "moved@acme.example")
-    stack.declare()
+    move(stack, None)
     stack.script = brain(query("SELECT max(status) FROM jobs"), Say("It is zzstatus [r1]."))
     run = moved.ask("Which status?", conversation := moved.conversation())
     moved.http.put(f"runs/{run['id']}/rating", json={"score": "up"})

@@ -193,3 +193,12 @@ def test_doctor_says_what_to_mend(stack, urls):
     ):
         assert expected in done.stdout
     assert "hunter2" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "key", "status"),
+    [("odd", "7", 201), ("odd", "seven", 400), ("crm", "d" * 24, 201), ("crm", 7, 400), ("faq", "fir", 201)],
+)
+def test_the_host_api_refuses_a_key_that_no_row_can_have(backend, urls, source, key, status):
+    assert backend.put("tenants/fir", json={"name": "Fir", "sources": {source: key}}).status_code == status
+    backend.delete("tenants/fir")

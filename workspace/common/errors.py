@@ -10,6 +10,10 @@ class Problem(Exception):
         self.code = code or self.code
         self.status = status or self.status
 
+    def about(self, what: str) -> "Problem":
+        """The same refusal, saying which of several things it concerns."""
+        return Problem(f"{what}: {self}", code=self.code, status=self.status)
+
 
 class NotFound(Problem):
     """Also for what exists but belongs to somebody else."""

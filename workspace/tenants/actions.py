@@ -135,7 +135,13 @@ def live_among(tokens: set[str]) -> set[str]:
     return {by_digest[digest] for digest in live}
 
 
-def audit(
+def audit(member: Member, action: str, target: str, **more: Any) -> AuditEntry:
+    """Takes what `audit_entry` takes, and saves the entry."""
+    insert(entry := audit_entry(member, action, target, **more))
+    return entry
+
+
+def audit_entry(
     member: Member,
     action: str,
     target: str,
@@ -145,7 +151,7 @@ def audit(
     outcome: str = "ok",
     detail: dict[str, Any] | None = None,
 ) -> AuditEntry:
-    entry = AuditEntry(
+    return AuditEntry(
         tenant_id=member.tenant_id,
         actor=actor or member.email,
         action=action,
@@ -155,8 +161,6 @@ def audit(
         detail=detail or {},
         rights=member.rights.stamp,
     )
-    insert(entry)
-    return entry
 
 
 def audit_log(reader: Member, limit: int, before: int | None = None) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Who is a member, with which role, group and attributes. Every face saves members through here."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from django.db import transaction
@@ -42,8 +42,7 @@ def all_groups() -> dict[str, Group]:
 def save(tenant: Tenant, email: str, changes: Changes, *, by: Member | None = None) -> Member:
     """`by` is the member who asks, where it isn't the operator or the host. Raises a Problem."""
     email = email.lower()
-    # Locking the tenant makes a double click wait for the first.
-    Tenant.objects.select_for_update(no_key=True).filter(pk=tenant.pk).first()
+    lock([tenant])
     member = tenant.members.filter(email=email).first() or Member(tenant=tenant, email=email, active=False)
     if by and member.active:
         _refuse_wider(member, by)
@@ -52,6 +51,12 @@ def save(tenant: Tenant, email: str, changes: Changes, *, by: Member | None = No
             _refuse_wider(member, by)
         member.save(update_fields=FIELDS if member.pk else None)
     return member
+
+
+def lock(tenants: Iterable[Tenant]) -> None:
+    """Until the transaction ends, so that two requests can't both add one address."""
+    rows = Tenant.objects.filter(pk__in=[tenant.pk for tenant in tenants]).order_by("pk")
+    list(rows.select_for_update(no_key=True).values_list("pk"))
 
 
 def revise(member: Member, changes: Changes, groups: Mapping[str, Group]) -> bool:

@@ -73,6 +73,17 @@ class MilvusStore(Store):
     def check_key(self, key: Any) -> None:
         tenancy.check_key(key)
 
+    def key_types(self) -> set[str]:
+        existing, types = self._catalog.existing(), set()
+        for name, rule in self._policy.tables.items():
+            columns = [way.column for way in rule.ways if not way.via] if name in existing else []
+            fields = filter(None, (self._catalog.whole_schema(name).find(column) for column in columns))
+            types |= {field.element_type or field.type for field in fields}
+        return types
+
+    def key_fits(self, key: Any, type: str) -> bool:
+        return tenancy.converted(key, type) is not None
+
     def key_as_text(self, key: Any) -> str:
         return str(key)
 

@@ -35,6 +35,9 @@ WAIT_SECONDS = 20
 #: How many of a tenant's newest documents a sample searches for rare fields.
 SEARCHED_FOR_FIELDS = 10_000
 
+#: For the types of tenants' keys: how many collections to look at, how many documents of each, and for how long.
+KEY_FIELDS_SAMPLED, KEYS_SAMPLED, KEY_SAMPLE_SECONDS = 5, 100, 3
+
 T = TypeVar("T")
 
 
@@ -77,6 +80,34 @@ class MongoStore(Store):
 
     def check_key(self, key: Any) -> None:
         keys.decode_key(key)
+
+    def key_types(self) -> set[str]:
+        """Fields have no declared type, so this is one entry: the types in a sample, of which a key must fit any."""
+        fields = [
+            (name, way.tenant)
+            for name, rule in self._policy.tables.items()
+            for way in rule.ways
+            if way.tenant
+        ]
+
+        def sampled(database: Documents) -> set[str]:
+            found: set[str] = set()
+            for name, path in fields[:KEY_FIELDS_SAMPLED]:
+                pipeline: list[Filter] = [
+                    {"$sample": {"size": KEYS_SAMPLED}},
+                    {"$project": {"value": f"${path}"}},
+                ]
+                values = (document.get("value") for document in database[name].aggregate(pipeline))
+                found |= {keys.type_name(value) for value in values if keys.is_identifier(value)}
+            return found
+
+        found = self._connection.run(sampled, KEY_SAMPLE_SECONDS)
+        return {" or ".join(sorted(found))} if found else set()
+
+    def key_fits(self, key: Any, type: str) -> bool:
+        value = keys.decode_key(key)
+        spellings = [value, *keys.in_other_types(value, self._connection.byte_order)]
+        return any(keys.type_name(each) in type.split(" or ") for each in spellings)
 
     def key_as_text(self, key: Any) -> str:
         return keys.as_text(keys.decode_key(key))

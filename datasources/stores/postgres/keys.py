@@ -5,6 +5,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from datasources.stores.postgres.catalog import Attribute, Catalog
+from datasources.stores.postgres.ownership import fits
 from datasources.stores.visibility import HoldsKey, ListsKey, parts_of
 
 _NUMBERS = {"int2", "int4", "int8", "numeric"}
@@ -18,6 +19,11 @@ def columns_in(catalog: Catalog) -> list[Attribute]:
         for part in parts_of(relation.rows)
         if isinstance(part, HoldsKey | ListsKey)
     ]
+
+
+def can_be(key: str | int, base_type: str) -> bool:
+    bits = {"int2": 16, "int4": 32, "int8": 64}.get(base_type)
+    return fits(key, base_type) and (not bits or -(2 ** (bits - 1)) <= int(key) < 2 ** (bits - 1))
 
 
 def as_compared(key: str, columns: list[Attribute] | None = None) -> str:

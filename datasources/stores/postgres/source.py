@@ -100,6 +100,12 @@ class PostgresStore(Store):
         if not is_text and type(key) is not int:
             raise ValueError("a tenant's key in PostgreSQL is a whole number or a non-empty string")
 
+    def key_types(self) -> set[str]:
+        return {column.base_type.removeprefix("_") for column in keys.columns_in(self._catalog())}
+
+    def key_fits(self, key: Any, type: str) -> bool:
+        return keys.can_be(key, type)
+
     def key_as_text(self, key: Any) -> str:
         if (loosest := keys.as_compared(str(key))) == str(key):
             return loosest
