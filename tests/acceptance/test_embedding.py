@@ -119,7 +119,9 @@ def test_the_recipe_in_the_docs_sets_the_zone_and_removes_a_leaver(stack, backen
     exec(code.replace("https://descant.example", stack.url).replace('"app"', '"pms"'), recipe)
 
     org = SimpleNamespace(id=77, name="Sydney Lets", timezone="Australia/Sydney")
-    user = SimpleNamespace(is_authenticated=True, organisation=org, email="jo+1@sydney.example")
+    user = SimpleNamespace(
+        is_authenticated=True, is_owner=False, organisation=org, email="jo+1@sydney.example"
+    )
     jo = Client(stack.url, recipe["descant_token"](SimpleNamespace(user=user))["token"])
     assert backend.get("tenants/org-77").json()["timezone"] == "Australia/Sydney"
     wanted = {"prompt": "Report", "cron": "0 0 1 1 *", "email_to": [user.email]}

@@ -320,6 +320,24 @@ def test_what_a_member_saw_before_they_were_moved_is_withheld_from_them_and_thei
     assert moved.run(run["id"])["answer"] == run["answer"]
 
 
+def test_code_finds_none_of_the_files_that_it_wrote_under_wider_rights(stack):
+    stack.descant("sandbox", "install", "base", timeout=900)
+    move(stack, None)
+    moved = stack.client("acme", "moved@acme.example")
+    conversation = moved.conversation()
+
+    def printed_by(code):
+        stack.script = brain(query(TITLES), call("run_code", language="bash", code=code), Say("Done."))
+        moved.ask("Run it", conversation)
+        return stack.requests[-1].tool_results[-1]
+
+    looking = "cat kept.csv results/*"
+    printed_by("cp results/r1.csv kept.csv")
+    assert "zztitle" in printed_by(looking)
+    move(stack, "crew")
+    assert "No such file" in (after := printed_by(f"{looking} results/r1.csv")) and canaries(after) == []
+
+
 @pytest.mark.parametrize(
     "late", [query("SELECT * FROM jobs"), finalize("Most are zztitle [r1]."), delegate(TITLES)]
 )
