@@ -5,6 +5,7 @@ from dataclasses import replace
 from datasources.stores.policy import Policy
 from datasources.stores.postgres.catalog import Catalog, Relation
 from datasources.stores.postgres.fitting import condition_fault, hiding_fault, with_policy
+from datasources.stores.postgres.shortcuts import shortened
 from datasources.stores.visibility import Condition, HasParent, Matches, Passes, parts_of, visible_rows
 
 
@@ -20,7 +21,7 @@ def narrowed_catalog(whole: Catalog, policy: Policy) -> Catalog:
         if fault := hiding_fault(relation) or _fault(rows, relation, catalog):
             catalog.faults[label] = fault
         else:
-            catalog.relations[label] = relation
+            catalog.relations[label] = replace(relation, rows=shortened(rows, relation, catalog))
     # A cast to an enum would list its labels.
     unseen = _enums_in(whole) - _enums_in(catalog)
     types = frozenset(each for each in whole.routines.types if each[1].removeprefix("_") not in unseen)
