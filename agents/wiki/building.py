@@ -57,7 +57,8 @@ def build_catalog(source: Source) -> Counter[str]:
         pages = Page.objects.filter(source=source.name)
         counts = _write_pages(source, policy, tables, tenant_id, variant="", stamp=stamp)
         for variant, (narrowed, its_tables) in of_groups.items():
-            _write_pages(source, narrowed, its_tables, None, variant=variant, stamp=variant)
+            absent = [table for table in tables if not narrowed.rule(table.name)]
+            _write_pages(source, narrowed, its_tables, None, variant=variant, stamp=variant, absent=absent)
         current = Q(table__in=[table.name for table in tables])
         pages.filter(current, layer=Page.Layer.WRITTEN).exclude(stamp=stamp).update(stamp=stamp)
         pages.filter(~current, layer=Page.Layer.WRITTEN).update(stamp=ORPHANED)
@@ -79,8 +80,9 @@ def _write_pages(
     *,
     variant: str,
     stamp: str,
+    absent: Sequence[Table] = (),
 ) -> Counter[str]:
-    schema, counts = Catalog(source.name, tables, policy, probes_of(source.kind)), Counter[str]()
+    schema, counts = Catalog(source.name, tables, policy, probes_of(source.kind), absent), Counter[str]()
     catalog = Page.objects.filter(
         source=source.name, layer=Page.Layer.CATALOG, tenant=tenant_id, variant=variant
     )

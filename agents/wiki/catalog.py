@@ -53,9 +53,16 @@ class CatalogPage:
 class Catalog:
     """One source's visible tables."""
 
-    def __init__(self, source: str, tables: Sequence[Table], policy: Policy, probes: Probes) -> None:
+    def __init__(
+        self,
+        source: str,
+        tables: Sequence[Table],
+        policy: Policy,
+        probes: Probes,
+        absent: Sequence[Table] = (),
+    ) -> None:
         self._source, self._policy, self._probes = source, policy, probes
-        self._unseen = Unseen(tables, policy)
+        self._unseen = Unseen(tables, policy, absent)
         self._own: dict[str, list[Join]] = defaultdict(list)
         self._incoming: dict[str, list[Join]] = defaultdict(list)
         typed = list(polymorphic_joins(tables, policy, self._unseen.shows))

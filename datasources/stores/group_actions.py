@@ -2,12 +2,12 @@
 
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from django.db import transaction
 
-from datasources.stores.errors import StoreError
+from datasources.stores.errors import StoreError, Unavailable
 from datasources.stores.group_checks import check_rules
 from datasources.stores.groups import Definition, Resolution, Ties, resolve
 from datasources.stores.kinds import policy_of, url_of
@@ -64,6 +64,8 @@ def check(definition: Definition, stored: Definition | None = None) -> list[str]
         found = resolution_of(definition, source)
         narrowing = {table: rule for table, rule in found.tables.items() if rule != GroupRule()}
         try:
+            if source.proof is None and policy_of(source).owner:
+                raise Unavailable("it has not been reached yet, so its tables are not known.")
             if found.mistakes:
                 raise found.mistakes[0]
             if narrowing:
@@ -76,6 +78,32 @@ def check(definition: Definition, stored: Definition | None = None) -> list[str]
                 raise PolicyError(message, "sources", name) from None
         notes += [f"`*` leaves out `{name}.{table}`: {why}." for table, why in found.left_out.items()]
     return notes
+
+
+def outdated(source: Source, ties: Mapping[str, Ties]) -> Iterator[str]:
+    """A line for each table that a group's `*` stands for, and would leave out by these newer ties."""
+    for group in Group.objects.order_by("name"):
+        definition = definition_of(group)
+        in_force = resolution_of(definition, source).tables
+        today = resolve(policy_of(source), definition.sources.get(source.name, {}), ties)
+        for table, why in today.left_out.items():
+            if table in in_force:
+                yield f"The group `{group}` has `{table}` through `*`, but {why}. Run `descant apply` again."
+
+
+def members_lacking(group: Group) -> dict[str, list[str]]:
+    """By attribute that the group's rules need: its members who don't have it, each after their tenant."""
+    definition = definition_of(group)
+    sources = Source.objects.filter(name__in=definition.sources)
+    lacking: dict[str, list[str]] = {}
+    for source in sources:
+        # A tenant without a key for the source has no use for its attributes.
+        members = group.members.filter(active=True, tenant__in=source.accesses.values("tenant"))
+        found = members.values_list("tenant__slug", "email", "attributes")
+        for name in narrowed_policy(definition, source).attributes:
+            if named := [f"{slug}/{email}" for slug, email, attributes in found if name not in attributes]:
+                lacking[name] = sorted({*lacking.get(name, ()), *named})
+    return lacking
 
 
 @transaction.atomic

@@ -21,6 +21,7 @@ def check_rules(kind: str, url: str, policy: Policy, rules: Mapping[str, GroupRu
         store_class(kind)(url, as_policy).close()
     except PolicyError as error:
         raise PolicyError(str(error), *error.path[1:]) from None
+    _check_spelling(kind, url, as_policy, rules)
     with closing(survey_class(kind)(url, as_policy)) as survey:
         found = {table.name: table for table in survey.tables()}
         for name, rule in rules.items():
@@ -32,6 +33,19 @@ def check_rules(kind: str, url: str, policy: Policy, rules: Mapping[str, GroupRu
         for objection in survey.objections():
             if objection.path[0] == "tables":
                 raise PolicyError(objection.text, *objection.path[1:])
+
+
+def _check_spelling(kind: str, url: str, policy: Policy, rules: Mapping[str, GroupRule]) -> None:
+    """What a rule compares must be a name that the store could take in `columns`."""
+    compared = {
+        name: TableRule(shared=True, columns=paths)
+        for name, rule in rules.items()
+        if (paths := tuple(path for keys, _, path in _columns_named(name, rule) if keys != ("hidden",)))
+    }
+    try:
+        store_class(kind)(url, policy.model_copy(update={"tables": compared})).close()
+    except PolicyError as error:
+        raise PolicyError(str(error), error.path[1]) from None
 
 
 def _columns_named(name: str, rule: GroupRule) -> Iterator[tuple[tuple[str, ...], str, str]]:

@@ -49,7 +49,7 @@ class Ties(Strict):
 
     #: Each column that points at another table, by a foreign key or by its name, with that table.
     points_at: tuple[tuple[str, str], ...] = ()
-    #: For a view: the tables that it reads, with their columns.
+    #: The tables that a view reads, and those that a table shares rows with. Each with its columns.
     reads: dict[str, tuple[str, ...]] = {}
     #: Why it can't be told which rows it is made of, if it can't.
     doubt: str = ""
@@ -138,8 +138,11 @@ class _Judge:
         if ties.doubt and (self._known != list(self._tables) or any(map(_narrows, self._tables.values()))):
             return f"{ties.doubt}, so it may hold what the group doesn't see"
         followed = {(via.column, via.table) for via in own.vias} if own else set()
+        # The tenant's key is the same in every row that the group could see.
+        tenant_columns = {way.tenant for way in own.ways} if own else set()
         for column, table in ties.points_at:
-            if table == name or (column, table) in followed or not self._is_narrowed(table):
+            is_followed = (column, table) in followed or column in tenant_columns
+            if table == name or is_followed or not self._is_narrowed(table):
                 continue
             if table not in self._tables or not self._narrowed_by(table) <= self._narrowed_by(name):
                 return f"its `{column}` points at `{table}`, of which the group doesn't see every row"

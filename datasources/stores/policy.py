@@ -27,6 +27,7 @@ TIMESTAMPS_ADVICE = (
     "add `timestamps: UTC` to the source if such columns hold UTC, or another zone's name, or "
     f"`timestamps: {LOCAL}` if they hold each tenant's wall clock."
 )
+UNSEEN_TABLE = "a table that the group's rules lead through"
 MAX_WAYS = 50
 MAX_WHERE_CHARS = 4000
 #: The most tables that one rule may pass through, counting each branch. A query repeats them all.
@@ -227,6 +228,10 @@ class Policy(Strict):
         if rule is None or self._group is None:
             return rule
         return self._group[table].applied_to(rule) if table in self._group else None
+
+    def mention(self, table: str) -> str:
+        """For a message. A group's rules may lead through a table that its members must not hear of."""
+        return f"`{table}`" if self._group is None or table in self._group else UNSEEN_TABLE
 
     def tenants_rule(self, table: str) -> TableRule | None:
         """As `rule`, for a member without a group."""

@@ -48,6 +48,7 @@ class Passes:
     """The operator's own condition. It may read hidden columns."""
 
     where: Where
+    is_a_groups: bool = False
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _of_the_group(policy: Policy, table: str) -> list[Condition]:
     if via := rule.via:
         others = visible_rows(policy.narrowed_to(None) if via.match else policy, via.table)
         parts.append(HasParent(via, _all_of([others, *_matching(via.match)])))
-    return [*parts, *_passing(rule.where)]
+    return [*parts, Passes(rule.where, is_a_groups=True)] if rule.where else parts
 
 
 def _matching(match: Mapping[str, str]) -> list[Condition]:

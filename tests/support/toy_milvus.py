@@ -19,7 +19,7 @@ TENANTS = ("acme", "birch")
 TEXT = {"datatype": DataType.VARCHAR, "max_length": 65_535}
 WHOLE = {"datatype": DataType.INT64}
 TEXTS = TEXT | {"datatype": DataType.ARRAY, "element_type": DataType.VARCHAR, "max_capacity": 8}
-_FIELDS = {
+FIELDS = {
     "faqs": {
         "tenant_id": TEXT,
         "question": TEXT,
@@ -73,7 +73,9 @@ _NEW_FIELD = "fresh"
 def toy_policy() -> Policy:
     tables = yaml.safe_load((GUARDS / "descant.yaml").read_text())["sources"]["faq"]["tables"]
     # The queries also name `absent`, which the rows that had it at the time no longer have.
-    admitted = {name: list(set().union(*rows, ["absent"]) - {_NEW_FIELD}) for name, rows in _rows().items()}
+    admitted = {
+        name: list(set().union(*rows, ["absent"]) - {_NEW_FIELD}) for name, rows in toy_rows().items()
+    }
     return Policy.model_validate({"tables": tables | _MORE_RULES}).applied_to(admitted)
 
 
@@ -95,26 +97,31 @@ def create(client: Any, name: str, fields: dict[str, Any], rows: list[Any], dyna
     schema.add_field("id", DataType.INT64, is_primary=True)
     for field, options in fields.items():
         schema.add_field(field, **options)
-    schema.add_field("vec", DataType.FLOAT_VECTOR, dim=len(rows[0]["vec"]))
+    schema.add_field("vec", DataType.FLOAT_VECTOR, dim=len(rows[0]["vec"]) if rows else 4)
     index = client.prepare_index_params()
     index.add_index("vec", index_type="FLAT", metric_type="L2")
     client.create_collection(name, schema=schema, index_params=index)
-    client.insert(name, rows)
+    if rows:
+        client.insert(name, rows)
+
+
+def load_shared(client: Any) -> None:
+    rows = toy_rows()
+    for name, fields in FIELDS.items():
+        create(client, name, fields, rows[name], dynamic=name == "units")
 
 
 def load_toy(client: Any) -> None:
     """The shared collections, and each tenant's own as `tenant_collection`."""
-    rows = _rows()
-    for name, fields in _FIELDS.items():
-        create(client, name, fields, rows[name], dynamic=name == "units")
+    load_shared(client)
     for tenant in TENANTS:
-        for name, own in _kept_for(tenant).items():
-            visible = {field: options for field, options in _FIELDS[name].items() if field in own[0]}
+        for name, own in kept_for(tenant).items():
+            visible = {field: options for field, options in FIELDS[name].items() if field in own[0]}
             create(client, f"{tenant}_{name}", visible, own, dynamic=name == "units")
 
 
-def _kept_for(tenant: str) -> dict[str, list[dict[str, Any]]]:
-    rows = _rows()
+def kept_for(tenant: str) -> dict[str, list[dict[str, Any]]]:
+    rows = toy_rows()
 
     def keep(name: str, test: Any) -> list[dict[str, Any]]:
         rows[name] = list(filter(test, rows[name]))
@@ -138,7 +145,7 @@ def _kept_for(tenant: str) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def _rows() -> dict[str, list[dict[str, Any]]]:
+def toy_rows() -> dict[str, list[dict[str, Any]]]:
     units: list[dict[str, Any]] = [
         {
             "tenant_id": TENANTS[n % 2],
@@ -201,8 +208,11 @@ def oracle_answer(client: Any, query: dict[str, Any], tenant: str) -> list[dict[
     return [{name: value for name, value in row.items() if value is not None} for row in shown]
 
 
-def difference(store: MilvusStore, client: Any, query: dict[str, Any], tenant: str) -> str | None:
-    expected = oracle_answer(client, query, tenant)
+def difference(
+    store: MilvusStore, client: Any, query: dict[str, Any], tenant: Any, copy: str = ""
+) -> str | None:
+    """`copy` is the prefix of the oracle's collections, if they are not the tenant's."""
+    expected = oracle_answer(client, query, copy or tenant)
     try:
         result = ask(store, query, tenant)
     except StoreError as error:

@@ -13,12 +13,12 @@ from config.ops.processes.services import check_redis, services
 from config.ops.processes.serving import a_worker_answers
 from datasources.integrations.sandbox import executor as sandboxes
 from datasources.integrations.sandbox.protocol import Unavailable
-from datasources.stores import shared_keys, verdicts
+from datasources.stores import group_actions, shared_keys, verdicts
 from datasources.stores.actions import record_late_proof
 from datasources.stores.admission import examine, some_keys
 from datasources.stores.kinds import store_of, url_of
 from datasources.stores.models import Source
-from datasources.stores.policy import Policy
+from datasources.stores.policy import Policy, PolicyError
 from datasources.stores.protocol import Finding
 from datasources.stores.survey.proof import Proof
 from datasources.stores.survey.reader import Progress
@@ -27,9 +27,11 @@ from workspace.common.urls import host_of
 from workspace.knowledge import vectors
 from workspace.knowledge.search import Question
 from workspace.runtime.stop import Stop, Stopped
+from workspace.tenants.models import Group
 
 MODEL_SECONDS = 20
 EMBEDDING_SECONDS = 60
+MEMBERS_NAMED = 20
 
 
 def database() -> Iterator[Finding]:
@@ -58,6 +60,8 @@ def source(source: Source, progress: Progress = lambda step: None) -> Iterator[F
     yield Finding("ok", "Reachable.")
     yield from store_of(source).diagnose()
     yield from _proved(source, policy, proof)
+    for text in group_actions.outdated(source, proof.ties):
+        yield Finding("problem", text)
     if not source.accesses.exists():
         yield Finding("warning", "No tenant has a key for it.")
     for slugs in shared_keys.unmeant(source):
@@ -84,6 +88,22 @@ def _proved(source: Source, policy: Policy, proof: Proof) -> Iterator[Finding]:
         yield Finding("warning", f"`{objection.path[1]}`: {objection.text}")
     for text in verdicts.warnings_of(policy, proof, source.columns):
         yield Finding("warning", text)
+
+
+def group(group: Group) -> Iterator[Finding]:
+    try:
+        notes = group_actions.check(group_actions.definition_of(group))
+    except PolicyError as error:
+        yield Finding("problem", f"{'.'.join(map(str, error.path))}: {error}")
+    else:
+        yield Finding("ok", "Its rules fit its sources.")
+        yield from (Finding("ok", note) for note in notes)
+    for attribute, members in group_actions.members_lacking(group).items():
+        yield Finding(
+            "problem",
+            f"These members lack the attribute `{attribute}`, so the queries that need it are refused: "
+            f"{listed(members, MEMBERS_NAMED)}.",
+        )
 
 
 def knowledge() -> Iterator[Finding]:

@@ -149,6 +149,9 @@ def among(value: Value, choices: list[Constant]) -> Condition:
         return joined("and", [is_present, matches])
     if value.type in INTEGERS:
         choices = [int(choice) for choice in choices if not isinstance(choice, float) or choice.is_integer()]
+    choices = list(
+        dict.fromkeys(choices)
+    )  # Milvus Lite gives a row once for each mention of its primary key.
     matches = Condition(f"({value.text} in {literals(choices)})") if choices else NEVER
     return joined("and", [is_present, matches]) if value.is_nullable else matches
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from datasources.stores.errors import QueryFailed, Refused, Unavailable
-from datasources.stores.milvus.conditions import NEVER, Value, among, joined
+from datasources.stores.milvus.conditions import MAX_UNTYPED_CHOICES, NEVER, Value, among, joined
 from datasources.stores.milvus.conditions import Condition as Filter
 from datasources.stores.milvus.rules import filter_of
 from datasources.stores.milvus.schema import INTEGERS, TEXTS, UNTYPED, Field, Schema
@@ -68,9 +68,9 @@ class TenantFilters:
             try:
                 return filter_of(condition.where, schema)
             except Refused:  # Its words may name a hidden field.
-                raise _outdated(schema) from None
+                raise self._outdated(schema) from None
         if isinstance(condition, Unowned):
-            return Filter(f"({_owning(schema, condition.column).name} is null)")
+            return Filter(f"({self._owning(schema, condition.column).name} is null)")
         if isinstance(condition, NoRows):
             return NEVER
         if isinstance(condition, Matches):
@@ -81,7 +81,7 @@ class TenantFilters:
 
     def _with_attribute(self, schema: Schema, match: Matches) -> Filter:
         """A field that is an array matches by any of its items."""
-        field, given = _owning(schema, match.column), self._viewer.values_of(match.attribute)
+        field, given = self._owning(schema, match.column), self._viewer.values_of(match.attribute)
         held = field.element_type if field.type == "array" else field.type
 
         def as_held(value: Any) -> str | int:
@@ -90,46 +90,49 @@ class TenantFilters:
                 raise wrong_type(match.attribute)
             return choice
 
-        def holding(choices: list[Any]) -> Filter:
-            if field.type != "array":
-                return among(Value(field.name, field.type), choices)
+        choices = list(map(as_held, given))
+        if field.type == "array":
             return joined(
                 "or", [Filter(f"(array_contains({field.name}, {literal(each)}))") for each in choices]
             )
+        if held == UNTYPED:  # Nothing says whether it holds 7 or "7".
+            choices += [other for each in choices if (other := _in_the_other_type(each)) is not None]
+        return self._among(schema, field, choices)
 
-        filter = holding(choices := list(map(as_held, given)))
-        if held == UNTYPED and choices and not self._matches_some(schema, filter):
-            others = [other for each in choices if (other := _in_the_other_type(each)) is not None]
-            if others and self._matches_some(schema, holding(others)):
-                raise wrong_type(match.attribute)
-        return filter
+    def _among(self, schema: Schema, field: Field, choices: list[Any]) -> Filter:
+        try:
+            return among(Value(field.name, field.type), list(dict.fromkeys(choices)))
+        except Refused:  # Its words name the field, which may be hidden.
+            raise QueryFailed(
+                f"A rule for {self._policy.mention(schema.name)} compares an undeclared field with more than "
+                f"{MAX_UNTYPED_CHOICES} values. The operator must declare the field."
+            ) from None
 
     def _with_parent(self, schema: Schema, condition: HasParent) -> Filter:
         via = condition.via
-        field, parent = _owning(schema, via.column), self._schema_of(via.table)
-        parent_key = _owning(parent, via.key)
+        field, parent = self._owning(schema, via.column), self._schema_of(via.table)
+        parent_key = self._owning(parent, via.key)
         found = self._read_values(parent, self._compile(parent, condition.parent), parent_key.name, WINDOW)
         ids = [id for id in values_at(found, []) if _fits(id, UNTYPED)]
         if max(len(found), len(ids)) >= WINDOW:
             raise QueryFailed(
-                f"`{schema.name}` can't be queried: its rows belong to more than {WINDOW - 1:,} of "
-                f"`{via.table}`. The operator must give it a tenant field."
+                f"{self._policy.mention(schema.name)} can't be queried: its rows belong to more than "
+                f"{WINDOW - 1:,} of {self._policy.mention(via.table)}. The operator must give it a tenant field."
             )
         # An untyped key may be 7 in one tenant's parent and "7" in another's, so it is never converted.
         convert = converted if parent_key.type != UNTYPED else _unconverted
         choices = [choice for id in ids if (choice := convert(id, field.type)) is not None]
         if ids and not choices:
-            raise _mismatch(schema, f"its parents have {_type_name(ids[0])}", field.full_type)
-        value = Value(field.name, field.type)
-        filter = among(value, list(dict.fromkeys(choices)))
+            raise self._mismatch(schema, f"its parents have {_type_name(ids[0])}", field.full_type)
+        filter = self._among(schema, field, choices)
         if field.type == UNTYPED and choices and not self._matches_some(schema, filter):
             others = [other for id in choices if (other := _in_the_other_type(id)) is not None]
-            if others and self._matches_some(schema, among(value, list(dict.fromkeys(others)))):
-                raise _mismatch(schema, f"its parents have {_type_name(ids[0])}", _type_name(others[0]))
+            if others and self._matches_some(schema, self._among(schema, field, others)):
+                raise self._mismatch(schema, f"its parents have {_type_name(ids[0])}", _type_name(others[0]))
         return filter
 
     def _with_key(self, schema: Schema, condition: HoldsKey | ListsKey) -> Filter:
-        field, is_list = _owning(schema, condition.column), isinstance(condition, ListsKey)
+        field, is_list = self._owning(schema, condition.column), isinstance(condition, ListsKey)
         held = field.element_type if is_list and field.type == "array" else field.type
 
         def holding(key: str | int) -> Filter:
@@ -146,36 +149,34 @@ class TenantFilters:
         if not _fits(self._key, held):
             # That no row has the converted key is as likely a wrong key as an empty tenant.
             if other is None or not _fits(other, held) or not is_held(other):
-                raise _mismatch(schema, given, field.full_type)
+                raise self._mismatch(schema, given, field.full_type)
             return holding(other)
         if held == UNTYPED and other is not None and not is_held(self._key) and is_held(other):
-            raise _mismatch(schema, given, _type_name(other))
+            raise self._mismatch(schema, given, _type_name(other))
         return holding(self._key)
 
     def _matches_some(self, schema: Schema, filter: Filter) -> bool:
         return bool(self._read_values(schema, filter, schema.primary.name, 1))
 
+    def _owning(self, schema: Schema, name: str) -> Field:
+        if not (field := schema.find(name)):
+            raise self._outdated(schema)
+        return field
+
+    def _outdated(self, schema: Schema) -> Unavailable:
+        name = self._policy.mention(schema.name)
+        return Unavailable(f"{name} no longer matches its policy. `descant doctor` gives the cause.")
+
+    def _mismatch(self, schema: Schema, given: str, stored: str) -> QueryFailed:
+        # Not Unavailable: one tenant's bad key must not open the breaker for all.
+        return QueryFailed(
+            f"This tenant's key has the wrong type for {self._policy.mention(schema.name)}: {given}, and its "
+            f"rows name their owners by {stored}. The operator must mend it."
+        )
+
 
 def _in_the_other_type(key: str | int) -> str | int | None:
     return converted(key, "int64" if isinstance(key, str) else "varchar")
-
-
-def _owning(schema: Schema, name: str) -> Field:
-    if not (field := schema.find(name)):
-        raise _outdated(schema)
-    return field
-
-
-def _outdated(schema: Schema) -> Unavailable:
-    return Unavailable(f"`{schema.name}` no longer matches its policy. `descant doctor` gives the cause.")
-
-
-def _mismatch(schema: Schema, given: str, stored: str) -> QueryFailed:
-    # Not Unavailable: one tenant's bad key must not open the breaker for all.
-    return QueryFailed(
-        f"This tenant's key has the wrong type for `{schema.name}`: {given}, and its rows name their owners "
-        f"by {stored}. The operator must mend it."
-    )
 
 
 def _type_name(key: Any) -> str:

@@ -54,7 +54,11 @@ class MongoSurvey:
         )
         unknown = View(doubt="the credentials can't read its pipeline")
         return [
-            replace(table, view=views.describe(name) if name in views.definitions else unknown)
+            replace(
+                table,
+                view=views.describe(name) if name in views.definitions else unknown,
+                overlaps=views.inner_views(name),
+            )
             if self._is_view(name)
             else table
             for name, table in tables.items()

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from datasources.stores.errors import QueryFailed, Refused
@@ -42,11 +43,13 @@ class _Field:
     collection: str
     path: str
     where: tuple[Filter, ...]
+    #: The collection, for messages. Not the path, which may be hidden.
+    mention: str
     is_list: bool = False
     via: Via | None = None
 
     def __str__(self) -> str:
-        return f"`{self.collection}`"  # Not the path, which may be hidden.
+        return self.mention
 
     def meeting(self, condition: Filter) -> Filter:
         return {self.path: condition} if self.is_list else _single_valued(self.path, condition)
@@ -70,21 +73,24 @@ class TenantFilters:
         if isinstance(condition, Passes):
             return filter_of(condition.where)
         if isinstance(condition, AllOf):
-            where += tuple(filter_of(part.where) for part in condition.parts if isinstance(part, Passes))
+            # Not a group's: among fewer documents, another tenant's "7" could pass for a spelling of 7.
+            sources = (part for part in condition.parts if isinstance(part, Passes) and not part.is_a_groups)
+            where += tuple(filter_of(part.where) for part in sources)
         if isinstance(condition, AllOf | AnyOf):
             parts = [self._compile(collection, part, where) for part in condition.parts]
             return {"$and" if isinstance(condition, AllOf) else "$or": parts} if parts else {}
         if isinstance(condition, NoRows):
             return _NOTHING
+        field_at = partial(_Field, collection, where=where, mention=self._policy.mention(collection))
         if isinstance(condition, Matches):
-            return self._with_attribute(_Field(collection, condition.column, where, is_list=True), condition)
+            return self._with_attribute(field_at(condition.column, is_list=True), condition)
         if isinstance(condition, Unowned):
             return _unowned(condition.column)
         if isinstance(condition, HasParent):
-            field = _Field(collection, condition.via.column, where, via=condition.via)
+            field = field_at(condition.via.column, via=condition.via)
             ids = self._parent_keys(collection, condition)
         else:
-            field = _Field(collection, condition.column, where, is_list=not isinstance(condition, HoldsKey))
+            field = field_at(condition.column, is_list=not isinstance(condition, HoldsKey))
             ids = [keys.decode_key(self._viewer.key)]
         return self._holding(field, self._as_stored(field, ids))
 
@@ -93,8 +99,11 @@ class TenantFilters:
         if not (values := self._viewer.values_of(match.attribute)):
             return _NOTHING
         flags = [value for value in values if isinstance(value, bool)]
+        if flags and not self._values(field, field.meeting({"$type": "bool"})) and self._first_value(field):
+            raise wrong_type(match.attribute)
         try:
-            ids = self._as_stored(field, [value for value in values if not isinstance(value, bool)])
+            by_type = _by_type(value for value in values if not isinstance(value, bool))
+            ids = [id for group in by_type for id in self._as_stored(field, group)]
         except Refused:
             raise wrong_type(match.attribute) from None
         return self._holding(field, [*flags, *ids])
@@ -109,8 +118,8 @@ class TenantFilters:
             ids = [id for id in values_at(found, []) if keys.is_identifier(id)]
             if max(len(found), len(ids)) > MAX_PARENTS:
                 raise QueryFailed(
-                    f"`{collection}` can't be queried: its documents belong to more than {MAX_PARENTS:,} of "
-                    f"`{via.table}`. The operator must give it a tenant field."
+                    f"{self._policy.mention(collection)} can't be queried: its documents belong to more than "
+                    f"{MAX_PARENTS:,} of {self._policy.mention(via.table)}. The operator must give it a tenant field."
                 )
             self._parents[which] = ids
         return self._parents[which]
@@ -143,7 +152,7 @@ class TenantFilters:
         if self._has_type_of(field, ids[0]):
             raise _mismatch(field, f"{field} names its owners by {both}")
         if field.via and self._read_values(field.via.table, {field.via.key: {"$in": present}}, "_id", 1):
-            raise _mismatch(field, f"`{field.via.table}` has the same key as {both}")
+            raise _mismatch(field, f"{self._policy.mention(field.via.table)} has the same key as {both}")
         return present
 
     def _check_comparable(self, field: _Field, ids: list[Any]) -> None:
@@ -159,12 +168,13 @@ class TenantFilters:
                 )
         spellings = [*ids, *(other for id in ids for other in keys.in_other_types(id, self._byte_order))]
         if not any(self._has_type_of(field, group[0]) for group in _by_type(spellings)):
-            for stored in self._values(field, {field.path: {"$ne": None}}):
-                stored = stored[0] if field.is_list and isinstance(stored, list) and stored else stored
-                if stored != []:
-                    raise _mismatch(
-                        field, f"{given}, and {field} names its owners by {keys.type_name(stored)}"
-                    )
+            for stored in self._first_value(field):
+                raise _mismatch(field, f"{given}, and {field} names its owners by {keys.type_name(stored)}")
+
+    def _first_value(self, field: _Field) -> list[Any]:
+        """Empty if no document has one."""
+        found = self._values(field, {field.path: {"$nin": [None, []]}})
+        return [each[0] if field.is_list and isinstance(each, list) else each for each in found if each != []]
 
     def _has_any(self, field: _Field, ids: list[Any]) -> bool:
         tries = [ids[:_FIRST_TRY], ids[_FIRST_TRY:]]

@@ -38,10 +38,16 @@ class Views:
             trace.grouped_by,
         )
 
+    def inner_views(self, name: str) -> tuple[str, ...]:
+        return tuple(sorted(_Trace(self, name, []).passed - {name}))
+
 
 class _Trace:
     def __init__(self, views: Views, source: str, pipeline: list[Stage]) -> None:
+        #: The views on the way to the collections.
+        self.passed: set[str] = set()
         while definition := views.definitions.get(source):
+            self.passed.add(source)
             source, pipeline = definition["viewOn"], [*definition.get("pipeline", []), *pipeline]
         self._views = views
         tops = dict.fromkeys(top_of(path) for path in views.paths_of(source))
@@ -64,6 +70,11 @@ class _Trace:
         if name == "$match":
             for path in paths_in(body):
                 self._at(path)
+        elif name == "$sort":
+            for path in body:
+                self._at(path)
+        elif name in ("$redact", "$unwind"):
+            self._made_from(body)
         elif name in ("$set", "$addFields"):
             self._assign(body, self.fields)
         elif name == "$unset":
@@ -165,6 +176,7 @@ class _Trace:
             return
         other = _Trace(self._views, source, body.get("pipeline", []))
         self.mixes |= other.mixes
+        self.passed |= other.passed
         if name == "$lookup" and not body.keys() & {"localField", "let"}:
             self.mixes |= set(other.reads)  # Every document gets the same ones.
         for table, columns in other.reads.items():

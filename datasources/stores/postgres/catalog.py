@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from datasources.stores.policy import TableRule
+from datasources.stores.policy import UNSEEN_TABLE, TableRule
 from datasources.stores.protocol import ForeignKey
 from datasources.stores.visibility import EVERY_ROW, Condition, HasParent, parts_of
 
@@ -76,6 +76,8 @@ class Relation:
     #: False for views and foreign tables, where a filter is not sure to be applied as rows are read.
     stored: bool = True
     partition: bool = False
+    #: The OIDs of the tables that it inherits from, or is a partition of.
+    inherits: tuple[int, ...] = ()
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     comment: str = ""
@@ -136,6 +138,10 @@ class Catalog:
 
     def as_a_parent(self, label: str) -> Relation | None:
         return (self.tenants_relations or self.relations).get(label)
+
+    def mention(self, relation: Relation) -> str:
+        """As `Policy.mention`."""
+        return relation.label if relation.label in self.relations else UNSEEN_TABLE
 
 
 def label_of(schema: str, name: str) -> str:

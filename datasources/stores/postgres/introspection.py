@@ -109,6 +109,7 @@ def read_catalog(connection: Connection[Any], policy: Policy) -> Catalog:
             oid, label, table.schema, table.name, rule, attributes,
             rows=visible_rows(policy, label, rule), row_security=secured.get(oid, RowSecurity()),
             stored=table.kind in "rpm", partition=table.partition, comment=table.comment,
+            inherits=tuple(table.parents),
         )  # fmt: skip
         relations[oid] = with_policy(relation, policy)
     _add_keys(connection, relations)

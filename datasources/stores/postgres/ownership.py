@@ -3,10 +3,11 @@
 import json
 import re
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from datasources.stores.errors import Refused
+from datasources.stores.policy import GroupVia
 from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
 from datasources.stores.postgres.conditions import write_condition
 from datasources.stores.postgres.syntax import quote_name, quote_text
@@ -27,7 +28,8 @@ from datasources.stores.visibility import (
 
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,40}")
 _TEXTS = ("text", "varchar", "bpchar", "citext")
-_INTEGERS = ("int2", "int4", "int8")
+_BOUNDS = {"int2": 2**15, "int4": 2**31, "int8": 2**63}
+_INTEGERS = tuple(_BOUNDS)
 
 
 @dataclass
@@ -46,9 +48,9 @@ class Ownership:
     def _write(self, condition: Condition, relation: Relation, alias: str, at_scan: bool) -> str:
         if relation.row_security.trouble:
             raise Refused(
-                f"The database's own row security keeps this source from reading all of {relation.label}, so "
-                "an answer could be wrong. An administrator must add `session` to the source, or admit its "
-                "role: `descant doctor` says how."
+                "The database's own row security keeps this source from reading all of "
+                f"{self.catalog.mention(relation)}, so an answer could be wrong. An administrator must add "
+                "`session` to the source, or admit its role: `descant doctor` says how."
             )
         match condition:
             case HoldsKey(column):
@@ -75,10 +77,14 @@ class Ownership:
         written: list[str] = []
         for part in parts:
             if not isinstance(part, Passes):
-                written.append(self._write(part, relation, alias, at_scan))
+                sql = self._write(part, relation, alias, at_scan)
+                if written and _reads_a_computed_column(part, relation):
+                    self.may_quote_hidden = True
+                    sql = only_after(" AND ".join(written), sql)
+                written.append(sql)
                 continue
             where = write_condition(part.where, relation, alias, self.catalog)
-            refuse_guesses(relation, where.reads, self.viewer)
+            refuse_guesses(*self._as_the_member_knows(relation, where.reads), self.viewer)
             # In a group, the condition also runs on rows of the tenant that are not the member's.
             in_a_group = self.catalog.tenants_relations is not None
             if where.may_fail and (
@@ -87,6 +93,15 @@ class Ownership:
                 self.may_quote_hidden = True
             written.append(only_after(" AND ".join(written), where.sql) if where.may_fail else where.sql)
         return " AND ".join(written) or "true"
+
+    def _as_the_member_knows(
+        self, relation: Relation, read: tuple[Attribute, ...]
+    ) -> tuple[Relation, list[Attribute]]:
+        """For a message. A parent comes from the tenant's catalog, which shows more than a group's."""
+        if own := self.catalog.relations.get(relation.label):
+            return own, [own.attributes[each.name] for each in read]
+        unseen = replace(relation, label=self.catalog.mention(relation))
+        return unseen, [replace(each, shown=False) for each in read]
 
     def _has_parent(self, condition: HasParent, relation: Relation, alias: str) -> str:
         via = condition.via
@@ -98,23 +113,28 @@ class Ownership:
         if (key.base_type in _TEXTS) != (column.base_type in _TEXTS):
             left, right = (f"CAST({side} AS pg_catalog.text)" for side in (left, right))
             equals = "OPERATOR(pg_catalog.=)"
-        return (
-            f"EXISTS (SELECT FROM {quote_name(parent.schema, parent.name)} AS {parent_alias} "
-            f"WHERE {left} {equals} {right} AND {self._write(condition.parent, parent, parent_alias, False)})"
-        )
+        table = f"{quote_name(parent.schema, parent.name)} AS {parent_alias}"
+        joined, owned = f"{left} {equals} {right}", self._write(condition.parent, parent, parent_alias, False)
+        if isinstance(via, GroupVia) and _is_computed(key, parent):
+            self.may_quote_hidden = True
+            keys = f"SELECT {quote_name(parent_alias, via.key)} FROM {table} WHERE {owned} OFFSET 0"
+            return f"EXISTS (SELECT FROM ({keys}) AS {parent_alias} WHERE {joined})"
+        return f"EXISTS (SELECT FROM {table} WHERE {joined} AND {owned})"
 
     def _matches(self, match: Matches, alias: str, attribute: Attribute) -> str:
         values, held = self.viewer.values_of(match.attribute), attribute.base_type.removeprefix("_")
         if not all(fits(value, held) and isinstance(value, bool) == (held == "bool") for value in values):
             raise wrong_type(match.attribute)
+        # The server would raise an error for a value that the column can't hold.
+        if attribute.choices:
+            values = [value for value in values if str(value) in attribute.choices]
+        elif held in _INTEGERS:
+            values = [int(value) for value in values if -_BOUNDS[held] <= int(value) < _BOUNDS[held]]
         if not values:
             return "false"
         column, equals = quote_name(alias, attribute.name), _equals(attribute)
         if attribute.base_type.startswith("_"):
             return f"{column} OPERATOR(pg_catalog.&&) {quote_text(_array_of(values))}"
-        if held in _INTEGERS:  # As numbers, so that one too large for the column matches nothing.
-            numbers = ", ".join(str(int(value)) for value in values)
-            return f"{column} {equals} {numbers if len(values) == 1 else f'ANY (ARRAY[{numbers}])'}"
         if len(values) == 1:
             return f"{column} {equals} {quote_text(str(values[0]))}"
         return f"{column} {equals} ANY ({quote_text(_array_of(values))})"
@@ -133,10 +153,22 @@ class Ownership:
         if not fits(self.viewer.key, attribute.base_type.removeprefix("_")):
             # Not Unavailable, which would pause the table for every tenant.
             raise Refused(
-                f"The tenant's key for this source has the wrong type for {relation.label}. "
+                f"The tenant's key for this source has the wrong type for {self.catalog.mention(relation)}. "
                 "An administrator must correct it."
             )
         return self.viewer.key
+
+
+def _reads_a_computed_column(part: Condition, relation: Relation) -> bool:
+    """Whether it is a group's rule that does."""
+    if isinstance(part, HasParent) and isinstance(part.via, GroupVia):
+        return _is_computed(relation.attributes[part.via.column], relation)
+    return isinstance(part, Matches) and _is_computed(relation.attributes[part.column], relation)
+
+
+def _is_computed(attribute: Attribute, relation: Relation) -> bool:
+    """A view's expression could fail on another tenant's row, and quote it."""
+    return not relation.stored and not attribute.plain
 
 
 def checked_at_scan(condition: str) -> str:

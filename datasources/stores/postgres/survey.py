@@ -92,7 +92,7 @@ class PostgresSurvey:
         definitions = {
             relations[oid].label: facts.definition for oid, facts in self._facts.items() if facts.definition
         }
-        views = Views(self._catalog, definitions, dependencies)
+        views, kin = Views(self._catalog, definitions, dependencies), _kin(relations)
         return [
             Surveyed(
                 name=relation.label,
@@ -102,7 +102,16 @@ class PostgresSurvey:
                 unique=tuple(unique[oid]),
                 required=frozenset(name for name, each in relation.attributes.items() if each.required),
                 rows=self._facts[oid].rows,
-                view=views.get(relation.label),
+                view=(view := views.get(relation.label)),
+                overlaps=tuple(
+                    sorted(
+                        {
+                            other
+                            for each in (relation.label, *(view.reads if view else ()))
+                            for other in kin[each]
+                        }
+                    )
+                ),
                 zoneless=tuple(name for name, each in relation.attributes.items() if each.is_zoneless),
                 unreadable=self._why_unreadable(relation),
                 row_settings=dict(relation.row_security.settings),
@@ -336,3 +345,17 @@ def _decoded(attribute: Attribute, text: str | None) -> Any:
         with suppress(ValueError, RecursionError):  # What was cut stays text.
             return json.loads(text)
     return text
+
+
+def _kin(relations: dict[int, Relation]) -> dict[str, set[str]]:
+    """By label: its ancestors and descendants, and the other ancestors of those, with which it shares rows."""
+
+    def lineage(relation: Relation) -> set[str]:
+        parents = (relations[oid] for oid in relation.inherits if oid in relations)
+        return {relation.label}.union(*map(lineage, parents))
+
+    kin: dict[str, set[str]] = defaultdict(set)
+    for labels in map(lineage, relations.values()):
+        for label in labels:
+            kin[label] |= labels - {label}
+    return kin

@@ -107,9 +107,7 @@ class Paths:
         )
         if not (candidates or is_universal) or table.unreadable:
             return []
-        rows = self._reader.survey.read(table.name, [column], 10 * VALUES_TRIED).rows
-        values = list(dict.fromkeys(item for (key,) in rows for item in items_of(key)))[:VALUES_TRIED]
-        if not values:
+        if not (values := self._some_values(table, column)):
             return [Path(via, is_sure=False) for via in candidates if len(candidates) == 1]
         found = [via for via in candidates if self._matches(via, values)]
         if not found and is_universal:
@@ -119,6 +117,20 @@ class Paths:
             others = [_via(column, each) for each in alike][:MOST_TABLES_TRIED]
             found = [via for via in others if via not in candidates and self._matches(via, values[:20])]
         return [Path(via, is_sure=False) for via in found if len(found) == 1]
+
+    def is_refuted(self, table: Surveyed, via: Via) -> bool:
+        """Whether the column has values and none is a key of that table, as with `stripe_customer_id`."""
+        if any(each.unreadable or each.by_tenant for each in (table, self._tables[via.table])):
+            return False
+        try:
+            values = self._some_values(table, via.column)
+            return bool(values) and not self._reader.survey.read(via.table, [via.key], 1, among=values).rows
+        except QueryFailed:
+            return False
+
+    def _some_values(self, table: Surveyed, column: str) -> list[str]:
+        rows = self._reader.survey.read(table.name, [column], 10 * VALUES_TRIED).rows
+        return list(dict.fromkeys(item for (key,) in rows for item in items_of(key)))[:VALUES_TRIED]
 
     def _matches(self, via: Via, values: list[str]) -> bool:
         if self._tables[via.table].unreadable or self._tables[via.table].by_tenant:

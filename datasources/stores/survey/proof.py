@@ -52,7 +52,7 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
     for number, (table, rule) in enumerate(listed, 1):
         reader.progress(f"Proving {table.name} ({number} of {len(listed)})")
         proof.columns[table.name] = reader.survey.columns_to_admit(table.name)
-        proof.ties[table.name] = _ties_of(table, paths)
+        proof.ties[table.name] = _ties_of(table, proof.columns[table.name], policy, reader, paths)
         zoneless = [name for name in table.zoneless if rule.shows(name) and name not in rule.timestamps]
         if zoneless and not policy.timestamps:
             proof.unknown_zones[table.name] = zoneless
@@ -78,13 +78,26 @@ def prove(policy: Policy, reader: Reader, paths: Paths | None = None, owners: Ow
     return proof
 
 
-def _ties_of(table: Surveyed, paths: Paths) -> Ties:
-    if view := table.view:
-        reads = {name: tuple(sorted(columns)) for name, columns in sorted(view.reads.items())}
-        return Ties(reads=reads, doubt=view.doubt)
+def _ties_of(table: Surveyed, admitted: list[str], policy: Policy, reader: Reader, paths: Paths) -> Ties:
+    reads = {name: set(columns) for name, columns in table.view.reads.items()} if table.view else {}
+    if table.is_schemaless:  # A view may pass on a field too rare for the sample that it was traced by.
+        reads = {name: columns | set(admitted) for name, columns in reads.items()}
+    # No group's rule can name a table that the policy leaves out, so its keys count as the view's own.
+    unlisted = [reader.tables[name] for name in reads if name in reader.tables and not policy.rule(name)]
+    points_at = {pair for each in (unlisted if table.view else [table]) for pair in _targets_of(each, paths)}
+    for name in reader.tables.keys() & table.overlaps:
+        reads.setdefault(name, set()).update(column.name for column in reader.tables[name].columns)
+    return Ties(
+        points_at=tuple(sorted(points_at)),
+        reads={name: tuple(sorted(columns)) for name, columns in sorted(reads.items())},
+        doubt=table.view.doubt if table.view else "",
+    )
+
+
+def _targets_of(table: Surveyed, paths: Paths) -> set[tuple[str, str]]:
     declared = {(column, key.table) for key in table.foreign_keys for column in key.columns}
-    suggested = {(via.column, via.table) for via in paths.suggested_for(table)}
-    return Ties(points_at=tuple(sorted(declared | suggested)))
+    by_name = (via for via in paths.suggested_for(table) if (via.column, via.table) not in declared)
+    return declared | {(via.column, via.table) for via in by_name if not paths.is_refuted(table, via)}
 
 
 @contextmanager

@@ -57,6 +57,9 @@ class Surveyed(Table):
     #: The server's estimate, or 0 if it has none.
     rows: int = 0
     view: View | None = None
+    #: Tables that hold some of the same rows, beyond those that `view` reads: relatives by inheritance or
+    #: partitioning, its own or those of a table beneath it, and the views that a MongoDB view is built on.
+    overlaps: tuple[str, ...] = ()
     #: Timestamps without a zone.
     zoneless: tuple[str, ...] = ()
     #: Why the credentials can't read it, or can read only a part. Empty if they can.

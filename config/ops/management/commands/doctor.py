@@ -16,6 +16,7 @@ from config.ops.processes.services import demo_stores, services
 from datasources.stores.models import Source
 from datasources.stores.protocol import Finding
 from workspace.common.text import counted, printable
+from workspace.tenants.models import Group
 
 _USES = ("BRAIN", "CLONE", "SELECTION", "FALLBACK")
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
@@ -27,7 +28,7 @@ def _source(source: Source) -> Iterator[Finding]:
 
 
 class Command(OpsCommand):
-    help = "Check every dependency, source, policy and model, and say what to mend."
+    help = "Check every dependency, source, policy, group and model, and say what to mend."
 
     def handle(self, *args: Any, **options: Any) -> None:
         self._console, self._problems = Console(highlight=False), 0
@@ -40,6 +41,8 @@ class Command(OpsCommand):
                 self._report("PostgreSQL", checks.database())
                 for source in Source.objects.order_by("name"):
                     self._report(f"Source {source.name} ({source.kind})", _source(source))
+                for group in Group.objects.order_by("name"):
+                    self._report(f"Group {group.name}", checks.group(group))
                 self._report("Wiki", checks.knowledge())
             self._report("Redis", checks.redis())
         self._report("Sandbox", checks.sandbox())
