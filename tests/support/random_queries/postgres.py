@@ -33,6 +33,7 @@ TABLES = {
     "ledger": {"int": ["id", "tenant_id"], "mark": ["ref"]},
 }  # fmt: skip
 _KEYED = {"leads", "properties", "units", "leases", "campaigns", "visits", "remarks", "people"}
+_FAVOURED = ["leads", "units", "leases", "visits", "visits", "remarks"]
 _CONSTANTS = {
     "int": ["1", "2", "3", "4", "6", "15", "(1 + 1)"],
     "number": ["875", "900.5", "1100"],
@@ -65,6 +66,7 @@ class Source:
 class Generator:
     seed: int
     tenant: int
+    tables: dict[str, dict[str, list[str]]] = field(default_factory=lambda: TABLES)
     _aliases: int = 0
     _ctes: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
@@ -131,13 +133,12 @@ class Generator:
         if lateral or (depth > 0 and self._chance(0.2)):
             body, columns = self._derived(depth - 1, outer)
             return Source(alias, f"{'LATERAL ' * lateral}({body}) {alias}", columns)
-        name = self._pick(
-            [*TABLES, "leads", "units", "leases", "visits", "visits", "remarks", *self._ctes, *self._ctes]
-        )
-        if name in self._ctes and (name not in TABLES or self._chance(0.7)):
+        favoured = [each for each in _FAVOURED if each in self.tables]
+        name = self._pick([*self.tables, *favoured, *self._ctes, *self._ctes])
+        if name in self._ctes and (name not in self.tables or self._chance(0.7)):
             return Source(alias, f"{name} {alias}", self._ctes[name])
         prefix = "public." if name in self._ctes or self._chance(0.1) else ""
-        return Source(alias, f"{prefix}{name} AS {alias}", TABLES[name], name in _KEYED)
+        return Source(alias, f"{prefix}{name} AS {alias}", self.tables[name], name in _KEYED)
 
     def _derived(self, depth: int, outer: list[Source]) -> tuple[str, dict[str, list[str]]]:
         sources, body = self._body(min(depth, 1), outer)
