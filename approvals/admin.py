@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -25,6 +25,10 @@ class ApprovalAdmin(MembersRowsAdmin):
     ordering = ("-created_at",)
     for_plain = ("tool", "what", "risk", "status", "known_outcome", "member", "tenant", "created_at")
     actions = ("reject", "release", "discard")
+
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        return Q(pk__in=actions.visible_to(member))
 
     @admin.display(description="outcome", ordering="outcome")
     def known_outcome(self, approval: Approval) -> str:

@@ -29,6 +29,14 @@ class Site(admin.AdminSite):
                 groups.append(parts[0] | {"name": name, "models": models, "app_url": "#"})
         return [*groups, *found.values()]
 
+    def get_log_entries(self, request: HttpRequest) -> Any:
+        """The list of recent actions names rows, which a member who has been moved to a group may no longer see."""
+        from workspace.tenants.logins import memberships  # This module is loaded before any model.
+
+        entries = super().get_log_entries(request)  # type: ignore[misc]
+        is_confined = not request.user.is_superuser and memberships(request.user).exclude(group=None).exists()
+        return entries.none() if is_confined else entries
+
 
 class AdminConfig(apps.AdminConfig):
     default_site = f"{__name__}.Site"

@@ -2,7 +2,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from agents.api.plain.shapes import Quoted, pick
@@ -12,6 +12,7 @@ from scheduler.models import Schedule
 from scheduler.replies import Occurrence, described_occurrence
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin, is_plain
 from workspace.tenants.logins import acting_as
+from workspace.tenants.models import Member
 
 HISTORY = 50
 
@@ -25,6 +26,10 @@ class ScheduleAdmin(MembersRowsAdmin):
     fields = ("prompt", "summary", "status", "member", "tenant")
     for_plain = ("__str__", "when", "next_run", "prompt", "summary", "status", "member", "tenant")
     actions = ("run_now", "pause", "resume", "cancel")
+
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        return Q(pk__in=actions.visible_to(member))
 
     def when(self, schedule: Schedule) -> str:
         return schedule.timing.in_words()

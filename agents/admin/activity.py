@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 
 from agents import actions
@@ -14,16 +14,22 @@ from agents.api.plain.shapes import Quoted, pick, prose
 from agents.api.routes.accounts import AuditDetail
 from agents.harness.events import EventType
 from agents.models import Run, Spend
+from agents.runs.answer.withheld import as_shown, shown_data
 from workspace.common.text import shorten
+from workspace.tenants.actions import detail_for
 from workspace.tenants.admin_pages import (
     BY_TENANT,
     OWN_TENANT,
     MembersRowsAdmin,
     PrivateRowsAdmin,
     ScopedAdmin,
+    covered,
     is_plain,
+    no_wider,
 )
-from workspace.tenants.models import AuditEntry
+from workspace.tenants.logins import acting_as
+from workspace.tenants.models import AuditEntry, Member
+from workspace.tenants.rights import Rights
 
 MOST_LINES = 500
 _NOT_IN_TIMELINE = (EventType.TEXT, EventType.THINKING, EventType.RESET, EventType.USAGE, EventType.FINALIZE)
@@ -59,6 +65,15 @@ class RunAdmin(PrivateRowsAdmin):
     )
     actions = ("cancel",)
 
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        """A run's question stays its asker's. `get_object` and the timeline withhold the rest."""
+        return Q()
+
+    def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Run | None:
+        run = super().get_object(request, *args, **kwargs)
+        return run and as_shown(run, acting_as(request.user, run.tenant).rights)
+
     def outcome(self, run: Run) -> str | None:
         return run.answer["answer"] if run.answer else run.error and run.error["message"]
 
@@ -85,7 +100,8 @@ class RunAdmin(PrivateRowsAdmin):
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        timeline = _timeline(kwargs["obj"], plain=is_plain(request.user))
+        run = kwargs["obj"]
+        timeline = _timeline(run, acting_as(request.user, run.tenant).rights, plain=is_plain(request.user))
         return super().render_change_form(request, context | {"timeline": timeline}, *args, **kwargs)
 
     @admin.action(description="Cancel")
@@ -94,9 +110,13 @@ class RunAdmin(PrivateRowsAdmin):
             self.attempt(request, partial(actions.cancel, run.conversation_id, run.pk), f"Cancelled {run}")
 
 
-def _timeline(run: Run, *, plain: bool) -> list[dict[str, Any]]:
+def _timeline(run: Run, rights: Rights, *, plain: bool) -> list[dict[str, Any]]:
     lines, quoted = [], Quoted(run.pk)
     for event in run.events.exclude(type__in=_NOT_IN_TIMELINE).order_by("seq")[:MOST_LINES]:
+        if not (shown := shown_data(run, rights, event.seq, event.type, event.data)) and event.data:
+            lines.append((event.at, "", event.type, "Withheld, because your rights have changed since."))
+            continue
+        event.data = shown
         data = events.event(vars(event), quoted)["data"] if plain else event.data
         who = f"clone {clone}" if (clone := data.get("clone")) else ""
         said = {
@@ -135,6 +155,10 @@ class SpendAdmin(MembersRowsAdmin):
     list_filter = ("month", "model", BY_TENANT)
     ordering = ("-month", "-cost_usd")
 
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        return no_wider(member, "member")
+
     @admin.display(ordering="cost_usd")
     def cost(self, spend: Spend) -> str:
         return "unknown" if spend.unpriced_calls else f"${spend.cost_usd:,.4f}"
@@ -149,6 +173,13 @@ class AuditAdmin(ScopedAdmin):
     show_full_result_count = False
     fields = (*list_display, "run_id", "details")
     for_plain = ("at", "tenant", "actor", "action", "target", "outcome", "run_id", "details")
+    within_rights = staticmethod(covered)
+
+    def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> AuditEntry | None:
+        entry: AuditEntry | None = super().get_object(request, *args, **kwargs)
+        if entry:
+            entry.detail = detail_for(acting_as(request.user, entry.tenant), entry)
+        return entry
 
     def details(self, entry: AuditEntry) -> str:
         return _lines(entry.detail)

@@ -1,13 +1,14 @@
 from functools import partial
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from agents import ratings
 from agents.models import Rating
 from agents.runs.answer.quoted import screen_for
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
+from workspace.tenants.models import Member
 
 
 @admin.register(Rating)
@@ -18,6 +19,10 @@ class RatingAdmin(MembersRowsAdmin):
     fields = ("question", "answer", "score", "comment", "member", "tenant", "at")
     for_plain = ("__str__", "question", "answer", "score", "comment", "member", "tenant", "at")
     actions = ("promote",)
+
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        return Q(pk__in=ratings.visible_to(member))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Rating]:
         return super().get_queryset(request).select_related("run")

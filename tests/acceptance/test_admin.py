@@ -215,7 +215,7 @@ def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root
 def test_every_model_is_exported_or_known_to_hold_nothing_of_a_tenants_own():
     credentials = {"ApiToken", "OAuthRecord", "SignIn", "ServerKey", "MintedToken", "PublicLink", "Ticket"}
     derived = {"Chunk", "Embedding", "UploadedTable", "Step", "Reservation", "Prediction", "Circuit"}
-    operators = {"Source", "Integration", "Restore"}
+    operators = {"Source", "Integration", "Restore", "Group"}
     ours = [model for model in apps.get_models() if not model.__module__.startswith("django.")]
     assert {
         model.__name__ for model in ours if model._meta.label not in EXPORTED

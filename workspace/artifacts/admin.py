@@ -9,7 +9,7 @@ from workspace.artifacts import actions as artifacts
 from workspace.artifacts import links
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.reading import live_links
-from workspace.tenants.admin_pages import ALL, BY_TENANT, PrivateRowsAdmin
+from workspace.tenants.admin_pages import ALL, BY_TENANT, PrivateRowsAdmin, covered
 
 
 @admin.register(Artifact)
@@ -19,6 +19,7 @@ class ArtifactAdmin(PrivateRowsAdmin):
     list_filter = (BY_TENANT,)
     ordering = ("-created_at",)
     actions = ("revoke", "erase")
+    within_rights = staticmethod(covered)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Artifact]:
         ready = super().get_queryset(request).filter(status=Artifact.Status.READY).exclude(member=None)

@@ -10,7 +10,7 @@ from workspace.files import actions as files
 from workspace.files.models import File
 from workspace.files.reading import SHARED, Files
 from workspace.tenants.admin_editing import EditingAdmin, text_area
-from workspace.tenants.admin_pages import ALL, OWN_TENANT
+from workspace.tenants.admin_pages import ALL, OWN_TENANT, covered
 from workspace.tenants.logins import acting_as
 
 
@@ -29,6 +29,7 @@ class FileAdmin(EditingAdmin):
     ordering = ("tenant", "path")
     fields = ("tenant", "path", "content")
     for_plain, edited_text = ALL, "content"
+    within_rights = staticmethod(covered)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[File]:
         shown = Q() if request.user.is_superuser else Q(path__startswith=f"{SHARED}/")

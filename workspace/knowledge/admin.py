@@ -2,15 +2,18 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from workspace.common.errors import Problem
 from workspace.common.paths import normalized
 from workspace.knowledge import actions as knowledge
 from workspace.knowledge.models import Page, StoredSkill
+from workspace.knowledge.skills.library import skills_for
+from workspace.knowledge.skills.parsing import parse_skill
 from workspace.tenants.admin_editing import EditingAdmin, text_area
-from workspace.tenants.admin_pages import ALL, OWN_TENANT
+from workspace.tenants.admin_pages import ALL, OWN_TENANT, covered
+from workspace.tenants.models import Member
 
 
 class SkillForm(forms.ModelForm):
@@ -26,8 +29,18 @@ class SkillAdmin(EditingAdmin):
     fields = ("tenant", "text")
     for_plain, edited_text = ALL, "text"
 
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        return covered(member) & Q(name__in=list(skills_for(member))) if member.group_id else Q()
+
     def save(self, request: HttpRequest, row: StoredSkill, data: dict[str, Any]) -> StoredSkill:
-        name = knowledge.save_skill(data["tenant"], data["text"], row.name)
+        name = parse_skill(data["text"], row.name).name
+        # The other one may be beyond this login's rights, and saving would replace it.
+        if StoredSkill.objects.filter(tenant=data["tenant"], name=name).exclude(pk=row.pk).exists():
+            raise Problem(f"A skill named `{name}` already exists. Choose another name.")
+        knowledge.save_skill(data["tenant"], data["text"], row.name, row.rights)
+        if not self.get_queryset(request).filter(name=name, tenant=data["tenant"]).exists():
+            raise Problem(f"Your group has a list of skills, and `{name}` is not on it.")
         if row.pk and name != row.name:
             self.remove(request, row)
         return StoredSkill.objects.get(tenant=data["tenant"], name=name)
@@ -51,9 +64,20 @@ class PageAdmin(EditingAdmin):
     fields = ("tenant", "path", "text")
     for_plain, edited_text = ALL, "text"
 
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        """Only what all of a tenant reads. Tables' pages, a group's included, are the operator's here."""
+        return Q(layer=Page.Layer.WRITTEN, table="")
+
+    @admin.display(boolean=True, description="For a group")
+    def of_a_group(self, page: Page) -> bool:
+        return bool(page.variant)
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        return [*super().get_list_display(request), *(["of_a_group"] if request.user.is_superuser else [])]
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Page]:
-        pages = super().get_queryset(request).exclude(layer=Page.Layer.RECALL)
-        return pages if request.user.is_superuser else pages.filter(layer=Page.Layer.WRITTEN, table="")
+        return super().get_queryset(request).exclude(layer=Page.Layer.RECALL)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return super().has_change_permission(request) and (not obj or obj.layer == Page.Layer.WRITTEN)

@@ -177,10 +177,15 @@ def audit_log(reader: Member, limit: int, before: int | None = None) -> list[dic
             "target": entry.target,
             "run_id": entry.run_id and str(entry.run_id),
             "outcome": entry.outcome,
-            **(entry.detail if reader.is_operator or rights.covers_now(entry.rights) else {}),
+            **detail_for(reader, entry),
         }
         for entry in entries
     ]
+
+
+def detail_for(reader: Member, entry: AuditEntry) -> dict[str, Any]:
+    """It may quote a query, so it is withheld once the policy has narrowed."""
+    return entry.detail if reader.is_operator or reader.rights.covers_now(entry.rights) else {}
 
 
 def _digest(token: str) -> str:

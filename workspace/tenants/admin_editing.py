@@ -13,8 +13,10 @@ from django.http import HttpRequest
 from django.shortcuts import redirect
 
 from workspace.common.errors import Problem
-from workspace.tenants.admin_pages import ScopedAdmin, administered_by
+from workspace.tenants.admin_pages import ScopedAdmin
 from workspace.tenants.models import Tenant
+
+EXISTS = "That one already exists. Open it from the list to change it."
 
 
 def text_area(rows: int = 16) -> forms.Textarea:
@@ -29,12 +31,14 @@ class ActionForm(forms.Form):
     model: type[Model]
     #: Why the action refused what was typed.
     refusal = ""
+    #: What a field starts with, where that isn't the row's own value.
+    shown: dict[str, Any] = {}
 
     def __init__(self, *args: Any, instance: Model | None = None, **options: Any) -> None:
         super().__init__(*args, **options)
         self.instance = instance or self.model()
         if instance:
-            self.initial = forms.model_to_dict(instance, list(self.fields))
+            self.initial = forms.model_to_dict(instance, list(self.fields)) | self.shown
 
     def clean(self) -> None:
         if self.refusal:
@@ -86,21 +90,25 @@ class EditingAdmin(ScopedAdmin):
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
         if db_field.related_model is Tenant:
-            options |= {"queryset": administered_by(request.user).order_by("slug")}
+            options |= {"queryset": self.tenants_of(request.user).order_by("slug")}
             if db_field.null:
                 options |= {"required": not request.user.is_superuser}
                 options |= {"empty_label": "Every tenant"} if request.user.is_superuser else {}
         return super().formfield_for_foreignkey(db_field, request, **options)
 
+    def existing(self, request: HttpRequest) -> QuerySet[Any]:
+        """The rows that can't be added again."""
+        return self.get_queryset(request)
+
     def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
         return form.instance
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        before = (rows := self.get_queryset(request)).count()
+        before = (rows := self.existing(request)).count()
         obj.pk = self.save(request, obj, form.cleaned_data).pk
         # An action updates a row of the same name, as descant.yaml needs. Adding one here must not.
         if not change and rows.count() == before:
-            raise Problem("That one already exists. Open it from the list to change it.")
+            raise Problem(EXISTS)
         obj.refresh_from_db()
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:

@@ -13,6 +13,7 @@ from django.http import HttpRequest
 from workspace.common.errors import Problem
 from workspace.common.screening import Screen
 from workspace.tenants.logins import acting_as, memberships
+from workspace.tenants.members import is_within
 from workspace.tenants.models import Member, Tenant
 
 #: These offer only the tenants of the rows that this login can see.
@@ -20,12 +21,20 @@ BY_TENANT = ("member__tenant", admin.RelatedOnlyFieldListFilter)
 OWN_TENANT = ("tenant", admin.RelatedOnlyFieldListFilter)
 #: For a page with nothing of how answers are worked out.
 ALL = ("*",)
+_NO_ROW = Q(pk=None)
 
 
-def administered_by(user: Any) -> QuerySet[Tenant]:
-    if user.is_superuser:
-        return Tenant.objects.all()
-    return Tenant.objects.filter(pk__in=memberships(user).filter(role=Member.Role.ADMIN).values("tenant"))
+def covered(member: Member) -> Q:
+    """A `within_rights` for rows that carry a stamp."""
+    return member.rights.covering()
+
+
+def no_wider(member: Member, path: str = "pk") -> Q:
+    """A `within_rights` for members, or for rows that lead to one by `path`."""
+    if not member.group_id:
+        return Q()
+    peers = Member.objects.filter(tenant=member.tenant_id, group=member.group_id).only("group", "attributes")
+    return Q(**{f"{path}__in": [each.pk for each in peers if is_within(each, member)]})
 
 
 def is_plain(user: Any) -> bool:
@@ -43,6 +52,11 @@ class ScopedAdmin(admin.ModelAdmin):
     for_plain: Collection[str] = ()
     #: A field of running text that the page edits. A row in which it quotes a query is closed to plain detail.
     edited_text = ""
+    #: Which rows one member's rights reach, on top of what their role does. A page that doesn't say is closed
+    #: to every member of a group.
+    within_rights: Callable[[Member], Q] | None = None
+    #: Whether it opens to members who aren't admins.
+    for_members = False
 
     def get_list_display(self, request: HttpRequest) -> Any:
         return self._allowed(request, super().get_list_display(request))
@@ -58,9 +72,9 @@ class ScopedAdmin(admin.ModelAdmin):
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest) -> bool:
         """A filter on a withheld field would tell its value, a guess at a time."""
-        if self.for_plain != ALL and is_plain(request.user):
+        if not request.user.is_superuser:
             filters = [each[0] if isinstance(each, tuple) else each for each in self.list_filter]
-            if re.sub("(__id)?__exact$", "", lookup) not in filters:
+            if re.sub("(__id)?__(exact|isnull|gte|lt)$", "", lookup) not in filters:
                 raise PermissionDenied
         return super().lookup_allowed(lookup, value, request)
 
@@ -72,19 +86,37 @@ class ScopedAdmin(admin.ModelAdmin):
             raise PermissionDenied
         return row
 
-    def is_open_to(self, user: Any) -> bool:
-        return bool(self.tenant_path and administered_by(user).exists())
+    def readers(self, user: Any) -> QuerySet[Member]:
+        """The login's memberships to which this page is open. Each has its own role and rights."""
+        found = memberships(user).select_related("tenant", "group")
+        if not self.for_members:
+            found = found.filter(role=Member.Role.ADMIN)
+        if not self.within_rights:
+            found = found.filter(group=None)
+        return found if self.tenant_path else found.none()
 
-    def visible_to(self, user: Any) -> Q:
-        return Q(**{f"{self.tenant_path}__in": administered_by(user)}) if self.tenant_path else Q(pk=None)
+    def within_role(self, member: Member) -> Q:
+        return Q(**{f"{self.tenant_path}": member.tenant_id})
+
+    def tenants_of(self, user: Any) -> QuerySet[Tenant]:
+        if user.is_superuser:
+            return Tenant.objects.all()
+        return Tenant.objects.filter(pk__in=self.readers(user).values("tenant"))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        rows = super().get_queryset(request)
-        return rows if request.user.is_superuser else rows.filter(self.visible_to(request.user))
+        """Lists, filters, searches, actions, history and autocompletion all start from here."""
+        rows, visible = super().get_queryset(request), _NO_ROW
+        if request.user.is_superuser:
+            return rows
+        for member in self.readers(request.user):
+            visible |= self.within_role(member) & (self.within_rights(member) if self.within_rights else Q())
+        return rows.filter(visible)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         user = request.user
-        return user.is_superuser or (self.is_open_to(user) and bool(self.for_plain or not is_plain(user)))
+        return user.is_superuser or (
+            self.readers(user).exists() and bool(self.for_plain or not is_plain(user))
+        )
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_authenticated and self.has_view_permission(request)
@@ -111,16 +143,13 @@ class ScopedAdmin(admin.ModelAdmin):
 class MembersRowsAdmin(ScopedAdmin):
     """For a model with a `member`, who also sees their own rows."""
 
-    tenant_path = "member__tenant"
+    tenant_path, for_members = "member__tenant", True
 
-    def visible_to(self, user: Any) -> Q:
-        return super().visible_to(user) | Q(member__in=memberships(user))
+    def within_role(self, member: Member) -> Q:
+        return super().within_role(member) if member.is_admin else Q(member=member)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return super().get_queryset(request).select_related("member__tenant")
-
-    def is_open_to(self, user: Any) -> bool:
-        return memberships(user).exists()
 
     @admin.display(ordering="member__tenant__name")
     def tenant(self, row: Any) -> str:
@@ -133,5 +162,5 @@ class MembersRowsAdmin(ScopedAdmin):
 class PrivateRowsAdmin(MembersRowsAdmin):
     """Not even their tenant's admins see a member's rows."""
 
-    def visible_to(self, user: Any) -> Q:
-        return Q(member__in=memberships(user))
+    def within_role(self, member: Member) -> Q:
+        return Q(member=member)

@@ -7,12 +7,16 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import ValidationError
 from django.core.mail import send_mail
+from django.core.validators import validate_email
+from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
-from workspace.common.errors import Problem
+from workspace.common.errors import Forbidden, Problem
+from workspace.tenants import members
 from workspace.tenants.actions import audit, operator_of
 from workspace.tenants.models import Detail, Member, Tenant
 
@@ -46,13 +50,53 @@ def invitation_link(member: Member, by: Member | None = None) -> str:
     )
 
 
-def send_invitation(member: Member, by: Member | None = None) -> None:
+@transaction.atomic
+def save_member(tenant: Tenant, email: str, changes: members.Changes, by: Member, actor: str = "") -> Member:
+    """For the admin and for invitations. What changes is audited."""
+
+    def described(member: Member) -> dict[str, Any]:
+        group = member.group.name if member.group else None
+        return {"role": member.role, "group": group, "attributes": member.attributes}
+
+    known = tenant.members.filter(email=email.lower(), active=True).first()
+    member = members.save(tenant, email, changes, by=by)
+    if not known or described(known) != described(member):
+        audit(member, "member.save", member.email, actor=actor or by.email, detail=described(member))
+    return member
+
+
+def invited_member(by: Member, detail: Detail, email: str, changes: members.Changes) -> Member:
+    """The member of `by`'s tenant who is to be invited. They are added if they are new."""
+    email = email.strip().lower()
+    try:
+        validate_email(email)
+    except ValidationError:
+        email = ""
+    if not 0 < len(email) <= USERNAME_CHARS or not email.isprintable():
+        raise Problem(f"A login needs an email address of at most {USERNAME_CHARS} characters.")
+    if known := by.tenant.members.filter(email=email, active=True).first():
+        check_may_invite(known, by, detail)
+    return save_member(by.tenant, email, changes, by)
+
+
+def check_may_invite(member: Member, by: Member, detail: Detail) -> None:
+    if not members.is_within(member, by):
+        raise Forbidden("You can invite only members whose rights are within your own.")
+    if member.declared and detail == Detail.PLAIN:
+        raise Forbidden("Their login has full detail, so inviting them needs full detail too.")
+
+
+def check_mail() -> None:
     if not settings.EMAIL_URL:
         raise Problem(
             "No invitation can be sent: the operator has not set EMAIL_URL.",
             code="email_unavailable",
             status=503,
         )
+
+
+def send_invitation(member: Member, by: Member | None = None) -> None:
+    check_mail()
     name = " ".join(member.tenant.name.split())
     link = invitation_link(member, by)
     text = f"You can now sign in for {name} as {member.email}. Choose a password within three days:\n\n{link}"

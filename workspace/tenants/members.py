@@ -116,8 +116,13 @@ def _named(name: str, groups: Mapping[str, Group]) -> Group:
     return groups[name]
 
 
+def is_within(member: Member, by: Member) -> bool:
+    """Whether the member sees nothing that `by` doesn't."""
+    return not by.group_id or (member.group_id == by.group_id and includes(by.attributes, member.attributes))
+
+
 def _refuse_wider(member: Member, by: Member) -> None:
-    if by.group_id and not (member.group_id == by.group_id and includes(by.attributes, member.attributes)):
+    if not is_within(member, by):
         raise Forbidden(
             f"You can give or change only rights within your own: the group `{by.group}`, with attribute values "
             "that you have yourself."

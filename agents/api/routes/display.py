@@ -30,6 +30,7 @@ class TenantSummary(TypedDict):
 class Caller(TypedDict):
     email: Plain[str]
     role: Plain[Literal["admin", "member"]]
+    group: Plain[str | None]
     detail: Plain[Literal["plain", "full"]]
     tenant: Plain[TenantSummary]
     suggestions: Plain[list[str]]
@@ -43,6 +44,7 @@ class Profile(MemberView):
         return {
             "email": member.email,
             "role": member.role,
+            "group": member.group.name if member.group else None,
             "detail": self.detail,
             "tenant": {"slug": tenant.slug, "name": tenant.name, "timezone": tenant.timezone},
             "suggestions": settings.DESCANT_SUGGESTED_QUESTIONS,

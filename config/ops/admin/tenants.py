@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
 from agents.erasure import delete_tenant
@@ -18,7 +18,7 @@ from datasources.stores import shared_keys
 from workspace.db.statements import lock
 from workspace.runtime.streaming import chunks
 from workspace.tenants import actions
-from workspace.tenants.models import Tenant
+from workspace.tenants.models import Member, Tenant
 
 
 class TenantForm(forms.ModelForm):
@@ -38,6 +38,11 @@ class TenantAdmin(ManifestAdmin):
     for_plain = ("slug", "name", "timezone")
     actions = ("export",)
 
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        """It holds nothing from a source, and only a superuser exports one."""
+        return Q()
+
     def spent_this_month(self, tenant: Tenant) -> str:
         usd = accounting.total(accounting.spend_of(tenant, accounting.this_month(tenant)))["cost_usd"]
         return "unknown" if usd is None else f"${usd:,.2f}"
@@ -56,9 +61,9 @@ class TenantAdmin(ManifestAdmin):
         entry = checked(Manifest, {"tenants": {data["slug"]: wanted}}).tenants[data["slug"]]
         lock("apply")
         options = budget | {"engine": entry.engine, "shares_keys": data["shares_keys"]}
-        shared_keys.refuse_for(
-            tenant := actions.save_tenant(data["slug"], entry.name, entry.timezone, **options)
-        )
+        tenant = actions.save_tenant(data["slug"], entry.name, entry.timezone, **options)
+        if tenant.shares_keys != row.shares_keys:
+            shared_keys.refuse_for(tenant)
         return tenant
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:

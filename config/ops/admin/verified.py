@@ -2,14 +2,21 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db.models import Q
 from django.http import HttpRequest
 
 from agents.ratings import parsed_entry
 from agents.verified import actions as verified
+from agents.verified.entries import Entry
+from agents.verified.library import is_within
 from agents.verified.models import VerifiedQuery
 from config.ops.admin.base import ManifestAdmin, YamlField
-from workspace.tenants.admin_pages import OWN_TENANT
+from datasources.stores.scopes import scopes_of
+from workspace.common.errors import Problem
+from workspace.tenants.admin_editing import EXISTS
+from workspace.tenants.admin_pages import OWN_TENANT, covered
 from workspace.tenants.logins import acting_as
+from workspace.tenants.models import Member
 
 
 class VerifiedForm(forms.ModelForm):
@@ -26,14 +33,28 @@ class VerifiedAdmin(ManifestAdmin):
     ordering = ("name",)
     fields = ("tenant", "name", "definition")
 
+    @staticmethod
+    def within_rights(member: Member) -> Q:
+        if not member.group_id:
+            return Q()
+        rows, scopes = member.tenant.verified_queries.filter(covered(member)), scopes_of(member)
+        return Q(pk__in=[row.pk for row in rows if is_within(scopes, Entry.model_validate(row.definition))])
+
     def question(self, row: VerifiedQuery) -> str:
         return str(row.definition["question"])
 
     def save(self, request: HttpRequest, row: VerifiedQuery, data: dict[str, Any]) -> VerifiedQuery:
         entry = parsed_entry(data["definition"])
+        tenant, name = data["tenant"], data["name"]
+        # It may be beyond this login's rights, and saving would replace it.
+        if not row.pk and VerifiedQuery.objects.filter(tenant=tenant, name=name).exists():
+            raise Problem(EXISTS)
         if request.user.is_superuser:
-            return verified.save(data["tenant"], data["name"], entry, declared=row.declared)
-        return verified.save_own(acting_as(request.user, data["tenant"]), data["name"], entry)
+            return verified.save(tenant, name, entry, declared=row.declared, rights=row.rights)
+        member = acting_as(request.user, tenant)
+        if member.group_id and not is_within(scopes_of(member), entry):
+            raise Problem("Its queries read a source, table or column that you don't have.")
+        return verified.save_own(member, name, entry, row.rights)
 
     def remove(self, request: HttpRequest, row: VerifiedQuery) -> None:
         if row.tenant and not request.user.is_superuser:

@@ -9,7 +9,7 @@ from typing import IO
 
 from django.apps import apps
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from agents.actions import delete_conversation
@@ -17,7 +17,7 @@ from agents.models import Conversation, Run, ToolUse
 from approvals.models import Approval
 from scheduler.models import Occurrence, Schedule
 from workspace.artifacts import reading
-from workspace.tenants.models import AuditEntry, Tenant
+from workspace.tenants.models import AuditEntry, Member, Tenant
 
 #: Each model that is exported, with the look-up from its rows to their tenant.
 EXPORTED = {
@@ -58,9 +58,14 @@ def export(tenant: Tenant, file: IO[bytes]) -> None:
             names = [
                 each.attname for each in model._meta.fields if not each.name.startswith(("sealed_", "token"))
             ]
+            # A group's rules are the operator's, and are not exported. Its name says what a member's id can't.
+            extra = {"group_name": F("group__name")} if model is Member else {}
             with archive.open(f"{label.lower()}.jsonl", "w", force_zip64=True) as lines:
                 for row in (
-                    model.objects.filter(**{path: tenant.pk}).order_by("pk").values(*names).iterator(200)
+                    model.objects.filter(**{path: tenant.pk})
+                    .order_by("pk")
+                    .values(*names, **extra)
+                    .iterator(200)
                 ):
                     lines.write(json.dumps(row, default=str).encode() + b"\n")
         for member in tenant.members.all():

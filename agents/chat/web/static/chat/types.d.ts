@@ -12,6 +12,7 @@ export interface ChatEvent {
 export interface Profile {
   email: string;
   role: "admin" | "member";
+  group: string | null;
   detail: "plain" | "full";
   tenant: { slug: string; name: string; timezone: string };
   suggestions: string[];
