@@ -33,7 +33,7 @@ class Site(admin.AdminSite):
         """The list of recent actions names rows, which a member who has been moved to a group may no longer see."""
         from workspace.tenants.logins import memberships  # This module is loaded before any model.
 
-        entries = super().get_log_entries(request)  # type: ignore[misc]
+        entries = super().get_log_entries(request)
         is_confined = not request.user.is_superuser and memberships(request.user).exclude(group=None).exists()
         return entries.none() if is_confined else entries
 

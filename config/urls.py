@@ -6,6 +6,7 @@ from django.views.generic import RedirectView
 from agents.api.routes.downloads import Download
 from config.http import openapi
 from config.http.probes import healthz, metrics, readyz
+from config.ops.admin.view_as.page import view_as
 
 _BRANDED = {"extra_context": {"site_header": "Descant", "site_title": "Descant"}}
 
@@ -31,6 +32,7 @@ urlpatterns = [
         auth.PasswordResetCompleteView.as_view(**_BRANDED),
         name="password_reset_complete",
     ),
+    path("admin/tenants/member/<int:member_id>/view-as/", admin.site.admin_view(view_as), name="view-as"),
     path("admin/", admin.site.urls),
     path("api/openapi.json", openapi.schema),
     path("api/docs", openapi.docs),

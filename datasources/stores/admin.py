@@ -6,8 +6,6 @@ from django.http import HttpRequest
 
 from datasources.stores import actions as stores
 from datasources.stores import shared_keys
-from datasources.stores.errors import StoreError
-from datasources.stores.kinds import store_of
 from datasources.stores.models import Access
 from workspace.common.errors import Problem
 from workspace.db.statements import lock
@@ -32,12 +30,11 @@ class AccessAdmin(EditingAdmin):
     def save(self, request: HttpRequest, row: Access, data: dict[str, Any]) -> Access:
         if owner := data["source"].policy.get("owner"):
             raise Problem(f"That source belongs to `{owner}` alone, and has no keys.")
-        try:
-            store_of(data["source"]).check_key(data["key"])
-        except (ValueError, StoreError) as error:
-            raise Problem(str(error)) from None
+        if row.pk and repr(row.key) == repr(data["key"]):
+            return row
+        key = stores.checked_key(data["source"], data["key"])
         lock("apply")
-        stores.grant(data["tenant"], data["source"], data["key"])
+        stores.grant(data["tenant"], data["source"], key)
         shared_keys.refuse_for(data["tenant"])
         by = Member(tenant=data["tenant"], email=request.user.get_username())
         audit(by, "source.grant", data["source"].name)

@@ -37,6 +37,9 @@ class Probes(Protocol):
 
     def spell_column(self, column: str) -> str: ...
 
+    def count(self, run: Run, table: str) -> int:
+        """Of all the rows that the scope shows."""
+
     def tally(self, run: Run, table: str, fields: Sequence[Field]) -> list[Tally]:
         """One for each field, over a bounded number of rows. The items of a list count one by one."""
 

@@ -21,6 +21,8 @@ PAGES = {
     model._meta.label_lower: f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
     for model in django_admin.site._registry
 }
+#: A group would apply to every test on the shared stack. tests/integration/test_admin_rights.py has its page.
+NOT_A_TENANTS = ("auth.user", "tenants.group")
 VERIFIED = "question: Linden leads\nqueries: {q: {source: linden, query: 'SELECT ''${SECRET_KEY}'' AS a'}}\nanswer: '{q.a}'"
 
 
@@ -96,7 +98,7 @@ def linden(shared_stack, root, toy_url):
 def rows_of(root, tenant):
     """The page of one of the tenant's rows, for each model. A new model fails until `linden` gives it one."""
     for label, path in PAGES.items():
-        if not label.startswith("auth."):
+        if label not in NOT_A_TENANTS:
             listing = root.get(path).text
             rows = [row for row in re.findall(r"<tr>.*?</tr>", listing, re.DOTALL) if CANARY in row.lower()]
             assert rows, f"no row of {label}"
@@ -118,7 +120,7 @@ def test_another_tenants_admin_reaches_nothing_on_any_page(stack, root, linden):
             reply = outsider.get(page)
             assert reply.status_code in (200, 403, 404) and CANARY not in reply.text.lower(), page
         outsider.submit(f"{row}/delete/", post="yes")
-    assert len(list(rows_of(root, linden))) == len(PAGES) - 1
+    assert len(list(rows_of(root, linden))) == len(PAGES) - len(NOT_A_TENANTS)
     for model in ("tenants.member", "knowledge.storedskill"):
         for tenant in (linden, ""):
             page = outsider.submit(

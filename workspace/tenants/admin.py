@@ -6,13 +6,13 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
 from workspace.tenants import actions, logins, members
 from workspace.tenants.admin_editing import EditingAdmin, text_area
-from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT, no_wider
+from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT, may_view_as, no_wider
 from workspace.tenants.models import ApiToken, Member
 
 #: A choice of its own, so that a form which is left alone never gives the widest rights.
@@ -71,6 +71,13 @@ class MemberAdmin(EditingAdmin):
         elif obj:  # Removing a group leaves its former members without one, which nobody chose.
             form.shown = {"group": obj.group.name if obj.group else ""}
         return form
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        member = kwargs.get("obj")
+        context["may_view_as"] = member and member.active and may_view_as(request.user, member)
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def _group_choices(self, user: Any, member: Member | None) -> list[tuple[str, str]]:
         groups, own = members.all_groups(), {each.group for each in self.readers(user)}

@@ -104,10 +104,10 @@ class EditingAdmin(ScopedAdmin):
         return form.instance
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        before = (rows := self.existing(request)).count()
+        before = self.existing(request).count()
         obj.pk = self.save(request, obj, form.cleaned_data).pk
         # An action updates a row of the same name, as descant.yaml needs. Adding one here must not.
-        if not change and rows.count() == before:
+        if not change and self.existing(request).count() == before:
             raise Problem(EXISTS)
         obj.refresh_from_db()
 

@@ -42,6 +42,11 @@ def is_plain(user: Any) -> bool:
     return not user.is_superuser and memberships(user).filter(declared=False).exists()
 
 
+def may_view_as(user: Any, member: Member) -> bool:
+    """For a member whose page the login can open. Counts are data, so it must cover them."""
+    return bool(user.is_superuser or acting_as(user, member.tenant).rights.covers(member.rights.stamp))
+
+
 class ScopedAdmin(admin.ModelAdmin):
     """A tenant's admins see its rows. Fields are read-only: changes go through the package's actions."""
 

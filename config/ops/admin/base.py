@@ -4,11 +4,19 @@ from typing import Any
 
 import yaml
 from django import forms
+from django.utils.html import format_html_join
 
 from config.ops.errors import SetupError
 from config.ops.manifest.document import Document
 from workspace.common.errors import Problem
 from workspace.tenants.admin_editing import EditingAdmin, text_area
+
+
+def with_code(text: str) -> str:
+    """As HTML, with what stands between backticks set as code. Everything is escaped."""
+    parts = text.split("`")
+    pairs = zip(parts[::2], [*parts[1::2], ""], strict=False)
+    return format_html_join("", "{}<code>{}</code>", pairs) if text else ""
 
 
 class ManifestAdmin(EditingAdmin):

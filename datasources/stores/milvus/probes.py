@@ -11,6 +11,9 @@ ROWS = 1000
 
 
 class MilvusProbes(WithoutJoins):
+    def count(self, run: Run, table: str) -> int:
+        return int(run({"collection": table, "fields": ["count(*)"]}).rows[0][0])
+
     def tally(self, run: Run, table: str, fields: Sequence[Field]) -> list[Tally]:
         columns = list(dict.fromkeys(field.path[0] for field in fields))
         found = run({"collection": table, "fields": columns, "limit": ROWS})

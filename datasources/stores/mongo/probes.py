@@ -9,6 +9,10 @@ DOCUMENTS = 5000
 
 
 class MongoProbes(WithoutJoins):
+    def count(self, run: Run, table: str) -> int:
+        rows = run({"collection": table, "pipeline": [{"$count": "n"}]}).rows
+        return int(rows[0][0]) if rows else 0  # `$count` gives no document for none.
+
     def tally(self, run: Run, table: str, fields: Sequence[Field]) -> list[Tally]:
         # No path can reach a key that starts with `$` or is empty.
         paths = {

@@ -20,6 +20,9 @@ class PostgresProbes:
     def spell_column(self, column: str) -> str:
         return str(maybe_double_quote_name(column))
 
+    def count(self, run: Run, table: str) -> int:
+        return int(run(f"SELECT count(*) FROM {self.spell_table(table)}").rows[0][0])
+
     def tally(self, run: Run, table: str, fields: Sequence[Field]) -> list[Tally]:
         columns = ", ".join(f"{self._text_of(field)} AS c{at}" for at, field in enumerate(fields))
         counts = " UNION ALL ".join(
