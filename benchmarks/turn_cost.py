@@ -117,7 +117,7 @@ def choose(prompt: Prompt) -> Say:
 
 
 def converse(stack: Any) -> list[dict[str, Any]]:
-    client = stack.client("harbour", company.manager_of("harbour"))
+    client = stack.client("harbour", "owner@harbour.example")
     conversation = client.conversation()
     runs = [client.ask(question, conversation) for question in TURNS]
     assert all(run["status"] == "done" and not run["partial"] for run in runs), runs

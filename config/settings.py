@@ -167,6 +167,8 @@ DESCANT_MEDIA_SECONDS = count("DESCANT_MEDIA_SECONDS", 600)
 DESCANT_SUGGESTED_QUESTIONS = [
     text.strip() for text in env.ENVIRON.get("DESCANT_SUGGESTED_QUESTIONS", "").split("|") if text.strip()
 ]
+# `descant demo` gives this to its own processes. The sign-in form still checks each password.
+DESCANT_DEMO_LOGINS = env.json("DESCANT_DEMO_LOGINS", default=[])
 DESCANT_REQUESTS_PER_MINUTE = optional("DESCANT_REQUESTS_PER_MINUTE", 12_000)
 DESCANT_SIGN_IN_ATTEMPTS = optional("DESCANT_SIGN_IN_ATTEMPTS", 10)
 CORS_ALLOWED_ORIGINS = addresses.origins(env.list("DESCANT_ALLOWED_ORIGINS", default=[]))

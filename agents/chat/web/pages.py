@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth import logout
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
@@ -49,12 +50,15 @@ class Home(LoginView):
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not request.user.is_authenticated:
             return super().get(request, *args, **kwargs)
-        members = list(memberships(request.user).select_related("tenant").order_by("tenant__name"))
+        members = list(memberships(request.user).select_related("tenant", "group").order_by("tenant__name"))
         chosen = [each for each in members if request.GET.get("tenant") in (None, each.tenant.slug)]
         if len(chosen) != 1:
             return render(request, "chat/tenants.html", {"members": members})
         context = {"member": chosen[0], "has_others": len(members) > 1, "modules": _modules()}
         return render(request, "chat/chat.html", context)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(**kwargs) | {"demo_logins": settings.DESCANT_DEMO_LOGINS}
 
     def get_success_url(self) -> str:
         return self.request.get_full_path()

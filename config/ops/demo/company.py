@@ -43,10 +43,6 @@ LAST_NAMES = (
 REPAIRS = {"plumbing": 140, "heating": 220, "electrical": 160, "appliance": 120, "locks": 80, "damp": 310}
 
 
-def manager_of(slug: str) -> str:
-    return f"manager@{slug}.example"
-
-
 def generate(now: datetime) -> dict[str, list[Record]]:
     """Rows by table, with nothing that happened after `now`."""
     tables: dict[str, list[Record]] = defaultdict(list)

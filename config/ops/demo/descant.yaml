@@ -34,12 +34,40 @@ integrations:
     url: ${DESCANT_DEMO_CRM_URL}
     trust_read_only_hints: true
     risks: {add_follow_up: medium}
+# Neither group has the CRM's tools, which can't tell one property's follow-ups from another's.
+groups:
+  manager:
+    sources:
+      lettings:
+        properties: {match: {id: properties}}
+        leads: {match: {property_id: properties}}
+        viewings: true
+        "*": true
+      crm: &own_chats
+        conversations: {match: {property_id: properties}}
+        messages: true
+        contacts: {via: {column: _id, table: conversations, key: contact_id}}
+      faq: true
+  agent:
+    sources:
+      lettings:
+        properties: {match: {id: properties}}
+        units: true
+        tenancies: {hidden: [monthly_rent]}
+        leads: {match: {property_id: properties}}
+        viewings: true
+      crm: *own_chats
+      faq:
+        faqs: {where: topic != "repairs"}
 tenants:
   harbour:
     name: Harbour Lettings
     timezone: Europe/London
     sources: {lettings: 1, crm: 1, faq: 1}
-    members: {manager@harbour.example: admin, agent@harbour.example: member}
+    members:
+      owner@harbour.example: admin
+      manager@harbour.example: {role: admin, group: manager, attributes: {properties: [101, 102, 103]}}
+      agent@harbour.example: {role: member, group: agent, attributes: {properties: [101, 102]}}
     integrations:
       email: {from: assistant@harbour.example}
       crm: {token: harbour}
@@ -47,7 +75,10 @@ tenants:
     name: Maple Rentals
     timezone: America/Toronto
     sources: {lettings: 2, crm: 2, faq: 2}
-    members: {manager@maple.example: admin, agent@maple.example: member}
+    members:
+      owner@maple.example: admin
+      manager@maple.example: {role: admin, group: manager, attributes: {properties: [201, 202, 203]}}
+      agent@maple.example: {role: member, group: agent, attributes: {properties: [201, 202]}}
     integrations:
       email: {from: assistant@maple.example}
       crm: {token: maple}

@@ -83,10 +83,11 @@ def _repairs(found: Found) -> str:
 
 def _faqs(fired: Found, faqs: Found) -> str:
     questions = {row[0]: row[1] for row in faqs.rows}
-    rows = [(questions[id], times) for id, times in fired.rows]
+    rows = [(questions[id], times) for id, times in fired.rows if id in questions]
+    among = " of the FAQs that you can see" if len(rows) < len(fired.rows) else ""
     return (
-        f"**{rows[0][0]}** {faqs} fires most: {rows[0][1]} times over the past year {fired}.\n\n"
-        f"{table(['FAQ', 'Times fired'], rows)}"
+        f"**{rows[0][0]}** {faqs} fires most{among}: {rows[0][1]} times over the past year {fired}.\n\n"
+        f"{table(['FAQ', 'Times fired'], rows[:5])}"
     )
 
 
@@ -103,7 +104,6 @@ _FIRED = [
     {"$match": {"faq_id": {"$exists": True}}},
     {"$group": {"_id": "$faq_id", "fired": {"$sum": 1}}},
     {"$sort": {"fired": -1, "_id": 1}},
-    {"$limit": 5},
 ]
 _WAITS = [
     {"$group": {"_id": "$property_id", "chats": {"$sum": 1}, "minutes": {"$avg": "$first_response_minutes"}}},

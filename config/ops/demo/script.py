@@ -11,6 +11,9 @@ from config.ops.demo.questions import QUESTIONS, Part, Question, found_in
 SIGNATURE = "The model is scripted"
 SCRIPTED = f"*{SIGNATURE}; the queries and figures are real.*"
 NO_ANSWER = f"A query failed or found nothing, so there is no answer. Try `descant doctor`.\n\n{SCRIPTED}"
+NO_ACCESS = f"You don't have access to that. Your agency's owner does.\n\n{SCRIPTED}"
+#: What a member's group lacks doesn't exist for them.
+_LACKING = re.compile("There is no (table|tool|source)")
 #: Slow enough to watch the answer arrive.
 CHUNK_SECONDS = 0.01
 
@@ -70,7 +73,7 @@ def _begin(question: Question) -> Say:
 def _conclude(question: Question, prompt: Prompt) -> Say:
     found = found_in(prompt.tool_results)
     if len(found) < len(question.parts) or not all(result.rows for result in found):
-        return _finalize(NO_ANSWER)
+        return _give_up(prompt)
     done = [_plan(question, "done")] if len(question.parts) > 1 else []
     return _finalize(f"{question.answer(*found)}\n\n{SCRIPTED}", *done)
 
@@ -81,7 +84,11 @@ def _run(errand: Errand, prompt: Prompt) -> Say:
             return Say(calls=errand.steps[prompt.calls_so_far](prompt))
         return _finalize(f"{errand.answer(prompt)}\n\n{SCRIPTED}")
     except IndexError:  # A result that it counted on is missing.
-        return _finalize(NO_ANSWER)
+        return _give_up(prompt)
+
+
+def _give_up(prompt: Prompt) -> Say:
+    return _finalize(NO_ACCESS if any(map(_LACKING.search, prompt.tool_results)) else NO_ANSWER)
 
 
 def _finalize(answer: str, *first: Call) -> Say:

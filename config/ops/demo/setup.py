@@ -17,14 +17,14 @@ from agents.evals.scripted import Script, ScriptedServer
 from agents.llm.providers import missing_key
 from config.home import generated_secret
 from config.ops.console import indexing
-from config.ops.demo import company, enquiries, mail, milvus, mongo, postgres
+from config.ops.demo import company, enquiries, mail, milvus, mongo, people, postgres
 from config.ops.demo.script import play
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
 from datasources.stores.models import Source
 from workspace.runtime.locks import locked
 from workspace.tenants.logins import login_of
-from workspace.tenants.models import Member
+from workspace.tenants.models import Tenant
 
 STORES = ("mongo", "milvus")
 SUPERUSER = "demo-operator"
@@ -64,16 +64,20 @@ def outside_services() -> Iterator[None]:
         yield
 
 
-def logins(manager: Member) -> str:
-    """Gives the manager and a superuser a login. Returns the password, which is the same at each start."""
+def logins(tenant: Tenant) -> str:
+    """Gives the tenant's people and a superuser a login. Returns the superuser's password, which never changes."""
+    for user in map(login_of, people.members_of(tenant).values()):
+        # Setting it again would sign them out.
+        if not user.check_password(people.password()):
+            user.set_password(people.password())
+            user.save()
     password = generated_secret(settings.DESCANT_HOME / "demo_login")[:16]
     superuser, _ = User.objects.get_or_create(
         username=SUPERUSER, defaults={"is_staff": True, "is_superuser": True}
     )
-    for user in (login_of(manager), superuser):
-        if not (user.password and user.has_usable_password()):
-            user.set_password(password)
-            user.save()
+    if not (superuser.password and superuser.has_usable_password()):
+        superuser.set_password(password)
+        superuser.save()
     return password
 
 

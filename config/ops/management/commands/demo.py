@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from config.ops.console.asking import ask
-from config.ops.demo import company, setup
+from config.ops.demo import company, people, setup
 from config.ops.demo.script import SUGGESTED
 from config.ops.demo.separation import apart_from_real_use
 from config.ops.management.base import OpsCommand
@@ -22,7 +22,8 @@ class Command(OpsCommand):
         )
         parser.add_argument("--ask", metavar="TEXT", help="print the answer to one question, then stop")
         slugs = [agency.slug for agency in company.AGENCIES]
-        parser.add_argument("--tenant", choices=slugs, default=slugs[0], help="who asks")
+        parser.add_argument("--tenant", choices=slugs, default=slugs[0], help="whose people sign in or ask")
+        parser.add_argument("--as", dest="person", choices=people.PEOPLE, default="owner", help="who asks")
         parser.add_argument("--json", action="store_true", help="with --ask: print the run as JSON")
 
     def handle(self, *args: Any, port: int | None, tenant: str, **options: Any) -> None:
@@ -36,28 +37,27 @@ class Command(OpsCommand):
             check_redis()
             migrate()
             setup.load(urls)
-            member = actions.get_member(actions.get_tenant(tenant), company.manager_of(tenant))
+            member = actions.get_member(
+                actions.get_tenant(tenant), people.address_of(options["person"], tenant)
+            )
             with setup.model() as env:
                 if options["ask"] is not None:
                     ask(member, options["ask"], as_json=options["json"], worker_env=env)
                 else:
-                    serve(port, lambda url: _greet(url, member, "ANTHROPIC_API_BASE" in env), env)
+                    password = setup.logins(member.tenant)
+                    env |= {"DESCANT_DEMO_LOGINS": people.offered(member.tenant)}
+                    serve(port, lambda url: _greet(url, member, password, "ANTHROPIC_API_BASE" in env), env)
 
 
-def _greet(url: str, member: Member, scripted: bool) -> None:
-    command, tenant, email, password = (
-        setup.command_name(),
-        member.tenant.slug,
-        member.email,
-        setup.logins(member),
-    )
+def _greet(url: str, member: Member, password: str, scripted: bool) -> None:
+    command, tenant, email = setup.command_name(), member.tenant.slug, member.email
     lines = [
         f"\nThe demo is ready at {url}. Ctrl-C stops it. In another terminal:\n",
         f"  {command} chat --tenant {tenant} --member {email}",
         f"  {command} token --tenant {tenant} --member {email}\n",
-        f"The chat is at {url}/. Sign in as {email}.",
-        f"The admin is at {url}/admin/. Sign in as {email}, or as {setup.SUPERUSER} to see",
-        f"every tenant. The password is {password}\n",
+        f"The chat is at {url}/. One click signs you in as the owner, a manager or an agent.",
+        f"The admin is at {url}/admin/. Sign in as {email} with {people.password()},",
+        f"or as {setup.SUPERUSER} to see every tenant. Its password is {password}\n",
         "The model is scripted, and knows only these questions:" if scripted else "Some questions to try:",
         *(f"  {text}" for text in SUGGESTED),
     ]
