@@ -1,17 +1,20 @@
 """`descant demo` from an empty home, on embedded servers."""
 
 import json
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+import httpx
 import psutil
 import psycopg
 import pytest
 
 from config.ops.demo.errands import ERRANDS
+from config.ops.demo.people import PEOPLE
 from config.ops.demo.questions import QUESTIONS
 from config.ops.processes.children import free_port
 from config.ops.processes.embedded import attached
@@ -44,13 +47,27 @@ def processes_of(home):
 def running_demo(env):
     port = free_port()
     with subprocess.Popen(
-        [*DESCANT, "demo", "--port", str(port)], env=env, stdout=subprocess.PIPE, text=True
+        [*DESCANT, "demo", "--tenant", "maple", "--port", str(port)],
+        env=env,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as demo:
         try:
             assert any("The demo is ready" in line for line in demo.stdout)
             yield demo, f"http://127.0.0.1:{port}"
         finally:
             demo.terminate()
+
+
+def by_one_click(url, person):
+    """Submits the form that the sign-in page has for them."""
+    with httpx.Client(base_url=url, timeout=60) as browser:
+        [form] = [each for each in browser.get("/").text.split("<form") if f"as the {person}" in each]
+        browser.post("/", data=dict(re.findall(r'name="(\w+)" value="(.*?)"', form)))
+        asking = {"tenant": "maple", "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        client = Client(url, browser.post("/chat/token", data=asking).json()["token"])
+    assert client.http.get("profile").json()["group"] == (None if person == "owner" else person)
+    return client
 
 
 def test_the_answer_equals_a_direct_count(home, env):
@@ -74,12 +91,23 @@ def test_the_answer_equals_a_direct_count(home, env):
 
 def test_it_recovers_from_being_killed_and_stops_cleanly(home, env):
     with running_demo(env) as (_, url):
-        token = descant(
-            "token", "--tenant", "maple", "--member", "agent@maple.example", env=env
-        ).stdout.strip()
-        client = Client(url, token)
+        client, manager, agent = (by_one_click(url, person) for person in PEOPLE)
+        token = client.token
         runs = [client.ask(question.text) for question in QUESTIONS]
-        for run in runs:
+        narrower = [agent.ask(question.text) for question in QUESTIONS[:-1]]
+        narrower.append(manager.ask(QUESTIONS[-1].text))
+        assert "Sumac" in json.dumps(runs) and not re.search("Sumac|Larch", json.dumps(narrower))
+        assert narrower[-1]["answer"] != runs[-1]["answer"]
+        for text in (QUESTIONS[-1].text, ERRANDS[1].text):
+            assert "You don't have access" in agent.ask(text)["answer"]
+        as_agent = ("--tenant", "maple", "--member", "agent@maple.example")
+        for command in (
+            ("query", *as_agent, "--source", "lettings", "SELECT name FROM properties"),
+            ("ask", *as_agent, "Which 3 properties had the most leads last month?"),
+        ):
+            printed = descant(*command, env=env).stdout
+            assert "Cedar Row" in printed and not re.search("Sumac|Larch", printed)
+        for run in (*runs, *narrower):
             assert run["citations"], run
             assert "The model is scripted" in run["answer"]
             assert all(figure["verified"] for figure in run["figures"]), run["figures"]
@@ -87,7 +115,7 @@ def test_it_recovers_from_being_killed_and_stops_cleanly(home, env):
         [approval] = client.pending(emailing := client.send(client.conversation(), ERRANDS[0].text))
         client.decide(approval)
         assert "has gone" in client.finished(emailing)["answer"]
-        assert "To: agent@maple.example" in next((home / "mail").iterdir()).read_text()
+        assert "To: owner@maple.example" in next((home / "mail").iterdir()).read_text()
         assert "Tobias" in client.ask(ERRANDS[1].text)["answer"]
         assert "ANTHROPIC_API_KEY" in client.ask("What is the meaning of life?")["answer"]
 

@@ -25,7 +25,7 @@ class AttributesField(forms.JSONField):
 
 
 class MemberForm(forms.ModelForm):
-    email = forms.EmailField(max_length=254)
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"class": "vTextField"}))
     group = forms.ChoiceField(required=False, help_text="It confines an admin too.")
     attributes = AttributesField(
         required=False,

@@ -6,7 +6,6 @@ from django.conf import settings
 
 from config.home import generated_secret
 from config.ops.demo.company import AGENCIES
-from workspace.common.text import listed
 from workspace.tenants.models import Member, Tenant
 
 #: Widest first, each with what they may see.
@@ -36,7 +35,8 @@ def offered(tenant: Tenant) -> str:
     names = dict(enumerate(agency.properties, agency.id * 100 + 1))
     logins = []
     for person, member in members_of(tenant).items():
-        properties = listed([names[id] for id in member.attributes.get("properties", ())])
+        theirs = [names[id] for id in member.attributes.get("properties", ())]
+        properties = " and ".join(filter(None, [", ".join(theirs[:-1]), *theirs[-1:]]))
         sees = PEOPLE[person].format(agency=agency.name, properties=properties)
         logins.append({"name": person, "email": member.email, "password": password(), "sees": sees})
     return json.dumps(logins)
