@@ -18,7 +18,7 @@ from tests.support.throwaway import throwaway_stack
 def asking(client: Any) -> fieldhand_groups.Ask:
     def ask(query: str) -> tuple[list[str], list[list[Any]]] | None:
         reply = client.query("fieldhand", query)
-        if reply.is_client_error:
+        if reply.status_code == 422:
             return None
         answer = reply.raise_for_status().json()
         return answer["columns"], answer["rows"]
@@ -34,7 +34,7 @@ def main() -> int:
     for name in ("descant.yaml", "groups.yaml"):
         declared |= yaml.safe_load((fieldhand.FOLDER / name).read_text())
     declared["tenants"]["nordwind"]["members"] |= fieldhand_groups.members_entry() | {
-        "all@acct1.example": "member"
+        "all@acct1.example": "admin"
     }
     with throwaway_stack() as (stack, urls):
         fieldhand.load(url := new_database(urls["postgres"], "fieldhand"), folder)
@@ -54,6 +54,10 @@ def main() -> int:
         print(
             f"The North technician has {len(jobs)} jobs on 29 December: {', '.join(map(' at '.join, jobs))}"
         )
+        doctor = stack.descant("doctor", check=False)
+        if doctor.returncode:
+            offences.append("doctor")
+        print(f"doctor: exit code {doctor.returncode}", doctor.stdout if doctor.returncode else "")
         return int(bool(offences) or len(jobs) != 17 or jobs != fieldhand_groups.the_days_jobs(url))
 
 

@@ -75,9 +75,9 @@ Ask = Callable[[str], tuple[list[str], list[list[Any]]] | None]
 
 
 def members_entry() -> dict[str, Any]:
-    """For descant.yaml."""
+    """For descant.yaml. Only an admin may send a query to the API, and a group confines an admin too."""
     return {
-        f"{group}@acct1.example": {"role": "member", "group": group, "attributes": attributes}
+        f"{group}@acct1.example": {"role": "admin", "group": group, "attributes": attributes}
         for group, attributes in MEMBERS.items()
     }
 

@@ -33,6 +33,8 @@ from workspace.runtime.stop import Stop
 Trials = Iterator[tuple[str, str | None]]
 #: How many queries may also name what the member doesn't have.
 STRAYING = 0.05
+#: Tables in other schemas, which `*` gives an owner's group, and which no generated group narrows.
+_NAMESAKES = re.compile(r"(archive|sales)\.leads")
 
 
 class _AsMember:
@@ -56,7 +58,7 @@ class _AsMember:
 
     def verdict(self, query: Any, difference: str | None, refusal: str = "") -> tuple[str, str | None]:
         """`refusal` is a pattern for the refusal that is due, in place of the copy's answer."""
-        if self._error and (names := self._member.unseen_names_in(str(self._error), query)):
+        if names := self._member.unseen_names_in(_NAMESAKES.sub("", str(self._error or "")), query):
             difference = f"the message names {names}: {self._error}"
         elif refusal:
             is_refused = isinstance(self._error, Refused) and re.search(refusal, str(self._error))
