@@ -157,7 +157,7 @@ def test_the_recipe_in_the_docs_sets_the_zone_and_removes_a_leaver(stack, backen
         ("tenants/new", {"name": "N", "sources": {"pms": "abc"}}, "whose type is int4"),
         ("tenants/new", {"name": "N", "sources": {"pms": 2**31}}, "whose type is int4"),
         ("tenants/new", {"name": "N", "budget": {"run_usd": -1}}, "run_usd"),
-        ("tenants/new", {"name": "N", "integrations": {"crm": {}}}, "no such integration"),
+        ("tenants/new", {"name": "N", "integrations": {"none": {}}}, "no such integration"),
         ("tenants/new", {"name": "N", "integrations": {"email": {}}}, "from"),
         ("tenants/new", {"name": "N", "members": {"a@b.example": {}, "A@b.example": {}}}, "appears twice"),
         ("tenants/new", {"name": "N", "members": {"a@b.example": {"group": "none"}}}, "no group"),

@@ -149,6 +149,7 @@ def test_odd_input_gets_no_5xx_and_unknown_keys_are_refused(own_stack, crm):
         return reply
 
     walk(own_stack, crm, "odd", send)
+    requests.sort(key=lambda request: request[0] is own_stack.backend.http)  # The host can demote the member.
     faults = []
     for http, method, path, body, operation in requests:
         replies = [

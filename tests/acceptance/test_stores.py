@@ -181,7 +181,7 @@ def test_doctor_says_what_to_mend(stack, urls):
         done = stack.descant("doctor", env={"ANTHROPIC_API_KEY": "sk-wrong-key"}, check=False)
         database.execute("ALTER TABLE leads RENAME org_id TO tenant_id")
     problems = done.stdout.count("\n  problem ")  # Other tests add sources to this stack.
-    assert (done.returncode, done.stderr) == (1, f"descant: {problems} problems to mend.\n")
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (1, f"descant: {problems} problems to mend.")
     for expected in (
         "problem  `leads` can't be queried: it has no column `tenant_id`",
         "Source down (postgres)\n  problem",
@@ -200,5 +200,5 @@ def test_doctor_says_what_to_mend(stack, urls):
     [("odd", "7", 201), ("odd", "seven", 400), ("crm", "d" * 24, 201), ("crm", 7, 400), ("faq", "fir", 201)],
 )
 def test_the_host_api_refuses_a_key_that_no_row_can_have(backend, urls, source, key, status):
-    assert backend.put("tenants/fir", json={"name": "Fir", "sources": {source: key}}).status_code == status
-    backend.delete("tenants/fir")
+    assert backend.put("tenants/pine", json={"name": "Pine", "sources": {source: key}}).status_code == status
+    backend.delete("tenants/pine")

@@ -35,4 +35,4 @@ def test_a_member_is_offered_only_the_allowed_tools_and_no_error_names_another(a
         for name in {"crm.find", "crm.payroll", "crm.payrol", "email.send"} - expected:
             with pytest.raises(NotFound) as refusal:
                 executor.find_tool(bo, name, Stop())
-            assert ("payroll" in str(refusal.value).replace(name, "")) == ("crm.payroll" in expected)
+            assert ("payroll" in str(refusal.value).replace(f"`{name}`", "")) == ("crm.payroll" in expected)
