@@ -17,7 +17,7 @@ from rest_framework.views import APIView
 from agents.api import rates
 from agents.api.plain.objects import Error
 from agents.api.plain.shapes import Quoted, pick
-from datasources.stores.errors import StoreError, Unavailable
+from datasources.stores.errors import StoreError, Unavailable, UnfitAttribute
 from workspace.common.errors import Forbidden, NotFound, Problem
 from workspace.tenants.actions import Asker, authenticate
 from workspace.tenants.models import Detail, Member
@@ -106,6 +106,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         case StoreError():
             status, code, message = 422, error.code, str(error)
             extra = {"retryable": isinstance(error, Unavailable)}
+            if isinstance(error, UnfitAttribute):
+                extra["attribute"] = error.attribute
         case exceptions.APIException():
             status, code, message = error.status_code, error.default_code, str(error.detail)
         case OperationalError() | InterfaceError():

@@ -11,6 +11,14 @@ class Refused(StoreError):
     code = "refused"
 
 
+class UnfitAttribute(Refused):
+    """The member lacks an attribute, or has it in the wrong type. The message holds nothing of the query."""
+
+    def __init__(self, message: str, attribute: str) -> None:
+        super().__init__(message)
+        self.attribute = attribute
+
+
 class QueryFailed(StoreError):
     """The store rejected the query or ran out of time on it: the query's own fault."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
-from datasources.stores.errors import Refused
+from datasources.stores.errors import UnfitAttribute
 from datasources.stores.policy import Policy
 from workspace.common.provenance import Origin, Provenance
 from workspace.runtime.stop import Stop
@@ -25,19 +25,21 @@ class Viewer:
     attributes: Attributes = field(default_factory=dict)
 
     def values_of(self, attribute: str) -> list[Any]:
-        """Raises Refused if the member lacks it, since no rows would look like an answer."""
+        """Raises UnfitAttribute if the member lacks it, since no rows would look like an answer."""
         if attribute not in self.attributes:
-            raise Refused(
+            raise UnfitAttribute(
                 f"This member's group needs the attribute `{attribute}` to tell which rows are theirs, and "
-                "they have none. An administrator must set it."
+                "they have none. An administrator must set it.",
+                attribute,
             )
         return values_of(self.attributes[attribute])
 
 
-def wrong_type(attribute: str) -> Refused:
-    return Refused(
+def wrong_type(attribute: str) -> UnfitAttribute:
+    return UnfitAttribute(
         f"This member's attribute `{attribute}` has the wrong type for the column that their group matches it "
-        "with. An administrator must correct it."
+        "with. An administrator must correct it.",
+        attribute,
     )
 
 

@@ -377,7 +377,9 @@ def test_the_host_must_name_a_new_members_group_and_can_do_so_with_their_token(s
 
     assert jobs_seen_with(group="crew", attributes={"worker": 7})["rows"] == [[3]]
     assert jobs_seen_with(attributes={"worker": 8})["rows"] == [[30]]
-    assert "worker" in jobs_seen_with(attributes=None)["error"]["message"]
+    for attributes, cause in ((None, "needs the attribute `worker`"), ({"worker": "x"}, "wrong type")):
+        error = jobs_seen_with(attributes=attributes)["error"]
+        assert (error["code"], error["attribute"]) == ("refused", "worker") and cause in error["message"]
     assert jobs_seen_with(group=None)["rows"] == [[33]]
 
 

@@ -36,12 +36,12 @@ _WARNINGS = {
 
 
 def error(value: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
-    if value["code"] in _TOLD_AS_THEY_ARE:
+    if value["code"] in _TOLD_AS_THEY_ARE or "attribute" in value:
         message = value["message"]
     else:
         # What the run had already done, such as sending an email, must still be told.
         message = f"{_FAILURES.get(value['code'], FAILED)} {value.get('actions', '')}".strip()
-    return {**pick(keys("code retryable"), value, quoted), "message": prose(message, quoted)}
+    return {**pick(keys("code retryable attribute"), value, quoted), "message": prose(message, quoted)}
 
 
 def warning(value: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
@@ -54,6 +54,8 @@ class Failure(TypedDict):
     code: str
     message: str
     retryable: NotRequired[bool]
+    #: The member's attribute that is missing or has the wrong type. Such a refusal quotes no query.
+    attribute: NotRequired[str]
     actions: NotRequired[str]
 
 
