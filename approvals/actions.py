@@ -214,4 +214,5 @@ def audit_of(approval: Approval, action: str, actor: str, outcome: str = "ok", *
         run_id=approval.run_id,
         outcome=outcome,
         detail=detail,
+        rights=approval.rights,
     )

@@ -37,8 +37,13 @@ def take_new_rights(change: Change, run: Run) -> None:
     """The run goes on under its member's rights as they are now. What it found under wider ones is withheld."""
     rights, has_begun = run.member.rights, run.steps.count() > 1 or run.messages.exists()
     if has_begun and not rights.covers_now(run.rights):
+        # Now, because the events that announce this repeat the arguments, and must be withheld with the rest.
+        approvals.withdraw(run.id, "Withdrawn, because the user's rights changed.")
+        announce_decisions(change, run)
         if not rights.covers(run.rights):
-            run.withheld_until = Conversation.objects.get(pk=run.conversation_id).last_seq
+            run.withheld_until = Conversation.objects.get(pk=run.conversation_id).last_seq + len(
+                change.events
+            )
         change.emit(run, EventType.RESET)
         message = "Your rights changed while this was being answered, so what had been found is left out."
         change.emit(run, EventType.WARNING, {"code": "rights_changed", "message": message})

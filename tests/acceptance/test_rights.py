@@ -360,6 +360,20 @@ def test_a_change_in_the_middle_of_a_turn_holds_from_the_next_call_on(stack, gat
     assert '[\\"Fix the tap\\",3]' in sent(stack.requests[-1]).replace(", 3", ",3")
 
 
+def test_an_approval_from_before_a_move_is_in_no_later_event_or_audit_entry(stack):
+    move(stack, None)
+    moved = stack.client("acme", "moved@acme.example")
+    stack.script = brain(Say(calls=[email(subject="zztitle")]))
+    [approval] = moved.pending(run_id := moved.send(conversation := moved.conversation(), "Mail it"))
+    move(stack, "crew")
+    stack.script = brain(Say("I can't."))
+    edited = approval["arguments"] | {"body": "zzbonus"}
+    stack.client("acme").decide(approval, "edit", arguments=edited).raise_for_status()
+    assert moved.finished(run_id)["status"] == "done"
+    audit = stack.client("acme", "tech@acme.example").http.get("audit").text
+    assert [canaries(json.dumps(moved.events(conversation))), canaries(audit)] == [[], []]
+
+
 def test_the_host_must_name_a_new_members_group_and_can_do_so_with_their_token(stack):
     asking = {"tenant": "acme", "member": "new@acme.example", "role": "admin"}
     for refused in (

@@ -150,7 +150,9 @@ def audit_entry(
     run_id: UUID | None = None,
     outcome: str = "ok",
     detail: dict[str, Any] | None = None,
+    rights: str | None = None,
 ) -> AuditEntry:
+    """`rights` is the stamp of what `detail` quotes, where that may be older than the member's present rights."""
     return AuditEntry(
         tenant_id=member.tenant_id,
         actor=actor or member.email,
@@ -159,7 +161,7 @@ def audit_entry(
         run_id=run_id,
         outcome=outcome,
         detail=detail or {},
-        rights=member.rights.stamp,
+        rights=rights or member.rights.stamp,
     )
 
 
