@@ -168,6 +168,7 @@ def change(member: Member, schedule_id: UUID, form: ChangeForm, detail: Detail =
         "schedule.change",
         str(schedule.pk),
         detail={"prompt": schedule.prompt, "summary": in_words(schedule)},
+        rights=schedule.rights,
     )
     return schedule
 

@@ -374,6 +374,17 @@ def test_an_approval_from_before_a_move_is_in_no_later_event_or_audit_entry(stac
     assert [canaries(json.dumps(moved.events(conversation))), canaries(audit)] == [[], []]
 
 
+def test_a_schedules_prompt_from_before_a_move_is_in_no_narrower_admins_audit_log(stack):
+    move(stack, None)
+    moved = stack.client("acme", "moved@acme.example")
+    schedule = moved.http.post("schedules", json={"prompt": "Any zztitle?", "cron": "0 0 1 1 *"}).json()["id"]
+    move(stack, "crew")
+    moved.http.patch(f"schedules/{schedule}", json={"paused": True}).raise_for_status()
+    audit = stack.client("acme", "tech@acme.example").http.get("audit").text
+    moved.http.delete(f"schedules/{schedule}").raise_for_status()
+    assert canaries(audit) == []
+
+
 def test_the_host_must_name_a_new_members_group_and_can_do_so_with_their_token(stack):
     asking = {"tenant": "acme", "member": "new@acme.example", "role": "admin"}
     for refused in (
