@@ -385,6 +385,18 @@ def test_a_schedules_prompt_from_before_a_move_is_in_no_narrower_admins_audit_lo
     assert canaries(audit) == []
 
 
+def test_a_public_link_is_closed_while_its_owner_does_not_cover_the_file(stack):
+    move(stack, None)
+    moved = stack.client("acme", "moved@acme.example")
+    stack.script = brain(query(TITLES), call("export", result="r1", format="csv"), finalize("Here: [f1]"))
+    [file] = moved.ask(QUESTION)["files"]
+    link = moved.http.post(f"artifacts/{file['id']}/link", json={}).json()["public_url"]
+    move(stack, "crew")
+    assert httpx.get(link).status_code == 404
+    move(stack, None)
+    assert "zztitle" in httpx.get(link).text
+
+
 def test_the_host_must_name_a_new_members_group_and_can_do_so_with_their_token(stack):
     asking = {"tenant": "acme", "member": "new@acme.example", "role": "admin"}
     for refused in (

@@ -68,13 +68,17 @@ def find(member: Member, conversation_id: UUID, ref: str) -> Artifact:
 
 def by_token(token: str) -> Artifact | None:
     """By its own address. The caller must still find that its member is the one who asks."""
-    file = _live().exclude(token="").filter(token=token, member__active=True).first()
-    return file if file and file.member and file.member.rights.covers(file.rights) else None
+    return _if_covered(_live().exclude(token="").filter(token=token, member__active=True).first())
 
 
 def by_public_token(token: str) -> Artifact | None:
     links = live_links().filter(token=token, member__active=True)
-    return _live().filter(pk__in=links.values("artifact")).first()
+    return _if_covered(_live().filter(pk__in=links.values("artifact")).first())
+
+
+def _if_covered(file: Artifact | None) -> Artifact | None:
+    """No address opens a file that is withheld from its owner."""
+    return file if file and file.member and file.member.rights.covers(file.rights) else None
 
 
 def addressed_in(member: Member, text: str) -> list[Artifact]:
