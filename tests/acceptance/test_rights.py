@@ -397,6 +397,25 @@ def test_a_public_link_is_closed_while_its_owner_does_not_cover_the_file(stack):
     assert "zztitle" in httpx.get(link).text
 
 
+def test_a_socket_that_was_opened_without_a_group_follows_a_move(stack, gate):
+    def script(prompt):
+        if "rights have changed" in sent(prompt):
+            return Say("Done.")
+        return brain(query(TITLES), lambda _: gate.wait() and Say("Most are zztitle [r1]."))(prompt)
+
+    move(stack, None)
+    stack.script, moved = script, stack.client("acme", "moved@acme.example")
+    with moved.socket(conversation := moved.conversation()) as socket:
+        moved.send(conversation, QUESTION)
+        socket.until("tool_result")
+        eventually(lambda: len(stack.requests) == 2)
+        move(stack, "crew")
+        gate.set()
+        events = socket.until("done")
+    assert canaries("".join(text.get("text", "") for text in of_type(events, "text"))) == []
+    assert of_type(events, "finalize")[0]["answer"] == "Done."
+
+
 def test_the_host_must_name_a_new_members_group_and_can_do_so_with_their_token(stack):
     asking = {"tenant": "acme", "member": "new@acme.example", "role": "admin"}
     for refused in (

@@ -27,8 +27,12 @@ logger = logging.getLogger(__name__)
 BATCH = 200
 QUIET_SECONDS = 5
 _EVENTS = f"""
-    SELECT seq, run_id::text, type, data FROM {Event._meta.db_table}
-    WHERE conversation_id = %s AND seq > %s ORDER BY seq LIMIT {BATCH}
+    SELECT seq, run_id::text, type, data, (
+        SELECT group_id IS NOT NULL FROM {Member._meta.db_table}
+        WHERE id = (SELECT member_id FROM {Conversation._meta.db_table} WHERE id = %(conversation)s)
+    )
+    FROM {Event._meta.db_table}
+    WHERE conversation_id = %(conversation)s AND seq > %(after)s ORDER BY seq LIMIT {BATCH}
 """
 
 
@@ -40,18 +44,23 @@ def parse_cursor(text: str, conversation: Conversation) -> int:
     return int(text)
 
 
-def read_events(conversation_id: UUID, after: int) -> list[dict[str, Any]]:
-    return [
+def read_events(conversation_id: UUID, after: int, plain: PlainStream | None = None) -> list[dict[str, Any]]:
+    """As the conversation's member may see them now."""
+    rows = execute(_EVENTS, {"conversation": conversation_id, "after": after})
+    events = [
         {"seq": seq, "run_id": run_id, "type": type, "data": json.loads(data)}
-        for seq, run_id, type, data in execute(_EVENTS, [conversation_id, after])
+        for seq, run_id, type, data, _ in rows
     ]
+    events = plain.screened(events) if plain else events
+    has_a_group = rows and rows[0][-1]
+    return _within_rights(events, conversation_id) if has_a_group else events
 
 
-def _within_rights(events: list[dict[str, Any]], conversation: Conversation) -> list[dict[str, Any]]:
+def _within_rights(events: list[dict[str, Any]], conversation_id: UUID) -> list[dict[str, Any]]:
     """The rights are read again for each batch, since a socket outlives a change of them."""
     found = Run.objects.filter(pk__in={event["run_id"] for event in events}).only("rights", "withheld_until")
     runs = {str(run.pk): run for run in found}
-    member = Member.objects.select_related("tenant", "group").filter(pk=conversation.member_id).first()
+    member = Member.objects.select_related("tenant", "group").filter(conversations=conversation_id).first()
     return [
         event | {"data": shown_data(run, member.rights, event["seq"], event["type"], event["data"])}
         for event in events
@@ -63,14 +72,8 @@ async def follow(
     conversation: Conversation, after: int, token: Credential, detail: Detail
 ) -> AsyncIterator[list[dict[str, Any]]]:
     """Yields batches until the token stops being valid. An empty one means that all is quiet."""
-    conversation_id, rights = conversation.pk, conversation.member.rights
+    conversation_id = conversation.pk
     plain = PlainStream(conversation_id, after) if detail == Detail.PLAIN else None
-
-    def read(after: int) -> list[dict[str, Any]]:
-        events = read_events(conversation_id, after)
-        events = plain.screened(events) if plain else events
-        return _within_rights(events, conversation) if events and rights.own else events
-
     with wakeups.listening(conversation_id, listener := Listener(token, after)):
         listener.woken.set()
         while True:
@@ -82,7 +85,7 @@ async def follow(
                     listener.checked = time.monotonic()
                 if listener.woken.is_set():
                     listener.woken.clear()
-                    events = await asyncio.to_thread(read, listener.after)
+                    events = await asyncio.to_thread(read_events, conversation_id, listener.after, plain)
             except (OperationalError, InterfaceError) as error:
                 logger.warning("Could not read events: %s", error)
                 listener.woken.clear()  # The poll wakes it when the database is back.
