@@ -6,9 +6,10 @@ from pydantic import Field
 from agents.harness.blocks import block
 from agents.harness.gate import Gate, GatedTool
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
-from workspace.common.errors import NotFound
+from workspace.common.errors import Conflict, NotFound
 from workspace.common.text import digest, shorten
 from workspace.knowledge.actions import save_skill
+from workspace.knowledge.skills.library import skills_for
 from workspace.knowledge.skills.parsing import Skill
 from workspace.tenants.models import Member
 
@@ -61,6 +62,7 @@ class SaveSkill(GatedTool[SaveArguments]):
         self._member, self._skills, self.gate = member, skills, gate
 
     def summarize(self, arguments: SaveArguments) -> str:
+        self._check_name(arguments.name)
         replaces = self._member.tenant.skills.filter(name=arguments.name).exists() or any(
             skill.name == arguments.name for skill in self._skills
         )
@@ -68,7 +70,17 @@ class SaveSkill(GatedTool[SaveArguments]):
         return f"{'Replaces a' if replaces else 'Adds a'} skill that the agent follows for {whom}."
 
     def act(self, arguments: SaveArguments, call: ToolCall) -> ToolReply:
+        self._check_name(arguments.name)
         frontmatter = yaml.safe_dump({"name": arguments.name, "description": arguments.description})
         text = f"---\n{frontmatter}---\n{arguments.instructions}"
         name = save_skill(self._member.tenant, text, arguments.name, self._member.rights.stamp)
         return ToolReply(f"Saved the skill `{name}`.")
+
+    def _check_name(self, name: str) -> None:
+        member = self._member
+        if not (member.group_id and (stored := member.tenant.skills.filter(name=name).first())):
+            return
+        if not (member.rights.covers(stored.rights) and name in skills_for(member)):
+            raise Conflict(
+                f"The name `{name}` is taken by a skill that your rights don't reach. Choose another."
+            )

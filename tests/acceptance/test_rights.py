@@ -255,6 +255,13 @@ def test_a_narrower_admin_can_change_nothing_of_a_wider_members(stack, wider):
     assert [reply.status_code for reply in replies] == [404, 404, 404, 409, 409, 403]
 
 
+def test_a_narrower_admins_run_cannot_replace_a_wider_members_skill(stack, wider):
+    saving = call("save_skill", name="boss", description="Mine", instructions="Mine.")
+    stack.script = brain(saving, Say("I can't."))
+    assert not approving(stack.client("acme", "tech@acme.example"), "Save it")["approvals"]
+    assert "is taken" in stack.requests[-1].tool_results[-1]
+
+
 def test_a_schedule_mails_only_the_members_who_cover_its_owner(stack):
     boss, wanted = stack.client("acme"), {"prompt": QUESTION, "cron": "0 0 1 1 *"}
     refused = boss.http.post("schedules", json=wanted | {"email_to": ["Tech@acme.example"]})
