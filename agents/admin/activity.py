@@ -25,9 +25,9 @@ from workspace.tenants.admin_pages import (
     ScopedAdmin,
     covered,
     is_plain,
-    no_wider,
 )
 from workspace.tenants.logins import acting_as
+from workspace.tenants.members import no_wider
 from workspace.tenants.models import AuditEntry, Member
 from workspace.tenants.rights import Rights
 

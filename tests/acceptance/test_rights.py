@@ -240,6 +240,11 @@ def test_nor_does_any_route_or_admin_page_of_a_narrower_admin(stack, wider):
     assert canaries(*(f"{path}: {page.text}" for path, page in pages)) == []
 
 
+def test_a_narrower_admins_usage_names_no_wider_member_and_no_tool(stack, wider):
+    usage = stack.client("acme", "other@acme.example").http.get("usage").json()
+    assert list(usage["members"]) == ["other@acme.example"] and "tools" not in usage
+
+
 def test_a_narrower_admin_can_change_nothing_of_a_wider_members(stack, wider):
     tech, ids = stack.client("acme", "tech@acme.example"), wider.boss
     pending = stack.client("acme").http.get("approvals?status=pending").json()["results"][0]

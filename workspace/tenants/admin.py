@@ -12,7 +12,8 @@ from workspace.common.errors import Problem
 from workspace.common.text import shorten
 from workspace.tenants import actions, logins, members
 from workspace.tenants.admin_editing import EditingAdmin, text_area
-from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT, may_view_as, no_wider
+from workspace.tenants.admin_pages import ALL, BY_TENANT, OWN_TENANT, may_view_as
+from workspace.tenants.members import no_wider
 from workspace.tenants.models import ApiToken, Member
 
 #: A choice of its own, so that a form which is left alone never gives the widest rights.

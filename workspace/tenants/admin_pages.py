@@ -13,7 +13,6 @@ from django.http import HttpRequest
 from workspace.common.errors import Problem
 from workspace.common.screening import Screen
 from workspace.tenants.logins import acting_as, memberships
-from workspace.tenants.members import is_within
 from workspace.tenants.models import Member, Tenant
 
 #: These offer only the tenants of the rows that this login can see.
@@ -27,14 +26,6 @@ _NO_ROW = Q(pk=None)
 def covered(member: Member) -> Q:
     """A `within_rights` for rows that carry a stamp."""
     return member.rights.covering()
-
-
-def no_wider(member: Member, path: str = "pk") -> Q:
-    """A `within_rights` for members, or for rows that lead to one by `path`."""
-    if not member.group_id:
-        return Q()
-    peers = Member.objects.filter(tenant=member.tenant_id, group=member.group_id).only("group", "attributes")
-    return Q(**{f"{path}__in": [each.pk for each in peers if is_within(each, member)]})
 
 
 def is_plain(user: Any) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from django.db import transaction
+from django.db.models import Q
 
 from workspace.common.errors import Forbidden, Problem
 from workspace.common.text import digest, listed, shorten, storable
@@ -119,6 +120,14 @@ def _named(name: str, groups: Mapping[str, Group]) -> Group:
 def is_within(member: Member, by: Member) -> bool:
     """Whether the member sees nothing that `by` doesn't."""
     return not by.group_id or (member.group_id == by.group_id and includes(by.attributes, member.attributes))
+
+
+def no_wider(member: Member, path: str = "pk") -> Q:
+    """`is_within` as a filter: for members, or for rows that lead to one by `path`."""
+    if not member.group_id:
+        return Q()
+    peers = Member.objects.filter(tenant=member.tenant_id, group=member.group_id).only("group", "attributes")
+    return Q(**{f"{path}__in": [each.pk for each in peers if is_within(each, member)]})
 
 
 def _refuse_wider(member: Member, by: Member) -> None:

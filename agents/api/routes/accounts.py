@@ -12,6 +12,7 @@ from agents.api.plain.shapes import Plain, Prose, list_of
 from agents.runs.spending import accounting
 from agents.runs.spending.budgets import limits_of
 from workspace.tenants.actions import audit_log
+from workspace.tenants.members import no_wider
 
 
 class AuditDetail(TypedDict, total=False):
@@ -79,8 +80,8 @@ class Usage(MemberView):
             return usage
         return usage | {
             "tenant": accounting.total(spend),
-            "members": accounting.totals_by(spend, "member__email"),
+            "members": accounting.totals_by(spend.filter(no_wider(self.member, "member")), "member__email"),
             "models": accounting.totals_by(spend, "model"),
-            "tools": accounting.tool_figures(tenant, month),
+            **({} if self.member.group_id else {"tools": accounting.tool_figures(tenant, month)}),
             "budget": {name: None if usd is None else float(usd) for name, usd in limits_of(tenant).items()},
         }
