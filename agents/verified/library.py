@@ -3,11 +3,12 @@
 import json
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from django.db.models import F, Q, QuerySet
+from pydantic import BaseModel
 
 from agents.harness.blocks import block
 from agents.verified.entries import Entry, Parameter
@@ -40,11 +41,24 @@ def is_within(scopes: Sequence[Scope], entry: Entry) -> bool:
     unseen = {scope.source.name: scope.unseen_names for scope in scopes}
     if not entry.sources <= unseen.keys():
         return False
-    for names in filter(None, (unseen[source] for source in entry.sources)):
-        # In JSON, the `n` of a line break would run into the name after it.
-        if re.search(names, re.sub(r"\\[nrt]", " ", entry.model_dump_json()), re.IGNORECASE):
-            return False
-    return True
+    return not any(
+        re.search(names, text, re.IGNORECASE)
+        for names in filter(None, (unseen[source] for source in entry.sources))
+        for text in _written_in(entry)
+    )
+
+
+def _written_in(value: Any) -> Iterator[str]:
+    """What an entry's author wrote. Not the names of its own fields, since a column may be called `source`."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, BaseModel):
+        yield from _written_in(list(vars(value).values()))
+    elif isinstance(value, dict):
+        yield from _written_in([*value, *value.values()])
+    elif isinstance(value, list):
+        for each in value:
+            yield from _written_in(each)
 
 
 def patterns_within(member: Member, scopes: Sequence[Scope]) -> list[Pattern]:

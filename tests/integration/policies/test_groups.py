@@ -3,6 +3,8 @@
 import pytest
 import yaml
 
+from agents.verified.entries import Entry
+from agents.verified.library import is_within
 from config.ops.errors import SetupError
 from config.ops.manifest.leftovers import Prune
 from datasources.stores.errors import QueryFailed, Refused, StoreError
@@ -233,6 +235,19 @@ def test_what_a_member_made_stays_covered_until_their_rights_narrow(crew):
     assert not covered_after(BY_REGION)
     assert covered_after("customers: true")
     assert not covered_after("customers: {hidden: [name]}")
+
+
+def test_a_verified_query_is_withheld_only_for_names_that_its_author_wrote(crew, url):
+    def is_offered(query, answer="{q.id}"):
+        entry = Entry(question="Who?", queries={"q": {"source": "app", "query": query}}, answer=answer)
+        return is_within(scopes_of(ann()), entry)
+
+    execute(url, "ALTER TABLE customers ADD source text")
+    crew("customers: {hidden: [source]}")
+    assert is_offered("SELECT id FROM customers")
+    assert not is_offered("SELECT\nsource FROM customers")
+    assert not is_offered({"collection": "customers", "pipeline": [{"$match": {"source": "web"}}]})
+    assert not is_offered("SELECT id FROM customers", answer="See the jobs.")
 
 
 def test_a_new_member_needs_a_group_unless_there_is_a_default(crew):
