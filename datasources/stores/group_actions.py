@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from django.db import transaction
 
+from datasources.integrations.kinds import BUILT_IN
 from datasources.stores.errors import StoreError, Unavailable
 from datasources.stores.group_checks import check_rules
 from datasources.stores.groups import Definition, Resolution, Ties, resolve
@@ -136,7 +137,20 @@ def remove(group: Group) -> None:
     group.delete()
 
 
+def _keeps_tools_of(new: Definition, old: Definition) -> bool:
+    """The built-in integrations don't count, since their replies hold none of the tenant's data."""
+    for tool in old.tools or ():
+        integration = tool.partition(".")[0]
+        if integration not in BUILT_IN and {tool, integration, f"{integration}.*"}.isdisjoint(
+            new.tools or ()
+        ):
+            return False
+    return True
+
+
 def _shows_all_of(new: Definition, old: Definition) -> bool:
+    if not _keeps_tools_of(new, old):
+        return False
     for source in Source.objects.filter(name__in=old.sources):
         before, now = narrowed_policy(old, source), narrowed_policy(new, source)
         for table in before.group or ():

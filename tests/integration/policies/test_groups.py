@@ -250,6 +250,25 @@ def test_a_verified_query_is_withheld_only_for_names_that_its_author_wrote(crew,
     assert not is_offered("SELECT id FROM customers", answer="See the jobs.")
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "is_covered"),
+    [
+        ("[crm]", "null", False),
+        ("[crm]", "[crm.find]", False),
+        ("[crm.find, crm.payroll]", "[crm.find]", False),
+        ("[crm.find]", "[crm]", True),
+        ("[crm]", "[crm.*]", True),
+        ("[crm, email]", "[crm]", True),
+        ("null", "[]", True),
+    ],
+)
+def test_losing_a_tool_that_may_read_data_narrows_the_group(crew, before, after, is_covered):
+    crew(BY_REGION, after=f"    tools: {before}")
+    stamp = ann().rights.stamp
+    crew(BY_REGION, after=f"    tools: {after}")
+    assert ann().rights.covers(stamp) == is_covered
+
+
 def test_a_new_member_needs_a_group_unless_there_is_a_default(crew):
     crew(BY_REGION)
     tenant = ann().tenant
