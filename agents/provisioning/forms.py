@@ -106,7 +106,8 @@ class TokenForm(MemberForm):
 
 def checked_slug(slug: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", slug):
-        raise Problem("A tenant's slug has up to 64 letters, digits, `_`, `.` and `-`.")
+        shown = shorten(storable(slug), 80)
+        raise Problem(f"A tenant's slug has up to 64 letters, digits, `_`, `.` and `-`, unlike `{shown}`.")
     return slug
 
 

@@ -75,15 +75,15 @@ def _check_new_keys(forms: Mapping[str, TenantForm]) -> None:
     checkers = {name: stores.KeyChecker(source) for name, source in sources.items()}
     for slug, form in forms.items():
         for name, key in form.sources.items():
-            if name not in sources:
-                raise Problem(
-                    f"There is no source `{shorten(name, 64)}`. The operator declares it in descant.yaml."
-                )
-            if sources[name].policy.get("owner"):
-                raise Problem(
-                    f"`{name}` belongs to one tenant as a whole, which only the operator can change."
-                )
             try:
+                if name not in sources:
+                    raise Problem(
+                        f"There is no source `{shorten(name, 64)}`. The operator declares it in descant.yaml."
+                    )
+                if sources[name].policy.get("owner"):
+                    raise Problem(
+                        f"`{name}` belongs to one tenant as a whole, which only the operator can change."
+                    )
                 if key is not None and repr(key) != stored.get((slug, name)):
                     checkers[name].check(key)
             except Problem as problem:

@@ -53,13 +53,23 @@ def test_simultaneous_requests_create_each_once(backend, accounts):
 
 @pytest.mark.parametrize(
     "mistake",
-    [{"sources": {"pms": "abc"}}, {"sources": {"pms": 500}}, {"members": {"hand@x.example": {"group": "x"}}}],
+    [
+        {"sources": {"pms": "abc"}},
+        {"sources": {"pms": 500}},
+        {"sources": {"nowhere": 1}},
+        {"members": {"hand@x.example": {"group": "x"}}},
+    ],
 )
 def test_one_mistake_names_its_tenant_and_nothing_is_saved(backend, accounts, mistake):
     accounts["bulk-4"] |= mistake
     reply = send(backend, accounts)
     assert reply.is_client_error and "bulk-4" in reply.text
     assert backend.get("tenants/bulk-0").status_code == 404
+
+
+def test_a_bad_slug_is_named(backend):
+    reply = send(backend, {"two words": {"name": "Two"}})
+    assert reply.status_code == 400 and "two words" in reply.text
 
 
 def test_two_tenants_can_swap_keys_in_one_request(backend, accounts):
