@@ -200,6 +200,7 @@ INSTALLED_APPS = [
     "workspace.artifacts",
     "workspace.knowledge",
     "datasources.stores",
+    "datasources.metrics",
     "datasources.integrations",
     "datasources.integrations.media",
     "approvals",

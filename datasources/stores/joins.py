@@ -1,7 +1,7 @@
 """Joins that a schema doesn't declare, but that its names suggest."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from datasources.stores.protocol import ForeignKey, Table
 from workspace.common.text import words_of
@@ -44,6 +44,17 @@ def guessed_keys(tables: Sequence[Table]) -> dict[str, list[ForeignKey]]:
             if len(found) == 1 and found[0][0] != table.name and column.name not in declared:
                 guessed[table.name].append(ForeignKey((column.name,), found[0][0], (found[0][1],)))
     return guessed
+
+
+def parent_of(tables: Mapping[str, Table], table: str, column: str) -> ForeignKey | None:
+    """The join from this column that gives at most one row: a declared key, or else a primary key named like it."""
+    keys = [key for key in tables[table].foreign_keys if column in key.columns]
+    if not keys:
+        guessed = guessed_keys(list(tables.values()))[table]
+        keys = [key for key in guessed if key.columns == (column,) and key.keys == tables[key.table].primary_key]
+    # A tenant's column is a part of many composite keys, and may have one of its own.
+    keys = [key for key in keys if len(key.columns) == 1] or keys
+    return keys[0] if len(set(keys)) == 1 else None
 
 
 def _identifier(table: Table) -> str | None:

@@ -25,6 +25,18 @@ def fields_read(statement: Node, bindings: Bindings) -> set[Field]:
     return stored_fields([statement, *compared], bindings)
 
 
+def copied_field(field: Field, bindings: Bindings) -> Field | None:
+    """The stored column that it passes on unchanged, if it does."""
+    while not field.use:
+        if len(field.inputs) != 1:
+            return None
+        [origin] = field.inputs
+        if not (earlier := origin if isinstance(origin, Field) else bindings.column(origin)):
+            return None
+        field = earlier
+    return field
+
+
 def _named_in(expression: Node, bindings: Bindings) -> list[Field]:
     found: list[Field] = []
     for node in descendants([expression]):

@@ -1,0 +1,1 @@
+"""Why a metric moved: code searches its dimensions, singly and in pairs, for what carries the change."""

@@ -1,0 +1,297 @@
+"""Aggregates, as pipelines.
+
+Each first folds the documents into their finest groups. Only those are joined to parents and grouped again,
+so a million documents cost a few look-ups.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from datasources.stores.aggregates import (
+    EVERY_ROW,
+    PERIOD_END,
+    PERIOD_START,
+    Aggregation,
+    Cell,
+    Filter,
+    Grouping,
+    Lineage,
+    Path,
+    as_number,
+    whole_sets,
+)
+from datasources.stores.errors import QueryFailed, Refused
+from datasources.stores.mongo.guard import EXAMPLE, Confined, Stage
+from datasources.stores.objects import parse_object
+from datasources.stores.probes import Run
+from datasources.stores.protocol import ForeignKey, Rows, Table
+
+#: What a time may wrongly be stored as. No range of dates would match these.
+_NOT_DATES = ["string", "number"]
+_BY_VALUE = ("count_distinct", "median")
+#: No key has this value, whereas null would match the parents that lack a key.
+_NO_KEY = {"$literal": False}
+
+
+class MongoAggregator:
+    knows_its_fields = False
+
+    def path(self, tables: Mapping[str, Table], table: str | None, name: str) -> Path:
+        joins: list[ForeignKey] = []
+        while table and (
+            key := next((k for k in tables[table].foreign_keys if name.startswith(f"{k.columns[0]}.")), None)
+        ):
+            joins.append(key)
+            table, name = key.table, name.removeprefix(f"{key.columns[0]}.")
+        if not all(name.split(".")) or "$" in name:
+            raise Refused("Name a field as it is stored, without `$`.")
+        return Path(joins=tuple(joins), column=name)
+
+    def query(self, aggregation: Aggregation) -> dict[str, Any]:
+        keys = {f"key_{at}": _grouped(at, each) for at, each in enumerate(aggregation.by)}
+        if aggregation.grain:
+            keys = {"period": _first_day(aggregation)} | keys
+        shown = {name: {"$ifNull": [f"$_id.{name}", None]} for name in keys}
+        last = {"_id": 0, **shown, "value": {"$ifNull": ["$value", None]}, "misfit": 1}
+        stages = [{"$set": {"keys": keys or None}}, *_folded(aggregation), {"$project": last}]
+        return _with_finest_groups(aggregation, stages)
+
+    def lineage(self, guarded: Confined, aggregation: Aggregation) -> Lineage:
+        text = json.dumps(self.query(aggregation), ensure_ascii=False)
+        reads: dict[str, set[str]] = defaultdict(set, {table: set() for table in guarded.tables})
+        for collection, field in guarded.named:
+            inside = re.findall(rf'"\$?(?:[^".]+\.)*?({re.escape(field)}(?:\.[^".\d][^".]*)*)"', text)
+            reads[collection] |= set(inside) or {field}
+        copies = {
+            at: (path.joins[-1].table if path.joins else aggregation.table, path.field)
+            for at, (path, _) in enumerate(aggregation.by)
+            if aggregation.table
+        }
+        return Lineage({table: frozenset(paths) for table, paths in reads.items()}, copies)
+
+    def totals(self, run: Run, aggregation: Aggregation) -> Rows:
+        found = run(self.query(aggregation))
+        names = [*["period"] * bool(aggregation.grain), *(f"key_{at}" for at in range(len(aggregation.by))), "value"]
+        return replace(found, columns=names, rows=_columns(found, names))
+
+    def cells(self, run: Run, aggregation: Aggregation, sets: Sequence[tuple[int, ...]]) -> list[Cell]:
+        each_set = [
+            {"set": number, "values": [_grouped(at, aggregation.by[at]) for at in positions]}
+            for number, positions in enumerate(sets)
+        ]
+        sums = {name: {"$sum": f"${name}"} for name in ("total", "size", "squares")}
+        is_count = aggregation.function in ("count", "count_distinct")
+        shown = {name: "$size" if is_count else f"${name}" for name in sums}
+        stages = [
+            {"$set": {"keys": each_set}},
+            {"$unwind": "$keys"},
+            *(_once_each() if aggregation.function == "count_distinct" else ()),
+            _regrouped(sums),
+            {"$setWindowFields": {"partitionBy": "$_id.set", "output": {"cells": {"$count": {}}}}},
+            {"$sort": {"cells": 1, "_id.set": 1}},
+            {"$project": {"_id": 0, "set": "$_id.set", "values": "$_id.values", **shown, "misfit": 1}},
+        ]
+        found = run(_with_finest_groups(aggregation, stages))
+        cells = [
+            Cell(sets[number], tuple(values), as_number(total), int(size), float(squares))
+            for number, values, total, size, squares in _columns(found, ["set", "values", *sums])
+        ]
+        return whole_sets(cells, found.truncated)
+
+
+def _columns(found: Rows, names: list[str]) -> list[list[Any]]:
+    documents = [dict(zip(found.columns, row, strict=True)) for row in found.rows]
+    if misfit := next((each["misfit"] for each in documents if each["misfit"]), None):
+        what = "`time` is not a date" if misfit == "time" else "value is not a number"
+        raise QueryFailed(
+            f"In some documents the metric's {what}, so the result would leave them out. An administrator "
+            "must convert or exclude them in its definition."
+        )
+    return [[document[name] for name in names] for document in documents]
+
+
+def _with_finest_groups(aggregation: Aggregation, then: list[Stage]) -> dict[str, Any]:
+    """The stages in `then` get a document for each group, with its values as `time`, `by_0`, `by_1` and so on."""
+    collection, stages = _origin(aggregation)
+    paths = {f"by_{at}": each.path for at, each in enumerate(aggregation.by)}
+    later: list[Stage] = []
+    for at, filter in enumerate(aggregation.filters):
+        if filter.path.joins:
+            paths[f"filter_{at}"] = filter.path
+            later.append(_passing(filter, f"$filter_{at}"))
+        else:
+            stages.append(_passing(filter, f"${filter.path.field}"))
+    keys = {name: _or_null(f"${path.joins[0].columns[0] if path.joins else path.field}") for name, path in paths.items()}
+    if (time := aggregation.time) and (aggregation.grain or aggregation.start or aggregation.end):
+        if time.joins:
+            paths["time"], keys["time"] = time, _or_null(f"${time.joins[0].columns[0]}")
+            later.append(_within_period(aggregation, "time"))
+        else:
+            stages.append(_within_period(aggregation, time.field))
+            keys["time"] = _truncated(aggregation, f"${time.field}") if aggregation.grain else None
+    parts = _parts(aggregation, keys)
+    stages.append({"$group": {"_id": keys or None, **parts}})
+    stages.append({"$replaceWith": {"$mergeObjects": ["$$ROOT", "$_id"]}})
+    stages += [stage for name, path in paths.items() for stage in _looked_up(name, path)]
+    return {"collection": collection, "pipeline": [*stages, *later, _with_misfits(aggregation, keys), *then]}
+
+
+def _origin(aggregation: Aggregation) -> tuple[Any, list[Stage]]:
+    collection, stages = aggregation.table, []
+    if not collection:
+        text = json.dumps(parse_object(aggregation.query, ("collection", "pipeline"), EXAMPLE))
+        for slot, day in ((PERIOD_START, aggregation.start), (PERIOD_END, aggregation.end)):
+            moment = json.dumps({"$date": day and aggregation.midnight(day)})
+            text = text.replace(f'{{"$date": "{slot}"}}', moment).replace(f'"{slot}"', moment)
+        collection, stages = (query := json.loads(text)).get("collection"), query.get("pipeline", [])
+        if not isinstance(stages, list):
+            raise Refused(f"`pipeline` is a list of stages, as in {EXAMPLE}")
+    if aggregation.where and not isinstance(aggregation.where, dict):
+        raise Refused("In MongoDB, a metric's `where` is a filter, such as {status: paid}.")
+    none = [{"$match": {"_id": {"$in": []}}}] if aggregation.is_trial else []
+    return collection, [*none, *stages, *([{"$match": aggregation.where}] if aggregation.where else [])]
+
+
+def _parts(aggregation: Aggregation, keys: dict[str, Any]) -> Stage:
+    """The accumulators of a finest group. Where single values matter, each becomes one more of the `keys`."""
+    function, value = aggregation.function, aggregation.expression
+    if value == EVERY_ROW:
+        parts: Stage = {"size": {"$sum": 1}}
+    else:
+        value = f"${value}" if isinstance(value, str) and not value.startswith("$") else value
+        parts = {"size": {"$sum": {"$cond": [_is_null(value), 0, 1]}}}
+    if function in _BY_VALUE:
+        keys["item"] = _or_null(value)
+    if function in ("sum", "average"):
+        square = {"$cond": [{"$isNumber": value}, {"$pow": [{"$toDouble": value}, 2]}, 0]}
+        parts |= {"total": {"$sum": value}, "squares": {"$sum": square}}
+    if function not in ("count", "count_distinct"):
+        parts |= {"highest": {"$max": value}} | ({"lowest": {"$min": value}} if function == "min" else {})
+    if "time" in keys and aggregation.time and not aggregation.time.joins:
+        parts["earliest"] = {"$min": f"${aggregation.time.field}"}
+    return parts
+
+
+def _with_misfits(aggregation: Aggregation, keys: Mapping[str, Any]) -> Stage:
+    """MongoDB passes over values of the wrong type. It sorts numbers below all others, and dates above text."""
+    misfit: Any = ""
+    if aggregation.function in ("sum", "average", "median"):
+        misfit = {"$cond": [{"$isNumber": {"$ifNull": ["$highest", 0]}}, misfit, "value"]}
+    if "time" in keys:
+        misfit = {"$cond": [_is_date({"$ifNull": ["$earliest", "$time"]}), misfit, "time"]}
+    return {"$set": {"misfit": misfit}}
+
+
+def _folded(aggregation: Aggregation) -> list[Stage]:
+    """From the finest groups to one document for each value of `keys`."""
+    match aggregation.function:
+        case "average":
+            quotient = {"$cond": ["$size", {"$divide": ["$total", "$size"]}, None]}
+            sums = {"total": {"$sum": "$total"}, "size": {"$sum": "$size"}}
+            return [_regrouped(sums), {"$set": {"value": quotient}}]
+        case "count_distinct":
+            return [*_once_each(), _regrouped({"value": {"$sum": "$size"}})]
+        case "median":
+            return [*_middle_ones(), _regrouped({"value": {"$avg": "$item"}})]
+    value = {"sum": {"$sum": "$total"}, "count": {"$sum": "$size"}, "min": {"$min": "$lowest"}}
+    return [_regrouped({"value": value.get(aggregation.function, {"$max": "$highest"})})]
+
+
+def _regrouped(accumulators: Stage) -> Stage:
+    return {"$group": {"_id": "$keys", "misfit": {"$max": "$misfit"}, **accumulators}}
+
+
+def _once_each() -> list[Stage]:
+    distinct = {"_id": {"keys": "$keys", "item": "$item"}, "misfit": {"$max": "$misfit"}}
+    return [{"$group": distinct}, {"$set": {"keys": "$_id.keys", "size": {"$cond": [_is_null("$_id.item"), 0, 1]}}}]
+
+
+def _middle_ones() -> list[Stage]:
+    """MongoDB's own $median is approximate."""
+    sizes = {
+        "up_to": {"$sum": "$size", "window": {"documents": ["unbounded", "current"]}},
+        "all": {"$sum": "$size"},
+        "misfit": {"$max": "$misfit"},
+    }
+    before, half = {"$subtract": ["$up_to", "$size"]}, {"$divide": ["$all", 2]}
+    return [
+        {"$setWindowFields": {"partitionBy": "$keys", "sortBy": {"item": 1}, "output": sizes}},
+        {"$match": {"$expr": {"$and": [{"$lte": [before, half]}, {"$gte": ["$up_to", half]}]}}},
+    ]
+
+
+def _looked_up(name: str, path: Path) -> list[Stage]:
+    """Turns the key in this field into the value at the path's end. Parents that disagree give a list."""
+    stages: list[Stage] = []
+    following = [*(key.columns[0] for key in path.joins[1:]), path.field]
+    for key, field in zip(path.joins, following, strict=False):
+        spellings = [
+            {"$convert": {"input": "$$this", "to": type, "onError": _NO_KEY, "onNull": _NO_KEY}}
+            for type in ("string", "objectId", "long")
+        ]
+        keys = {
+            "input": {"$cond": [{"$isArray": f"${name}"}, f"${name}", [f"${name}"]]},
+            "initialValue": [_NO_KEY],
+            "in": {"$concatArrays": ["$$value", [{"$ifNull": ["$$this", _NO_KEY]}, *spellings]]},
+        }
+        join = {"from": key.table, "localField": name, "foreignField": key.keys[0], "as": name}
+        values = {"$sortArray": {"input": {"$setUnion": f"${name}.found"}, "sortBy": 1}}
+        one_or_all = {"$cond": [{"$gt": [{"$size": "$$all"}, 1]}, "$$all", _or_null({"$first": "$$all"})]}
+        stages += [
+            {"$set": {name: {"$reduce": keys}}},
+            {"$lookup": join | {"pipeline": [{"$project": {"_id": 0, "found": f"${field}"}}]}},
+            {"$set": {name: {"$let": {"vars": {"all": values}, "in": one_or_all}}}},
+        ]
+    return stages
+
+
+def _within_period(aggregation: Aggregation, field: str) -> Stage:
+    bounds = {"$gte": aggregation.start, "$lt": aggregation.end}
+    within = {sign: {"$date": aggregation.midnight(day)} for sign, day in bounds.items() if day}
+    return {"$match": {"$or": [{field: within or {"$type": "date"}}, {field: {"$type": _NOT_DATES}}]}}
+
+
+def _truncated(aggregation: Aggregation, time: str) -> Stage:
+    options = {"date": time, "unit": aggregation.grain, "startOfWeek": "monday", "timezone": aggregation.zone}
+    return {"$cond": [_is_date(time), {"$dateTrunc": options}, None]}
+
+
+def _first_day(aggregation: Aggregation) -> Stage:
+    day = _truncated(aggregation, "$time")
+    return {"$dateToString": {"date": day, "format": "%Y-%m-%d", "timezone": aggregation.zone}}
+
+
+def _grouped(position: int, grouping: Grouping) -> Any:
+    value = f"$by_{position}"
+    cases = [
+        {"case": {"$eq": [_as_text(value), {"$literal": code}]}, "then": {"$literal": other}}
+        for code, other in grouping.merged.items()
+    ]
+    return {"$switch": {"branches": cases, "default": _as_text(value)}} if cases else value
+
+
+def _passing(filter: Filter, value: str) -> Stage:
+    return {"$match": {"$expr": {"$in": [_as_text(value), {"$literal": list(filter.values)}]}}}
+
+
+def _as_text(value: str) -> Stage:
+    return {"$convert": {"input": value, "to": "string", "onError": value, "onNull": None}}
+
+
+def _or_null(value: Any) -> Stage:
+    return {"$ifNull": [value, None]}
+
+
+def _is_null(value: Any) -> Stage:
+    return {"$eq": [_or_null(value), None]}
+
+
+def _is_date(value: Any) -> Stage:
+    return {"$eq": [{"$type": value}, "date"]}
+
+
+AGGREGATOR = MongoAggregator()
