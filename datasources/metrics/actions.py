@@ -39,7 +39,9 @@ def check(definitions: Mapping[str, Definition]) -> dict[str, Plan]:
     for name, definition in definitions.items():
         try:
             if not re.fullmatch(NAME, name) or name == PERIOD:
-                raise PolicyError(f"a name has up to 64 letters, digits and `_`, no digit first, and isn't `{PERIOD}`")
+                raise PolicyError(
+                    f"a name has up to 64 letters, digits and `_`, no digit first, and isn't `{PERIOD}`"
+                )
             if outage := outages.get(definition.source):
                 raise outage
             plans[name] = _plan(name, everything, planners)
@@ -47,10 +49,24 @@ def check(definitions: Mapping[str, Definition]) -> dict[str, Plan]:
             raise PolicyError(str(error), name, *error.path) from None
         except StoreError as error:
             if stored.get(name) != definition:
-                raise PolicyError(f"its source can't be read now, so it can't be checked: {error}", name) from None
+                raise PolicyError(
+                    f"its source can't be read now, so it can't be checked: {error}", name
+                ) from None
             outages[definition.source] = error
             plans[name] = Plan.model_validate(Metric.objects.get(name=name).plan)
     return plans
+
+
+def check_again(sources: Collection[str], *, except_for: Collection[str]) -> dict[str, str]:
+    """Brings stored metrics up to date with these sources' new policies. Returns why each that can't be, can't."""
+    broken = {}
+    for row in Metric.objects.exclude(name__in=except_for).order_by("name"):
+        if (definition := Definition.model_validate(row.definition)).source in sources:
+            try:
+                save(row.name, definition, check({row.name: definition})[row.name], declared=row.declared)
+            except PolicyError as error:
+                broken[row.name] = str(error)
+    return broken
 
 
 def _plan(name: str, everything: Mapping[str, Definition], planners: dict[str, Planner]) -> Plan:
@@ -73,7 +89,9 @@ def _parts_of(path: list[str], everything: Mapping[str, Definition]) -> list[str
     parts: list[str] = []
     for name in formulas.names_in(formulas.parse(formula)):
         if name not in everything:
-            raise PolicyError(f"there is no metric {quoted(name)}. {nearest(name, everything, 'metrics')}", "formula")
+            raise PolicyError(
+                f"there is no metric {quoted(name)}. {nearest(name, everything, 'metrics')}", "formula"
+            )
         if name in path:
             raise PolicyError(f"the formula runs in a circle: {' → '.join([*path, name])}", "formula")
         if len(path) > MAX_DEPTH:
@@ -90,7 +108,12 @@ def save(name: str, definition: Definition, plan: Plan, *, declared: bool) -> Me
     written, planned = (each.model_dump(mode="json", exclude_defaults=True) for each in (definition, plan))
     row = Metric.objects.filter(name=name).first() or Metric(name=name)
     if (row.digest, row.declared) != (digest(written, planned), declared):
-        row.definition, row.plan, row.digest, row.declared = written, planned, digest(written, planned), declared
+        row.definition, row.plan, row.digest, row.declared = (
+            written,
+            planned,
+            digest(written, planned),
+            declared,
+        )
         row.save()
     return row
 
@@ -101,7 +124,9 @@ def remove(metric: Metric, *, also_going: Collection[str] = ()) -> None:
     if users := [
         name
         for name, each in stored_definitions().items()
-        if each.formula and name not in also_going and metric.name in formulas.names_in(formulas.parse(each.formula))
+        if each.formula
+        and name not in also_going
+        and metric.name in formulas.names_in(formulas.parse(each.formula))
     ]:
         raise Conflict(f"The metric `{metric}` is in the formula of {listed(users)}. Change that first.")
     metric.delete()

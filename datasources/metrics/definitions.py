@@ -53,7 +53,8 @@ class Definition(Strict):
     where: Where | None = None
     time: Name | None = None
     by: Annotated[
-        dict[Annotated[str, StringConstraints(pattern=f"^{NAME}$")], Dimension], Field(max_length=MAX_DIMENSIONS)
+        dict[Annotated[str, StringConstraints(pattern=f"^{NAME}$")], Dimension],
+        Field(max_length=MAX_DIMENSIONS),
     ] = {}
 
     @property
@@ -70,7 +71,11 @@ class Definition(Strict):
         """Over all of its rows."""
         expression = getattr(self, self.function)
         return Aggregation(
-            table=self.table, query=self.query, function=self.function, expression=expression, where=self.where
+            table=self.table,
+            query=self.query,
+            function=self.function,
+            expression=expression,
+            where=self.where,
         )
 
     @model_validator(mode="after")
@@ -109,7 +114,9 @@ class Reads(Strict):
     def are_shown_by(self, policy: Policy) -> bool:
         for table, paths in self.tables.items():
             rule, narrowing = policy.rule(table), (policy.group or {}).get(table)
-            if not rule or any(not rule.shows(path) or (narrowing and narrowing.withholds(path)) for path in paths):
+            if not rule or any(
+                not rule.shows(path) or (narrowing and narrowing.withholds(path)) for path in paths
+            ):
                 return False
         return True
 

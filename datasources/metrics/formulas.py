@@ -38,7 +38,9 @@ def parse(text: str) -> Term:
     try:
         term = _term(ast.parse(" ".join(text.split()), mode="eval").body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise PolicyError("a formula has only metrics' names, numbers, + - * / and brackets", "formula") from None
+        raise PolicyError(
+            "a formula has only metrics' names, numbers, + - * / and brackets", "formula"
+        ) from None
     if not names_in(term):
         raise PolicyError("a formula names at least one metric", "formula")
     return term

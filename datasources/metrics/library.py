@@ -32,7 +32,9 @@ class Dimension:
     @property
     def grouping(self) -> Grouping:
         first_codes = {label: code for code, label in reversed(list(self.labels.items()))}
-        merged = {code: first_codes[label] for code, label in self.labels.items() if first_codes[label] != code}
+        merged = {
+            code: first_codes[label] for code, label in self.labels.items() if first_codes[label] != code
+        }
         return Grouping(self.path, merged)
 
 
@@ -65,6 +67,11 @@ class Usable:
     def has_time(self) -> bool:
         return all(part.time or part.definition.edges for part in self.parts)
 
+    @property
+    def wording(self) -> str:
+        """What it means, in its definition's own words. It holds no query text."""
+        return self.definition.description or self.definition.formula or ""
+
     def dimension(self, name: str) -> Dimension:
         if name not in self.dimensions:
             known = nearest(name, self.dimensions, "dimensions")
@@ -80,7 +87,9 @@ class Usable:
             "has_time": self.has_time,
             "dimensions": list(self.dimensions),
             "labels": {
-                name: list(dict.fromkeys(each.labels.values())) for name, each in self.dimensions.items() if each.labels
+                name: list(dict.fromkeys(each.labels.values()))
+                for name, each in self.dimensions.items()
+                if each.labels
             },
         }
 
@@ -139,7 +148,9 @@ def _library(digests: tuple[tuple[str, str], ...], scopes: Sequence[Scope]) -> L
 @lru_cache(2)
 def _stored(digests: tuple[tuple[str, str], ...]) -> dict[str, tuple[Definition, Plan]]:
     rows = Metric.objects.all() if digests else ()
-    return {row.name: (Definition.model_validate(row.definition), Plan.model_validate(row.plan)) for row in rows}
+    return {
+        row.name: (Definition.model_validate(row.definition), Plan.model_validate(row.plan)) for row in rows
+    }
 
 
 def _dimensions(definition: Definition, plan: Plan, policy: Policy) -> dict[str, Dimension]:

@@ -58,7 +58,9 @@ class Planner:
             with _at("by", name):
                 path = self._aggregator.path(self._tables, table, dimension.path)
                 lineage = self._tried(replace(whole, by=[Grouping(path)]))
-                dimensions[name] = PlannedDimension(path=path, reads=_reads(lineage), origin=lineage.copies.get(0))
+                dimensions[name] = PlannedDimension(
+                    path=path, reads=_reads(lineage), origin=lineage.copies.get(0)
+                )
         return Plan(time=whole.time, by=dimensions, reads=reads)
 
     def _tried(self, aggregation: Aggregation) -> Lineage:
@@ -73,12 +75,16 @@ class Planner:
         """A field that is misspelt or hidden would give a zero."""
         if not (wanted := {(table, path) for table, paths in reads.items() for path in paths} - self._found):
             return
-        survey = survey_class(self._source.kind)(url_of(self._source), self._policy, some_keys(self._source.name))
+        survey = survey_class(self._source.kind)(
+            url_of(self._source), self._policy, some_keys(self._source.name)
+        )
         with closing(survey):
             for table, path in sorted(wanted):
                 rule = self._policy.rule(table)
                 if not (rule and rule.shows(path)) or survey.has_field(table, path) is False:
-                    shown = [name for name in self._source.columns.get(table, ()) if rule and rule.shows(name)]
+                    shown = [
+                        name for name in self._source.columns.get(table, ()) if rule and rule.shows(name)
+                    ]
                     others = nearest(path, shown, "fields") if shown else ""
                     raise PolicyError(f"no row of `{table}` shows a field {quoted(path)}. {others}".strip())
         self._found |= wanted

@@ -40,7 +40,7 @@ class Request:
     start: date | None = None
     end: date | None = None
     filters: Wanted = field(default_factory=dict)
-    #: Keeps only this many rows: those where the first metric is highest.
+    #: Keeps only this many rows: those where the first metric is highest, and any that tie with the last.
     top: int | None = None
 
 
@@ -50,8 +50,8 @@ class Table:
     rows: list[list[Any]]
 
 
-def query(reader: Reader, request: Request) -> Table:
-    """Raises a Problem, a StoreError or Stopped."""
+def query(reader: Reader, request: Request, max_rows: int | None = None) -> Table:
+    """Raises a Problem, a StoreError or Stopped. A reply is never cut: one with too many rows is refused."""
     metrics = [reader.library.get(name) for name in request.metrics]
     for metric in metrics:
         check_fit(metric, request)
@@ -78,11 +78,18 @@ def query(reader: Reader, request: Request) -> Table:
     if len(periods) * len(combinations) > settings.DESCANT_QUERY_ROWS:
         raise _too_many()
     rows = [
-        [*([str(key[0])] if request.grain else []), *shown.get(key[1], ()), *(_cell(each, found, key) for each in metrics)]
+        [
+            *([str(key[0])] if request.grain else []),
+            *shown.get(key[1], ()),
+            *(_cell(each, found, key) for each in metrics),
+        ]
         for key in product(periods, combinations)
     ]
     columns = [*[PERIOD] * bool(request.grain), *request.by, *request.metrics]
-    return Table(columns, highest_first(rows, -len(metrics))[: request.top] if request.top else rows)
+    rows = _top(rows, -len(metrics), request.top) if request.top else rows
+    if max_rows and len(rows) > max_rows:
+        raise _too_many(max_rows)
+    return Table(columns, rows)
 
 
 def check_fit(metric: Usable, request: Request) -> None:
@@ -91,7 +98,9 @@ def check_fit(metric: Usable, request: Request) -> None:
     if request.start and request.end and request.start >= request.end:
         raise Problem("`end` is the day after the period's last, so it must be later than `start`.")
     if (request.grain or request.start or request.end) and not metric.has_time:
-        raise Problem(f"`{metric.name}` has no time, so it has only its present value. Ask without a period or grain.")
+        raise Problem(
+            f"`{metric.name}` has no time, so it has only its present value. Ask without a period or grain."
+        )
     for edges in (part.definition.edges for part in metric.parts):
         if not request.start and (PERIOD_START in edges or (edges and request.grain)):
             raise Problem(f"`{metric.name}` is worked out for a period. Give `period`, or `start` and `end`.")
@@ -102,8 +111,9 @@ def labelled(dimension: Dimension, value: Any) -> Any:
     return None if text is None else dimension.labels.get(text, value)
 
 
-def highest_first(rows: list[list[Any]], column: int) -> list[list[Any]]:
-    return sorted(rows, key=lambda row: (row[column] is None, -as_number(row[column])))
+def _top(rows: list[list[Any]], column: int, count: int) -> list[list[Any]]:
+    ranked = sorted((row for row in rows if row[column] is not None), key=lambda row: -as_number(row[column]))
+    return [row for row in ranked if as_number(row[column]) >= as_number(ranked[:count][-1][column])]
 
 
 def _rows_of(reader: Reader, part: Usable, aggregation: Aggregation, request: Request) -> Iterable[list[Any]]:
@@ -122,7 +132,9 @@ def _rows_of(reader: Reader, part: Usable, aggregation: Aggregation, request: Re
         return ([None, *row] for row in rows(start=request.start, end=end))
     periods = list(islice(periods_in(Span(request.start, end), request.grain), MAX_PERIODS + 1))
     if len(periods) > MAX_PERIODS:
-        raise Problem(f"`{part.name}` can be worked out for {MAX_PERIODS} periods at once. Choose a coarser grain.")
+        raise Problem(
+            f"`{part.name}` can be worked out for {MAX_PERIODS} periods at once. Choose a coarser grain."
+        )
     return ([first, *row] for first, span in periods for row in rows(start=span.start, end=span.end))
 
 
@@ -130,14 +142,18 @@ def _first_date(cell: Any) -> date:
     try:
         return date.fromisoformat(cell)
     except (TypeError, ValueError):
-        raise QueryFailed("Some rows have a time beyond the calendar, such as `infinity`. Give `start` and `end`.") from None
+        raise QueryFailed(
+            "Some rows have a time beyond the calendar, such as `infinity`. Give `start` and `end`."
+        ) from None
 
 
 def _put(values: dict[Key, Any], key: Key, value: Any, part: Usable) -> None:
     """A store may keep apart what is shown alike, such as 1 and "1"."""
     if key in values:
         if part.definition.function not in ("sum", "count"):
-            raise QueryFailed(f"Two values of a dimension are shown alike, and `{part.name}` can't be added up.")
+            raise QueryFailed(
+                f"Two values of a dimension are shown alike, and `{part.name}` can't be added up."
+            )
         total = as_number(values[key]) + as_number(value)
         value = int(total) if total == int(total) else f"{total:f}"
     values[key] = value
@@ -178,8 +194,8 @@ def _rank(value: Any) -> tuple[int, Any]:
     return (2, "") if value is None else (1, str(as_text(value)).casefold())
 
 
-def _too_many() -> Problem:
+def _too_many(limit: int | None = None) -> Problem:
     return Problem(
-        f"That is more than {settings.DESCANT_QUERY_ROWS:,} rows. Ask for fewer dimensions, a coarser grain or "
+        f"That is more than {limit or settings.DESCANT_QUERY_ROWS:,} rows. Ask for fewer dimensions, a coarser grain or "
         "a shorter period, or add a filter."
     )

@@ -26,7 +26,9 @@ TIME_IN_QUERIES = 2
 class Reader:
     """Make a new one for each request, so that it has the member's present rights."""
 
-    def __init__(self, member: Member, stop: Stop | None = None, run_id: UUID | None = None, actor: str = "") -> None:
+    def __init__(
+        self, member: Member, stop: Stop | None = None, run_id: UUID | None = None, actor: str = ""
+    ) -> None:
         scopes, seconds = scopes_of(member), TIME_IN_QUERIES * settings.DESCANT_QUERY_SECONDS
         if not member.active:
             raise Forbidden("This member has been removed.")

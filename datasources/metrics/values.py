@@ -23,7 +23,9 @@ _lock = Lock()
 _kept: TTLCache[str, list[str]] = TTLCache(200_000, KEPT_SECONDS, getsizeof=lambda values: 1 + len(values))
 
 
-def filters_for(reader: Reader, parts: Sequence[Usable], wanted: Wanted, span: Span | None) -> dict[Usable, list[Filter]]:
+def filters_for(
+    reader: Reader, parts: Sequence[Usable], wanted: Wanted, span: Span | None
+) -> dict[Usable, list[Filter]]:
     """A value passes if any of the parts has it."""
     filters: dict[Usable, list[Filter]] = {part: [] for part in parts}
     for name, values in wanted.items():
@@ -36,7 +38,9 @@ def filters_for(reader: Reader, parts: Sequence[Usable], wanted: Wanted, span: S
             stored = [code for each in codes.values() for code in each]
             filters[part].append(Filter(part.dimensions[name].path, (*stored, *nulls), are_typed=True))
         if unknown:
-            known = {each for part in parts for each in shown_values(reader, part, part.dimensions[name], span)}
+            known = {
+                each for part in parts for each in shown_values(reader, part, part.dimensions[name], span)
+            }
             value = min(unknown)
             raise Problem(f"`{name}` has no value {quoted(value)}. {nearest(value, known, 'values')}")
     return filters
@@ -59,19 +63,28 @@ def _codes_of(
     if rest := [text for text in texts if text not in found]:
         found |= {text: [text] for text in _stored(reader, part, dimension, rest, span) if text in rest}
     for text in (text for text in rest if text not in found):
-        alike = [each for each in _stored(reader, part, dimension, None, span) if each.casefold() == text.casefold()]
+        alike = [
+            each
+            for each in _stored(reader, part, dimension, None, span)
+            if each.casefold() == text.casefold()
+        ]
         if len(alike) == 1:
             found[text] = alike
     return found
 
 
-def _stored(reader: Reader, part: Usable, dimension: Dimension, among: list[str] | None, span: Span | None) -> list[str]:
+def _stored(
+    reader: Reader, part: Usable, dimension: Dimension, among: list[str] | None, span: Span | None
+) -> list[str]:
     """From the dimension's own table, so that a region without jobs is still a region."""
     path, definition = dimension.path, part.definition
     if path.joins:
         rows, path = Aggregation(table=path.joins[-1].table), path.model_copy(update={"joins": ()})
     elif definition.query and dimension.origin:
-        rows, path = Aggregation(table=dimension.origin[0]), path.model_copy(update={"column": dimension.origin[1]})
+        rows, path = (
+            Aggregation(table=dimension.origin[0]),
+            path.model_copy(update={"column": dimension.origin[1]}),
+        )
     else:
         start, end = (definition.edges and span) or (reader.today, reader.today + DAY)
         rows = Aggregation(table=definition.table, query=definition.query, start=start, end=end)

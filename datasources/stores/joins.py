@@ -51,7 +51,9 @@ def parent_of(tables: Mapping[str, Table], table: str, column: str) -> ForeignKe
     keys = [key for key in tables[table].foreign_keys if column in key.columns]
     if not keys:
         guessed = guessed_keys(list(tables.values()))[table]
-        keys = [key for key in guessed if key.columns == (column,) and key.keys == tables[key.table].primary_key]
+        keys = [
+            key for key in guessed if key.columns == (column,) and key.keys == tables[key.table].primary_key
+        ]
     # A tenant's column is a part of many composite keys, and may have one of its own.
     keys = [key for key in keys if len(key.columns) == 1] or keys
     return keys[0] if len(set(keys)) == 1 else None

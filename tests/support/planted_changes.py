@@ -17,6 +17,10 @@ class DataSet:
     cause: dict[int, int]
 
 
+def _share(cause, weights):
+    return math.prod(weights[at][value] / sum(weights[at]) for at, value in cause.items())
+
+
 def data_set(seed, *, planted):
     """Without a cause, everything may still grow or shrink together, and single rows may be huge."""
     chance = random.Random(seed)
@@ -26,8 +30,9 @@ def data_set(seed, *, planted):
     spread, trend = chance.uniform(0.3, 1), chance.choice([1, 1, 0.85, 1.15])
     cause, factor = {}, chance.choice([chance.uniform(0.1, 0.45), chance.uniform(2, 3)])
     # A cause must be large enough to matter: it holds at least 4% of the rows.
-    while planted and not (cause and math.prod(weights[at][value] / sum(weights[at]) for at, value in cause.items()) >= 0.04):
-        cause = {at: chance.randrange(len(weights[at])) for at in chance.sample(range(DIMENSIONS), chance.choice([1, 2]))}
+    while planted and not (cause and _share(cause, weights) >= 0.04):
+        positions = chance.sample(range(DIMENSIONS), chance.choice([1, 2]))
+        cause = {at: chance.randrange(len(weights[at])) for at in positions}
     by_amount = function == "average" or (function == "sum" and chance.random() < 0.5)
     trend = 1 if planted else trend
 
@@ -39,6 +44,11 @@ def data_set(seed, *, planted):
         for values in zip(*columns, strict=True):
             is_hit = is_later and bool(cause) and all(values[at] == value for at, value in cause.items())
             copies = int(factor + chance.random()) if is_hit and not by_amount else 1
-            price = math.prod(prices[at][value] for at, value in enumerate(values)) * (factor if is_hit and by_amount else 1)
-            rows += [(is_later, values, round(100 * price * chance.lognormvariate(0, spread), 2)) for _ in range(copies)]
+            price = math.prod(prices[at][value] for at, value in enumerate(values)) * (
+                factor if is_hit and by_amount else 1
+            )
+            rows += [
+                (is_later, values, round(100 * price * chance.lognormvariate(0, spread), 2))
+                for _ in range(copies)
+            ]
     return DataSet(rows, function, cause)

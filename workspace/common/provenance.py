@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +13,13 @@ _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][+-]?\d{1,3})?")
 _FOLD = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": operator.mod}
 _ZERO, _FLAGS = frozenset({Decimal(0)}), frozenset({Decimal(0), Decimal(1)})
 _MAX_FOLDED = 400
+
+
+class UsedMetric(BaseModel, frozen=True):
+    name: str
+    #: As it was defined at the time.
+    description: str
+    unit: str
 
 
 class Provenance(BaseModel):
@@ -29,6 +37,11 @@ class Provenance(BaseModel):
     unbacked_count: bool = False
     #: The rows were made from a cut result, so some may be missing.
     partial_count: bool = False
+    #: For rows from a source: a defined metric, a verified query, or a query that a model wrote.
+    basis: Literal["", "metric", "verified", "query"] = ""
+    metrics: tuple[UsedMetric, ...] = ()
+    #: What a reader must know of a metric's rows, such as their period and filters.
+    note: str = ""
 
     def origin(self, column: int) -> "Origin":
         backed = column not in self.unbacked_columns

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from agents.erasure import delete_tenant
 from config.ops.errors import SetupError
-from config.ops.manifest import changes, groups, integrations, sources, verified
+from config.ops.manifest import changes, groups, integrations, metrics, sources, verified
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.leftovers import Prune, others_left, tenants_left
 from config.ops.manifest.schema import Manifest, parse
@@ -117,6 +117,7 @@ def _save(
     _refuse_unknown_zones(document, manifest)
     integrations.save(document, manifest, saved)
     verified.save(document, manifest, saved)
+    unfit_metrics = metrics.save(document, manifest)
 
     members = sum(len(entry.members) for entry in manifest.tenants.values())
     counts = (
@@ -129,6 +130,8 @@ def _save(
         report.notes += each.notes
         report.warnings += each.warnings
     report.notes += left_out
+    report.notes += [f"Checked {counted(len(manifest.metrics), 'metric')}."] if manifest.metrics else []
+    report.warnings += unfit_metrics
     _prune(document, manifest, prune, deleted, report)
     _refuse_shared_keys(document, manifest)
     return report

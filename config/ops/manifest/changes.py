@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.verified.models import VerifiedQuery
 from datasources.integrations.models import Connection, Integration
+from datasources.metrics.models import Metric
 from datasources.stores.models import Access, Source
 from workspace.tenants.models import Group, Member, Tenant
 from workspace.tenants.secrets import Undecryptable, unseal
@@ -36,6 +37,7 @@ _PARTS: tuple[tuple[str, Any, tuple[str, ...], tuple[str, ...]], ...] = (
         ("description", "sealed_settings", "risks", "trust_read_only_hints", "self_service"),
     ),
     ("the connection of `{}` to `{}`", Connection.objects, ("tenant__slug", "name"), ("sealed_settings",)),
+    ("metric `{}`", Metric.objects, ("name",), ("definition",)),
     ("verified query `{}`", VerifiedQuery.objects.filter(tenant=None), ("name",), ("definition",)),
     (
         "verified query `{}` of `{}`",

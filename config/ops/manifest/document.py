@@ -103,7 +103,10 @@ class Document:
         # Not YAML 1.1's guesses, by which the tenant key 010 is 8 and the column `no` is false.
         if re.fullmatch(r"-?(0|[1-9][0-9]{0,30})", text):
             return int(text)
-        # Elsewhere 1.10 may be a name or a key, but a MongoDB filter would match nothing with it as text.
-        if "where" in keys[:-1] and re.fullmatch(r"-?[0-9]+\.[0-9]+", text):
+        # Elsewhere 1.10 may be a name or a key, but MongoDB would match nothing with it as text.
+        is_for_mongo = any(key == "where" or str(key).startswith("$") for key in keys[:-1]) or "$" in str(
+            keys[-1]
+        )
+        if is_for_mongo and re.fullmatch(r"-?[0-9]+\.[0-9]+", text):
             return float(text)
         return {"": None, "~": None, "null": None, "true": True, "false": False}.get(text.lower(), text)

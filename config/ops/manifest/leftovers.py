@@ -13,6 +13,8 @@ from config.ops.manifest.schema import Manifest
 from datasources.integrations import actions as integrations
 from datasources.integrations.kinds import BUILT_IN
 from datasources.integrations.models import Connection, Integration
+from datasources.metrics import actions as metrics
+from datasources.metrics.models import Metric
 from datasources.stores import actions as stores
 from datasources.stores import group_actions
 from datasources.stores.models import Access, Source
@@ -47,7 +49,7 @@ def tenants_left(manifest: Manifest) -> list[Tenant]:
 
 def others_left(manifest: Manifest, deleted: list[Tenant]) -> list[Leftover]:
     """Everything but tenants, and nothing of those that are about to be `deleted`."""
-    parts = (_members, _groups, _keys, _sources, _connections, _integrations, _verified_queries)
+    parts = (_members, _groups, _keys, _sources, _connections, _integrations, _verified_queries, _metrics)
     return [leftover for part in parts for leftover in part(manifest, deleted)]
 
 
@@ -128,3 +130,11 @@ def _verified_queries(manifest: Manifest, deleted: list[Tenant]) -> Iterator[Lef
         if row.name not in sections.get(slug, ()):
             what = f"verified query `{row}` of `{slug}`" if slug else f"verified query `{row}`"
             yield Leftover(what, row.declared, partial(verified.remove, row))
+
+
+def _metrics(manifest: Manifest, deleted: list[Tenant]) -> Iterator[Leftover]:
+    left = list(Metric.objects.exclude(name__in=manifest.metrics).order_by("name"))
+    for row in left:
+        # One that the admin made goes only with --prune=all, and then so do all the others.
+        going = [each.name for each in left if each.declared or not row.declared]
+        yield Leftover(f"metric `{row}`", row.declared, partial(metrics.remove, row, also_going=going))

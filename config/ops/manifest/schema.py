@@ -122,14 +122,18 @@ class Manifest(Section):
     default_group: Slug | None = None
     tenants: dict[Slug, TenantEntry] = {}
     verified_queries: dict[Slug, Any] = {}
+    metrics: dict[str, Any] = {}
     #: What an entry may say depends on its name, so integrations.py reads them.
     integrations: dict[Name, Any] = {}
 
     @property
     def sources_named(self) -> set[str]:
-        """Those that the file declares, or gives a tenant or a group."""
+        """Those that the file declares, or gives a tenant, a group or a metric."""
         users: list[TenantEntry | GroupEntry] = [*self.tenants.values(), *self.groups.values()]
-        return {*self.sources, *(name for entry in users for name in entry.sources)}
+        measured = (
+            each["source"] for each in self.metrics.values() if isinstance(each, dict) and "source" in each
+        )
+        return {*self.sources, *map(str, measured), *(name for entry in users for name in entry.sources)}
 
 
 def parse(document: Document) -> Manifest:

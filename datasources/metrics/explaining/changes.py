@@ -81,12 +81,16 @@ def explain(reader: Reader, question: Question) -> Explanation:
         rate, mix = movements[segment].effects(movements[WHOLE]) if is_defined else (0, 0)
         change = (after or 0) - (before or 0) if is_defined else 0
         split = (rate, mix) if shape.is_ratio and segment else (None, None)
-        return Part(by, *movements[segment].values, rate + mix, (rate + mix) / change if change else None, *split)
+        return Part(
+            by, *movements[segment].values, rate + mix, (rate + mix) / change if change else None, *split
+        )
 
     first = drivers[0][0][0] if drivers else 0
     breakdown = [part(segment) for segment in movements if [at for at, _ in segment] == [first]]
     notes = _notes(metric, asked, span, against) + segments.notes(metric, bool(drivers), is_defined)
-    return Explanation(span, against, (span, against) != asked, part(WHOLE), list(map(part, drivers)), breakdown, notes)
+    return Explanation(
+        span, against, (span, against) != asked, part(WHOLE), list(map(part, drivers)), breakdown, notes
+    )
 
 
 def _like_with_like(span: Span, against: Span, reader: Reader) -> tuple[Span, Span]:
@@ -94,14 +98,18 @@ def _like_with_like(span: Span, against: Span, reader: Reader) -> tuple[Span, Sp
     if max(span.end, against.end) <= reader.today:
         return span, against
     if (days := min((min(each.end, reader.today) - each.start).days for each in (span, against))) < 1:
-        raise Problem("The period has no whole day behind it yet, so there is nothing to compare. Choose an earlier one.")
+        raise Problem(
+            "The period has no whole day behind it yet, so there is nothing to compare. Choose an earlier one."
+        )
     return Span(span.start, span.start + days * DAY), Span(against.start, against.start + days * DAY)
 
 
 def _notes(metric: Usable, asked: tuple[Span, Span], span: Span, against: Span) -> list[str]:
     notes = []
     if (span, against) != asked:
-        notes.append(f"The period is still running, so only the first {counted(span.days, 'day')} of each are compared.")
+        notes.append(
+            f"The period is still running, so only the first {counted(span.days, 'day')} of each are compared."
+        )
     elif span.days != against.days and not shape_of(metric).is_ratio:
         notes.append(f"The period has {counted(span.days, 'day')}, against {against.days}.")
     if any(part.definition.function == "count_distinct" for part in metric.parts):
@@ -129,13 +137,19 @@ class _Segments:
             for term, factor in terms.items():
                 for period, amounts in enumerate(read[term[0]] if term else ()):
                     amount = amounts.get(segment, Amount())
-                    amount = Amount(amount.size, amount.size, amount.size) if term and term[1] == "size" else amount
+                    amount = (
+                        Amount(amount.size, amount.size, amount.size)
+                        if term and term[1] == "size"
+                        else amount
+                    )
                     sums[period] = sums[period].plus(amount, float(factor))
             return Flow(*sums)
 
         return {
             segment: Movement(
-                flow(shape.numerator, segment), flow(shape.denominator, segment) if shape.is_ratio else None, is_average
+                flow(shape.numerator, segment),
+                flow(shape.denominator, segment) if shape.is_ratio else None,
+                is_average,
             )
             for segment in sorted({WHOLE, *kept}, key=repr)
         }
@@ -148,7 +162,9 @@ class _Segments:
         elif not searched:
             notes.append("It has no dimension to search.")
         elif not has_drivers:
-            notes.append(f"Nothing stands out by {', '.join(searched)}: the change is spread evenly, or is within chance.")
+            notes.append(
+                f"Nothing stands out by {', '.join(searched)}: the change is spread evenly, or is within chance."
+            )
         if searched and (left_out := [name for name in metric.dimensions if name not in searched]):
             notes.append(f"Not searched: {', '.join(left_out)}.")
         return notes
@@ -169,7 +185,10 @@ class _Segments:
             self._sets = [each for each in self._sets if each in whole and all((at,) in whole for at in each)]
         amounts: dict[Segment, Amount] = defaultdict(Amount)
         for cell in cells:
-            labels = {at: labelled(dimensions[at], value) for at, value in zip(cell.positions, cell.values, strict=True)}
+            labels = {
+                at: labelled(dimensions[at], value)
+                for at, value in zip(cell.positions, cell.values, strict=True)
+            }
             segment = tuple((at, as_text(label)) for at, label in labels.items())
             self.shown |= dict(zip(segment, labels.values(), strict=True))
             amounts[segment] = amounts[segment].plus(Amount(float(cell.total), cell.size, cell.squares))

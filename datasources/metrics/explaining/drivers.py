@@ -79,7 +79,10 @@ def _standing_out(movements: Movements, change: float) -> list[_Candidate]:
         if sum(effects) / change < LEAST_SHARE + _due_share(movements[segment], whole):
             continue
         # A weight moves the ratio up or down, depending on whether the segment is above or below the rest.
-        zs = [its_scores[0].z * direction, *(abs(each.z) * (effects[1] / change > LEAST_SHARE) for each in its_scores[1:])]
+        zs = [
+            its_scores[0].z * direction,
+            *(abs(each.z) * (effects[1] / change > LEAST_SHARE) for each in its_scores[1:]),
+        ]
         z = max(_adjusted(zs[kind], spreads[kind], segment, movements, kind) for kind in kinds)
         tries = looked_at[len(segment)] * len(looked_at) * len(kinds)
         if z >= (bar := -_NORMAL.inv_cdf(FALSE_ALARMS / tries)):
@@ -105,14 +108,20 @@ def _adjusted(z: float, spread: _Spread, segment: Segment, movements: Movements,
         return spread.adjusted(z, may_weaken=True)
     # Its siblings may have causes of their own, so they can only show that the data hardly vary.
     rest = movements[WHOLE] - movements[segment]
-    siblings = [each for other, each in movements.items() if other != segment and _positions(other) == _positions(segment)]
+    siblings = [
+        each
+        for other, each in movements.items()
+        if other != segment and _positions(other) == _positions(segment)
+    ]
     squares = [score.z**2 for each in siblings if (score := each.scores(rest)[kind]).variance]
     if len(squares) < 2:
         return z
     return _Spread(sum(squares) / len(squares), len(squares) - 1).adjusted(z, may_weaken=False)
 
 
-def _spread_within_pairs(movements: Movements, scores: Mapping[Segment, Sequence[Score]], kind: int) -> _Spread:
+def _spread_within_pairs(
+    movements: Movements, scores: Mapping[Segment, Sequence[Score]], kind: int
+) -> _Spread:
     """From what is left of each pair's movement after those of its two halves, which may be real causes."""
     pairs = [segment for segment in scores if len(segment) == 2]
     suspect = max(pairs, key=lambda segment: abs(scores[segment][kind].z), default=None)
@@ -133,7 +142,9 @@ def _spread_within_pairs(movements: Movements, scores: Mapping[Segment, Sequence
         for value, own in column:
             if (left := own * (1 - own / variance)) > 0:
                 squares.append((value - common * own) ** 2 / left)
-    freedom = sum(len(column) - 1 for column in columns.values()) - sum(len(each) - 1 for each in rows.values())
+    freedom = sum(len(column) - 1 for column in columns.values()) - sum(
+        len(each) - 1 for each in rows.values()
+    )
     return _Spread(sum(squares) / len(squares), freedom) if squares and freedom > 0 else _Spread()
 
 

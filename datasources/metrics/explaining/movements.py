@@ -18,7 +18,9 @@ class Amount:
     squares: float = 0
 
     def plus(self, other: "Amount", times: float = 1) -> "Amount":
-        return Amount(self.total + times * other.total, self.size + other.size, self.squares + times**2 * other.squares)
+        return Amount(
+            self.total + times * other.total, self.size + other.size, self.squares + times**2 * other.squares
+        )
 
     def __sub__(self, other: "Amount") -> "Amount":
         return Amount(self.total - other.total, self.size - other.size, max(0, self.squares - other.squares))
@@ -70,7 +72,9 @@ class Movement:
         above, below = self.numerator, self.denominator
         if not below:
             return above.before.total, above.after.total
-        return _quotient(above.before.total, below.before.total), _quotient(above.after.total, below.after.total)
+        return _quotient(above.before.total, below.before.total), _quotient(
+            above.after.total, below.after.total
+        )
 
     @property
     def volume(self) -> float:
@@ -146,7 +150,11 @@ def _rate_change(movement: Movement) -> _RateChange | None:
         return None
     above = movement.numerator.pooled
     level = above.total / below.pooled.total
-    spread = above.squares + level**2 * below.pooled.squares - (2 * level * above.total if movement.is_average else 0)
+    spread = (
+        above.squares
+        + level**2 * below.pooled.squares
+        - (2 * level * above.total if movement.is_average else 0)
+    )
     # Where all values are equal, rounding would otherwise pass for a spread.
     spread = max(spread, above.squares * 1e-9)
     return _RateChange(level, after - before, spread / abs(below.before.total * below.after.total))

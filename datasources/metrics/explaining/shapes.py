@@ -74,10 +74,14 @@ def shape_of(metric: Usable) -> Shape:
 
 def _shape(metric: Usable) -> Shape:
     if metric.inputs:
-        return formulas.evaluate(metric.formula, {name: _shape(each) for name, each in metric.inputs.items()}, _constant)
+        return formulas.evaluate(
+            metric.formula, {name: _shape(each) for name, each in metric.inputs.items()}, _constant
+        )
     if (function := metric.definition.function) in ("min", "max", "median"):
         raise _Tangled
-    return Shape({(metric, "total"): Fraction(1)}, {(metric, "size"): Fraction(1)} if function == "average" else _ONE)
+    return Shape(
+        {(metric, "total"): Fraction(1)}, {(metric, "size"): Fraction(1)} if function == "average" else _ONE
+    )
 
 
 def _constant(number: Fraction) -> Shape:

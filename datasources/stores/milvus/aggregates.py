@@ -24,7 +24,9 @@ class MilvusAggregator:
     def path(self, tables: Mapping[str, Table], table: str | None, name: str) -> Path:
         if not (table and is_name(name)):
             raise Refused(f"Milvus can't join, so {quoted(name)} must be one of a `table`'s own fields.")
-        return Path(column=name, type=next((each.type for each in tables[table].columns if each.name == name), ""))
+        return Path(
+            column=name, type=next((each.type for each in tables[table].columns if each.name == name), "")
+        )
 
     def query(self, aggregation: Aggregation) -> dict[str, Any]:
         if aggregation.function not in ("count", "count_distinct"):
@@ -67,8 +69,15 @@ class MilvusAggregator:
             )
         items: dict[tuple[tuple[int, ...], str], list[Any]] = defaultdict(list)
         for row in (dict(zip(found.columns, each, strict=True)) for each in found.rows):
-            if all(as_text(row[each.path.column]) in each.values for each in aggregation.filters if not _condition(each)):
-                values = [merged.get(str(as_text(row[path.column])), row[path.column]) for path, merged in aggregation.by]
+            if all(
+                as_text(row[each.path.column]) in each.values
+                for each in aggregation.filters
+                if not _condition(each)
+            ):
+                values = [
+                    merged.get(str(as_text(row[path.column])), row[path.column])
+                    for path, merged in aggregation.by
+                ]
                 for positions in sets:
                     key = positions, json.dumps([values[at] for at in positions])
                     items[key].append(as_text(row.get(aggregation.expression, EVERY_ROW)))

@@ -75,7 +75,11 @@ class MongoAggregator:
 
     def totals(self, run: Run, aggregation: Aggregation) -> Rows:
         found = run(self.query(aggregation))
-        names = [*["period"] * bool(aggregation.grain), *(f"key_{at}" for at in range(len(aggregation.by))), "value"]
+        names = [
+            *["period"] * bool(aggregation.grain),
+            *(f"key_{at}" for at in range(len(aggregation.by))),
+            "value",
+        ]
         return replace(found, columns=names, rows=_columns(found, names))
 
     def cells(self, run: Run, aggregation: Aggregation, sets: Sequence[tuple[int, ...]]) -> list[Cell]:
@@ -125,7 +129,10 @@ def _with_finest_groups(aggregation: Aggregation, then: list[Stage]) -> dict[str
             later.append(_passing(filter, f"$filter_{at}"))
         else:
             stages.append(_passing(filter, f"${filter.path.field}"))
-    keys = {name: _or_null(f"${path.joins[0].columns[0] if path.joins else path.field}") for name, path in paths.items()}
+    keys = {
+        name: _or_null(f"${path.joins[0].columns[0] if path.joins else path.field}")
+        for name, path in paths.items()
+    }
     if (time := aggregation.time) and (aggregation.grain or aggregation.start or aggregation.end):
         if time.joins:
             paths["time"], keys["time"] = time, _or_null(f"${time.joins[0].columns[0]}")
@@ -207,7 +214,10 @@ def _regrouped(accumulators: Stage) -> Stage:
 
 def _once_each() -> list[Stage]:
     distinct = {"_id": {"keys": "$keys", "item": "$item"}, "misfit": {"$max": "$misfit"}}
-    return [{"$group": distinct}, {"$set": {"keys": "$_id.keys", "size": {"$cond": [_is_null("$_id.item"), 0, 1]}}}]
+    return [
+        {"$group": distinct},
+        {"$set": {"keys": "$_id.keys", "size": {"$cond": [_is_null("$_id.item"), 0, 1]}}},
+    ]
 
 
 def _middle_ones() -> list[Stage]:

@@ -36,7 +36,9 @@ _FUNCTIONS = {
     "max": "max({})",
     "median": "percentile_cont(0.5) WITHIN GROUP (ORDER BY {})",
 }
-_PLACEHOLDER = re.compile(r"(?P<type>\b(?:date|timestamp|timestamptz) +)?('?)\{period\.(?P<edge>start|end)\}\2", re.I)
+_PLACEHOLDER = re.compile(
+    r"(?P<type>\b(?:date|timestamp|timestamptz) +)?('?)\{period\.(?P<edge>start|end)\}\2", re.I
+)
 _JSON_KEY = r"\s*->>?\s*'([^']*)'"
 _QUERY_ALIAS = "descant_rows"
 
@@ -52,7 +54,9 @@ class PostgresAggregator:
             types = {column.name: column.type for column in tables[table].columns}
             column, _, rest = (name, "", "") if name in types else name.partition(".")
             if column not in types:
-                raise Refused(f"`{table}` has no column {quoted(column)}. {nearest(column, types, 'columns')}")
+                raise Refused(
+                    f"`{table}` has no column {quoted(column)}. {nearest(column, types, 'columns')}"
+                )
             if not rest or types[column] in JSON_TYPES:
                 keys = tuple(rest.split(".")) if rest else ()
                 return Path(joins=tuple(joins), column=column, keys=keys, type=types[column])
@@ -140,7 +144,9 @@ class _Rows:
         if not grouping.merged:
             return value
         text = f"CAST({value} AS text)"
-        cases = (f"WHEN {quote_text(code)} THEN {quote_text(other)}" for code, other in grouping.merged.items())
+        cases = (
+            f"WHEN {quote_text(code)} THEN {quote_text(other)}" for code, other in grouping.merged.items()
+        )
         return f"CASE {text} {' '.join(cases)} ELSE {text} END"
 
     def clauses(self) -> str:
@@ -169,7 +175,9 @@ class _Rows:
         if aggregation.time:
             # Left without a type, the literal is read as whatever the column is: a date or a time.
             time, bounds = self.value_at(aggregation.time), {">=": aggregation.start, "<": aggregation.end}
-            conditions += [f"{time} {sign} '{aggregation.midnight(day)}'" for sign, day in bounds.items() if day]
+            conditions += [
+                f"{time} {sign} '{aggregation.midnight(day)}'" for sign, day in bounds.items() if day
+            ]
             if aggregation.grain and not (aggregation.start or aggregation.end):
                 conditions.append(f"{time} IS NOT NULL")
         return conditions + [self._passing(each) for each in aggregation.filters]
@@ -195,7 +203,9 @@ class _Rows:
     def _join(self, chain: tuple[ForeignKey, ...]) -> str:
         key = chain[-1]
         pairs = zip(key.keys, key.columns, strict=True)
-        same = " AND ".join(f"{self._column(chain, its)} = {self._column(chain[:-1], own)}" for its, own in pairs)
+        same = " AND ".join(
+            f"{self._column(chain, its)} = {self._column(chain[:-1], own)}" for its, own in pairs
+        )
         alias, columns = self._parents[chain]
         chosen = ", ".join(f"{quote_name(name)} AS {alias}_{at}" for at, name in enumerate(columns))
         return f"LEFT JOIN (SELECT {chosen} FROM {_table(key.table)}) {alias} ON {same}"
