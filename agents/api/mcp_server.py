@@ -23,6 +23,8 @@ from agents.api.plain.shapes import Quoted, pick
 from agents.api.routes.wiki import Hits, search_wiki
 from agents.harness.events import EventType
 from agents.harness.tools import Arguments, describe, schema_of
+from agents.metrics import replies
+from agents.metrics.requests import ChangeQuery, MetricQuery
 from agents.models import Run
 from datasources.stores.errors import StoreError
 from datasources.stores.executor import run_query
@@ -57,7 +59,26 @@ class Query(Arguments):
     )
 
 
-_TOOLS: dict[str, type[Arguments]] = {"ask": Ask, "search_wiki": SearchWiki, "query": Query}
+class ListMetrics(Arguments):
+    """List the business's defined metrics, with their meanings and dimensions."""
+
+
+class Metric(MetricQuery):
+    """Work out defined metrics, which list_metrics names. Prefer it to a query. Without a period it covers all time."""
+
+
+class ExplainChange(ChangeQuery):
+    """Find the segments that carry a defined metric's change between two periods."""
+
+
+_TOOLS: dict[str, type[Arguments]] = {
+    "ask": Ask,
+    "search_wiki": SearchWiki,
+    "query": Query,
+    "list_metrics": ListMetrics,
+    "metric": Metric,
+    "explain_change": ExplainChange,
+}
 
 
 async def serve(scope: dict[str, Any], receive: Any, send: Callable[..., Any]) -> None:
@@ -127,6 +148,12 @@ class _Caller:
                     scope = await asyncio.to_thread(scope_of, self._member, arguments.source)
                     rows = await asyncio.to_thread(run_query, scope, arguments.query, max_rows=QUERY_ROWS)
                     found = vars(rows)
+                case ListMetrics():
+                    found = await asyncio.to_thread(replies.list_metrics, self._member)
+                case Metric():
+                    found = await asyncio.to_thread(replies.query_metrics, self._member, arguments)
+                case ExplainChange():
+                    found = await asyncio.to_thread(replies.explain_change, self._member, arguments)
             return _result(json.dumps(found, ensure_ascii=False), found)
         except ValidationError as error:
             return _result(describe(error), None, is_error=True)

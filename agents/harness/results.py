@@ -35,6 +35,8 @@ class Found:
     provenance: Provenance = field(default_factory=Provenance)
     #: What the model reads under the heading, in place of the first rows.
     shown: str | None = None
+    #: What the model reads after the rows. Like `shown`, it is not stored.
+    told: str = ""
     #: Equal for reads that must give the same rows; empty if there is no telling.
     fingerprint: str = ""
     #: These two are as in `ToolReply`.
@@ -76,7 +78,9 @@ def preview(result: Result) -> str:
         )
     if shown < count:
         heading += f". The first {shown} are shown"
-    return "\n".join([heading + ".", *lines])
+    units = [f"{each.name} is in {each.unit}." for each in result.provenance.metrics if each.unit]
+    heading = " ".join(filter(None, [f"{heading}.", result.provenance.note, *units]))
+    return "\n".join(filter(None, [heading, *lines, result.told]))
 
 
 def unpadded(cell: Any) -> Any:

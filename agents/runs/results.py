@@ -57,6 +57,9 @@ def describe_result(result: Result, max_rows: int | None = None) -> dict[str, An
         "rows": result.rows[:max_rows],
         "row_count": len(result.rows),
         "truncated": result.truncated,
+        **result.provenance.model_dump(
+            mode="json", include={"basis", "metrics", "note"}, exclude_defaults=True
+        ),
     }
 
 
@@ -86,7 +89,7 @@ class StepResults:
         result = self._loaded[f"r{row.number}"] = as_result(row)
         if result not in self.saved:
             self.saved.append(result)
-        return replace(result, shown=found.shown, holds=found.holds)
+        return replace(result, shown=found.shown, told=found.told, holds=found.holds)
 
     def get(self, result_id: str) -> Result | None:
         if result_id not in self._loaded:

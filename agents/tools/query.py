@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import Field
@@ -62,7 +62,7 @@ class Query(Tool[QueryArguments]):
                 f"{'Refused' if isinstance(error, Refused) else 'The query failed'}: {error}", True
             )
 
-    def found(self, source: str, query: Any) -> Found:
+    def found(self, source: str, query: Any, basis: Literal["query", "verified"] = "query") -> Found:
         """Raises NotFound, a StoreError, Stopped or RightsChanged."""
         scope = scope_of(self._member, source)
         if scope.member.rights.stamp != self._member.rights.stamp:
@@ -72,6 +72,7 @@ class Query(Tool[QueryArguments]):
             return earlier
         rows = run_query(scope, query, max_rows=self._max_rows, stop=self._stop, run_id=self._run_id)
         provenance = store_class(scope.source.kind).provenance(query, rows.columns)
+        provenance = provenance.model_copy(update={"basis": basis})
         return Found(source=source, query=query, provenance=provenance, fingerprint=fingerprint, **vars(rows))
 
     def _allowed(self, source: str) -> str:

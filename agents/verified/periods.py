@@ -47,8 +47,11 @@ class Period:
         return f"{self.name} ({first * (self.start != last)}{last.day} {last:%b %Y})"
 
 
-def take_periods(text: str, today: date, ahead: bool = False) -> tuple[str, list[Period]]:
-    """The text, which is in small letters, without its periods; and those."""
+def take_periods(text: str, today: date, ahead: bool = False, mark: str = "") -> tuple[str, list[Period]]:
+    """The text, which is in small letters, without its periods; and those.
+
+    Each leaves `mark` behind, with its position in the list in place of `{}`.
+    """
     found: list[Period] = []
     for pattern, read in _RULES:
         while match := pattern.search(text):
@@ -56,7 +59,7 @@ def take_periods(text: str, today: date, ahead: bool = False) -> tuple[str, list
                 found.append(read(match, today, ahead))
             except (ValueError, OverflowError):  # No such date. Its words stay, and so nothing matches.
                 break
-            text = f"{text[: match.start()]} {text[match.end() :]}"
+            text = f"{text[: match.start()]} {mark.format(len(found) - 1)} {text[match.end() :]}"
     return text, found
 
 

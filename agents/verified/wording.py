@@ -77,9 +77,13 @@ def meaning(text: str, synonyms: Mapping[str, Iterable[str]], ignored: Iterable[
     return [word for word in kept if word != "count"] if {"most", "least"} & {*kept} else kept
 
 
+def without_courtesy(text: str) -> str:
+    return " ".join(_COURTESY.sub(" ", text).split())
+
+
 def ordered(text: str) -> str:
     """The verb of a plain text that is worded as an order, such as "please end the tenancies"."""
-    order = _ORDER.match(" ".join(_COURTESY.sub(" ", text).split()))
+    order = _ORDER.match(without_courtesy(text))
     return order[1] if order else ""
 
 

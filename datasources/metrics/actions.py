@@ -69,6 +69,17 @@ def check_again(sources: Collection[str], *, except_for: Collection[str]) -> dic
     return broken
 
 
+def troubles() -> dict[str, str]:
+    """Why each stored metric that doesn't fit today's schema, doesn't."""
+    everything, planners, found = stored_definitions(), dict[str, Planner](), {}
+    for name in everything:
+        try:
+            _plan(name, everything, planners)
+        except (PolicyError, StoreError) as error:
+            found[name] = str(error)
+    return found
+
+
 def _plan(name: str, everything: Mapping[str, Definition], planners: dict[str, Planner]) -> Plan:
     if not (source_name := everything[name].source):
         if len(_parts_of([name], everything)) > MAX_PARTS:

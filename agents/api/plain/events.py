@@ -12,6 +12,8 @@ from agents.runs.answer.quoted import written_in
 #: What each tool is doing, in everyday words.
 _DOING = {
     "query": "Looking up your data",
+    "metric": "Looking up your figures",
+    "explain_change": "Looking for what changed",
     "read_result": "Reading the rows",
     "combine": "Putting results together",
     "compute": "Working out the figures",

@@ -74,6 +74,12 @@ def _screen_wiki_rows(result: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
     return result | {"rows": prose(result["rows"], quoted)} if result["source"] == WIKI else result
 
 
+class UsedMetric(TypedDict):
+    name: Plain[str]
+    description: Plain[str]
+    unit: Plain[str]
+
+
 @adjusted_by(_screen_wiki_rows)
 class Result(Rows):
     id: Plain[str]
@@ -81,6 +87,9 @@ class Result(Rows):
     query: NotRequired[str | dict[str, Any]]
     queried_at: Plain[datetime]
     row_count: Plain[int]
+    basis: NotRequired[Plain[Literal["metric", "verified", "query"]]]
+    metrics: NotRequired[Plain[list[UsedMetric]]]
+    note: NotRequired[Plain[str]]
 
 
 class Usage(TypedDict):

@@ -132,6 +132,11 @@ class Turn:
             for cited in citations:
                 query = f": {_one_line(_as_text(cited['query']), 300)}" if "query" in cited else ""
                 lines.append(Text(f"[{cited['id']}] {cited['source']}, {_rows_text(cited)}{query}", "dim"))
+                lines += [
+                    Text(_one_line(f"{each['name']} is defined as: {each['description']}", 600), "dim")
+                    for each in cited.get("metrics", ())
+                    if each["description"]
+                ]
         return lines
 
     def cost(self) -> Text:

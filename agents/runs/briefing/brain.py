@@ -7,6 +7,7 @@ from functools import partial
 
 from agents.harness.blocks import block
 from agents.harness.results import Found
+from agents.metrics.showing import metric_blocks
 from agents.models import Run
 from agents.runs.briefing import attachments, basics, history, memory, selection
 from agents.runs.durability.leases import Lease
@@ -21,6 +22,7 @@ from agents.wiki.glossary import held_glossary
 from agents.wiki.outline import outline_of
 from datasources.integrations.errors import NotSent
 from datasources.integrations.executor import tools_of
+from datasources.metrics.library import library_of
 from datasources.stores.scopes import Scope
 from workspace.common.errors import Problem
 from workspace.common.text import digest, shorten
@@ -88,6 +90,7 @@ def brief(
         briefing.add({f"source:{name}": text for name, text in sources.items()})
         kinds = {scope.source.name: scope.source.kind for scope in scopes}
         briefing.add(examples(patterns_within(run.member, scopes), kinds, run.question))
+        briefing.add(metric_blocks(library_of(scopes), run.question, kinds))
         question = embedding.result()
         reader = reader_of(run.member.tenant_id, scopes)
         _add_pages(briefing, reader, scopes, question, share)

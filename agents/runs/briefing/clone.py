@@ -8,6 +8,7 @@ from cachetools import TTLCache, cached
 
 from agents.harness.model import Message
 from agents.harness.transcript import from_user
+from agents.metrics.showing import metric_blocks
 from agents.models import Run
 from agents.runs.briefing import basics
 from agents.runs.briefing.brain import EMBEDDING_SECONDS, HITS, PASSAGES_CHARS
@@ -19,6 +20,7 @@ from agents.wiki.building import reader_of
 from agents.wiki.excerpts import Excerpt, excerpts, holds_of
 from agents.wiki.first_use import look_up_tables
 from agents.wiki.outline import SMALL_CHARS, outline_of
+from datasources.metrics.library import Library, library_of
 from datasources.stores.scopes import Scope
 from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
@@ -41,6 +43,7 @@ class Opening:
 class _Shared:
     text: str
     patterns: list[Pattern]
+    library: Library
     pages: list[Excerpt]
     has_all_tables: bool
     has_documents: bool
@@ -50,8 +53,10 @@ def opening(run: Run, scopes: Sequence[Scope], goal: str) -> Opening:
     """Its first block is the same for every clone on these sources, so that they can share a cached prefix."""
     shared = _shared(run, scopes)
     pages = _own_pages(goal, reader_of(run.tenant_id, scopes), scopes, shared)
+    kinds = {each.source.name: each.source.kind for each in scopes}
     own = [
-        *examples(shared.patterns, {each.source.name: each.source.kind for each in scopes}, goal).values(),
+        *examples(shared.patterns, kinds, goal).values(),
+        *metric_blocks(shared.library, goal, kinds).values(),
         *map(str, pages),
     ]
     message = from_user(shared.text, "\n".join([*own, basics.about_now(run.member, run.created_at)]), goal)
@@ -96,4 +101,4 @@ def _shared(run: Run, scopes: Sequence[Scope]) -> _Shared:
     pages = [*(tables or ()), *outline.glossary]
     text = "\n".join([*blocks, *map(str, pages)])
     patterns = patterns_within(run.member, scopes)
-    return _Shared(text, patterns, pages, tables is not None, outline.has_documents)
+    return _Shared(text, patterns, library_of(scopes), pages, tables is not None, outline.has_documents)

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from agents.harness.blocks import block
+from agents.metrics.showing import metric_blocks
 from agents.models import Run
 from agents.runs.briefing import basics, history, memory
 from agents.runs.briefing.brain import EMBEDDING_SECONDS
 from agents.runs.briefing.clone import pages_for
 from agents.wiki.building import reader_of
+from datasources.metrics.library import library_of
 from datasources.stores.scopes import Scope, scopes_of
 from workspace.artifacts import reading
 from workspace.knowledge.search import Question
@@ -31,4 +33,6 @@ def blocks_for(run: Run, scopes: Sequence[Scope]) -> list[str]:
     """Names alone don't tell which source holds an answer, so it gets the pages that a query's author would."""
     if not scopes:
         return [block("source", "None is connected.")]
-    return [*basics.about_sources(scopes).values(), *map(str, pages_for(run, scopes, run.question))]
+    sources = basics.about_sources(scopes)
+    metrics = metric_blocks(library_of(scopes), run.question, sources)
+    return [*sources.values(), *metrics.values(), *map(str, pages_for(run, scopes, run.question))]

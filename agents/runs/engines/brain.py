@@ -22,6 +22,7 @@ from agents.runs.results import StepResults
 from agents.runs.transcript import compaction
 from agents.runs.transcript.journal import Journal
 from agents.tools.integration import INTEGRATION
+from agents.tools.metric import Metric
 from agents.tools.query import SOURCE, Query
 from approvals.models import Approval
 from datasources.integrations.executor import connected
@@ -79,7 +80,7 @@ def _close_calls_from_before(journal: Journal, tools: Toolbox) -> None:
         outcome: ToolOutcome = ToolReply("Not run, because the user's rights have changed since.", True)
         if call.id in outcomes:
             outcome = ToolReply(f"This was tried, with the outcome `{outcomes[call.id]}`. Don't repeat it.")
-        elif call.name == Query.name and not journal.lease.stop.reason:
+        elif call.name in (Query.name, Metric.name) and not journal.lease.stop.reason:
             outcome = tools(call)
         assert isinstance(outcome, ToolReply | Found)
         journal.record_result(call, outcome)

@@ -11,22 +11,24 @@ from agents.harness.results import Found
 from agents.harness.tools import Toolbox, ToolCall, ToolReply
 from agents.harness.transcript import calls_in, result_of
 from agents.runs.briefing.basics import prompt
+from agents.tools.metric import Metric
 from agents.tools.query import Query
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
 
 MAX_TOKENS = 1024
 REPAIRS = 1
+READING_TOOLS = (Query, Metric)
 
 #: Told of each query, and of how it ended.
 Watch = Callable[[Reply, ToolCall, ToolReply | Found], None]
 
 
 def one_query(
-    opening: Message, query: Query, call_model: Callable[[Request], Reply], watch: Watch | None = None
+    opening: Message, tools: Toolbox, call_model: Callable[[Request], Reply], watch: Watch | None = None
 ) -> Found:
     """Raises a Problem, ModelError or Stopped."""
-    tools, messages = Toolbox([query]), [opening]
+    messages = [opening]
     for _ in range(1 + REPAIRS):
         reply = call_model(
             Request(settings.DESCANT_CLONE_MODEL, prompt("one_query"), messages, tools.specs, MAX_TOKENS)

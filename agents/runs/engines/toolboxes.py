@@ -23,6 +23,7 @@ from agents.tools.export import Export
 from agents.tools.files import FILE_TOOLS, ReadFile
 from agents.tools.finalize import Finalize
 from agents.tools.integration import UseIntegration
+from agents.tools.metric import ExplainChange, Metric
 from agents.tools.plan import Plan
 from agents.tools.query import Query
 from agents.tools.read_result import ReadResult
@@ -45,6 +46,8 @@ def brain_tools(
     gate, shelf = StepGate(lease), shelf_of(lease)
     tools = [
         Query(member, run.id, lease.stop, rows, reusable=results.recent),
+        Metric(member, run.id, lease.stop, rows),
+        ExplainChange(shelf, lease.stop),
         DelegateTool(member),
         Compute(results, partial(users_words, run)),
         Combine(results, lease.stop, rows),
@@ -72,7 +75,8 @@ def clone_tools(journal: Journal, scope: Scope) -> Toolbox:
     query = Query(
         lease.run.member, lease.run.id, lease.stop, rows, scope.source.name, reusable=journal.results.recent
     )
-    return Toolbox([query, *_wiki_tools(journal, [scope])])
+    metric = Metric(lease.run.member, lease.run.id, lease.stop, rows, scope.source.name)
+    return Toolbox([query, metric, *_wiki_tools(journal, [scope])])
 
 
 def _wiki_tools(journal: Journal, scopes: Sequence[Scope]) -> list[Tool[Any]]:

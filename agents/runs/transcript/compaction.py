@@ -21,6 +21,7 @@ PROGRESS_CHARS = 8000
 #: Their replies are results, which the summary lists, or can be read again.
 _READS = {
     "query",
+    "metric",
     "compute",
     "combine",
     "research",

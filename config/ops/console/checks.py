@@ -5,33 +5,43 @@ from collections.abc import Iterator
 from django.conf import settings
 
 from agents.harness.model import ModelError, Request
+from agents.harness.results import unpadded
 from agents.harness.transcript import from_user
 from agents.llm.client import Gateway, gateway
 from agents.llm.direct import why_litellm
 from agents.llm.providers import missing_key, speaks_messages
+from agents.metrics.replies import query_metrics
+from agents.metrics.requests import MetricQuery
 from config.ops.processes.services import check_redis, services
 from config.ops.processes.serving import a_worker_answers
 from datasources.integrations.sandbox import executor as sandboxes
 from datasources.integrations.sandbox.protocol import Unavailable
+from datasources.metrics import actions as metric_actions
+from datasources.metrics.library import library_of
 from datasources.stores import group_actions, shared_keys, verdicts
 from datasources.stores.actions import record_late_proof
 from datasources.stores.admission import examine, some_keys
+from datasources.stores.errors import StoreError
 from datasources.stores.kinds import store_of, url_of
 from datasources.stores.models import Source
 from datasources.stores.policy import Policy, PolicyError
 from datasources.stores.protocol import Finding
+from datasources.stores.scopes import scopes_of
 from datasources.stores.survey.proof import Proof
 from datasources.stores.survey.reader import Progress
+from workspace.common.errors import Problem
 from workspace.common.text import listed
 from workspace.common.urls import host_of
 from workspace.knowledge import vectors
 from workspace.knowledge.search import Question
 from workspace.runtime.stop import Stop, Stopped
-from workspace.tenants.models import Group
+from workspace.tenants.actions import operator_of
+from workspace.tenants.models import Group, Tenant
 
 MODEL_SECONDS = 20
 EMBEDDING_SECONDS = 60
 MEMBERS_NAMED = 20
+TENANTS_TRIED = 20
 
 
 def database() -> Iterator[Finding]:
@@ -104,6 +114,30 @@ def group(group: Group) -> Iterator[Finding]:
             f"These members lack the attribute `{attribute}`, so the queries that need it are refused: "
             f"{listed(members, MEMBERS_NAMED)}.",
         )
+
+
+def metrics() -> Iterator[Finding]:
+    """Checks each against today's schema, and works it out once, for a tenant that has it."""
+    planned = metric_actions.troubles()
+    for name, definition in metric_actions.stored_definitions().items():
+        if name in planned:
+            yield Finding("problem", f"`{name}`: {planned[name]}")
+        else:
+            yield _tried(name, definition.source)
+
+
+def _tried(name: str, source: str | None) -> Finding:
+    tenants = Tenant.objects.filter(**{"accesses__source__name": source} if source else {}).order_by("id")
+    for tenant in tenants[:TENANTS_TRIED]:
+        member = operator_of(tenant)
+        if metric := library_of(scopes_of(member)).metrics.get(name):
+            period = "last month" if metric.has_time else None
+            try:
+                [[value]] = query_metrics(member, MetricQuery(metrics=[name], period=period))["rows"]
+            except (Problem, StoreError) as error:
+                return Finding("problem", f"`{name}` fails for `{tenant}`: {error}")
+            return Finding("ok", f"`{name}` is {unpadded(value)} for `{tenant}` {period or 'now'}.")
+    return Finding("warning", f"`{name}` was not run, since no tenant was found that has all that it reads.")
 
 
 def knowledge() -> Iterator[Finding]:

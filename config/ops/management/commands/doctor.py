@@ -13,6 +13,7 @@ from config.ops.console.progress import showing_steps
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
 from config.ops.processes.services import demo_stores, services
+from datasources.metrics.models import Metric
 from datasources.stores.models import Source
 from datasources.stores.protocol import Finding
 from workspace.common.text import counted, printable
@@ -28,7 +29,7 @@ def _source(source: Source) -> Iterator[Finding]:
 
 
 class Command(OpsCommand):
-    help = "Check every dependency, source, policy, group and model, and say what to mend."
+    help = "Check every dependency, source, policy, group, metric and model, and say what to mend."
 
     def handle(self, *args: Any, **options: Any) -> None:
         self._console, self._problems = Console(highlight=False), 0
@@ -43,6 +44,8 @@ class Command(OpsCommand):
                     self._report(f"Source {source.name} ({source.kind})", _source(source))
                 for group in Group.objects.order_by("name"):
                     self._report(f"Group {group.name}", checks.group(group))
+                if Metric.objects.exists():
+                    self._report("Metrics", checks.metrics())
                 self._report("Wiki", checks.knowledge())
             self._report("Redis", checks.redis())
         self._report("Sandbox", checks.sandbox())

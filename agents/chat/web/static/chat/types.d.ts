@@ -68,6 +68,9 @@ export interface Result {
   rows: unknown[][];
   row_count: number;
   truncated: boolean;
+  basis?: "metric" | "verified" | "query";
+  metrics?: { name: string; description: string; unit: string }[];
+  note?: string;
 }
 
 export interface Figure {

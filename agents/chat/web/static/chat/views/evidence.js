@@ -2,7 +2,7 @@
 /** @import { Turn } from "../turn.js" */
 /** @import { Figure, Result } from "../types.js" */
 import { button, fill, h, note } from "../dom.js";
-import { asLines, asText, counted, moment } from "../format.js";
+import { asLines, asText, counted, moment, words } from "../format.js";
 import { Dialog } from "./dialog.js";
 
 const PAGE_ROWS = 100;
@@ -40,8 +40,28 @@ function described(result, cells) {
   const rows = counted(result.row_count, "row") + (result.truncated ? ", cut short" : "");
   return [
     h("p", { class: "hint" }, [result.id, result.source, rows, moment(result.queried_at)].join(" · ")),
+    ...basis(result),
     result.query !== undefined && h("pre", { tabindex: 0 }, asLines(result.query)),
     ...table(result, cells),
+  ];
+}
+
+/** Who decided what the rows mean. @param {Result} result */
+function basis({ basis, metrics = [], note: about }) {
+  if (basis === "query") return [h("p", {}, "From a query written for this question, not from a defined metric.")];
+  if (basis === "verified") return [h("p", {}, "From a verified query.")];
+  return [
+    ...metrics.map(({ name, description, unit }) =>
+      h(
+        "p",
+        {},
+        "From the defined metric ",
+        h("strong", {}, words(name)),
+        unit && `, in ${unit}`,
+        description ? `: ${description}` : ".",
+      ),
+    ),
+    about && h("p", {}, about),
   ];
 }
 
