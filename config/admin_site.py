@@ -10,7 +10,7 @@ from django.http import HttpRequest
 GROUPS = {
     "Activity": ("agents", "approvals", "scheduler", "artifacts"),
     "People and access": ("tenants", "keys", "auth"),
-    "Data and integrations": ("stores", "integrations"),
+    "Data and integrations": ("stores", "metrics", "integrations"),
     "Knowledge": ("knowledge", "verified", "files"),
 }
 

@@ -15,6 +15,8 @@ from workspace.common.text import shorten
 ROOM_CHARS = 4000
 NAMES_CHARS = 2000
 MOST_FITTING = 8
+#: Of the best metric's score.
+LEAST_SCORE = 0.1
 LABELS_CHARS = 200
 #: A word in a name or synonym counts this many times as much as one in a description.
 NAME_WEIGHT = 3
@@ -29,7 +31,8 @@ def metric_blocks(library: Library, question: str, sources: Collection[str]) -> 
         return {f"metric:{metric.name}": text for metric, text in blocks.items()}
     scores = _scores(library, question)
     ranked = sorted(blocks, key=lambda metric: -scores[metric])
-    fitting = {f"metric:{metric.name}": blocks[metric] for metric in ranked[:MOST_FITTING] if scores[metric]}
+    least = scores[ranked[0]] * LEAST_SCORE
+    fitting = {f"metric:{each.name}": blocks[each] for each in ranked[:MOST_FITTING] if scores[each] > least}
     names = shorten(", ".join(metric.name for metric in blocks), NAMES_CHARS)
     return fitting | {"metrics": block("metrics", f"All by name, and as usable as those described: {names}")}
 

@@ -82,7 +82,7 @@ def troubles() -> dict[str, str]:
 
 def _plan(name: str, everything: Mapping[str, Definition], planners: dict[str, Planner]) -> Plan:
     if not (source_name := everything[name].source):
-        if len(_parts_of([name], everything)) > MAX_PARTS:
+        if len(parts_of([name], everything)) > MAX_PARTS:
             raise PolicyError(f"a formula rests on at most {MAX_PARTS} metrics", "formula")
         return Plan()
     if source_name not in planners:
@@ -93,7 +93,7 @@ def _plan(name: str, everything: Mapping[str, Definition], planners: dict[str, P
     return planners[source_name].plan(everything[name])
 
 
-def _parts_of(path: list[str], everything: Mapping[str, Definition]) -> list[str]:
+def parts_of(path: list[str], everything: Mapping[str, Definition]) -> list[str]:
     """The aggregates beneath the last metric of the path, each as often as it is reached."""
     if not (formula := everything[path[-1]].formula):
         return [path[-1]]
@@ -107,7 +107,7 @@ def _parts_of(path: list[str], everything: Mapping[str, Definition]) -> list[str
             raise PolicyError(f"the formula runs in a circle: {' → '.join([*path, name])}", "formula")
         if len(path) > MAX_DEPTH:
             raise PolicyError(f"formulas may name formulas {MAX_DEPTH} deep", "formula")
-        if len(parts := parts + _parts_of([*path, name], everything)) > MAX_PARTS:
+        if len(parts := parts + parts_of([*path, name], everything)) > MAX_PARTS:
             break
     return parts
 

@@ -19,7 +19,8 @@ from datasources.stores.kinds import policy_of, store_of, survey_class, url_of
 from datasources.stores.models import Source
 from datasources.stores.objects import nearest, quoted
 from datasources.stores.policy import PolicyError
-from datasources.stores.protocol import Limits, Table, Viewer
+from datasources.stores.protocol import Limits, Sample, Table, Viewer
+from datasources.stores.shapes import MAX_FIELDS
 from workspace.common.errors import Problem
 from workspace.runtime.stop import Stop
 
@@ -38,8 +39,8 @@ class Planner:
     def plan(self, definition: Definition) -> Plan:
         """Each part is added and tried in turn, so that a mistake is reported at its own key."""
         table, whole = definition.table, definition.aggregation
-        if table and table not in self._tables:
-            known = nearest(table, self._tables, "tables")
+        if table and table not in self.tables:
+            known = nearest(table, self.tables, "tables")
             raise PolicyError(f"`{self._source}` shows no table {quoted(table)}. {known}", "table")
         whole = replace(whole, is_trial=True, start=date(2000, 1, 1), end=date(2000, 1, 2))
         with _at("table" if table else "query"):
@@ -51,17 +52,24 @@ class Planner:
                 reads = _reads(self._tried(whole))
         if definition.time:
             with _at("time"):
-                whole = replace(whole, time=self._aggregator.path(self._tables, table, definition.time))
+                whole = replace(whole, time=self._aggregator.path(self.tables, table, definition.time))
                 reads = _reads(self._tried(replace(whole, grain="month")))
         dimensions = {}
         for name, dimension in definition.by.items():
             with _at("by", name):
-                path = self._aggregator.path(self._tables, table, dimension.path)
+                path = self._aggregator.path(self.tables, table, dimension.path)
                 lineage = self._tried(replace(whole, by=[Grouping(path)]))
                 dimensions[name] = PlannedDimension(
                     path=path, reads=_reads(lineage), origin=lineage.copies.get(0)
                 )
         return Plan(time=whole.time, by=dimensions, reads=reads)
+
+    def fields_of(self, table: Table) -> dict[str, str]:
+        """Each with its type. Where the catalog declares none, they are those of a sample of one tenant's rows."""
+        if table.columns:
+            return {column.name: column.type for column in table.columns}
+        guarded = self._store.guard(Sample(table.name), self._viewer)
+        return dict(self._store.execute(guarded, Limits(rows=MAX_FIELDS), Stop()).rows)
 
     def _tried(self, aggregation: Aggregation) -> Lineage:
         guarded = self._store.guard(self._aggregator.query(aggregation), self._viewer)
@@ -90,7 +98,7 @@ class Planner:
         self._found |= wanted
 
     @cached_property
-    def _tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, Table]:
         return {table.name: table for table in self._store.tables()}
 
     @cached_property

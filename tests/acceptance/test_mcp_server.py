@@ -41,6 +41,9 @@ def test_tools_are_scoped_by_the_token(stack, acme):
     assert [tool.name for tool in session(member, lambda client: client.list_tools()).tools] == [
         "ask",
         "search_wiki",
+        "list_metrics",
+        "metric",
+        "explain_change",
     ]
     assert call(member, "query", source="pms", query=COUNT).is_error
     assert call(acme, "query", source="pms", query=COUNT).structured_content["rows"] == [[30]]

@@ -42,6 +42,7 @@ def own_stack(tmp_path_factory, postgres_url, redis_url, toy_company, crm):
     with running_stack(home, postgres_url, redis_url, **settings) as stack:
         stack.apply(
             f"{toy_company}integrations: {{crm: {{description: CRM, url: '{crm.url}', oauth: true, self_service: true}}}}"
+            "\nmetrics: {leads: {source: pms, table: leads, count: '*', time: created_at, by: {status: status}}}"
         )
         stack.backend = Client(stack.url, stack.descant("key", "--name", "walk").stdout.strip())
         stack.backend.http.base_url = f"{stack.url}/api/v1/host/"
@@ -75,6 +76,8 @@ def walk(stack, crm, detail, send):
     do("PUT", "verified-queries/oak", VERIFIED)
     do("POST", "sources/pms/query", {"query": COUNT})
     do("POST", "quick", {"question": "Leads?"})
+    do("POST", "metrics/query", {"metrics": ["leads"], "by": ["status"]})
+    do("POST", "metrics/explain", {"metric": "leads", "period": "February 2025"})
     do("PUT", "files/a.md", {"content": "Notes."})
     do("PATCH", "files/a.md", {"append": "More."})
     do("PUT", passage := f"memory/{do('GET', 'memory')['passages'][0]['id']}", {"text": "Mended."})
@@ -93,7 +96,7 @@ def walk(stack, crm, detail, send):
             send(browser, "GET", back, None)
     for path in f"""
         profile conversations approvals schedules artifacts ratings verified-queries integrations audit usage
-        files files?grep=Notes files/a.md wiki/search?q=leads wiki/pages/tables/pms/leads.md
+        metrics files files?grep=Notes files/a.md wiki/search?q=leads wiki/pages/tables/pms/leads.md
         {conversation}/events {conversation}/history {conversation}/artifacts {conversation}/results/r1
         {run} {run}/activity {run}/figures/0 {approval} {file} {schedule} {schedule}/occurrences
     """.split():

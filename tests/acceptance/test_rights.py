@@ -44,6 +44,11 @@ groups:
     sources: {{pms: {{jobs: {{match: {{worker: worker}}, hidden: [zzprice]}}}}}}
     skills: [boss]
     tools: []
+metrics:
+  work: {{source: pms, table: jobs, count: "*", by: {{title: title, zzprice: zzprice}}}}
+  zzbonus: {{source: pms, table: zzpayroll, count: "*", description: zzbonus}}
+  zzfree: {{source: pms, table: jobs, sum: zzprice}}
+  zzskill: {{formula: zzfree / work}}
 verified_queries:
   payroll:
     question: List the jobs' payroll
@@ -129,6 +134,10 @@ def use_everything(stack, client, name):
     client.http.put(f"runs/{promoted['id']}/rating", json={"score": "up"}).raise_for_status()
     client.http.post(f"ratings/{promoted['id']}/promote", json={"name": name}).raise_for_status()
     assert "zztitle" in client.query("pms", TITLES).text
+    assert (
+        "zztitle"
+        in client.http.post("metrics/query", json={"metrics": ["work"], "filters": {"title": ["x"]}}).text
+    )
     assert "zzstatus" in client.http.get("wiki/pages/tables/pms/jobs.md").text
     schedule = client.http.get("schedules").json()["results"][0]
     return {
@@ -191,6 +200,10 @@ LOOKING_EVERYWHERE = Say(
         Call("query", {"source": "pms", "query": "SELECT price FROM jobs"}),
         Call("query", {"source": "pms", "query": "TABLE payroll"}),
         Call("query", {"source": "pms", "query": "SELECT 1 FROM jobs WHERE title::int > 0"}),
+        Call("metric", {"metrics": ["work"], "by": ["title"]}),
+        Call("metric", {"metrics": ["bonus"]}),
+        Call("metric", {"metrics": ["work"], "by": ["price"]}),
+        Call("metric", {"metrics": ["work"], "filters": {"title": ["title"]}}),
         Call("research", {"question": "payroll bonus price"}),
         Call("wiki_grep", {"pattern": "."}),
         Call("wiki_read", {"path": "payroll"}),

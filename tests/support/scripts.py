@@ -26,7 +26,12 @@ def is_clone(prompt):
 
 def fixed_role(prompt):
     """Its part in the fixed engine, if it has one."""
-    roles = {"delegate": "triage", "query": "query", "compute combine finalize": "analyst"}
+    roles = {
+        "delegate": "triage",
+        "query": "query",
+        "query metric": "query",
+        "compute combine finalize": "analyst",
+    }
     return roles.get(" ".join(prompt.tool_names))
 
 

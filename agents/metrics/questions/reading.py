@@ -33,11 +33,12 @@ _GAINING = (
 _ASKING = [
     re.compile(wording)
     for wording in (
-        rf"(?:(?:what (?:is|s|was|are|were|has|have)|whats|tell (?:me|us)|(?P<show>(?:show|give|get|pull|send)(?: me| us)?)"
-        rf"|check) )?(?:what )?(?:the |our )?(?:(?P<count>number|count|no) of |# (?:of )?|(?P<amount>amount of ))?{_METRICS}"
+        rf"(?:(?:what (?:is|s|was|are|were|has|have)|whats|tell (?:me|us)|check"
+        rf"|(?P<show>(?:show|give|get|pull)(?: me| us)?)) )?(?:what )?(?:the |our )?"
+        rf"(?:(?P<count>(?:number|count|no) of |# (?:of )?)|(?P<amount>amount of ))?{_METRICS}"
         rf"(?: (?P<counted>count)| figures?| numbers?| is| was| were| been)?",
-        rf"(?:tell (?:me|us) |show (?:me|us) )?how (?:(?P<count>many)|(?P<amount>much))(?: (?:was|were|is|are))?(?: the| our)? "
-        rf"{_METRICS}(?: (?:was|were|is|are) there| there (?:was|were|is|are)| have there been"
+        rf"(?:(?:tell|show) (?:me|us) )?how (?:(?P<count>many)|(?P<amount>much))(?: (?:was|were|is|are))?"
+        rf"(?: the| our)? {_METRICS}(?: (?:was|were|is|are) there| there (?:was|were|is|are)| have there been"
         rf"|(?: (?:did|do|does|have|has))?(?: we)?(?: ve| have)? (?:have|has|had|(?P<gain>{_GAINING})))?",
     )
 ]

@@ -25,7 +25,7 @@ _BY = r"(?:(?:broken down|broken out|split(?: out)?|grouped|breakdown) )?by|(?:(
 _BEFORE_VALUE = r"(?:(?:just|only) )?(?:(?:in|for|from|of|on|at|among|due to|because of) )?(?:the |our )?"
 _COUNT = rf"(?P<n>\d{{1,2}}|{WORD})"
 _MOST = r"(?:top|highest|biggest|largest|most)"
-#: A value that is spelt like one of these counts only beside its dimension's name.
+#: These words are never read as values.
 _EVERYDAY = set("a all and any by each it me no none not of other our per the top total us we".split())
 
 
@@ -103,10 +103,11 @@ class Slicer:
         for phrase in phrases:
             meanings = known.get(phrase) or known.get(singular(phrase))
             # "Commercial customers" has one value, even if "customer" is also a reason for cancelling.
-            if meanings and singular(phrase) not in vocabulary:
-                if sentence.take(re.escape(phrase), f"_value{len(marked)}"):
-                    require(len(meanings) == 1)
-                    marked += meanings
+            if not meanings or singular(phrase) in vocabulary:
+                continue
+            if sentence.take(re.escape(phrase), f"_value{len(marked)}"):
+                require(len(meanings) == 1)
+                marked += meanings
         return marked
 
     def _mark_keys(self, sentence: Sentence) -> list[str]:

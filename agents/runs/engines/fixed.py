@@ -19,7 +19,7 @@ from agents.runs.briefing import basics, triage
 from agents.runs.briefing.clone import opening
 from agents.runs.durability.leases import Lease
 from agents.runs.engines import fan_out
-from agents.runs.engines.one_query import READING_TOOLS, one_query
+from agents.runs.engines.one_query import one_query, tools_for
 from agents.runs.engines.stepping import work
 from agents.runs.results import StepResults
 from agents.runs.spending.calling import call_model
@@ -77,7 +77,6 @@ def query_once(lease: Lease, results: StepResults, scope: Scope) -> Outcome:
         journal.record_result(call, outcome)
 
     first = opening(run, [scope], task["goal"]).message
-    rows = settings.DESCANT_RESULT_ROWS
-    tools = Toolbox([tool(run.member, run.id, lease.stop, rows, task["source"]) for tool in READING_TOOLS])
+    tools = tools_for(run, lease.stop, settings.DESCANT_RESULT_ROWS, task["source"])
     one_query(first, tools, lambda request: call_model(lease, "clone", request, lease.stop), watch)
     return Finished(f"Asked for: {task['goal']}")

@@ -10,18 +10,27 @@ from agents.harness.model import Message, Reply, Request
 from agents.harness.results import Found
 from agents.harness.tools import Toolbox, ToolCall, ToolReply
 from agents.harness.transcript import calls_in, result_of
+from agents.models import Run
 from agents.runs.briefing.basics import prompt
 from agents.tools.metric import Metric
 from agents.tools.query import Query
+from datasources.metrics.library import library_of
+from datasources.stores.scopes import scopes_of
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
+from workspace.runtime.stop import Stop
 
 MAX_TOKENS = 1024
 REPAIRS = 1
-READING_TOOLS = (Query, Metric)
 
 #: Told of each query, and of how it ended.
 Watch = Callable[[Reply, ToolCall, ToolReply | Found], None]
+
+
+def tools_for(run: Run, stop: Stop, max_rows: int, only_source: str) -> Toolbox:
+    """There is no conversation whose prefix must stay the same, so `metric` is offered only where it has a use."""
+    kinds = (Query, Metric) if library_of(scopes_of(run.member)).metrics else (Query,)
+    return Toolbox([kind(run.member, run.id, stop, max_rows, only_source) for kind in kinds])
 
 
 def one_query(

@@ -8,11 +8,10 @@ from django.conf import settings
 from django.utils import timezone
 
 from agents.harness.model import ModelError, Reply, Request
-from agents.harness.tools import Toolbox
 from agents.llm.client import gateway
 from agents.models import Run
 from agents.runs.briefing.clone import opening
-from agents.runs.engines.one_query import READING_TOOLS, one_query
+from agents.runs.engines.one_query import one_query, tools_for
 from agents.runs.spending import budgets
 from agents.runs.spending.accounting import record_call, usage_of
 from datasources.stores.scopes import scope_of, scopes_of
@@ -45,9 +44,7 @@ def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
     if not _places.acquire(blocking=False):
         raise Problem(f"{AT_ONCE} quick queries are already running.", code="queue_full", status=429)
     try:
-        tools = Toolbox(
-            [tool(member, run.id, stop, settings.DESCANT_QUERY_ROWS, source) for tool in READING_TOOLS]
-        )
+        tools = tools_for(run, stop, settings.DESCANT_QUERY_ROWS, source)
         found = one_query(opening(run, scopes, question).message, tools, call_model)
     except ModelError as error:
         raise Problem(str(error), code=error.code, status=503) from None

@@ -107,10 +107,27 @@ def _make_pdf(prompt: Prompt) -> list[Call]:
     return [Call("run_code", {"language": "python", "code": code})]
 
 
+def _explain_enquiries(prompt: Prompt) -> list[Call]:
+    return [Call("explain_change", {"metric": "enquiries", "period": "last month"})]
+
+
+def _what_moved(prompt: Prompt) -> str:
+    [_, _, before, after, *_], *parts = (found := _first(prompt)).rows
+    drivers = [
+        f"**{markdown.text(segment, 100)}** stands out, going from {was} to {now} {found}."
+        for role, segment, was, now, *_ in parts
+        if role == "driver"
+    ]
+    reason = " ".join(drivers) or "No channel or property stands out beyond chance."
+    chart = "".join(re.findall(r"Write (\[f\d+\])", prompt.tool_results[-1]))
+    return f"You got **{after} enquiries** last month, against {before} the month before {found}. {reason}\n\n{chart}"
+
+
 ERRANDS = (
     Errand("Email me last week's lead count", (_count_leads, _email_the_count), _emailed),
     Errand("Which follow-ups are due?", (lambda _: _use("crm.list_follow_ups"),), _follow_ups),
     Errand("Chart our leads by month, with a CSV", (_leads_by_month, _chart_and_export), _busiest_month),
+    Errand("Why did enquiries change last month?", (_explain_enquiries,), _what_moved),
     Errand("Make a PDF summary of our leads", (_leads_by_month, _make_pdf), _busiest_month),
     Errand(
         "Every Monday at 8, email me last week's leads",

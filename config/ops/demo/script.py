@@ -20,6 +20,8 @@ CHUNK_SECONDS = 0.01
 SUGGESTED = [*(question.text for question in QUESTIONS), *(errand.text for errand in ERRANDS)]
 #: Verified queries answer these, with no model.
 SUGGESTED += ["How many viewings did we have last week?", "Which 3 properties had the most leads last month?"]
+#: And defined metrics answer these.
+SUGGESTED += ["Conversion rate by channel last quarter", "Enquiries this week vs last"]
 _PARTS = {part.goal: part for question in QUESTIONS for part in question.parts}
 
 

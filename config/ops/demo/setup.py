@@ -41,7 +41,8 @@ def load(urls: dict[str, str]) -> None:
         os.environ["DESCANT_DEMO_MILVUS_URL"] = milvus.load(urls["milvus"], enquiries.faqs())
         os.environ["DESCANT_DEMO_POSTGRES_URL"] = postgres.load(urls["postgres"], tables, password)
         declared = b"".join(
-            (files(__package__) / name).read_bytes() for name in ("descant.yaml", "verified.yaml")
+            (files(__package__) / name).read_bytes()
+            for name in ("descant.yaml", "verified.yaml", "metrics.yaml")
         )
         declare(Document("the demo's descant.yaml", declared))
 
