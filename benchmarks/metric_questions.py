@@ -1,6 +1,7 @@
 """Puts model-labelled questions about Fieldhand's metrics to a running Descant, and counts those that need no model."""
 
 import argparse
+import os
 import sys
 import time
 from collections import Counter
@@ -8,16 +9,19 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
+import django
 import yaml
 
 from agents.evals.scripted import Say
-from tests.support import fieldhand, metric_questions
+from tests.support import fieldhand
 from tests.support.databases import new_database
 from tests.support.throwaway import throwaway_stack
 
 
 def mark(name: str, show: bool) -> Counter[str]:
     """What each question is read as, on the day that its labels were written for."""
+    from tests.support import metric_questions  # Django must be set up first.
+
     counts = Counter[str]()
     for item in metric_questions.labelled(name):
         bodies = metric_questions.understood(item["question"])
@@ -32,6 +36,8 @@ def mark(name: str, show: bool) -> Counter[str]:
 
 
 def timed(folder: Path) -> None:
+    from tests.support import metric_questions
+
     declared: dict[str, Any] = {}
     for name in ("descant.yaml", "metrics.yaml"):
         declared |= yaml.safe_load((fieldhand.FOLDER / name).read_text())
@@ -67,6 +73,8 @@ def main() -> int:
         "--misses", action="store_true", help="only read the questions, and list those left to the model"
     )
     options = parser.parse_args()
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    django.setup()
     wrong = sum(mark(name, options.misses)["wrong"] for name in ("plain", "near_misses"))
     if not options.misses:
         timed(options.folder)

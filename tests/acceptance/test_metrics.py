@@ -140,7 +140,7 @@ def test_a_plain_question_needs_no_model_and_can_be_followed_up(stack, yew):
         )
     ]
     assert runs[0]["answer"].splitlines() == [
-        "Takings by town, in March 2025, against in February 2025 [r1][r2]:",
+        "Takings by town, in March 2025, against February 2025 [r1][r2]:",
         "",
         "| Town | Takings, GBP, March 2025 | Takings, GBP, February 2025 |",
         "| --- | ---: | ---: |",

@@ -52,7 +52,8 @@ def _table(question: PlainQuestion, results: Sequence[Result], narrowed: str, wh
     cited = "".join(f"[{result.id}]" for result in results)
     ranked = ", highest first" * bool(slicing.top)
     subject = " and ".join([_title(metrics[0]), *(_title(each, first=False) for each in metrics[1:])])
-    heading = f"{subject}{narrowed} by {' and '.join(keys)}{ranked}, {', against '.join(whens)} {cited}"
+    compared = ", against ".join([whens[0], *(each.removeprefix("in ") for each in whens[1:])])
+    heading = f"{subject}{narrowed} by {' and '.join(keys)}{ranked}, {compared} {cited}"
     found = [{tuple(map(shown, row[: len(keys)])): row[len(keys) :] for row in each.rows} for each in results]
     if not (labels := list(dict.fromkeys(label for each in found for label in each))):
         return f"{heading}: there is nothing to show."

@@ -34,7 +34,7 @@ _ASKING = [
     re.compile(wording)
     for wording in (
         rf"(?:(?:what (?:is|s|was|are|were|has|have)|whats|tell (?:me|us)|check"
-        rf"|(?P<show>(?:show|give|get|pull)(?: me| us)?)) )?(?:what )?(?:the |our )?"
+        rf"|(?P<show>(?:show|give|get|pull|send|list)(?: me| us)?)) )?(?:what )?(?:the |our )?"
         rf"(?:(?P<count>(?:number|count|no) of |# (?:of )?)|(?P<amount>amount of ))?{_METRICS}"
         rf"(?: (?P<counted>count)| figures?| numbers?| is| was| were| been)?",
         rf"(?:(?:tell|show) (?:me|us) )?how (?:(?P<count>many)|(?P<amount>much))(?: (?:was|were|is|are))?"
@@ -104,7 +104,7 @@ class _Reading:
     def rest(self, *, with_values: bool) -> PlainQuestion:
         sentence, slicing, periods = Sentence(self._text), Slicing(), self._periods
         if with_values:
-            self._slicer.take_filters(sentence, slicing)
+            self._slicer.take_filters(sentence, slicing, is_comparison=self._is_comparison)
         sentence.take(
             r"break down (.*?) by|break (.*?) down by|(?:a |the )?(?:breakdown|split)(?: of)? (.*?) by",
             r"\1\2\3 by",

@@ -10,8 +10,12 @@ class NotPlain(Exception):
 
 
 def words(text: str) -> str:
-    """Without underscores, so that nothing which was typed can pass for a mark such as `_metric0`."""
-    return re.sub(r"(?<=\w\wel)led\b", "ed", plain(text.replace("_", " ").replace("&", " and ")))
+    """Without underscores, so that nothing which was typed can pass for a mark such as `_metric0`.
+
+    "Cancelled" and "canceled" become one word, as do "average" and "avg".
+    """
+    text = plain(text.replace("_", " ").replace("&", " and "))
+    return re.sub(r"(?<=\w\wel)led\b", "ed", re.sub(r"\bavg\b", "average", text))
 
 
 def singular(word: str) -> str:

@@ -21,7 +21,7 @@ _LONGEST_VALUE = 8
 _OFTEN: dict[str, Grain] = {"daily": "day", "annual": "year", "annually": "year"}
 _OFTEN |= {f"{grain}ly": grain for grain in GRAINS[1:]}
 _KEY = r"_key\d+s?"
-_BY = r"(?:(?:broken down|broken out|split(?: out)?|grouped|breakdown) )?by|(?:(?:for|in|from|of) )?(?:each|every)|per"
+_BY = r"(?:(?:broken down|broken out|split(?: out)?|grouped|breakdown) )?by|(?:(?:for|in|from|of) )?(?:each|every)|per|across"
 _BEFORE_VALUE = r"(?:(?:just|only) )?(?:(?:in|for|from|of|on|at|among|due to|because of) )?(?:the |our )?"
 _COUNT = rf"(?P<n>\d{{1,2}}|{WORD})"
 _MOST = r"(?:top|highest|biggest|largest|most)"
@@ -50,14 +50,14 @@ class Slicer:
             if all(name in metric.dimensions for metric in metrics)
         }
 
-    def take_filters(self, sentence: Sentence, slicing: Slicing) -> None:
-        """Several values of one dimension are each shown, never added up."""
+    def take_filters(self, sentence: Sentence, slicing: Slicing, *, is_comparison: bool) -> None:
+        """Several values of a dimension are taken only where they are compared: "North and West" may mean their sum."""
         marked = self._mark_values(sentence)
         for name in dict.fromkeys(name for name, _ in marked):
             own = {f"_value{at}": value for at, (its, value) in enumerate(marked) if its == name}
             noun = "|".join(map(_spelt, self._nouns(name)))
             one = rf"{_BEFORE_VALUE}(?:(?:{noun}) )?(?:{'|'.join(own)})(?: (?:{noun}))?(?: s)?"
-            several = rf"(?:between )?(?:{one} )+(?:and|{VERSUS}) {one}"
+            several = rf"(?:between )?(?:{one} )+(?:{VERSUS}{'|and|with|to' * is_comparison}) {one}"
             phrase = sentence.take(rf"(?:{several if len(own) > 1 else one})(?: only)?")
             require(phrase and own.keys() <= set(phrase[0].split()))
             if phrase and not re.search(rf"\b(?:{noun})\b", phrase[0]):

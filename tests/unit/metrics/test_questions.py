@@ -3,7 +3,7 @@
 import pytest
 
 from agents.metrics.showing import metric_blocks
-from tests.support.metric_questions import VALUES, library_of, understood
+from tests.support.metric_questions import VALUES, is_right, labelled, library_of, understood
 
 MARCH = {"start": "2026-03-01", "end": "2026-04-01"}
 NOVEMBER = {"start": "2026-11-01", "end": "2026-12-01"}
@@ -73,6 +73,17 @@ def test_a_plain_question(question, metrics, meant):
 )
 def test_a_near_miss_goes_to_the_model(question):
     assert understood(question) is None
+
+
+def test_most_labelled_questions_are_read_and_none_wrongly():
+    read = [
+        (item, bodies)
+        for name in ("plain", "near_misses")
+        for item in labelled(name)
+        if (bodies := understood(item["question"]))
+    ]
+    assert [item["question"] for item, bodies in read if not is_right(item, bodies)] == []
+    assert len(read) >= 170
 
 
 def test_a_name_or_value_with_two_meanings_and_per_with_many_values_go_to_the_model():

@@ -48,7 +48,8 @@ function described(result, cells) {
 
 /** Who decided what the rows mean. @param {Result} result */
 function basis({ basis, metrics = [], note: about }) {
-  if (basis === "query") return [h("p", {}, "From a query written for this question, not from a defined metric.")];
+  if (basis === "query")
+    return [h("p", {}, "From a query written for this question, not from a defined metric.")];
   if (basis === "verified") return [h("p", {}, "From a verified query.")];
   return [
     ...metrics.map(({ name, description, unit }) =>
