@@ -59,7 +59,7 @@ class _Drafter:
         for table in filter(self._holds_events, self._tables.values()):
             fields, noun = self._fields[table.name], _name(table.name.rpartition(".")[2])
             time, by = _time_among(fields), self._dimensions(table)
-            shared = {"source": self._source.name, "table": table.name}
+            shared: dict[str, Any] = {"source": self._source.name, "table": table.name}
             rest = ({"time": time} if time else {}) | ({"by": by} if by else {})
             rows = f"all {_spoken(noun)}" + ", whatever their status" * ("status" in by)
             rows += f", by {_spoken(time)}." if time else "."

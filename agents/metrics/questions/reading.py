@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache, partial
 
@@ -53,9 +53,8 @@ class PlainQuestion:
 
     @property
     def requests(self) -> list[Request]:
-        bounds = [(each.start, each.end) for each in self.periods] or [(None, None)]
-        names = [each.name for each in self.metrics]
-        return [Request(metrics=names, start=start, end=end, **vars(self.slicing)) for start, end in bounds]
+        whole = Request(metrics=[each.name for each in self.metrics], **vars(self.slicing))
+        return [replace(whole, start=each.start, end=each.end) for each in self.periods] or [whole]
 
 
 def read(question: str, library: Library, today: date, values_of: ValuesOf) -> PlainQuestion | None:
