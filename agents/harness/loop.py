@@ -49,12 +49,12 @@ class Agent:
     call_model: CallModel
     max_replies: int
     #: Whether an answer may go out, given the call that it came in. If not, it has told the model why.
-    review: Callable[[str, ToolCall | None], bool]
+    review: Callable[[Finished, ToolCall | None], bool]
     #: Makes the journal's messages shorter, and says whether it could.
     compact: Callable[[], bool]
 
 
-def accept(answer: str, call: ToolCall | None) -> bool:
+def accept(answer: Finished, call: ToolCall | None) -> bool:
     """A review that finds no fault."""
     return True
 
@@ -76,7 +76,7 @@ def _advance(agent: Agent, journal: Journal) -> Outcome | None:
     if not (answer := text_of(last).strip()):
         journal.record_note(from_user(EMPTY_REPLY))
         return None
-    return Finished(answer) if agent.review(answer, None) else None
+    return Finished(answer) if agent.review(Finished(answer), None) else None
 
 
 def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
@@ -124,7 +124,7 @@ def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome
         return NeedsApproval(tuple(proposal for each in waiting for proposal in each.proposals))
     if elsewhere:
         return elsewhere
-    if answers and agent.review(answers[-1][1].answer, answers[-1][0]):
+    if answers and agent.review(answers[-1][1], answers[-1][0]):
         return answers[-1][1]
     return None
 

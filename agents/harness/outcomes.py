@@ -9,6 +9,8 @@ class Finished:
     answer: str
     #: Set when the answer is a question for the user: the replies to offer, if any.
     options: tuple[str, ...] | None = None
+    #: For the numbers and dates that it places by reference.
+    locale: str = "en"
 
 
 @dataclass(frozen=True)

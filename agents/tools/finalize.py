@@ -5,8 +5,10 @@ from agents.harness.tools import Arguments, Tool, ToolCall
 
 
 class FinalizeArguments(Arguments):
+    locale: str = Field("en", max_length=35, description="Of your answer, such as de-CH. Give it first.")
     answer: str = Field(
-        min_length=1, description="Markdown. Cite the result behind each figure, as in: 42 leads [r3]."
+        min_length=1,
+        description="Markdown. Cite the result behind each figure, as in: {{r3.leads[0]}} leads [r3].",
     )
 
 
@@ -19,4 +21,4 @@ class Finalize(Tool[FinalizeArguments]):
     ends_turn = True
 
     def run(self, arguments: FinalizeArguments, call: ToolCall) -> Finished:
-        return Finished(arguments.answer)
+        return Finished(arguments.answer, locale=arguments.locale)

@@ -9,6 +9,7 @@ from typing import Any
 from agents.harness.figures import check
 from agents.harness.results import Result
 from datasources.stores.kinds import KINDS, store_class
+from tests.support.generated_answers import pair
 
 ANSWERS = Path(__file__).parents[1] / "data/figures/answers.jsonl"
 
@@ -46,6 +47,47 @@ def score(cases: list[dict[str, Any]]) -> Score:
             else:
                 total.missed.append(f"{figure['text']} in {case['answer']!r}")
         total.flagged += [f"{text} in {case['answer']!r}" for text in failed]
+    return total
+
+
+@dataclass
+class PairScore:
+    """Of answers that are right, each with a spoilt twin."""
+
+    pairs: int = 0
+    figures: int = 0
+    missed: list[str] = field(default_factory=list)
+    flagged: list[str] = field(default_factory=list)
+
+    def add(self, results: dict[str, Result], question: str, right: str, spoilt: str, kind: object) -> None:
+        good, bad = (check(each, results, [question]).figures for each in (right, spoilt))
+        self.pairs, self.figures = self.pairs + 1, self.figures + len(good)
+        failed = [each for each in good if not each.verified]
+        self.flagged += [f"{each.text} {each.reason}, in {right!r}" for each in failed]
+        # A flag that the right answer also gets has caught nothing.
+        if sum(not each.verified for each in bad) <= len(failed):
+            self.missed.append(f"{kind}: {spoilt!r}")
+
+    def __str__(self) -> str:
+        caught = self.pairs - len(self.missed)
+        return (
+            f"{caught} of {self.pairs} spoilt answers caught ({caught / self.pairs:.1%}); "
+            f"{len(self.flagged)} of {self.figures} right figures flagged ({len(self.flagged) / self.figures:.2%})"
+        )
+
+
+def score_generated(seeds: range) -> PairScore:
+    total = PairScore()
+    for each in map(pair, seeds):
+        total.add({"r1": each.result}, "", each.right, each.spoilt, each.kind)
+    return total
+
+
+def score_free_form(name: str = "free_form") -> PairScore:
+    total = PairScore()
+    for case in map(json.loads, ANSWERS.with_name(f"{name}.jsonl").read_text(encoding="utf-8").splitlines()):
+        results = {item["id"]: _result(item) for item in case["results"]}
+        total.add(results, case["question"], case["answer"], case["spoilt"], case["kind"])
     return total
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from agents.api.rendering import render
 from agents.harness.figures import check
-from agents.harness.figures.locating import cells_of, locate
+from agents.harness.figures.locating import cells_with
 from agents.runs.answer.checking import as_event
 from tests.unit.figures.support import result
 
@@ -74,6 +74,18 @@ def test_an_unverified_figure_is_told_from_a_verified_one():
     ],
 )
 def test_a_figure_leads_to_its_cells(answer, cells):
-    event = as_event(check(answer, {"r1": SALES}, []))
-    *_, found = locate(event["answer"], event["figures"])
-    assert cells_of(found.claim, SALES) == cells
+    assert list(check(answer, {"r1": SALES}, []).figures[-1].cells) == cells
+
+
+def test_a_figure_that_was_stored_without_its_cells_still_leads_to_some():
+    assert cells_with("42", SALES) == [(0, 1), (1, 1)]
+    stored = {"answer": "We sold 42.", "figures": [{"text": "42", "verified": True}]}
+    assert 'data-figure="0" type="button">42<' in render(stored)
+
+
+def test_an_invented_figure_beside_a_month_is_marked_and_clickable():
+    assert buttons("In May 31 leads came, and 55 in all, but we sold 7 [r1].")[:3] == [
+        ("figure unverified", "31"),
+        ("figure unverified", "55"),
+        ("figure", "7"),
+    ]

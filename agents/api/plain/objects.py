@@ -148,6 +148,10 @@ class Figure(TypedDict):
     verified: Plain[bool]
     result: Plain[str | None]
     reason: Plain[str | None]
+    #: An answer that was stored before figures were bound has none of these three.
+    match: NotRequired[Plain[Literal["placed", "named", "found", "count"] | None]]
+    cells: NotRequired[Plain[list[list[int]]]]
+    anchor: NotRequired[Plain[int]]
 
 
 class Answer(TypedDict):

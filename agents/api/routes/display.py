@@ -15,7 +15,7 @@ from agents.api.base import MemberView
 from agents.api.declaring import Parameters, route
 from agents.api.plain import events, objects
 from agents.api.plain.shapes import Plain, Prose, Quoted, ShownBy, pick
-from agents.harness.figures.locating import cells_of, locate
+from agents.harness.figures.locating import cells_with
 from agents.models import Conversation, Run
 from agents.runs.results import load_result
 from workspace.common.errors import NotFound
@@ -105,15 +105,13 @@ class Activity(MemberView):
         return history.activity(run)
 
 
-class LocatedFigure(objects.Figure):
-    cells: Plain[list[list[int]]]
-
-
 class FigureDetail(MemberView):
-    @route("Find the cells that a figure came from", LocatedFigure, plain=True, find=actions.get_run)
+    @route("Find the cells that a figure came from", objects.Figure, plain=True, find=actions.get_run)
     def get(self, run: Run, index: int) -> Any:
         if not run.answer or index >= len(figures := run.answer["figures"]):
             raise NotFound("There is no such figure.")
-        found = next((each for each in locate(run.answer["answer"], figures) if each.index == index), None)
-        result = load_result(run.conversation_id, figures[index]["result"] or "", self.member.rights.covers)
-        return figures[index] | {"cells": cells_of(found.claim, result) if found and result else []}
+        figure = figures[index]
+        if "cells" in figure:
+            return figure
+        result = load_result(run.conversation_id, figure["result"] or "", self.member.rights.covers)
+        return figure | {"cells": cells_with(figure["text"], result) if result else []}

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
+from agents.harness.figures.dates import MONTH, tagged
 from agents.harness.results import Result, Results
 
 CITATION = re.compile(r"\[(r\d+)\]")
@@ -13,8 +14,8 @@ _WRITTEN = re.compile(
 )
 # Citations after a full stop belong to the sentence that it ends.
 _SENTENCE_END = re.compile(
-    r"(?<!\bvs)(?<!approx)(?<!e\.g)(?<!i\.e)(?<!\bInc)(?<!\bLtd)(?<!\bca)(?<!\bRs)(?<!\bMio)"
-    r"(?:[.!?][\"”)]?(?: ?\[r\d+\]){0,50}(?= +[^\sa-z\[])|。(?:\[r\d+\]){0,50})"
+    r"(?:[.!?](?<!\bvs\.)(?<!approx\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bInc\.)(?<!\bLtd\.)(?<!\bca\.)(?<!\bRs\.)(?<!\bMio\.)"
+    r"[\"”)]?(?: ?\[r\d+\]){0,50}(?= +[^\sa-zа-я\[€₽(–—])|。(?:\[r\d+\]){0,50})"
 )
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s")
 _RULE = re.compile(r"[\s|:-]+")
@@ -58,12 +59,19 @@ class Line:
     #: A table's header row, or the line that introduces a list.
     header: str = ""
     is_header: bool = False
+    #: Where its table or list starts, and the line that introduces it.
+    block_start: int = 0
+    introduction: "Line | None" = None
 
 
 @dataclass(frozen=True)
 class Place:
     line: Line
     sentence: str
+    #: Of the sentence, or in a table of the cell.
+    span: tuple[int, int]
+    #: Where the sentence before it starts, if there is one on its line.
+    previous: int
     #: Empty if nothing near is cited.
     ids: list[str]
     #: In a table: which column, and its title.
@@ -98,19 +106,30 @@ class Layout:
         if line.kind == "table":
             column = line.text.count("|", 0, at) - line.text.lstrip().startswith("|")
             title = "".join(line.header.strip().removeprefix("|").split("|")[column : column + 1]).strip()
-            cell = line.text[line.text.rfind("|", 0, at) + 1 :].partition("|")[0]
+            cell = line.text[(first := line.text.rfind("|", 0, at) + 1) :].partition("|")[0]
+            span = line.start + first, line.start + first + len(cell)
             ids = _ids(cell) or list(dict.fromkeys(_ids(title) + line.ids)) or line.around
-            return Place(line, line.text, ids, column, title)
+            return Place(line, line.text, span, span[0], ids, column, title)
         if line.start not in self._ends:
             self._ends[line.start] = [
                 0,
-                *(end.end() for end in _SENTENCE_END.finditer(line.text)),
+                *(end.end() for end in _SENTENCE_END.finditer(line.text) if not _is_in_a_date(end)),
                 len(line.text),
             ]
         ends = self._ends[line.start]
         index = bisect_right(ends, at)
         sentence = line.text[ends[index - 1] : ends[index]]
-        return Place(line, sentence, _ids(sentence) or line.ids or line.around)
+        span, previous = (
+            (line.start + ends[index - 1], line.start + ends[index]),
+            line.start + ends[max(0, index - 2)],
+        )
+        return Place(line, sentence, span, previous, _ids(sentence) or line.ids or line.around)
+
+
+def _is_in_a_date(stop: re.Match[str]) -> bool:
+    """As in "21. Dezember"."""
+    around = stop.string[max(0, stop.start() - 3) : stop.start() + 16]
+    return bool(re.match(r"\D*\d\d?\. ", around) and re.match(rf"\D*\d\d?\. {MONTH}", tagged(around)))
 
 
 def _ids(text: str) -> list[str]:
@@ -144,3 +163,18 @@ def _surround(block: list[Line], before: list[Line], after: list[Line]) -> None:
     around = list(dict.fromkeys(around))
     for line in block:
         line.around, line.header = around, header
+        if kind in ("table", "list"):
+            line.block_start, line.introduction = block[0].start, before[-1] if before else None
+    if kind == "list":
+        _nest(block)
+
+
+def _nest(items: list[Line]) -> None:
+    """An item that is indented further is introduced by the one above it."""
+    parents: list[tuple[int, Line]] = []
+    for item in items:
+        depth = len(item.text) - len(item.text.lstrip())
+        while parents and parents[-1][0] >= depth:
+            parents.pop()
+        item.introduction = parents[-1][1] if parents else item.introduction
+        parents.append((depth, item))

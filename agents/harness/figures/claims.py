@@ -1,35 +1,19 @@
 """What an answer claims: its figures, and the values that each could honestly stand for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
+from agents.harness.figures import cues
 from agents.harness.figures.citations import Layout, Place
 from agents.harness.figures.numbers import Number
 from agents.harness.figures.quantities import before_plural, like_a_year, quantities_in
 
-_ABOUT = re.compile(
-    r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|circa|ca\.|c\.|near|estimated|rund|etwa"
-    r"|knapp|environ|près de|unos|unas|cerca de|aproximadamente)|[~≈约]) ?$",
-    re.I,
+_RISEN_BY = re.compile(
+    rf"(?:{cues.RISE}|\b(?:up|growth|profit))(?: by| of| um| de| del| un| met| на| o)? ?$", re.I
 )
-_ABOVE = re.compile(
-    r"(?:\b(?:over|above|(?:more|greater|higher|longer|older) than|at least|exceed\w*|upwards of|north of|past|über"
-    r"|mehr als|plus de|más de)|(?<=[^\n])>=?|≥) ?$",
-    re.I,
-)
-_BELOW = re.compile(
-    r"(?:\b(?:under|below|(?:less|fewer|lower) than|up to|at most|within|shy of)|<=?|≤) ?$", re.I
-)
-_OR_MORE = re.compile(r"\+(?!\d)| or (?:more|above|higher)")
-_FALLS = re.compile(
-    r"\b(?:f[ae]ll|drop|declin|decreas|down|los[ste]|lower|less|fewer|shr[aiu]nk|contract(?:ed|ion)|reduc|negative|minus"
-    r"|deficit|short|below|under|behind|dip|slip|slid|refund|credit|ow[ei]|overdra|churn|cut|miss|gap|differen|outflow"
-    r"|spen[dt]|cost|discount|writ|worse|faster|earl|sav|sank|rückgang|verlust|baiss|perte|ca[yí]|pérdida)|[▼↓]|下降",
-    re.I,
-)
-_RISES = re.compile(r"\b(?:up|rose|grew|increased?|gain(?:ed)?|growth|climbed|profit)(?: by| of)? $", re.I)
 _NUMBERING = re.compile(
     r"#|no\.?|rank|position|step|(?:\w+[ _])?id|year|week|day|hour|month|quarter|version", re.I
 )
@@ -61,6 +45,8 @@ class Claim:
     place: Place
     #: about, above, below or nothing.
     hedge: str
+    #: As "up to" and "at least" do, its hedge lets the value itself be rounded.
+    includes_itself: bool
     signs: tuple[int, ...]
     #: It is worded as the rows that came back, not as a total.
     admits_cut: bool
@@ -69,7 +55,12 @@ class Claim:
     #: It may be a threshold of the query or the end of a bucket, rather than a finding.
     maybe_bound: bool
 
-    def intervals(self) -> Iterator[tuple[Decimal, Decimal]]:
+    @property
+    def factors(self) -> set[Decimal]:
+        """What may turn it into a cell whose unit is unknown."""
+        return {Decimal(1), Decimal(1).scaleb(self.number.percent), *self.number.factors}
+
+    def intervals(self, factors: Collection[Decimal] = ()) -> Iterator[tuple[Decimal, Decimal]]:
         """The values that this figure is an honest way to write."""
         for value in self.number.readings:
             step = Decimal(1).scaleb(int(value.as_tuple().exponent))
@@ -83,29 +74,24 @@ class Claim:
                 below = above = max(below, min(round_step * fives / 2, value / 10))
             elif self.hedge:
                 reach = max(step, min(round_step, value / 4))
-                below, above = (Decimal(0), reach) if self.hedge == "above" else (reach, Decimal(0))
+                beyond = below if self.includes_itself else Decimal(0)
+                below, above = (beyond, reach) if self.hedge == "above" else (reach, beyond)
             elif value <= 1 and step == 1 and not self.number.percent:
                 below = above = Decimal(0)
-            for factor in {Decimal(1), Decimal(1).scaleb(self.number.percent), *self.number.factors}:
+            for factor in factors or self.factors:
                 low, high = (value - below) * factor, (value + above) * factor
                 for sign in self.signs if value else (1,):
                     yield (low, high) if sign > 0 else (-high, -low)
 
 
-def claims_in(text: str) -> Iterator[Claim]:
+def claims_in(text: str, *, has_decimal_comma: bool = False) -> Iterator[Claim]:
     layout = Layout(text)
-    for number in quantities_in(text):
+    for number in quantities_in(text, has_decimal_comma=has_decimal_comma):
         place = layout.place(number.start)
         before, after = text[max(0, number.start - 40) : number.start], text[number.end : number.end + 40]
         if _is_label(text, number, place) or (number.spelled and not _is_count(text, number, place, before)):
             continue
-        hedge = ""
-        if _ABOUT.search(before) or after.startswith((" or so", "-ish")):
-            hedge = "about"
-        elif _ABOVE.search(before) or _OR_MORE.match(after):
-            hedge = "above"
-        elif _BELOW.search(before):
-            hedge = "below"
+        hedge, includes_itself = _hedge(before[-25:], after)
         stated = _STATES.search(before) or before.endswith((": ", "= ", " to ", " at "))
         # Only a first column with others beside it labels its rows.
         in_cell = place.column > 0 or (place.column == 0 and "|" not in place.line.header.strip("| "))
@@ -114,6 +100,7 @@ def claims_in(text: str) -> Iterator[Claim]:
             number,
             place,
             hedge,
+            includes_itself,
             _signs(number, place, before, after),
             admits_cut=hedge == "above" or bool(_SAYS_IT_IS_CUT.search(before) or _ROWS_SHOWN.match(after)),
             maybe_year=like_a_year(text, number)
@@ -122,17 +109,34 @@ def claims_in(text: str) -> Iterator[Claim]:
         )
 
 
+def _hedge(before: str, after: str) -> tuple[str, bool]:
+    if cues.ABOUT.search(before) or cues.OR_SO.match(after):
+        return "about", True
+    if cues.AT_LEAST.search(before) or cues.AT_MOST.search(before):
+        return "above" if cues.AT_LEAST.search(before) else "below", True
+    if cues.ABOVE.search(before) or cues.OR_MORE.match(after):
+        return "above", False
+    return "below" if cues.BELOW.search(before) else "", False
+
+
 def _signs(number: Number, place: Place, before: str, after: str) -> tuple[int, ...]:
     if number.sign:
         return (-1,) if number.sign == "-" else (1,)
     if before.lower().endswith(("minus ", "negative ")):
         return (-1,)
-    if _RISES.search(before):
+    if _RISEN_BY.search(before):
         return (1,)
     # Accountants write a negative amount in brackets.
     bracketed = before.endswith("(") and after.startswith(")")
     near = place.sentence if len(place.sentence) < 400 else before + after
-    return (1, -1) if bracketed or _FALLS.search(f"{near} {place.line.header[:400]}") else (1,)
+    return (
+        (1, -1) if bracketed or _may_be_negative(near) or _may_be_negative(place.line.header[:400]) else (1,)
+    )
+
+
+@lru_cache(64)
+def _may_be_negative(text: str) -> bool:
+    return bool(cues.NEGATIVE.search(text))
 
 
 def _is_label(text: str, number: Number, place: Place) -> bool:

@@ -1,26 +1,17 @@
-"""The numbers that a result holds, sorted for look-up, apart from those that prove nothing."""
+"""Where in one result a figure's value is found, and whether that proves anything."""
 
 import json
 import re
-from bisect import bisect_left
-from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Literal
 
 from agents.harness.figures.claims import Claim
-from agents.harness.figures.compounds import UNIT_SECONDS
-from agents.harness.figures.quantities import quantities_in
+from agents.harness.figures.columns import Column, numbers_of
+from agents.harness.figures.labels import Labels
 from agents.harness.results import Result
-from workspace.common.durations import seconds_in
 
-_PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,3})?")
-_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[T ][\d:.+Z-]+)?)?")
-_ID = re.compile(r"[0-9a-f]{24}|[0-9a-f-]{36}|[\w.+-]{1,64}@[\w.-]+")
-_MAY_HOLD_A_NUMBER = re.compile(
-    r"\d|\b(?:zero|two|three|four|five|six|seven|eight|nine|ten\b|eleven|twe|thirt|forty|fift|hundred|dozen)",
-    re.I,
-)
 _BUCKET = re.compile(
     r"\d[kKmM%]? ?(?:[-–+]|to |or |and )|[<>≤≥]|(?i:\b(?:over|under|than|up to|above|below)\b)"
 )
@@ -28,139 +19,97 @@ _THRESHOLD = re.compile(
     r"""(?:[<>]=?|\$[gl]te?":|between|between \S{1,20} and|interval) {0,3}(?:interval )?'?(\d+(?:\.\d+)?)(?![\d-])""",
     re.I,
 )
-_CENTS = re.compile(r"(?:^|[_ ])(?i:cents|pence)$|[a-z]Cents$")
+#: The lengths that people give to a window of time, as in "die letzten 30 Tage".
+_WINDOWS = {"hour": {24, 48}, "day": {7, 14, 28, 30, 31, 60, 90, 180, 365}, "week": {2, 4, 6, 8, 12, 52}}
+_WINDOWS["month"] = {3, 6, 12, 24}
+
+
+@dataclass(frozen=True)
+class Hit:
+    """Cells of one column that hold a value which the figure could stand for."""
+
+    column: Column
+    value: Decimal
+    rows: frozenset[int]
+    #: `literal` if the query's author chose the value, and `cut` if it was worked out from a cut result.
+    kind: Literal["data", "literal", "cut"]
 
 
 class Evidence:
     def __init__(self, result: Result) -> None:
         self.result = result
         self.is_cut = result.truncated or result.provenance.partial_count
-        self._bounds: set[Decimal] = set()
-        found: dict[str, set[Decimal]] = {"data": set(), "literal": set(), "cut": set()}
-        for at, name in enumerate(result.columns):
-            origin = result.provenance.origin(at)
-            values: set[Decimal] = set()
-            for leaf in {leaf for row in result.rows if at < len(row) for leaf in _leaves(row[at])}:
-                numbers = list(numbers_of(leaf))
-                values.update(numbers)
-                if numbers and isinstance(leaf, str) and len(leaf) < 60 and _BUCKET.search(leaf):
-                    self._bounds.update(numbers)
-            chosen = (
-                values if not origin.data else {one for one in values if one.copy_abs() in origin.literals}
-            )
-            found["literal"] |= chosen
-            values = values - chosen
-            if _CENTS.search(name):
-                values |= {value / 100 for value in values}
-            found["cut" if origin.partial else "data"] |= values
-        self._values = {kind: sorted(values) for kind, values in found.items()}
+        self.columns = [Column(result, at) for at in range(len(result.columns))]
+        self._row_sets: dict[tuple[int, Decimal], frozenset[int]] = {}
 
-    def verdict(self, claim: Claim) -> str:
-        """`data` if this result supports the claim; else `cut`, `literal` or `absent`."""
-        number, intervals = claim.number, list(claim.intervals())
-        count = len(self.result.rows)
-        counted = not (number.percent or number.money) and any(
-            low <= count <= high for low, high in intervals
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.columns)
+
+    def hits(self, claim: Claim, *, in_any_unit: bool = False) -> list[Hit]:
+        found = []
+        for column in self.columns:
+            for value, rows in column.matches(claim, in_any_unit=in_any_unit):
+                if (key := (column.at, value)) not in self._row_sets:
+                    self._row_sets[key] = frozenset(rows)
+                found.append(Hit(column, value, self._row_sets[key], _kind_of(column, value, claim)))
+        return found
+
+    def has_as_many_rows(self, claim: Claim) -> bool:
+        number, count = claim.number, len(self.result.rows)
+        return not (number.percent or number.money) and any(
+            low <= count <= high for low, high in claim.intervals()
         )
-        if counted and self.is_cut:
-            if claim.admits_cut:
-                return "data"
-            # Among 500 cut rows some id or amount is 500 too, which doesn't make that the total.
-            if claim.place.line.kind != "table" or "total" in claim.place.sentence.lower():
-                return "cut"
-        elif counted and not self.result.provenance.unbacked_count:
-            return "data"
-        for kind, values in self._values.items():
-            for low, high in intervals:
-                at = bisect_left(values, low)
-                if at < len(values) and values[at] <= high:
-                    return kind
-        return "absent"
-
-    def cells(self, claim: Claim) -> Iterator[tuple[int, int]]:
-        """The row and column of each cell that the figure is an honest way to write."""
-        intervals = list(claim.intervals())
-        for at, name in enumerate(self.result.columns):
-            if not self.result.provenance.origin(at).data:
-                continue
-            units = (1, 100) if _CENTS.search(name) else (1,)
-            for number, row in enumerate(self.result.rows):
-                leaves = _leaves(list(row[at : at + 1]))
-                values = [value / unit for leaf in leaves for value in numbers_of(leaf) for unit in units]
-                if any(low <= value <= high for value in values for low, high in intervals):
-                    yield number, at
 
     def explains(self, claim: Claim) -> bool:
-        """Whether the figure only describes the query: a year it covers, a threshold or a bucket."""
-        readings = claim.number.readings
+        """Whether the figure only describes the query: a year or a window that it covers, a threshold or a bucket."""
+        readings, unit = claim.number.readings, claim.number.time_unit
         if claim.maybe_year and str(readings[0]) in self._years:
+            return True
+        if unit and (
+            readings[0] in self._thresholds or (not claim.hedge and self._is_a_window(readings[0], unit))
+        ):
             return True
         return claim.maybe_bound and any(
             value in self._bounds or value in self._thresholds for value in readings
         )
 
-    def nearest(self, claim: Claim) -> list[tuple[Decimal, Decimal]]:
-        """Cells beside the figure, each after its distance from it."""
-        values, found = self._values["data"], []
-        for power in {0, claim.number.percent}:
-            target = claim.number.readings[0].scaleb(power) * claim.signs[0]
-            at = bisect_left(values, target)
-            found += [
-                (abs(value - target).scaleb(-power), value) for value in values[max(0, at - 1) : at + 1]
-            ]
-        return found
-
     @cached_property
-    def _query(self) -> str:
+    def query(self) -> str:
         query = self.result.query
         return query if isinstance(query, str) else json.dumps(query, default=str)
 
+    def _is_a_window(self, length: Decimal, unit: str) -> bool:
+        """Unless the result measures time, in which case it may be a wrong measurement."""
+        measures_time = any(f"{unit}s" in column.words for column in self.columns)
+        return (
+            length in _WINDOWS.get(unit, ())
+            and not measures_time
+            and any(each.is_numeric for each in self.columns)
+        )
+
+    @cached_property
+    def _bounds(self) -> set[Decimal]:
+        texts = {
+            cell
+            for column in self.columns
+            for cell in column.cells
+            if isinstance(cell, str) and len(cell) < 60
+        }
+        return {number for text in texts if _BUCKET.search(text) for number in numbers_of(text)}
+
     @cached_property
     def _thresholds(self) -> set[Decimal]:
-        return {Decimal(text) for text in _THRESHOLD.findall(self._query)}
+        return {Decimal(text) for text in _THRESHOLD.findall(self.query)}
 
     @cached_property
     def _years(self) -> set[str]:
-        text = self._query + json.dumps([self.result.columns, self.result.rows], default=str)
+        text = self.query + json.dumps([self.result.columns, self.result.rows], default=str)
         return {*re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", text), str(self.result.queried_at.year)}
 
 
-def numbers_of(leaf: str | int | float) -> Iterator[Decimal]:
-    if not isinstance(leaf, str):
-        if (value := Decimal(str(leaf))).is_finite():
-            yield value
-    elif _PLAIN.fullmatch(leaf):
-        yield Decimal(leaf)
-    elif (seconds := seconds_in(leaf)) is not None:
-        yield from (seconds / unit for unit in UNIT_SECONDS.values())
-    elif _MAY_HOLD_A_NUMBER.search(leaf) and not (_DATE.fullmatch(leaf) or _ID.fullmatch(leaf)):
-        if leaf[0] in "[{" and (inner := _parsed(leaf)) is not None:
-            for item in _leaves(inner):
-                yield from numbers_of(item)
-            return
-        for number in quantities_in(leaf.replace("**", "")):
-            for value in number.readings:
-                signed = value.copy_negate() if number.sign == "-" else value
-                yield signed
-                if number.percent:
-                    yield signed.scaleb(number.percent)
-                yield from (signed * factor for factor in number.factors)
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text, parse_float=str)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _leaves(cell: Any) -> Iterator[str | int | float]:
-    pending = [cell]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict):
-            pending += item.values()
-        elif isinstance(item, list):
-            pending += item
-        elif isinstance(item, str | int | float) and not isinstance(item, bool):
-            yield item
+def _kind_of(column: Column, value: Decimal, claim: Claim) -> Literal["data", "literal", "cut"]:
+    if not column.origin.data or value.copy_abs() in column.origin.literals:
+        return "literal"
+    # What was counted in a part of the rows is a true lower bound.
+    return "cut" if column.origin.partial and claim.hedge != "above" else "data"

@@ -1,20 +1,21 @@
-"""Finds a delivered answer's figures again: where each is written, and which cells it came from."""
+"""Finds a delivered answer's figures in its text again, which links and notes may have changed since the check."""
 
+import re
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import localcontext
 from typing import Any
 
-from agents.harness.figures.checking import MARK
-from agents.harness.figures.claims import Claim, claims_in
+from agents.harness.figures.claims import claims_in
 from agents.harness.figures.evidence import Evidence
 from agents.harness.figures.numbers import EXACT
 from agents.harness.figures.quantities import unmarked
 from agents.harness.results import Result
 
+MARK = " (unverified)"
 MOST_CELLS = 50
-#: How far behind a figure its mark can be: past a unit and the end of emphasis.
-_TAIL_CHARS = 8
+_ANCHOR_CHARS = 16
 
 
 @dataclass(frozen=True)
@@ -23,37 +24,35 @@ class Located:
     index: int
     start: int
     end: int
-    claim: Claim
+
+
+def anchor_at(plain: str, start: int) -> int:
+    """A checksum of the few letters before a figure. It stops at whatever may yet become a link or a mark."""
+    before = plain[max(0, start - _ANCHOR_CHARS) : start]
+    return zlib.crc32("".join(re.split(r"[\n\])\d]", before)[-1].split()).encode(errors="replace"))
 
 
 def locate(answer: str, figures: Sequence[Mapping[str, Any]]) -> Iterator[Located]:
-    """Figures are the answer's claims in order, less those that were excused."""
-    if not figures:
-        return
-    plain, positions = unmarked(answer)
-    with localcontext(EXACT):
-        claims = list(claims_in(plain))
+    plain, positions = unmarked(answer) if figures else ("", [])
     done = 0
     for index, figure in enumerate(figures):
-        for at in range(done, len(claims)):
-            start, end = claims[at].number.start, claims[at].number.end
-            if plain[start:end] == figure["text"] and (
-                figure["verified"] or MARK in plain[end : end + _TAIL_CHARS + len(MARK)]
-            ):
-                yield Located(index, positions[start], positions[end - 1] + 1, claims[at])
-                done = at + 1
+        for found in re.compile(
+            rf"(?<!\d)(?<!\d[.,])(?<!\[r){re.escape(figure['text'])}(?![.,]?\d)"
+        ).finditer(plain, done):
+            is_marked = MARK in plain[found.end() : found.end() + len(MARK) + 8]
+            is_anchored = figure.get("anchor") in (None, anchor_at(plain, found.start()))
+            # A mark just before it takes the place of the letters that its anchor was made of.
+            follows_a_mark = MARK in plain[max(0, found.start() - _ANCHOR_CHARS - len(MARK)) : found.start()]
+            if (is_anchored or follows_a_mark) and (figure["verified"] or is_marked):
+                yield Located(index, positions[found.start()], positions[found.end() - 1] + 1)
+                done = found.end()
                 break
 
 
-def cells_of(claim: Claim, result: Result) -> list[tuple[int, int]]:
-    """Rows and columns, from zero. Among equal cells, those whose row is named beside the figure."""
+def cells_with(text: str, result: Result) -> list[tuple[int, int]]:
+    """For a figure that was stored without its cells: all those that have its value."""
     with localcontext(EXACT):
-        cells = list(Evidence(result).cells(claim))
-    beside = claim.place.sentence.casefold()
-
-    def named(row: int) -> int:
-        labels = (cell for cell in result.rows[row] if isinstance(cell, str))
-        return sum(len(label) for label in labels if label.casefold() in beside)
-
-    best = max((named(row) for row, _ in cells), default=0)
-    return [cell for cell in cells if named(cell[0]) == best][:MOST_CELLS]
+        hits = [
+            hit for claim in claims_in(text) for hit in Evidence(result).hits(claim) if hit.kind == "data"
+        ]
+    return sorted({(row, hit.column.at) for hit in hits for row in hit.rows})[:MOST_CELLS]

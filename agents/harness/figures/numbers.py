@@ -1,38 +1,37 @@
 """Finds numbers in text, and reads what each may mean."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from itertools import pairwise
 
+from agents.harness.figures.cldr import UNSPACED, phrases_at, vocabulary
+
 #: Sums and products of what is read here lose no digit.
 EXACT = Context(prec=250)
-CURRENCY = r"(?:[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|INR|CHF|JPY|CAD|AUD|BRL|SEK|Rs\.?))"
-_SCALES = {
-    3: "k thousand grand tsd mil mille 千",
-    4: "万",
-    5: "lakh lakhs lac",
-    6: "m mm mn million millions millionen millones milhões millón mio",
-    7: "cr crore crores",
-    8: "亿 億",
-    9: "b bn billion billions mrd milliard milliards milliarden",
-    12: "t tn trillion",
-}
-_POWER = {word: power for power, words in _SCALES.items() for word in words.split()}
-_LONG = "|".join(sorted((word for word in _POWER if len(word) > 1 and word != "mm"), key=len, reverse=True))
-_NUMBER = re.compile(
-    rf"(?P<sign>[-−–+])?(?P<currency>{CURRENCY}[ \xa0]?)?(?P<inner>[-−])?"
+_DIGITS = re.compile(
     r"(?P<digits>\d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3}(?!\d)){1,12}(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)"
-    r"(?:e(?P<exponent>[+-]?\d{1,2})(?!\w))?"
-    rf"(?P<scale>[ \xa0]?(?:{_LONG})\b|(?:mm|[kmbt])(?![a-z\d])|[ \xa0](?-i:[kKM])(?![\w-])|[千万亿億])?"
-    r"(?P<percent>[ \xa0\u202f]?(?:[%％]|(?:per ?cent|pct|percentage points?|pp|prozent|por ciento|bps|basis points)\b))?",
+    r"(?:[eE](?P<exponent>[+-]?\d{1,2})(?!\w))?"
+)
+#: The sign and currency in front of digits, as in `-$5`, `R$ 5` and `€-5`. Turkish has `%5`.
+_FRONT = re.compile(
+    rf"(?P<sign>[-−–+])?(?:(?P<currency>(?<![A-Za-z])[A-Z]{{1,2}}\$|(?<![^\W\d{UNSPACED}])[^\W\d{UNSPACED}]{{1,4}}\.?|[^\w\s])"
+    r"(?P<space>[ \xa0])?)?(?P<inner>[-−])?\Z"
+)
+_SIGN = re.compile(r"(?P<sign>[-−–+])?(?P<currency>)(?P<inner>)\Z")
+_LETTERS = {"k": 3, "m": 6, "mm": 6, "b": 9, "t": 12}
+_SCALE_LETTER = re.compile(r"(?:mm|[kmbt])(?![a-z\d])|[ \xa0\u202f](?-i:[kKMB])(?![a-z\d-])", re.I)
+_PERCENT = re.compile(
+    r"[ \xa0\u202f]?(?:[%％٪]|(?:per ?cent|pct|percentage points?|pp|p\.p|prozentpunkte?n?|bps|basis points)\b)|个百分点",
     re.I,
 )
+_SEPARATORS = str.maketrans("٫٬．", ".,.")
 _GROUPED = r"[1-9]\d{{0,2}}(?:{0}\d{{2,3}})*{0}\d{{3}}"
 _POINT = re.compile(rf"(?:{_GROUPED.format(',')}|\d*)(?:\.\d+)?")
 _COMMA = re.compile(rf"(?:{_GROUPED.format('[.]')}|\d+)(?:,\d+)?")
-_RANGE = re.compile(r" ?[-–—] ?| (?:to|and|bis|à|a) ")
+_RANGE = re.compile(r" ?[-–—~〜至到] ?| (?:to|and|bis|à|a|tot|до) ")
 _ONLY_COMMA = re.compile(r"\d,\d\d?(?!\d)|\d\.\d{3},\d")
 _ONLY_POINT = re.compile(r"\d\.\d\d?(?![\d.])|\d,\d{3}")
 
@@ -71,44 +70,117 @@ class Number:
     bare: bool = False
     #: For a duration: what turns it into each other unit of time.
     factors: tuple[Decimal, ...] = ()
+    #: The unit of time that follows it, such as `day`.
+    time_unit: str = ""
 
 
-def numbers_in(text: str) -> list[Number]:
+@dataclass(frozen=True)
+class _Written:
+    """Digits, with what stands directly before and after them."""
+
+    digits: re.Match[str]
+    start: int
+    end: int
+    sign: str
+    money: bool
+    #: Of ten. More than one if its scale word has several meanings.
+    powers: set[int]
+    percent: int
+
+
+def numbers_in(text: str, *, has_decimal_comma: bool = False) -> list[Number]:
     """Everything written in digits, whether or not it is a quantity."""
-    matches = list(_NUMBER.finditer(text))
-    comma, point = bool(_ONLY_COMMA.search(text)), bool(_ONLY_POINT.search(text))
-    joined = [_are_range(text, left, right) for left, right in pairwise(matches)]
+    text = text.translate(_SEPARATORS)
+    written = [_written(text, match) for match in _DIGITS.finditer(text)]
+    comma, point = has_decimal_comma or bool(_ONLY_COMMA.search(text)), bool(_ONLY_POINT.search(text))
+    joined = [_are_range(text, left, right) for left, right in pairwise(written)]
     found: list[Number] = []
-    for at, match in enumerate(matches):
+    for at, each in enumerate(written):
         opens, closes = at < len(joined) and joined[at], at > 0 and joined[at - 1]
-        readings = _readings(match["digits"], comma, point)
-        if not readings:
-            found += _listed(match)
+        if not (readings := _readings(each.digits["digits"], comma, point)):
+            found += _listed(each.digits)
             continue
-        start, sign = match.start(), match["sign"] or match["inner"] or ""
-        if match["sign"] and start and (text[start - 1].isalnum() or text[start - 1] in "%-)"):
-            start, sign = start + 1, match["inner"] or ""
-        power = _power(match)
-        values = [value.scaleb(power, EXACT) for value in readings]
-        percent = match["percent"]
+        powers, percent = each.powers, each.percent
         if opens:
             # In "1.2-1.5k" and "10-15%", the unit is written once for both ends.
-            percent = percent or matches[at + 1]["percent"]
-            if not power and (shared := _power(matches[at + 1])):
-                values += [value.scaleb(shared, EXACT) for value in readings]
+            percent = percent or written[at + 1].percent
+            powers = powers | written[at + 1].powers if powers == {0} else powers
+        units = (vocabulary().time_units.get(phrase) for phrase, _ in phrases_at(text, each.end))
         found.append(
             Number(
-                start,
-                match.end(),
-                tuple(values),
-                sign="-" if sign in ("−", "–") else sign,
-                percent=0 if not percent else -4 if percent.strip()[0] in "bB" else -2,
-                money=bool(match["currency"]),
-                scaled=bool(power) or len(values) > len(readings),
+                each.start,
+                each.end,
+                tuple(value.scaleb(power, EXACT) for power in sorted(powers) for value in readings),
+                sign=each.sign,
+                percent=percent,
+                money=each.money,
+                scaled=powers != {0},
                 in_range=opens or closes,
+                time_unit=next(filter(None, units), ""),
             )
         )
     return found
+
+
+def is_currency(sign: str) -> bool:
+    return bool(sign) and (
+        unicodedata.category(sign[-1]) == "Sc" or sign.rstrip(".") in vocabulary().currency_signs
+    )
+
+
+def _written(text: str, digits: re.Match[str]) -> _Written:
+    start, sign, currency = _front(text, digits)
+    powers, end = _scale(text, digits.end())
+    percent = -2 if currency == "%" else 0
+    if mark := _PERCENT.match(text, end):
+        percent, end = -4 if mark[0].strip()[0] in "bB" else -2, mark.end()
+    elif ends := [stop for phrase, stop in phrases_at(text, end) if phrase in vocabulary().percent]:
+        percent, end = -2, ends[0]
+    money = currency not in ("", "%") or _is_before_currency(text, end)
+    exponent = int(digits["exponent"] or 0)
+    return _Written(digits, start, end, sign, money, {power + exponent for power in powers}, percent)
+
+
+def _front(text: str, digits: re.Match[str]) -> tuple[int, str, str]:
+    """Where the number starts, its sign, and its currency."""
+    window = text, max(0, digits.start() - 8), digits.start()
+    front = _FRONT.search(*window)
+    assert front
+    sign, before = front["currency"] or "", text[front.start("currency") - 1 : front.start("currency")]
+    # After another number it is that one's: "5 € 7", "5% 7". And "R2" is a name.
+    is_own = not re.search(
+        r"\d[ \xa0]?$", text[max(0, front.start("currency") - 2) : max(0, front.start("currency"))]
+    )
+    is_name = len(sign) == 1 and sign.isalpha() and len(digits[0]) < 3
+    if not (
+        is_own
+        and not is_name
+        and (is_currency(sign) or (sign == "%" and not front["space"] and not before.isalnum()))
+    ):
+        front = _SIGN.search(*window)
+        assert front
+    start, sign = front.start(), front["sign"] or front["inner"] or ""
+    if front["sign"] and start and re.match(rf"[^\W{UNSPACED}]|[%)-]", text[start - 1]):
+        start, sign = start + 1, front["inner"] or ""  # A hyphen.
+    return start, "-" if sign in ("−", "–") else sign, front["currency"] or ""
+
+
+def _scale(text: str, at: int) -> tuple[set[int], int]:
+    for phrase, end in phrases_at(text, at):
+        if powers := vocabulary().scales.get(phrase):
+            return powers, end
+    if letter := _SCALE_LETTER.match(text, at):
+        # German has T€ for a thousand euros.
+        is_thousand = text.startswith("T€", letter.end() - 1)
+        return {3 if is_thousand else _LETTERS[letter[0].strip().lower()]}, letter.end()
+    return {0}, at
+
+
+def _is_before_currency(text: str, at: int) -> bool:
+    after = re.match(r"\.?[ \xa0\u202f]?([^\W\d]{2,4}\b|[^\w\s]|元|円|원)", text[at : at + 8])
+    if after and (is_currency(after[1]) or after[1] in "元円원"):
+        return True
+    return any(phrase in vocabulary().currency_names for phrase, _ in phrases_at(text, at))
 
 
 def spelled_in(text: str) -> Iterator[Number]:
@@ -122,21 +194,15 @@ def spelled_in(text: str) -> Iterator[Number]:
                 total, group = total + (group or 1) * factor, 0
             elif factor:
                 group = (group or 1) * factor
-        power = _POWER.get(words[-1], 0) if words and words[-1].endswith("illion") else 0
+        power = {"million": 6, "billion": 9}.get(words[-1], 0) if words else 0
         value = Decimal((total + group) // 10**power).scaleb(power, EXACT)
         yield Number(
             *match.span(), (value,), percent=-2 * bool(match["percent"]), scaled=bool(power), spelled=True
         )
 
 
-def _are_range(text: str, left: re.Match[str], right: re.Match[str]) -> bool:
-    if left.end() == right.start():
-        return right["sign"] in ("-", "–")
-    return bool(_RANGE.fullmatch(text, left.end(), right.start()))
-
-
-def _power(match: re.Match[str]) -> int:
-    return _POWER.get((match["scale"] or "").strip().casefold(), 0) + int(match["exponent"] or 0)
+def _are_range(text: str, left: _Written, right: _Written) -> bool:
+    return bool(_RANGE.fullmatch(text, left.end, right.start))
 
 
 def _readings(digits: str, comma: bool, point: bool) -> list[Decimal]:

@@ -35,12 +35,12 @@ def _remembered(run: Run) -> list[str]:
     return [*words, *filed.order_by("-created_at").values_list("question", flat=True)[:50]]
 
 
-def checked(run: Run, text: str, results: Results, *also_given: str) -> figures.Checked:
+def checked(run: Run, text: str, results: Results, *also_given: str, locale: str = "en") -> figures.Checked:
     """With the question alone if that is enough, since a figure that a result backs is better cited than excused."""
     text = (mentions := mentions_in(run)).plain(text)
-    found = figures.check(text, results, [run.question, *also_given])
+    found = figures.check(text, results, [run.question, *also_given], locale=locale)
     if found.faults:
-        found = figures.check(text, results, [*_asked(run), *also_given], _remembered(run))
+        found = figures.check(text, results, [*_asked(run), *also_given], _remembered(run), locale)
     return replace(found, faults=[*found.faults, *mentions.faults(text)])
 
 
@@ -48,5 +48,5 @@ def as_event(answer: figures.Checked) -> dict[str, Any]:
     return {
         "answer": answer.marked,
         "citations": [describe_result(result, CITED_ROWS) for result in answer.cited],
-        "figures": [asdict(figure) for figure in answer.figures],
+        "figures": [asdict(figure) | {"cells": list(map(list, figure.cells))} for figure in answer.figures],
     }

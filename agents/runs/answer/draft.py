@@ -8,7 +8,9 @@ from django.db.models import QuerySet
 from pydantic_core import from_json
 
 from agents.harness.events import EventType
+from agents.harness.figures.references import resolve_draft
 from agents.harness.model import Delta
+from agents.harness.results import Results
 from agents.models import Event, Run
 from agents.runs.durability.changes import NewEvent
 from agents.tools.finalize import Finalize
@@ -43,11 +45,13 @@ def _drafting_in(run_id: UUID) -> QuerySet[Event, Any]:
 class Draft:
     """Turns a model's deltas into events. The answer is plain text, or the argument of `finalize`."""
 
-    def __init__(self) -> None:
+    def __init__(self, results: Results) -> None:
+        self._results = results
         self._shown = ""
         self._thinking = False
         self._block: int | None = None
-        self._arguments = ""
+        #: What the model has written: its text, or once `_block` is set, the arguments of `finalize`.
+        self._written = ""
 
     def events_for(self, delta: Delta) -> Iterator[NewEvent]:
         if delta.kind == "restart":
@@ -56,29 +60,33 @@ class Draft:
             self._thinking = True
             yield EventType.THINKING, {"text": storable(delta.text)}
         elif delta.kind == "text" and self._block is None:
-            yield from self._extend(self._shown + storable(delta.text))
+            self._written += storable(delta.text)
+            yield from self._show(self._written, "en")
         elif delta.kind == "arguments" and delta.tool == Finalize.name:
             if delta.index != self._block:
                 yield from self.reset()
                 self._block = delta.index
-            self._arguments += storable(delta.text)
-            yield from self._extend(_answer_so_far(self._arguments))
+            self._written += storable(delta.text)
+            yield from self._show(*_answer_so_far(self._written))
 
     def reset(self, even_if_empty: bool = False) -> list[NewEvent]:
-        shown, self._shown, self._thinking, self._block, self._arguments = self._shown, "", False, None, ""
+        shown, self._shown, self._thinking, self._block, self._written = self._shown, "", False, None, ""
         return [(EventType.RESET, {})] if shown or even_if_empty else []
 
-    def _extend(self, text: str) -> Iterator[NewEvent]:
-        text = text.lstrip()
-        if len(text) > len(self._shown):
+    def _show(self, written: str, locale: str) -> Iterator[NewEvent]:
+        """A locale that comes after the text changes what was shown. The delivery then resets the draft."""
+        text = resolve_draft(written.lstrip(), self._results, locale)
+        if len(text) > len(self._shown) and text.startswith(self._shown):
             added, self._shown = text[len(self._shown) :], text
             yield EventType.TEXT, {"text": added}
 
 
-def _answer_so_far(arguments: str) -> str:
+def _answer_so_far(arguments: str) -> tuple[str, str]:
+    """And its locale."""
     try:
         parsed = from_json(arguments, allow_partial="trailing-strings")
     except ValueError:  # Cut inside an escape; the next piece completes it.
-        return ""
-    answer = parsed.get("answer") if isinstance(parsed, dict) else None
-    return storable(answer).strip() if isinstance(answer, str) else ""
+        parsed = None
+    if not (isinstance(parsed, dict) and isinstance(answer := parsed.get("answer"), str)):
+        return "", ""
+    return storable(answer).strip(), str(parsed.get("locale"))[:35]

@@ -8,7 +8,7 @@ from django.conf import settings
 from agents.harness import loop
 from agents.harness.middleware import Context, wrapped
 from agents.harness.model import Reply, Request
-from agents.harness.outcomes import Outcome
+from agents.harness.outcomes import Finished, Outcome
 from agents.harness.tools import Toolbox, ToolCall, ToolOutcome, ToolReply
 from agents.harness.transcript import from_user, result_of
 from agents.models import Step
@@ -70,12 +70,12 @@ def work(
     return loop.run(agent, journal)
 
 
-def _review(journal: Journal, answer: str, call: ToolCall | None) -> bool:
+def _review(journal: Journal, answer: Finished, call: ToolCall | None) -> bool:
     """Sends an answer with faults back to the model, unless there is no time or no repair left."""
     lease, run = journal.lease, journal.lease.run
     if run.repairs >= REPAIRS or lease.stop.reason:
         return True
-    if not (faults := checking.checked(run, answer, journal.results).faults):
+    if not (faults := checking.checked(run, answer.answer, journal.results, locale=answer.locale).faults):
         return True
     objection = "\n".join(["Not delivered. Mend these, then give the whole answer again:", *faults])
     with lease.changing() as change:

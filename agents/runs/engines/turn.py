@@ -105,7 +105,7 @@ def _may_continue(lease: Lease) -> bool:
 def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) -> None:
     run, whole = lease.run, isinstance(outcome, Finished)
     if isinstance(outcome, Finished):
-        answer = checking.as_event(checking.checked(run, outcome.answer, results))
+        answer = checking.as_event(checking.checked(run, outcome.answer, results, locale=outcome.locale))
         answer["options"] = None if outcome.options is None else list(outcome.options)
         if outcome.options is not None:
             end_era(run.tenant_id)  # It asks the user, who may change something before replying.

@@ -46,7 +46,7 @@ class Journal:
         self._withheld: set[int] = set()
         self._prefix: str | None = None
         self._clone = lease.step.pk if lease.step.reports_to_id else None
-        self._draft = Draft()
+        self._draft = Draft(results)
 
     def continue_transcript(self, prefix: str) -> None:
         """Loads the conversation's messages. `prefix` is a digest of the model, system prompt and tools."""

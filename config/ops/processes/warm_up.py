@@ -13,6 +13,8 @@ from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 
+from agents.harness import figures
+from agents.harness.results import Result
 from agents.harness.tools import Arguments, schema_of
 from agents.llm.client import gateway
 from agents.wiki.building import reader_of
@@ -61,6 +63,7 @@ def warm() -> None:
     _schemas(Arguments)
     _try(compiled.warm)
     seal("")
+    _checker()
     deadline = time.monotonic() + PATIENCE_SECONDS
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
@@ -117,3 +120,9 @@ def _redis() -> None:
     current_app.backend.client.ping()
     with current_app.producer_or_acquire() as producer:
         producer.connection.ensure_connection(max_retries=0)
+
+
+def _checker() -> None:
+    """Its first use loads CLDR's words, and compiles patterns from them."""
+    result = Result(id="r1", source="", query="", columns=["name", "n"], rows=[["one", 1], ["two", 2]])
+    figures.check("One and two rose to {{r1.n[0]}} and 2 [r1].", {"r1": result}, [])

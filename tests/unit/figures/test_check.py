@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from agents.harness.figures import Figure, check
+from agents.harness.figures import check
 from tests.unit.figures.support import result
 
 RESULTS = {
@@ -22,14 +22,14 @@ def test_citations_are_normalized():
     checked = check("77 of 1,000 [r2, r9; R1].", RESULTS, [])
     assert checked.text == "77 of 1,000 [r2][r1]."
     assert [one.id for one in checked.cited] == ["r2", "r1"]
-    assert checked.figures == [Figure("77", True, "r2"), Figure("1,000", True, "r1")]
+    assert [(each.text, each.result) for each in checked.figures] == [("77", "r2"), ("1,000", "r1")]
 
 
 @pytest.mark.parametrize(
     ("answer", "fault"),
     [
-        ("900 leads [r1].", "nearest cell is 1000"),
-        ("77 leads [r1]. More in [r2].", "r2 has it"),
+        ("900 leads [r1].", "r1 has 1000 as `n`"),
+        ("77 of 1,000 leads [r1]. More in [r2].", "r2 has it"),
         ("77 leads.", "cites no stored result"),
         ("500 leads [r3].", "cut result"),
     ],

@@ -78,6 +78,7 @@ export interface Figure {
   verified: boolean;
   result: string | null;
   reason: string | null;
+  match?: "placed" | "named" | "found" | "count" | null;
   cells: [number, number][];
 }
 

@@ -12,16 +12,24 @@ export function showFigure(chat, turn, index) {
   const dialog = new Dialog(chat, "Where this figure came from", "wide");
   dialog.attempt(async () => {
     /** @type {Figure} */
-    const { text, result, reason, cells } = await chat.api.get(`runs/${turn.id}/figures/${index}`);
+    const { text, result, reason, match, cells } = await chat.api.get(`runs/${turn.id}/figures/${index}`);
     if (!result) {
       dialog.show(note(`${text} is unverified: it ${reason}. Check it before you rely on it.`, "warn"));
       return;
     }
-    const which = cells.length > 1 ? "the marked cells" : "the marked cell";
-    const verdict = note(`${text} matches ${cells.length ? which : "the number of rows"}.`);
+    const verdict = note(`${text} ${whatWasChecked(match, cells.length)}`);
     dialog.show(verdict, ...described(await load(chat, result), cells));
     dialog.element.querySelector("mark")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
+}
+
+/** @param {Figure["match"]} match @param {number} cells How many are marked. */
+function whatWasChecked(match, cells) {
+  const which = cells > 1 ? "the marked cells" : "the marked cell";
+  if (!cells) return "is the number of rows.";
+  if (match === "placed") return "was copied from the marked cell.";
+  if (match === "named") return `matches ${which}, which the answer names.`;
+  return `was found in ${which}. The answer doesn't name its row or column, so check that it means the same.`;
 }
 
 /** @param {Chat} chat @param {string} id */
