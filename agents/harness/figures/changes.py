@@ -58,20 +58,20 @@ class Changes:
         starts = cues.FROM.search(lead) or re.search("から|에서|→|->", between)
         if starts and FIGURE not in between and (cues.TO.search(between) or re.search("から|에서", between)):
             before, after = first, second
-            rises = _direction(between) or self._direction_before(
+            direction = _direction(between) or self._direction_before(
                 first, starts.start() if starts.string is lead else None
             )
-            rises = rises or _direction(self._after(second), last=False)
-            if not (rises or cues.CHANGED.search(lead)):
+            direction = direction or _direction(self._after(second), last=False)
+            if not (direction or cues.CHANGED.search(lead)):
                 return False
         elif said_from and said_from[0].lower().startswith("from"):
             before, after = second, first
             said = pauses().split(between[: said_from.start()])[-1]
-            if not (rises := _direction(said) or (cues.TO.search(lead) and _direction(lead))):
+            if not (direction := _direction(said) or _direction(lead if cues.TO.search(lead) else "")):
                 return False
         else:
             return False
-        if fault := _fault_in(before, after, rises or ""):
+        if fault := _fault_in(before, after, direction):
             for each in (first, second):
                 each.reject(fault)
         return True
@@ -190,7 +190,7 @@ def _rows_that_moved(hit: Hit, direction: str) -> frozenset[int]:
     ):
         return hit.rows
     earlier, later = sorted(range(2), key=days.__getitem__)
-    old, new = (float(column.cells[row]) for row in (earlier, later))
+    old, new = (float(str(column.cells[row])) for row in (earlier, later))
     is_contrary = (
         days[0] != days[1] and min(old, new) >= 0 and old != new and (direction == "rise") != (new > old)
     )

@@ -54,7 +54,7 @@ def words_in(text: str) -> list[str]:
 def _and() -> str:
     """CLDR's words for "and", less those that are common words in another language."""
     words = sorted(
-        vocabulary().conjunctions - {"a", "in", "dan", "ve", "i", "ja", "en"}, key=len, reverse=True
+        vocabulary().conjunctions - {"a", "in", "dan", "ve", "i", "ja", "en", "un"}, key=len, reverse=True
     )
     return rf"(?:(?<![^\W{UNSPACED}])(?:{'|'.join(map(re.escape, words))}|sowie|then)(?![^\W{UNSPACED}])|[&と、])"
 
@@ -113,7 +113,8 @@ class Sentence:
 
     def _lists(self, items: Sequence[Span], *, may_have_units: bool) -> list[range]:
         """The positions of the items in each "a, b and c"."""
-        found, first = [], 0
+        found: list[range] = []
+        first = 0
         for at in range(1, len(items)):
             joint = _listing().fullmatch(self.between(items[at - 1], items[at])[:60])
             if not joint or (joint["unit"] and not may_have_units):
@@ -129,7 +130,7 @@ class Sentence:
     ) -> dict[int, Attachment]:
         if len(name_lists) != 1:
             return {}
-        names, found = [self._mentions[at] for at in name_lists[0]], {}
+        names, found = [self._mentions[at] for at in name_lists[0]], dict[int, Attachment]()
         for positions in (each for each in figure_lists if len(each) == len(names) and are_alike(each)):
             if NAME not in self.between(self._figures[positions[0]], names[-1]) or NAME not in self.between(
                 self._figures[positions[-1]], names[0]

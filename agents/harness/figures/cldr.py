@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 
-from babel import Locale, dates, lists, numbers, units
+from babel import Locale, dates, lists, localedata, numbers, units
 
 LOCALES = (
     "en ar bg bn ca cs da de el es et fa fi fr he hi hr hu id it ja ko lt lv ms nb nl pl pt ro ru sk sl sr sv th tr "
@@ -27,11 +27,13 @@ WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0
 _JARGON = {
     3: "grand tsd teur 千",
     5: "lakh lakhs lac",
-    6: "mn 百万",
+    6: "mm mn 百万",
     7: "cr crore crores 千万",
     9: "bn",
     12: "tn",
 }
+#: Abbreviations in one language that are everyday words in another.
+_EVERYDAY = {"bill", "bin", "bio", "des", "may", "mill", "set"}
 #: One for each plural form.
 _COUNTS = (1, 2, 5, 21, 1.5)
 
@@ -64,26 +66,29 @@ def vocabulary() -> Vocabulary:
     tender = {
         code
         for territory in locales[0].territories
-        for code in numbers.get_territory_currencies(territory)  # type: ignore[call-overload]
+        for code in numbers.get_territory_currencies(str(territory))
     }
     months = _calendar_names(locales, "months", "wide")
-    return Vocabulary(
+    found = Vocabulary(
         scales=_scales(locales),
         percent={word for each in locales for word in _unit_names("concentr-percent", "long", each)},
         currency_signs=tender
         | {sign for each in locales for code in tender if (sign := _sign_of(code, each))},
         currency_names={name for each in locales for name in _currency_names(each)},
         months={name.lower(): number for name, number in months.items()},
-        short_months=_short_months(locales, months),
+        short_months=_short_months(locales),
         weekdays={name.lower(): number for name, number in _calendar_names(locales, "days", "wide").items()},
         time_units={word: unit for each in reversed(locales) for word, unit in _time_units(each)},
         conjunctions={_without_digits(lists.format_list(["1", "2"], locale=each)) for each in locales} - {""},
     )
+    localedata.clear_caches()  # All these locales whole would hold 50 MB.
+    return found
 
 
 def phrases_at(text: str, at: int) -> Iterator[tuple[str, int]]:
     """The first few words from there on, in small letters and longest first, each with its end."""
-    ends, start = [], at + (text[at : at + 1] in " \xa0\u202f")
+    ends: list[int] = []
+    start = at + (text[at : at + 1] in " \xa0\u202f")
     while len(ends) < 5 and (word := WORD.match(text, at + (text[at : at + 1] in " \xa0\u202f"))):
         ends.append(at := word.end())
     return ((" ".join(text[start:end].lower().split()), end) for end in reversed(ends))
@@ -102,7 +107,7 @@ def _scales(locales: list[Locale]) -> dict[str, set[int]]:
                 # Single Latin letters differ too much: Turkish has B for a thousand.
                 if "0" in pattern.pattern and (len(word) > 1 or re.fullmatch(f"[{UNSPACED}]", word)):
                     found[word].add(len(size) - pattern.pattern.partition(";")[0].count("0"))
-                    found[word] |= {0} if len(word) == 2 and word.isascii() else set()
+                    found[word] |= {0} if word.isascii() and (len(word) == 2 or word in _EVERYDAY) else set()
     for power, words in _JARGON.items():
         for word in words.split():
             found[word] = found[word] - {0} | {power}
@@ -147,12 +152,14 @@ def _calendar_names(locales: list[Locale], kind: str, width: str) -> dict[str, i
     }
 
 
-def _short_months(locales: list[Locale], whole: dict[str, int]) -> dict[str, int]:
+def _short_months(locales: list[Locale]) -> dict[str, int]:
     """One in small letters and without a stop, such as Czech `pro`, counts only if several languages begin so."""
-    beginnings = Counter((name[:3].lower(), number) for name, number in whole.items())
+    whole = (each.months["format"]["wide"].items() for each in locales)
+    beginnings = Counter((name[:3].lower(), number) for each in whole for number, name in each)
     return {
         name: number
         for name, number in _calendar_names(locales, "months", "abbreviated").items()
         if len(name) > 2
+        and name not in _EVERYDAY
         and (not name.isascii() or name.endswith(".") or beginnings[name[:3].lower(), number] > 1)
     } | {"Sept": 9}

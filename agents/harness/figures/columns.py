@@ -136,7 +136,8 @@ class Column:
 
     @cached_property
     def _rows(self) -> dict[Decimal, list[int]]:
-        by_leaf, found = defaultdict(list), defaultdict(list)
+        by_leaf: dict[Any, list[int]] = defaultdict(list)
+        found: dict[Decimal, list[int]] = defaultdict(list)
         for row, cell in enumerate(self.cells):
             for leaf in _leaves(cell):
                 by_leaf[leaf].append(row)

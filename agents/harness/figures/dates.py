@@ -45,7 +45,7 @@ def tagged(text: str) -> str:
     def tag(word: re.Match[str]) -> str:
         written, lower = word[0], word[0].lower()
         month = known.months.get(lower) if written not in _ONLY_WITH_A_CAPITAL else None
-        month = month or known.short_months.get(written if written != "may" else "")
+        month = month or known.short_months.get(written)
         if not month and lower.endswith(("е", "і")):  # CLDR lacks the Russian and Ukrainian for "in March".
             month = known.months.get(f"{lower[:-1]}а") or known.months.get(f"{lower[:-1]}я")
         if text.startswith(".", word.end()):
