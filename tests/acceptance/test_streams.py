@@ -110,3 +110,20 @@ def test_a_bad_frame_is_explained_and_the_socket_stays_open(stack, acme):
             assert cause in complaint["data"]["message"]
         socket.send(type="message", text="Hi")
         assert socket.until("done")[0]["seq"] == 1
+
+
+def test_references_are_streamed_and_delivered_as_plain_markdown(stack, acme):
+    rows = "SELECT status, count(*) * 1000 AS n FROM leads GROUP BY 1 ORDER BY 1 LIMIT 2"
+    answer = "Neu sind {{r1.n[new]}} [r1].\n\n{{r1: status, n=Anzahl}}"
+    stack.script = brain(query(rows), call("finalize", locale="de", answer=answer))
+    run = acme.ask("Wie viele?", conversation := acme.conversation())
+    events = acme.events(conversation)
+    assert (
+        run["answer"].startswith("Neu sind 6.000 [r1].\n\n| Status | Anzahl |")
+        and draft(events) == run["answer"]
+    )
+    assert of_type(events, "reset") == [] and len(of_type(events, "text")) > 1
+    assert [(each["match"], each["cells"]) for each in run["figures"]][1:] == [
+        ("placed", [[0, 1]]),
+        ("placed", [[1, 1]]),
+    ]

@@ -11,8 +11,10 @@ from agents.harness.figures.clauses import FIGURE, NAME, covered
 from agents.harness.figures.evidence import Evidence
 from agents.harness.figures.findings import Finding, Objection
 from agents.harness.figures.labels import Text
-from agents.harness.figures.measures import ColumnBinder, keep_columns_whole
+from agents.harness.figures.measures import Measures, ProseBinder
 from agents.harness.figures.rows import RowBinder
+from agents.harness.figures.tables import bind_tables
+from agents.harness.figures.timeline import Timeline
 
 _OWN_CITATIONS = re.compile(rf"[^{FIGURE}\[,;]{{0,30}}((?:\[r\d+\])+)")
 
@@ -46,16 +48,18 @@ class Binder:
         return self._names[claim.number.start] == self._names[claim.number.end - 1] == NAME
 
     def bind(self, findings: Sequence[Finding]) -> None:
-        columns = [column for each in self._cited for column in each.columns]
-        measures, changes = ColumnBinder(columns, self.text, self._skeleton, self._rest), Changes(self._rest)
-        for _, together in groupby(findings, key=lambda each: each.claim.place.span):
-            sentence = list(together)
+        sentences = [list(each) for _, each in groupby(findings, key=lambda each: each.claim.place.span)]
+        for sentence in sentences:
             self._keep_to_own_citations(sentence)
             for rows in self._rows:
                 rows.bind([each for each in sentence if not _is_an_id(each)] or sentence)
-            measures.bind(sentence)
+        measures = Measures([column for each in self._cited for column in each.columns])
+        prose = [each for each in sentences if each[0].claim.place.line.kind != "table"]
+        ProseBinder(measures, self.text, self._skeleton, self._rest).bind(prose)
+        bind_tables([each for each in sentences if each[0].claim.place.line.kind == "table"], measures)
+        changes = Changes(self._rest, Timeline(self._cited))
+        for sentence in sentences:
             changes.check(sentence)
-        keep_columns_whole(findings)
 
     def _keep_to_own_citations(self, sentence: Sequence[Finding]) -> None:
         """Catches "36 [r1] against 42 [r2]" where each figure is the other result's."""

@@ -14,7 +14,7 @@ from agents.harness.figures.advice import objection_to
 from agents.harness.figures.binding import Binder
 from agents.harness.figures.citations import normalize, without_dangling
 from agents.harness.figures.claims import Claim, claims_in
-from agents.harness.figures.counts import counts_its_rows
+from agents.harness.figures.counts import Counts
 from agents.harness.figures.evidence import Evidence
 from agents.harness.figures.findings import Finding
 from agents.harness.figures.given import Given
@@ -113,15 +113,12 @@ class _Checker:
             each for each in map(self._find, claims) if each.is_placed or not users.excuses(each.claim)
         ]
         binder.bind(findings)
+        counts = Counts(binder.text, findings, asked)
         relying, found = Counter(each for finding in findings for each in finding.near), []
         for finding in findings:
-            claim = finding.claim
-            counted = (each for each in finding.near if _may_be_its_count(claim, each))
             if finding.hits:
                 found.append((finding, _verified(finding)))
-            elif rows := next(
-                (each for each in counted if counts_its_rows(claim, each, binder.text, asked)), None
-            ):
+            elif rows := next((each for each in finding.near if counts.is_of(finding, each)), None):
                 found.append((finding, Figure(finding.text, True, rows.result.id, match="count")))
             elif not self._is_no_claim(finding):
                 is_alone = all(relying[each] == 1 for each in finding.near)
@@ -179,11 +176,6 @@ class _Checker:
             if hit.kind == "data"
         )
         return len(finding.text) > 2 and any(each.is_numeric and not each.is_measure for each in columns)
-
-
-def _may_be_its_count(claim: Claim, evidence: Evidence) -> bool:
-    is_whole = claim.admits_cut if evidence.is_cut else not evidence.result.provenance.unbacked_count
-    return is_whole and evidence.has_as_many_rows(claim)
 
 
 def _passes_for_the_total(claim: Claim, evidence: Evidence) -> bool:

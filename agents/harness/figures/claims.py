@@ -50,6 +50,8 @@ class Claim:
     signs: tuple[int, ...]
     #: It is worded as the rows that came back, not as a total.
     admits_cut: bool
+    #: It is worded as how many there are of something.
+    counts: bool
     #: It is a year, if the results cover that year.
     maybe_year: bool
     #: It may be a threshold of the query or the end of a bucket, rather than a finding.
@@ -103,6 +105,7 @@ def claims_in(text: str, *, has_decimal_comma: bool = False) -> Iterator[Claim]:
             includes_itself,
             _signs(number, place, before, after),
             admits_cut=hedge == "above" or bool(_SAYS_IT_IS_CUT.search(before) or _ROWS_SHOWN.match(after)),
+            counts=bool(counts),
             maybe_year=like_a_year(text, number)
             and (not counts or before.lower().endswith(("your ", "the ", "our "))),
             maybe_bound=number.in_range or hedge in ("above", "below"),

@@ -103,11 +103,13 @@ def _scales(locales: list[Locale]) -> dict[str, set[int]]:
     for locale in locales:
         for by_plural_form in locale.compact_decimal_formats.values():
             for size, pattern in (item for each in by_plural_form.values() for item in each.items()):
-                word = _without_digits(pattern.pattern.replace("'.'", "").partition(";")[0])
+                word = _without_digits(pattern.pattern.replace("'.'", ".").partition(";")[0])
                 # Single Latin letters differ too much: Turkish has B for a thousand.
                 if "0" in pattern.pattern and (len(word) > 1 or re.fullmatch(f"[{UNSPACED}]", word)):
                     found[word].add(len(size) - pattern.pattern.partition(";")[0].count("0"))
                     found[word] |= {0} if word.isascii() and (len(word) == 2 or word in _EVERYDAY) else set()
+    for word in [each for each in found if each.endswith(".")]:  # People leave out the stop.
+        found.setdefault(word[:-1], found[word] | ({0} if word[:-1] in _EVERYDAY else set()))
     for power, words in _JARGON.items():
         for word in words.split():
             found[word] = found[word] - {0} | {power}

@@ -31,6 +31,8 @@ _PERCENTAGES = {"pct", "percent", "percentage", "pc"}
 _SHARES = {"ratio", "fraction", "rate", "share", "proportion", "margin", "growth"}
 _CHANGES = {"change", "delta", "growth", "increase", "gain", "mom", "yoy", "wow", "qoq"}
 _DROPS = {"drop", "decline", "decrease", "fall", "reduction"}
+_DIFFERENCES = {"diff", "difference", "variance", "gap"}
+_SCALED = {"k": 1000, "thousands": 1000, "millions": 10**6}
 _TIME_UNIT = re.compile(r"(?<!\d )(?<!per )(?<!last )\b(second|minute|hour|day)s\b")
 
 
@@ -49,7 +51,9 @@ class Column:
     def is_measure(self) -> bool:
         """Not an id or a year."""
         is_name = bool(self.words) and self.words[-1] in _NAMES_A_THING and "per" not in self.words
-        return self.is_numeric and not is_name and self.words not in (["month"], ["week"], ["quarter"])
+        return (
+            self.is_numeric and not is_name and self.words not in (["hour"], ["week"], ["month"], ["quarter"])
+        )
 
     @cached_property
     def is_in_cents(self) -> bool:
@@ -60,11 +64,18 @@ class Column:
         return "%" in self.name or bool((_PERCENTAGES | _SHARES).intersection(self.words))
 
     @cached_property
-    def rises_if_positive(self) -> bool | None:
-        """For a column that holds a change. A `difference` could have been taken either way."""
+    def is_a_change(self) -> bool:
+        is_a_difference = self.result.source == "compute" and "-" in self.formula.replace("[-", "[")
+        return is_a_difference or bool((_CHANGES | _DROPS | _DIFFERENCES).intersection(self.words))
+
+    @cached_property
+    def rises_by_name(self) -> bool | None:
+        """Whether a positive value is a rise. A `difference` could have been taken either way."""
+        if not self.is_numeric or {"abs", "absolute"} & {*self.words} or "abs(" in self.formula.lower():
+            return None
         if _DROPS.intersection(self.words):
             return min(self._sorted, default=0) < 0
-        return True if _CHANGES.intersection(self.words) and not {"abs", "absolute"} & {*self.words} else None
+        return True if _CHANGES.intersection(self.words) else None
 
     def matches(self, claim: Claim, *, in_any_unit: bool = False) -> Iterator[tuple[Decimal, list[int]]]:
         """Each value that the figure is an honest way to write, with the rows that hold it."""
@@ -78,9 +89,9 @@ class Column:
 
     def unit_in_words(self) -> str:
         if self.is_in_cents:
-            return "cents, so divide it by 100"
-        if self._time_unit:
-            return f"{self._time_unit}s"
+            return "in cents, so divide it by 100"
+        if self._time_unit or _SCALED.keys() & self.words[-1:]:
+            return f"in {self._time_unit}s" if self._time_unit else f"in {self.words[-1]}"
         return "a fraction, so 0.5 is 50%" if self._percent_scale == "fraction" else "a percentage already"
 
     def nearest(self, value: Decimal) -> list[tuple[Decimal, list[int]]]:
@@ -92,8 +103,10 @@ class Column:
         if self.is_in_cents and self.is_numeric:
             context = f"{claim.place.title} {claim.place.sentence[:400]}"
             is_money = number.money or re.search(r"[$€£]|\b(?:EUR|USD|GBP)\b", claim.place.title)
-            may_be_raw = not is_money or re.search("[¥₩円]|JPY", context) or _BY_100.search(self._formula)
+            may_be_raw = not is_money or re.search("[¥₩円]|JPY", context) or _BY_100.search(self.formula)
             return {Decimal(100), *([Decimal(1)] if may_be_raw else [])}
+        if self.words and (scale := _SCALED.get(self.words[-1])):
+            return {Decimal(1) / scale, *([] if number.scaled else [Decimal(1)])}
         if number.percent and self._percent_scale:
             return {Decimal(1).scaleb(number.percent + 2 * (self._percent_scale == "percent"))}
         if self._time_unit and number.time_unit in SECONDS and not number.factors:
@@ -110,24 +123,22 @@ class Column:
         """`fraction` if a half is 0.5, `percent` if it is 50, and empty if nothing tells."""
         if not self.is_numeric:
             return ""
-        is_scaled, is_small = _TIMES_100.search(self._formula), all(abs(each) <= 1 for each in self._sorted)
+        is_scaled, is_small = _TIMES_100.search(self.formula), all(abs(each) <= 1 for each in self._sorted)
+        if any((each.name, each.unit) == (self.name, "%") for each in self.result.provenance.metrics):
+            return "percent" if not is_small else ""
         if "%" in self.name or _PERCENTAGES.intersection(self.words):
             return "percent" if is_scaled or not is_small else ""
-        if self.result.source == "compute":
-            return (
-                "percent"
-                if is_scaled
-                else "fraction"
-                if re.search(r"/ ?\(?(?:sum\()?r\d", self._formula)
-                else ""
-            )
         if is_scaled:
-            return "percent" if self.is_a_share and not is_small else ""
-        is_quotient = self.is_a_share and is_small and "/" in self._formula
-        return "fraction" if is_quotient or (is_small and {"ratio", "fraction"} & {*self.words}) else ""
+            return "percent" if self.result.source == "compute" or (self.is_a_share and not is_small) else ""
+        if self.result.source == "compute":
+            return "fraction" if re.search(r"/ ?\(?(?:sum\()?r\d", self.formula) else ""
+        is_worked_out = re.search(r"/|avg\(", self.formula, re.I) and not re.search(
+            "pct|percent", self.formula, re.I
+        )
+        return "fraction" if is_small and (is_worked_out or {"ratio", "fraction"} & {*self.words}) else ""
 
     @cached_property
-    def _formula(self) -> str:
+    def formula(self) -> str:
         """Its own expression in a `compute`, or else the whole query."""
         query = self.result.query
         if self.result.source == "compute" and isinstance(query, dict):

@@ -19,6 +19,8 @@ _WRITINGS = [
     re.compile(rf"(?<![\d.,]){pattern}")
     for pattern in (
         _ISO,
+        r"(?:(?P<year>\d{4})-W|\b(?:[Ww]eek|W|KW|Woche|[Ss]emaine|[Ss]emana) ?)(?P<week>[0-5]?\d)(?![\w]|[.,]\d)",
+        r"(?P<hour>[012]?\d):00(?! ?[apAP]\.?[mM])(?: ?[-–] ?[012]?\d:\d\d)?",
         r"(?:(?P<year>\d{4}) ?[年년] ?)?(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?",
         rf"(?P<day>{DAY})(?:\.? ?[-–] ?{DAY})?\.?[ -](?:of |de )?(?P<name>{MONTH})(?:\.?,? (?:de )?(?P<year>{YEAR}))?",
         rf"(?P<name>{MONTH})\.? (?P<day>{DAY})(?: ?[-–] ?{DAY})?(?:,? (?P<year>{YEAR}))?",
@@ -31,7 +33,7 @@ _WRITINGS = [
 
 @dataclass(frozen=True)
 class Written:
-    """A date, with the parts that it gives: `year`, `quarter`, `month`, `day`."""
+    """A date, with the parts that it gives: `year`, `quarter`, `month`, `week`, `day`, `hour`."""
 
     start: int
     end: int
@@ -46,8 +48,9 @@ def tagged(text: str) -> str:
         written, lower = word[0], word[0].lower()
         month = known.months.get(lower) if written not in _ONLY_WITH_A_CAPITAL else None
         month = month or known.short_months.get(written)
-        if not month and lower.endswith(("е", "і")):  # CLDR lacks the Russian and Ukrainian for "in March".
-            month = known.months.get(f"{lower[:-1]}а") or known.months.get(f"{lower[:-1]}я")
+        # CLDR lacks the Russian, Ukrainian and Polish for "in March".
+        for ending in "аяa" if not month and len(lower) > 2 and lower[-1] in "еіu" else "":
+            month = month or known.months.get(lower[:-1] + ending)
         if text.startswith(".", word.end()):
             month = month or known.short_months.get(f"{written}.")
         if month:

@@ -66,6 +66,10 @@ class Evidence:
         readings, unit = claim.number.readings, claim.number.time_unit
         if claim.maybe_year and str(readings[0]) in self._years:
             return True
+        if f"'{readings[0]}'" in self.query and not (
+            claim.number.money or claim.number.percent or claim.counts
+        ):
+            return True
         if unit and (
             readings[0] in self._thresholds or (not claim.hedge and self._is_a_window(readings[0], unit))
         ):

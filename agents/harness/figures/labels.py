@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 from agents.harness.figures import cues
@@ -113,20 +114,32 @@ class Names:
                     done = min(at + length, len(tokens))
                     yield Mention(token.start, tokens[done - 1].end, rows)
                     break
+            if (
+                at >= done
+                and text.plain[token.start].isupper()
+                and (rows := self._short_names.get(token.stem))
+            ):
+                yield Mention(token.start, token.end, rows)
 
     def is_hinted_at(self, row: int, stems: set[str]) -> bool:
-        """By a part of its label that no other has, as "Königshof" is of "Brauerei Königshof GmbH"."""
+        """By a word of its label that no other has, as "C" is of "Line C"."""
         return any(
-            self._labels_with.get(each) == 1
-            for each in stems.intersection(stems_of(str(self.column.cells[row])))
+            self._labels_with[each] == 1 for each in stems.intersection(stems_of(str(self.column.cells[row])))
         )
 
     @cached_property
-    def _labels_with(self) -> dict[str, int]:
-        counts: dict[str, int] = defaultdict(int)
-        for word in (word for label in self._rows for word in set(label) if len(word) > 2):
-            counts[word] += 1
-        return counts
+    def _labels_with(self) -> Counter[str]:
+        return Counter(word for label in self._rows for word in set(label))
+
+    @cached_property
+    def _short_names(self) -> dict[str, frozenset[int]]:
+        """A proper name's first word, if no other label has it: "Marek" for "Marek Novak"."""
+        return {
+            label[0]: rows
+            for label, rows in self._rows.items()
+            if label[1:] and len(label[0]) > 3 and self._labels_with[label[0]] == 1
+            if all(word[0].isupper() for word in str(self.column.cells[min(rows)]).split()[:2])
+        }
 
 
 class Periods(Names):
@@ -157,14 +170,20 @@ class Periods(Names):
             if weekday is not None and (rows := self._by_part.get(("weekday", weekday), set())):
                 yield Mention(token.start, token.end, frozenset(rows))
 
-    def moment_of(self, row: int) -> tuple[int, ...] | None:
-        """For putting rows in order. None without a year, since January may follow December."""
-        parts = self._parts[row] or {}
-        return (
-            tuple(parts.get(each, 0) for each in ("year", "quarter", "month", "day"))
-            if "year" in parts
-            else None
-        )
+    def moment_of(self, row: int) -> tuple[int, ...]:
+        """For putting rows in order. Empty if nothing tells: without a year, January may follow December."""
+        return self._moments[row] if "year" in self._kinds or self._is_in_order else ()
+
+    @cached_property
+    def _moments(self) -> list[tuple[int, ...]]:
+        kinds = ("year", "quarter", "month", "week", "day")
+        return [tuple(parts.get(kind, 0) for kind in kinds) if parts else () for parts in self._parts]
+
+    @cached_property
+    def _is_in_order(self) -> bool:
+        """With no gap that the turn of a year could hide in."""
+        steps = (sum(later) - sum(earlier) for earlier, later in pairwise(self._moments))
+        return all(step in (0, 1) for step in steps)
 
 
 class Labels:
@@ -198,11 +217,7 @@ def _periods_in(column: Column) -> Periods | None:
 
 def _parts_of(cell: Any, column: Column) -> dict[str, int] | None:
     text = str(cell).removesuffix(".0").strip()
-    if (
-        text.isdecimal()
-        and column.words[-1:] in (["year"], ["month"], ["quarter"])
-        and len(column.words) == 1
-    ):
+    if text.isdecimal() and column.words in (["year"], ["quarter"], ["month"], ["week"], ["hour"]):
         return {column.words[0]: int(text)}
     if len(text) > 32 or column.is_numeric:
         return None

@@ -168,7 +168,8 @@ def _front(text: str, digits: re.Match[str]) -> tuple[int, str, str]:
 def _scale(text: str, at: int) -> tuple[set[int], int]:
     for phrase, end in phrases_at(text, at):
         if powers := vocabulary().scales.get(phrase):
-            return powers, end
+            # Spanish "mil" is a thousand, and Czech "mil." a million.
+            return powers | vocabulary().scales.get(phrase + text[end : end + 1], set()), end
     if letter := _SCALE_LETTER.match(text, at):
         # German has T€ for a thousand euros.
         is_thousand = text.startswith("T€", letter.end() - 1)

@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 from agents.harness.figures import cues
 from agents.harness.figures.citations import Line, Place
@@ -18,6 +20,20 @@ _PRONOUN = re.compile(r"\b(?:it|its|that|this|they|their|es|sie|er|il|elle|ils)\
 _LOOKS_ELSEWHERE = re.compile(r"\b(?:prev|prior|last|next|change|diff|best|peak|vor|préc|anter)|[Δ±前]", re.I)
 #: With more words than this between them, a name may be only something that the figure is compared with.
 _CLOSE_WORDS = 3
+_MOST_HINTS = 20
+
+#: By name and column: the figures that are said of it, each with whether it is its value.
+_SaidOf = dict[tuple[Mention, int], dict[Finding, bool]]
+
+
+class _Reading(NamedTuple):
+    """Of one sentence."""
+
+    attached: dict[Finding, Attachment]
+    said_of: _SaidOf
+    mentions: list[Mention]
+    #: Outside it, but close enough to be what it speaks of.
+    nearby: list[Mention]
 
 
 class RowBinder:
@@ -31,72 +47,69 @@ class RowBinder:
 
     def bind(self, findings: Sequence[Finding]) -> None:
         """`findings` are those of one sentence or table cell."""
-        place = findings[0].claim.place
-        own = [each for each in findings if self._columns_of(each) or not each.candidates]
-        mentions = [each for each in self._within(*place.span) if not _overlaps(each, findings)]
+        place, (start, end) = findings[0].claim.place, findings[0].claim.place.span
+        own = [
+            each
+            for each in findings
+            if self._columns_of(each) or not (each.candidates or each.claim.maybe_year)
+        ]
+        mentions = [each for each in self._within(start, end) if not _overlaps(each, own)]
         around = self._around(place)
         if not own or not (mentions or around):
             return
-        start, end = place.span
-        # What stands around the sentence acts as a label in front of it.
-        lead = (
-            []
-            if mentions
-            else [Mention(start - 2, start - 1, frozenset().union(*(each.names for each in around)))]
+        # What stands around a sentence that has no name of its own acts as a label in front of it.
+        front, named = (
+            ("  ", mentions) if mentions else (" :", [Mention(start - 2, start - 1, _rows_of(around))])
         )
-        sentence = Sentence(
-            f" {':' if lead else ' '}{self._skeleton[start:end]}", start - 2, own, lead or mentions
-        )
+        sentence = Sentence(front + self._skeleton[start:end], start - len(front), own, named)
 
         def are_alike(positions: Sequence[int]) -> bool:
             return bool(set.intersection(*(self._columns_of(own[at]) for at in positions)))
 
-        attached = sentence.attachments(are_alike, is_time=self.names.is_time)
-        #: By name and column: the figures that are said of it, and whether any of them is its value.
-        taken: dict[tuple[Mention, int], set[int]] = defaultdict(set)
-        satisfied = set()
-        for at, attachment in attached.items():
-            for mention, hit in (
-                (each, hit) for each in attachment.mentions for hit in self._candidates(own[at])
-            ):
-                taken[mention, hit.column.at].add(at)
-                if not hit.rows.isdisjoint(mention.names):
-                    satisfied.add((mention, hit.column.at))
-        for at, attachment in attached.items():
-            finding, named = own[at], frozenset().union(*(each.names for each in attachment.mentions))
+        attached = {
+            own[at]: each for at, each in sentence.attachments(are_alike, is_time=self.names.is_time).items()
+        }
+        said_of: _SaidOf = defaultdict(dict)
+        for finding, attachment in attached.items():
+            for mention, hit in product(attachment.mentions, self._candidates(finding)):
+                is_its_value = not hit.rows.isdisjoint(mention.names) or said_of[mention, hit.column.at].get(
+                    finding, False
+                )
+                said_of[mention, hit.column.at][finding] = is_its_value
+        for finding, attachment in attached.items():
+            rows = _rows_of(attachment.mentions)
+            if not attachment.is_inherited or place.line.kind != "prose":
+                finding.named_rows[self._result.id] = finding.named_rows.get(self._result.id, rows) & rows
             earlier = (
                 self._within(place.previous, start)
                 if self._may_refer_back(sentence, finding, attachment)
                 else []
             )
-
-            def rows_left(
-                hit: Hit, at: int = at, named: frozenset[int] = named, earlier: list[Mention] = earlier
-            ) -> frozenset[int]:
-                if hit.column.result is not self._result or not hit.column.is_numeric:
-                    return hit.rows
-                if rows := hit.rows & named:
-                    own[at].is_named = True
-                    return rows
-                if any((each, hit.column.at) in satisfied for each in attached[at].mentions):
-                    return (
-                        hit.rows
-                    )  # The name has its value from another figure, so this one is of something else.
-                free = [each for each in mentions if not taken[each, hit.column.at] - {at}] + earlier + around
-                return self._not_contradicted(hit, free, own[at])
-
-            if not attachment.is_inherited or finding.claim.place.line.kind != "prose":
-                finding.named_rows[self._result.id] = finding.named_rows.get(self._result.id, named) & named
             if not finding.is_settled:
-                finding.narrow(rows_left, partial(_objection, finding))
+                reading = _Reading(attached, said_of, mentions, [*earlier, *around])
+                finding.narrow(partial(self._rows_left, finding, reading), partial(_objection, finding))
 
-    def _not_contradicted(self, hit: Hit, free: Sequence[Mention], finding: Finding) -> frozenset[int]:
-        """Rows without a label, and those that the text names nearby and gives no other value."""
-        rows = (hit.rows - self.names.labelled).union(*(hit.rows & each.names for each in free))
-        if rows or self.names.is_time or len(hit.rows) > 20 or free:
+    def _rows_left(self, finding: Finding, reading: _Reading, hit: Hit) -> frozenset[int]:
+        if hit.column.result is not self._result or not hit.column.is_numeric:
+            return hit.rows
+        attachment, column = reading.attached[finding], hit.column.at
+        if rows := hit.rows & _rows_of(attachment.mentions):
+            finding.is_named = True
             return rows
+        # If its name has a value from a figure that stands as close, this one is of something else.
+        for mention in attachment.mentions:
+            values = (
+                other for other, is_its_value in reading.said_of[mention, column].items() if is_its_value
+            )
+            if any(attachment.is_inherited or not reading.attached[each].is_inherited for each in values):
+                return hit.rows
+        # It may be of a row without a label, or of one that is named nearby and given no other value.
+        free = [each for each in reading.mentions if reading.said_of[each, column].keys() <= {finding}]
+        if rows := hit.rows - self.names.labelled | hit.rows & _rows_of([*free, *reading.nearby]):
+            return rows
+        unnamed = list(hit.rows - _rows_of(reading.mentions))[: 0 if self.names.is_time else _MOST_HINTS]
         stems = set(stems_of(finding.claim.place.sentence[:1000]))
-        return frozenset(row for row in hit.rows if self.names.is_hinted_at(row, stems))
+        return frozenset(row for row in unnamed if self.names.is_hinted_at(row, stems))
 
     def _may_refer_back(self, sentence: Sentence, finding: Finding, attachment: Attachment) -> bool:
         start = finding.claim.place.span[0]
@@ -144,6 +157,10 @@ class RowBinder:
 
     def _columns_of(self, finding: Finding) -> set[int]:
         return {hit.column.at for hit in self._candidates(finding)}
+
+
+def _rows_of(mentions: Sequence[Mention]) -> frozenset[int]:
+    return frozenset().union(*(each.names for each in mentions))
 
 
 def _overlaps(mention: Mention, findings: Sequence[Finding]) -> bool:
