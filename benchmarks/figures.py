@@ -45,7 +45,8 @@ def main() -> int:
     print(f"Generated: {generated}\nFree-form: {free_form}")
     old = labelled_figures.score(labelled_figures.load())
     print(
-        f"Invented figures: {old.absent - len(old.missed)} of {old.absent} caught; {len(old.flagged)} of {old.right} right ones flagged"
+        f"Invented figures: {old.absent - len(old.missed)} of {old.absent} caught; "
+        f"{len(old.flagged)} of {old.right} right ones flagged"
     )
     usual = milliseconds(4, 50)
     longer, larger, largest = milliseconds(40, 50), milliseconds(4, 500), milliseconds(4, 5000)

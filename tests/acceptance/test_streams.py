@@ -9,8 +9,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from agents.evals.scripted import Say
-from tests.support.client import draft
-from tests.support.scripts import brain, finalize
+from tests.support.client import draft, of_type
+from tests.support.scripts import brain, call, finalize, query
 
 ANSWER = "A long answer, written slowly enough to be interrupted. " * 6
 

@@ -24,7 +24,11 @@ WORDINGS = {
         ["It fell from {a} to {b}", "It dropped to {b} from {a}", "It came to {b}, down from {a}"],
     ),
     "de": (
-        ["{A} kam auf {a}, {B} auf {b}", "Auf {A} entfallen {a} und auf {B} {b}", "{a} bei {A} und {b} bei {B}"],
+        [
+            "{A} kam auf {a}, {B} auf {b}",
+            "Auf {A} entfallen {a} und auf {B} {b}",
+            "{a} bei {A} und {b} bei {B}",
+        ],
         ["Der Wert stieg von {a} auf {b}", "Er ist von {a} auf {b} gestiegen"],
         ["Der Wert sank von {a} auf {b}", "Er ist von {a} auf {b} gesunken"],
     ),
@@ -33,14 +37,30 @@ WORDINGS = {
         ["Le total a augmenté de {a} à {b}"],
         ["Le total a baissé de {a} à {b}"],
     ),
-    "es": (["{A} llegó a {a} y {B} a {b}", "Hubo {a} en {A}, frente a {b} en {B}"], ["Subió de {a} a {b}"], ["Bajó de {a} a {b}"]),
+    "es": (
+        ["{A} llegó a {a} y {B} a {b}", "Hubo {a} en {A}, frente a {b} en {B}"],
+        ["Subió de {a} a {b}"],
+        ["Bajó de {a} a {b}"],
+    ),
     "pt": (["{A} teve {a} e {B} teve {b}"], ["Subiu de {a} para {b}"], ["Caiu de {a} para {b}"]),
-    "nl": (["{A} haalde {a}, {B} haalde {b}"], ["Het steeg van {a} naar {b}"], ["Het daalde van {a} naar {b}"]),
+    "nl": (
+        ["{A} haalde {a}, {B} haalde {b}"],
+        ["Het steeg van {a} naar {b}"],
+        ["Het daalde van {a} naar {b}"],
+    ),
     "pl": (["{A} ma {a}, a {B} ma {b}"], ["Wynik wzrósł z {a} do {b}"], ["Wynik spadł z {a} do {b}"]),
-    "ru": (["{A} — {a}, {B} — {b}", "У {A} было {a}, а у {B} было {b}"], ["Итог вырос с {a} до {b}"], ["Итог снизился с {a} до {b}"]),
+    "ru": (
+        ["{A} — {a}, {B} — {b}", "У {A} было {a}, а у {B} было {b}"],
+        ["Итог вырос с {a} до {b}"],
+        ["Итог снизился с {a} до {b}"],
+    ),
     "zh": (["{A}为{a}，{B}为{b}", "{A}和{B}分别为{a}和{b}"], ["总数从{a}增长到{b}"], ["总数从{a}下降到{b}"]),
-    "ja": (["{A}は{a}、{B}は{b}でした"], ["合計は{a}から{b}に増加しました"], ["合計は{a}から{b}に減少しました"]),
-}  # fmt: skip
+    "ja": (
+        ["{A}は{a}、{B}は{b}でした"],
+        ["合計は{a}から{b}に増加しました"],
+        ["合計は{a}から{b}に減少しました"],
+    ),
+}
 _LABELS = (
     ("region", ["North", "South", "North West", "East", "Central"]),
     ("customer", ["Adler Bau", "Bäckerei Müller", "Studio 54", "O'Neill & Sons", "Kaiserhof"]),

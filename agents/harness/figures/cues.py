@@ -46,7 +46,8 @@ OR_MORE = re.compile(r"\+(?!\d)| or (?:more|above|higher)|.?(?:以上|超| ?이�
 
 _BEFORE_AMOUNT = r"(?= from\b|(?: by)?(?: [a-z]+ly| about| just| over)? [-+−$€£\d\x02])"
 RISE = _any_of(
-    rf"""rose, rises?, risen, rising, grew, grows?, grown, growing, increas*, climb*, jump*, gain*, surge[ds]?, up{_BEFORE_AMOUNT},
+    rf"""rose, rises?, risen, rising, grew, grows?, grown, growing, increas*, climb*, jump*, gain*, surge[ds]?,
+    up{_BEFORE_AMOUNT},
     stieg*, (?:an)?gestiegen, steig(?:t|en|erung), anstieg, wuchs*, gewachsen, zuwachs, zunahme, erhöht*, augment*, hausse,
     progress(?:é|e|ion)*, grimp*, bondi, aument*, subi(?:ó|u|do|eron|ram|da), creci(?:ó|do|eron), cresc(?:eu|eram|iut*),
     increment*, sali(?:t[oaie]), steeg, stegen, gestegen, stijging, groeide*, ökade, ökning, ökat, steg, wzros*, wzrós*,
@@ -89,8 +90,9 @@ TO = re.compile(
 #: What follows one of these is set against what came before, and isn't said of it.
 CONTRAST = re.compile(
     _any_of(
-        r"""than, vs\.?, versus, against, compared, while, whereas, but, ahead of, behind, followed by, after, beat\w*, trail\w*,
-        twice, out of, gegenüber, im vergleich, während, aber, vor, hinter, gefolgt von, als, contre, tandis que, mais, devant,
+        r"""than, vs\.?, versus, against, compared, while, whereas, but, ahead of, behind, followed by, after,
+        beat*, trail*, twice, out of, gegenüber, im vergleich, während, aber, vor, hinter, gefolgt von, als,
+        contre, tandis que, mais, devant,
         derrière, suivie?s? d[eu], que, frente a, mientras, pero, seguid[oa]s?, contra, enquanto, contro, rispetto, mentre,
         seguit[oaie], tegen*, terwijl, dan, jämfört, mot, medan, än, wobec, niż, против, чем, тогда как, по сравнению""",
         "[;；] 而 比 に対し より 보다 반면",

@@ -19,7 +19,8 @@ PLURAL = (
 _COUNTS_NOTHING = rf"(?!{PLURAL})"
 _PERIOD = r"(?:(?:business|working|calendar|full|complete) )?(?:minute|hour|day|week|month|quarter|year)"
 #: Between the two days of a range: a dash, or one short word other than "on".
-_UNTIL = rf"\.?(?: ?[-–—] ?| (?!(?:on|by|in|at|am|le|el|il|em|op|den|vs) )[^\W\d]{{1,7}} (?:the |zum |al? |el )?)(?:{WEEKDAY},? )?"
+_ON = "on|by|in|at|am|le|el|il|em|op|den|vs"
+_UNTIL = rf"\.?(?: ?[-–—] ?| (?!(?:{_ON}) )[^\W\d]{{1,7}} (?:the |zum |al? |el )?)(?:{WEEKDAY},? )?"
 _SOME = rf"(?:\d{{1,3}}|{WORD}(?:-{WORD})?)"
 _NOT_QUANTITIES = re.compile(
     "|".join(
@@ -36,11 +37,12 @@ _NOT_QUANTITIES = re.compile(
                     rf"(?:19|20)\d\d[-/–](?:[QHW]\d\d?|(?:20)?\d\d)\b{_COUNTS_NOTHING}",
                     r"[012]?\d:[0-5]\d(?::[0-5]\d)?(?:[+-]\d\d:\d\d)?|1?\d ?[ap]\.?m\b|(?:UTC|GMT) ?[+−-]\d\d?(?::\d\d)?",
                     r"1?\d(?: ?[-–] ?| and | to )1?\d ?[ap]\.?m\b|\d\d? (?:o'clock|Uhr)",
-                    rf"(?:{WEEKDAY}|(?:mon|tues|wednes|thurs|fri|satur|sun|week)days?|every (?:day|morning|evening|night)) at 1?\d"
+                    rf"(?:{WEEKDAY}|[a-z]{{3,6}}days|weekday|every (?:day|morning|evening|night)) at 1?\d"
                     r"(?=[,.;:!?)](?!\d)| *$)",
                     rf"{DAY}(?:{_UNTIL}{DAY})?\.?[ -](?:of |de )?{MONTH}(?:\.?[ ,-]{{1,2}}(?:de )?{YEAR})?",
                     rf"(?<=\bon ){MONTH}\.? {DAY}(?:,? {YEAR})?",
-                    rf"{MONTH}\.? {DAY}(?:(?: ?[-–] ?| (?:to|and|through|until) )(?:{WEEKDAY},? )?{DAY})?(?:,? {YEAR}|{_COUNTS_NOTHING})",
+                    rf"{MONTH}\.? {DAY}(?:(?: ?[-–] ?| (?:to|and|through|until) )(?:{WEEKDAY},? )?{DAY})?"
+                    rf"(?:,? {YEAR}|{_COUNTS_NOTHING})",
                     rf"(?:{MONTH}\.?|[QHT][1-4]|FY)[ -](?:of |de )?(?:{YEAR}|['’]\d\d\b)",
                     r"\d+(?:st|nd|rd|th|er|e|º|ª)\b|(?:19|20)\d0s\b",
                     rf"(?:last|past|next|previous|prior|trailing|rolling|coming|preceding|first|following|same"
@@ -73,7 +75,8 @@ _NOT_QUANTITIES = re.compile(
             # The scale of a rating.
             r"(?:(?<=\d[.,]\d)|(?<=\d[.,]\d\d))(?: out of | ?/ ?)(?:5|10|100)(?![\w%]|[.,]\d)",
             r"\]\([^\s)]{1,2000}\)|\[\^\w{1,9}\]|&#\d+;",
-            r"(?<![\d.,])(?:\d{4} ?[年년]|\d\d? ?[月월](?: ?\d\d?(?: ?[日号일]? ?(?:[-–~〜至到]|から|부터) ?\d\d?)? ?[日号일])?)|第 ?\d+",
+            r"(?<![\d.,])(?:\d{4} ?[年년]|\d\d? ?[月월]"
+            r"(?: ?\d\d?(?: ?[日号일]? ?(?:[-–~〜至到]|から|부터) ?\d\d?)? ?[日号일])?)|第 ?\d+",
             r"^[ \t>#]{0,12}\(?\d\d?[.)](?= +\S)|(?<=[:;,] )\(\d\)(?= [a-z])|^#{1,6} \d\.\d(?= (?-i:[A-Z]))",
         ]
     ),
