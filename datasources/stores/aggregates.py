@@ -46,6 +46,11 @@ class Grouping(NamedTuple):
     #: Codes that count as another, since they have one label. All are `as_text`.
     merged: Mapping[str, str] = {}
 
+    @property
+    def as_texts(self) -> dict[str, str]:
+        """For a store without types: each code of a shared label, and the one text that all of them become."""
+        return {code: code for code in self.merged.values()} | dict(self.merged)
+
 
 class Filter(NamedTuple):
     path: Path
@@ -73,6 +78,8 @@ class Aggregation:
     filters: Sequence[Filter] = ()
     #: It only has to show that the store accepts it, so it needn't read any row.
     is_trial: bool = False
+    #: To look for a dimension's values: it counts only this many of the rows that pass, in any order.
+    first_rows: int | None = None
 
     @property
     def paths(self) -> list[Path]:

@@ -76,7 +76,7 @@ _LOOKED_UP = [
     {"$set": {"kind": {"$first": "$customer.kind"}}},
 ]
 #: Orders that were open at some time in the period.
-_OPEN_IN_SQL = "WHERE {0} < {{period.end}} AND ({1} IS NULL OR {1} >= {{period.start}});"
+_OPEN_IN_SQL = "WHERE {0} < {2}{{period.end}} AND ({1} IS NULL OR {1} >= {2}{{period.start}});"
 _OPEN_IN_MONGO = {
     "placed_at": {"$lt": "{period.end}"},
     "$or": [{"closed_at": None}, {"closed_at": {"$gte": {"$date": "{period.start}"}}}],
@@ -127,7 +127,11 @@ class Aggregate:
         if self.store == "mongo":
             first = [{"$match": _OPEN_IN_MONGO}] if self.form == "period" else []
             return {"collection": "orders", "pipeline": [*first, *_LOOKED_UP]}
-        columns = ("placed_on", "closed_on") if self.time == "placed_on" else ("placed_at", "closed_at")
+        columns = (
+            ("placed_on", "closed_on", "")
+            if self.time.endswith(("_on", "local_at"))
+            else ("placed_at", "closed_at", "timestamptz ")
+        )
         return f"{_JOINED} {_OPEN_IN_SQL.format(*columns)}" if self.form == "period" else _JOINED
 
     def rows_in(self, rows, start, end):
@@ -231,13 +235,12 @@ def seen_by(org, is_clerk):
 def request(chance, made, org, is_clerk):
     names = chance.sample(list(made), chance.choice([1, 1, 2]))
     parts = [part for name in names for part in made[name].parts]
+    needs_both = any(part.form == "period" for part in parts)
+    if needs_both and not all(part.time for part in parts):
+        return request(chance, made, org, is_clerk)
     shared = [name for name in DIMENSIONS if all(name in part.dimensions for part in parts)]
     body = {"metrics": names, "by": chance.sample(shared, chance.choice([0, 1, 1, 2])), "filters": {}}
-    for name in chance.sample(shared, chance.choice([0, 0, 1, 2])):
-        values = (row["shown"][name] for row in chance.sample(seen_by(org, is_clerk), 3))
-        body["filters"][name] = list(dict.fromkeys(values))
     if all(part.time for part in parts):
-        needs_both = any(part.form == "period" for part in parts)
         grain = chance.choice([None, None, "day", "week", "month", "quarter", "year"])
         # Each period of such a metric is a query of its own.
         longest = {"day": 3, "week": 20, "month": 80}.get(grain, 300) * (1 if needs_both else 4)
@@ -249,6 +252,11 @@ def request(chance, made, org, is_clerk):
         if not needs_both and grain != "day":
             bounds = {key: day for key, day in bounds.items() if chance.random() < 0.75}
         body |= bounds | {"grain": grain}
+    rows = seen_by(org, is_clerk)
+    if parts[0].form == "period":  # Its values may be looked for among its own rows.
+        rows = parts[0].rows_in(rows, body["start"], body["end"])
+    for name in chance.sample(shared, chance.choice([0, 0, 1, 2])) if rows else ():
+        body["filters"][name] = list(dict.fromkeys(row["shown"][name] for row in chance.choices(rows, k=3)))
     return body
 
 

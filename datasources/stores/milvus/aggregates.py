@@ -4,7 +4,6 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +15,10 @@ from datasources.stores.milvus.schema import INTEGERS, TEXTS, is_name
 from datasources.stores.objects import quoted
 from datasources.stores.probes import Run
 from datasources.stores.protocol import Rows, Table
+
+_BOOLEAN = "bool"
+#: Of one request.
+_MOST_ROWS = 10_000
 
 
 class MilvusAggregator:
@@ -39,11 +42,12 @@ class MilvusAggregator:
         fields = [each.path.column for each in aggregation.by]
         fields += [each.path.column for each in aggregation.filters if not _condition(each)]
         fields += [aggregation.expression] if aggregation.expression != EVERY_ROW else []
+        limit = 1 if aggregation.is_trial else _is_partial(aggregation) and aggregation.first_rows
         return {
             "collection": aggregation.table,
             "filter": " and ".join(f"({each})" for each in conditions if each),
             "fields": list(dict.fromkeys(fields)) or [COUNT],
-        } | ({"limit": 1} if aggregation.is_trial else {})
+        } | ({"limit": min(limit, _MOST_ROWS)} if limit else {})
 
     def lineage(self, guarded: Request, aggregation: Aggregation) -> Lineage:
         """The guard has refused what it can't show, so any name in `where` that isn't a word of Milvus is a field."""
@@ -62,11 +66,14 @@ class MilvusAggregator:
         return Rows(columns, [[*cell.values, cell.size] for cell in cells])
 
     def cells(self, run: Run, aggregation: Aggregation, sets: Sequence[tuple[int, ...]]) -> list[Cell]:
-        if (found := run(self.query(aggregation))).truncated:
+        if (found := run(self.query(aggregation))).truncated and not _is_partial(aggregation):
             raise QueryFailed(
                 f"Milvus can't group, and more than {len(found.rows):,} rows would have to be fetched. "
                 "Ask for the total, or for one value with a filter."
             )
+        groupings: list[tuple[str, Mapping[Any, str]]] = [
+            (each.path.column, each.as_texts) for each in aggregation.by
+        ]
         items: dict[tuple[tuple[int, ...], str], list[Any]] = defaultdict(list)
         for row in (dict(zip(found.columns, each, strict=True)) for each in found.rows):
             if all(
@@ -74,10 +81,7 @@ class MilvusAggregator:
                 for each in aggregation.filters
                 if not _condition(each)
             ):
-                values = [
-                    merged.get(str(as_text(row[path.column])), row[path.column])
-                    for path, merged in aggregation.by
-                ]
+                values = [texts.get(as_text(row[name]), row[name]) for name, texts in groupings]
                 for positions in sets:
                     key = positions, json.dumps([values[at] for at in positions])
                     items[key].append(as_text(row.get(aggregation.expression, EVERY_ROW)))
@@ -89,17 +93,24 @@ class MilvusAggregator:
         return cells
 
 
+def _is_partial(aggregation: Aggregation) -> bool:
+    """Whether some of the rows will do. They won't if a filter has yet to be applied to them."""
+    return bool(aggregation.first_rows) and all(map(_condition, aggregation.filters))
+
+
 def _condition(filter: Filter) -> str:
     """Empty where the field's type is open, so that the filter is applied to the fetched rows."""
     name, type = filter.path.column, filter.path.type
-    if type not in TEXTS | INTEGERS:
+    texts = [text for text in filter.values if text is not None]
+    if type in TEXTS:
+        among = f"{name} in {tokens.literals(texts)}"
+    elif type in INTEGERS:
+        numbers = [int(text) for text in texts if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text)]
+        among = f"{name} in {tokens.literals([each for each in numbers if abs(each) < 2**63])}"
+    elif type == _BOOLEAN:
+        among = f"{name} in [{', '.join(text for text in texts if text in ('true', 'false'))}]"
+    else:
         return ""
-    values: list[str | int] = []
-    for text in filter.values:
-        with suppress(ValueError):
-            if text is not None and (type in TEXTS or abs(int(text)) < 2**63):
-                values.append(text if type in TEXTS else int(text))
-    among = f"{name} in {tokens.literals(values)}"
     return f"{among} or {name} is null" if None in filter.values else among
 
 

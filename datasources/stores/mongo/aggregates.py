@@ -8,7 +8,9 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from datasources.stores.aggregates import (
@@ -22,6 +24,7 @@ from datasources.stores.aggregates import (
     Lineage,
     Path,
     as_number,
+    as_text,
     whole_sets,
 )
 from datasources.stores.errors import QueryFailed, Refused
@@ -35,6 +38,11 @@ _NOT_DATES = ["string", "number"]
 _BY_VALUE = ("count_distinct", "median")
 #: No key has this value, whereas null would match the parents that lack a key.
 _NO_KEY = {"$literal": False}
+_NUMBER, _DECIMAL_DIGITS = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e-?[0-9]{1,2})?"), 34
+_TYPED = {
+    "$oid": re.compile(r"[0-9a-f]{24}"),
+    "$uuid": re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
+}
 
 
 class MongoAggregator:
@@ -61,11 +69,16 @@ class MongoAggregator:
         return _with_finest_groups(aggregation, stages)
 
     def lineage(self, guarded: Confined, aggregation: Aggregation) -> Lineage:
-        text = json.dumps(self.query(aggregation), ensure_ascii=False)
+        # Only what the definition says is searched, since the stages added here have names of their own.
+        paths = [path.field for path in aggregation.paths]
+        paths += [key.columns[0] for path in aggregation.paths for key in path.joins]
+        written = [*_origin(aggregation), aggregation.expression, paths]
+        text = json.dumps(written, ensure_ascii=False)
         reads: dict[str, set[str]] = defaultdict(set, {table: set() for table in guarded.tables})
         for collection, field in guarded.named:
             inside = re.findall(rf'"\$?(?:[^".]+\.)*?({re.escape(field)}(?:\.[^".\d][^".]*)*)"', text)
-            reads[collection] |= set(inside) or {field}
+            # After a $group, `_id` has parts that no document has.
+            reads[collection] |= set(inside) if inside and field != "_id" else {field}
         copies = {
             at: (path.joins[-1].table if path.joins else aggregation.table, path.field)
             for at, (path, _) in enumerate(aggregation.by)
@@ -126,9 +139,11 @@ def _with_finest_groups(aggregation: Aggregation, then: list[Stage]) -> dict[str
     for at, filter in enumerate(aggregation.filters):
         if filter.path.joins:
             paths[f"filter_{at}"] = filter.path
-            later.append(_passing(filter, f"$filter_{at}"))
+            later.append(_passing(filter, f"filter_{at}"))
         else:
-            stages.append(_passing(filter, f"${filter.path.field}"))
+            stages.append(_passing(filter, filter.path.field))
+    if aggregation.first_rows:
+        stages.append({"$limit": aggregation.first_rows})
     keys = {
         name: _or_null(f"${path.joins[0].columns[0] if path.joins else path.field}")
         for name, path in paths.items()
@@ -279,13 +294,31 @@ def _grouped(position: int, grouping: Grouping) -> Any:
     value = f"$by_{position}"
     cases = [
         {"case": {"$eq": [_as_text(value), {"$literal": code}]}, "then": {"$literal": other}}
-        for code, other in grouping.merged.items()
+        for code, other in grouping.as_texts.items()
     ]
-    return {"$switch": {"branches": cases, "default": _as_text(value)}} if cases else value
+    return {"$switch": {"branches": cases, "default": value}} if cases else value
 
 
-def _passing(filter: Filter, value: str) -> Stage:
-    return {"$match": {"$expr": {"$in": [_as_text(value), {"$literal": list(filter.values)}]}}}
+def _passing(filter: Filter, field: str) -> Stage:
+    """A plain filter, which an index can serve. A list is one value of a dimension, so its items don't count."""
+    among = [each for text in filter.values for each in _shown_as(text)]
+    return {"$match": {field: {"$in": among, "$not": {"$type": "array"}}}}
+
+
+def _shown_as(text: str | None) -> list[Any]:
+    """Each value that a result would show as this text."""
+    if text is None:
+        return [None]
+    values: list[Any] = list(dict.fromkeys([text, text.replace("\ufffd", "\0")]))
+    if text in ("true", "false"):
+        values.append(text == "true")
+    if _NUMBER.fullmatch(text) and len(text) <= _DECIMAL_DIGITS:
+        values += [{"$numberDecimal": text}, *([float(text)] if as_text(float(text)) == text else [])]
+    values += [{type: text} for type, pattern in _TYPED.items() if pattern.fullmatch(text)]
+    with suppress(ValueError):
+        if (moment := datetime.fromisoformat(text)).tzinfo and moment.isoformat() == text:
+            values.append({"$date": text})
+    return values
 
 
 def _as_text(value: str) -> Stage:

@@ -71,6 +71,10 @@ class PostgresAggregator:
     def query(self, aggregation: Aggregation) -> str:
         rows = _Rows(aggregation)
         keys = [rows.grouped(each) for each in aggregation.by]
+        if aggregation.first_rows:
+            [key] = keys
+            first = f"SELECT {key} AS item {rows.clauses()} LIMIT {aggregation.first_rows}"
+            return f"SELECT item, count(*) FROM ({first}) first_rows GROUP BY item"
         shown = list(keys)
         if aggregation.grain and aggregation.time:
             period = f"date_trunc('{aggregation.grain}', {rows.value_at(aggregation.time)})"
@@ -143,11 +147,10 @@ class _Rows:
         value = self.value_at(grouping.path)
         if not grouping.merged:
             return value
-        text = f"CAST({value} AS text)"
         cases = (
             f"WHEN {quote_text(code)} THEN {quote_text(other)}" for code, other in grouping.merged.items()
         )
-        return f"CASE {text} {' '.join(cases)} ELSE {text} END"
+        return f"CASE CAST({value} AS text) {' '.join(cases)} ELSE {value} END"
 
     def clauses(self) -> str:
         """Call it last, once every value has been asked for."""
@@ -163,7 +166,10 @@ class _Rows:
             return _table(aggregation.table)
 
         def day(slot: re.Match[str]) -> str:
-            text = quote_text(str(getattr(aggregation, slot["edge"].lower())))
+            edge = getattr(aggregation, slot["edge"].lower())
+            # Where midnight comes twice, PostgreSQL takes a bare date for the second, and the day starts at the first.
+            is_moment = (slot["type"] or "").strip().lower() == "timestamptz"
+            text = quote_text(aggregation.midnight(edge) if is_moment else str(edge))
             return f"{slot['type'] or ''}{text}" if slot["type"] or slot[2] else f"CAST({text} AS date)"
 
         query = _PLACEHOLDER.sub(day, _text(aggregation.query, "query")).rstrip("; \n")

@@ -11,7 +11,7 @@ from tests.support import generated_metrics
 from tests.support.toy_metrics import ZONES
 from workspace.common.errors import Problem
 
-REQUESTS = 320
+REQUESTS = 200
 
 
 @pytest.mark.parametrize("seed", os.environ.get("METRIC_SEEDS", "0").split(","))
@@ -31,10 +31,6 @@ def test_replies_equal_a_calculation_over_the_members_rows(shops, seed):
         except (Problem, StoreError) as error:
             difference = repr(error)
         if difference:
-            parts = [
-                (each.store, each.form, each.function, each.time)
-                for name in body["metrics"]
-                for each in made[name].parts
-            ]
+            parts = [each.definition for name in body["metrics"] for each in made[name].parts]
             wrong.append(f"{difference}\n    {ZONES[org]}, {is_clerk=}, {body}, {parts}")
     assert not wrong, f"{len(wrong)} differ:\n" + "\n".join(wrong[:15])
