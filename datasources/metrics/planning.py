@@ -13,7 +13,7 @@ from django.conf import settings
 from datasources.metrics.definitions import Definition, Plan, PlannedDimension, Reads
 from datasources.stores.actions import KeyChecker
 from datasources.stores.admission import some_keys
-from datasources.stores.aggregates import Aggregation, Grouping, Lineage, aggregator_of
+from datasources.stores.aggregates import Aggregation, Filter, Grouping, Lineage, aggregator_of
 from datasources.stores.errors import StoreError, Unavailable
 from datasources.stores.kinds import policy_of, store_of, survey_class, url_of
 from datasources.stores.models import Source
@@ -62,6 +62,8 @@ class Planner:
                 dimensions[name] = PlannedDimension(
                     path=path, reads=_reads(lineage), origin=lineage.copies.get(0)
                 )
+                if codes := tuple(dimension.labels):
+                    self._tried(replace(whole, filters=[Filter(path, codes, are_typed=True)]))
         return Plan(time=whole.time, by=dimensions, reads=reads)
 
     def fields_of(self, table: Table) -> dict[str, str]:

@@ -127,11 +127,8 @@ class Aggregate:
         if self.store == "mongo":
             first = [{"$match": _OPEN_IN_MONGO}] if self.form == "period" else []
             return {"collection": "orders", "pipeline": [*first, *_LOOKED_UP]}
-        columns = (
-            ("placed_on", "closed_on", "")
-            if self.time.endswith(("_on", "local_at"))
-            else ("placed_at", "closed_at", "timestamptz ")
-        )
+        by_date = self.time in ("placed_on", "local_at")
+        columns = ("placed_on", "closed_on", "") if by_date else ("placed_at", "closed_at", "timestamptz ")
         return f"{_JOINED} {_OPEN_IN_SQL.format(*columns)}" if self.form == "period" else _JOINED
 
     def rows_in(self, rows, start, end):

@@ -228,6 +228,8 @@ def _text(given: object, key: str) -> str:
 
 
 def _bracketed(sql: str) -> str:
+    if not syntax.brackets_match(sql):
+        raise Refused("Its brackets or quotes don't match.")
     return f"({sql}\n)" if "--" in sql else f"({sql})"  # A comment would swallow the bracket.
 
 

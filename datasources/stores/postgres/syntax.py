@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from pglast import parser
@@ -69,6 +70,16 @@ def read(query: object) -> Statement:
         raise Refused(f"Send exactly one SELECT statement; this text holds {len(statements)}.")
     padding = [token for token in everything if token.name in _COMMENTS or token.name == SEMICOLON]
     return Statement(text, tokens, padding, statements[0])
+
+
+def brackets_match(sql: str) -> bool:
+    """For a part of a statement. If they don't, it could close the brackets that are put around it."""
+    try:
+        names = [token.name for token in _scan(storable(sql).encode())]
+    except parser.ParseError:
+        return False
+    depths = list(accumulate(((name == OPEN) - (name == CLOSE) for name in names), initial=0))
+    return min(depths) == depths[-1] == 0
 
 
 def parse(sql: str) -> list[Node]:
