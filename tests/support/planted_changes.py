@@ -52,3 +52,27 @@ def data_set(seed, *, planted):
                 for _ in range(copies)
             ]
     return DataSet(rows, function, cause)
+
+
+def wild_noise(seed):
+    """No cause, and little else that is tame: a few dominant values, amounts of unbounded variance, and refunds.
+
+    In half of them, rows come in batches that share all their dimensions, as the lines of one order do.
+    """
+    chance = random.Random(f"wild {seed}")
+    counts = [chance.choice([2, 3, 5, 12, 30]) for _ in range(DIMENSIONS)]
+    weights = [[1 / (rank + 1) for rank in range(count)] for count in counts]
+    prices = [[chance.lognormvariate(0, 0.5) for _ in each] for each in weights]
+    function, size = chance.choice(["sum", "sum", "count", "average"]), chance.choice([60, 300, 1500, 4000])
+    tail, refunds = chance.uniform(1.1, 2), chance.choice([0, 0.1])
+    trend, batch = chance.choice([1, 0.6, 1.5]), chance.choice([0, 2])
+    rows = []
+    for is_later in (False, True):
+        count = round(size * (trend if is_later else 1))
+        columns = [chance.choices(range(len(each)), each, k=count) for each in weights]
+        for values in zip(*columns, strict=True):
+            price = math.prod(prices[at][value] for at, value in enumerate(values))
+            for _ in range(1 + int(batch * chance.expovariate(1))):
+                sign = -1 if chance.random() < refunds else 1
+                rows.append((is_later, values, round(sign * 10 * price * chance.paretovariate(tail), 2)))
+    return DataSet(rows, function, {})

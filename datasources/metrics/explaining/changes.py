@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
-from datasources.metrics.explaining.drivers import drivers_among
+from datasources.metrics.explaining.drivers import drivers_among, is_unchanged
 from datasources.metrics.explaining.movements import WHOLE, Amount, Flow, Movement, Segment
 from datasources.metrics.explaining.shapes import Shape, Sum, shape_of
 from datasources.metrics.library import Usable
@@ -79,7 +79,7 @@ def explain(reader: Reader, question: Question) -> Explanation:
     def part(segment: Segment) -> Part:
         by = {names[at]: segments.shown[at, text] for at, text in segment}
         rate, mix = movements[segment].effects(movements[WHOLE]) if is_defined else (0, 0)
-        change = (after or 0) - (before or 0) if is_defined else 0
+        change = (after or 0) - (before or 0) if is_defined and not is_unchanged(before, after) else 0
         split = (rate, mix) if shape.is_ratio and segment else (None, None)
         return Part(
             by, *movements[segment].values, rate + mix, (rate + mix) / change if change else None, *split
@@ -87,10 +87,11 @@ def explain(reader: Reader, question: Question) -> Explanation:
 
     first = drivers[0][0][0] if drivers else 0
     breakdown = [part(segment) for segment in movements if [at for at, _ in segment] == [first]]
-    notes = _notes(metric, asked, span, against) + segments.notes(metric, bool(drivers), is_defined)
-    return Explanation(
-        span, against, (span, against) != asked, part(WHOLE), list(map(part, drivers)), breakdown, notes
-    )
+    notes = _notes(metric, asked, span, against) + segments.notes(metric, bool(drivers), (before, after))
+    named = list(map(part, drivers))
+    if any((each.share or 0) < 0 for each in named):
+        notes.append("A driver with a negative share moved against the whole, and the rest made up for it.")
+    return Explanation(span, against, (span, against) != asked, part(WHOLE), named, breakdown, notes)
 
 
 def _like_with_like(span: Span, against: Span, reader: Reader) -> tuple[Span, Span]:
@@ -154,11 +155,15 @@ class _Segments:
             for segment in sorted({WHOLE, *kept}, key=repr)
         }
 
-    def notes(self, metric: Usable, has_drivers: bool, is_defined: bool) -> list[str]:
+    def notes(
+        self, metric: Usable, has_drivers: bool, values: tuple[float | None, float | None]
+    ) -> list[str]:
         searched = [name for at, name in enumerate(self._names) if (at,) in self._sets]
         notes = []
-        if not is_defined:
+        if None in values:
             notes.append("It has no value in one of the periods, so there is no change to explain.")
+        elif is_unchanged(*values):
+            notes.append("It is the same in both periods, so there is no change to explain.")
         elif not searched:
             notes.append("It has no dimension to search.")
         elif not has_drivers:

@@ -81,6 +81,17 @@ class Movement:
         flow = self.denominator or self.numerator
         return max(flow.before.size, flow.after.size)
 
+    @property
+    def sizes(self) -> list[float]:
+        return [flow.pooled.size for flow in (self.numerator, self.denominator) if flow]
+
+    @property
+    def own_z(self) -> float:
+        """Its change, whatever the others did, in units of what chance would do."""
+        if not self.denominator:
+            return Score(self.numerator.change, self.numerator.pooled.squares).z
+        return Score(rate.change, rate.variance).z if (rate := _rate_change(self)) else 0
+
     def effects(self, whole: "Movement") -> tuple[float, float]:
         """Its part in the whole's change, by its own value and by its weight. One dimension's parts add up to it."""
         if not (self.denominator and whole.denominator):

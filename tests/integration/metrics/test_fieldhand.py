@@ -1,7 +1,7 @@
 import pytest
 
 from agents.metrics import replies
-from tests.integration.metrics.conftest import rows
+from tests.integration.metrics.conftest import explained, rows
 from tests.support import fieldhand_metrics
 from workspace.common.errors import Problem
 
@@ -32,3 +32,8 @@ def test_a_technician_has_only_the_metrics_and_dimensions_of_what_they_see(nordw
     assert 0 < rows(technician, "jobs_completed")[0][0] < rows(nordwind["owner"], "jobs_completed")[0][0]
     with pytest.raises(Problem, match="no metric `revenue_per_job`"):
         rows(technician, "revenue_per_job")
+
+
+def test_the_south_explains_the_fall_in_marchs_jobs(nordwind):
+    reply = explained(nordwind["owner"], "jobs_completed", period="March 2026")
+    assert reply["drivers"][0]["by"] == {"region": "South"}
