@@ -1,7 +1,7 @@
 """Aggregates, as pipelines.
 
-Each first folds the documents into their finest groups. Only those are joined to parents and grouped again,
-so a million documents cost a few look-ups.
+Each first folds the documents into their finest groups. Those are joined to parents, once for each key, and
+grouped again, so a million documents cost a few look-ups.
 """
 
 import json
@@ -33,8 +33,8 @@ from datasources.stores.objects import parse_object
 from datasources.stores.probes import Run
 from datasources.stores.protocol import ForeignKey, Rows, Table
 
-#: What a time may wrongly be stored as. No range of dates would match these.
-_NOT_DATES = ["string", "number"]
+#: Dates, and what a time may wrongly be stored as. No range of dates would match those.
+_TIMES = ["date", "string", "number"]
 _BY_VALUE = ("count_distinct", "median")
 #: No key has this value, whereas null would match the parents that lack a key.
 _NO_KEY = {"$literal": False}
@@ -103,7 +103,17 @@ class MongoAggregator:
         sums = {name: {"$sum": f"${name}"} for name in ("total", "size", "squares")}
         is_count = aggregation.function in ("count", "count_distinct")
         shown = {name: "$size" if is_count else f"${name}" for name in sums}
+        value, keys = _value_of(aggregation), {f"by_{at}": f"$by_{at}" for at in range(len(aggregation.by))}
+        square = {"$cond": [{"$isNumber": value}, {"$pow": [{"$toDouble": value}, 2]}, 0]}
+        more = {} if is_count else {"size": _size(value), "squares": {"$sum": square}}
+        # Groups whose parents are alike become one, before each is copied for every set.
+        fewer = [
+            {"$set": {"keys": keys | {"item": "$item"}}},
+            _regrouped(sums),
+            {"$replaceWith": {"$mergeObjects": ["$$ROOT", "$_id"]}},
+        ]
         stages = [
+            *(fewer if any(path.joins for path in aggregation.paths) else ()),
             {"$set": {"keys": each_set}},
             {"$unwind": "$keys"},
             *(_once_each() if aggregation.function == "count_distinct" else ()),
@@ -112,7 +122,7 @@ class MongoAggregator:
             {"$sort": {"cells": 1, "_id.set": 1}},
             {"$project": {"_id": 0, "set": "$_id.set", "values": "$_id.values", **shown, "misfit": 1}},
         ]
-        found = run(_with_finest_groups(aggregation, stages))
+        found = run(_with_finest_groups(aggregation, stages, **more))
         cells = [
             Cell(sets[number], tuple(values), as_number(total), int(size), float(squares))
             for number, values, total, size, squares in _columns(found, ["set", "values", *sums])
@@ -131,8 +141,11 @@ def _columns(found: Rows, names: list[str]) -> list[list[Any]]:
     return [[document[name] for name in names] for document in documents]
 
 
-def _with_finest_groups(aggregation: Aggregation, then: list[Stage]) -> dict[str, Any]:
-    """The stages in `then` get a document for each group, with its values as `time`, `by_0`, `by_1` and so on."""
+def _with_finest_groups(aggregation: Aggregation, then: list[Stage], **more: Stage) -> dict[str, Any]:
+    """The stages in `then` get a document for each group, with its values as `time`, `by_0`, `by_1` and so on.
+
+    `more` are further accumulators.
+    """
     collection, stages = _origin(aggregation)
     paths = {f"by_{at}": each.path for at, each in enumerate(aggregation.by)}
     later: list[Stage] = []
@@ -148,18 +161,25 @@ def _with_finest_groups(aggregation: Aggregation, then: list[Stage]) -> dict[str
         name: _or_null(f"${path.joins[0].columns[0] if path.joins else path.field}")
         for name, path in paths.items()
     }
-    if (time := aggregation.time) and (aggregation.grain or aggregation.start or aggregation.end):
+    if time := _time_of(aggregation):
         if time.joins:
             paths["time"], keys["time"] = time, _or_null(f"${time.joins[0].columns[0]}")
             later.append(_within_period(aggregation, "time"))
         else:
             stages.append(_within_period(aggregation, time.field))
-            keys["time"] = _truncated(aggregation, f"${time.field}") if aggregation.grain else None
-    parts = _parts(aggregation, keys)
+            keys |= {"time": _truncated(aggregation, f"${time.field}")} if aggregation.grain else {}
+    parts = _parts(aggregation, keys) | more
     stages.append({"$group": {"_id": keys or None, **parts}})
     stages.append({"$replaceWith": {"$mergeObjects": ["$$ROOT", "$_id"]}})
-    stages += [stage for name, path in paths.items() for stage in _looked_up(name, path)]
-    return {"collection": collection, "pipeline": [*stages, *later, _with_misfits(aggregation, keys), *then]}
+    for name, path in paths.items():
+        looked_up = _looked_up(name, path)
+        stages += _once_for_each_key(name, looked_up) if looked_up and len(keys) > 1 else looked_up
+    return {"collection": collection, "pipeline": [*stages, *later, _with_misfits(aggregation), *then]}
+
+
+def _time_of(aggregation: Aggregation) -> Path | None:
+    """None unless the request uses it."""
+    return aggregation.time if aggregation.grain or aggregation.start or aggregation.end else None
 
 
 def _origin(aggregation: Aggregation) -> tuple[Any, list[Stage]]:
@@ -180,30 +200,40 @@ def _origin(aggregation: Aggregation) -> tuple[Any, list[Stage]]:
 
 def _parts(aggregation: Aggregation, keys: dict[str, Any]) -> Stage:
     """The accumulators of a finest group. Where single values matter, each becomes one more of the `keys`."""
-    function, value = aggregation.function, aggregation.expression
-    if value == EVERY_ROW:
-        parts: Stage = {"size": {"$sum": 1}}
-    else:
-        value = f"${value}" if isinstance(value, str) and not value.startswith("$") else value
-        parts = {"size": {"$sum": {"$cond": [_is_null(value), 0, 1]}}}
+    function, value = aggregation.function, _value_of(aggregation)
+    parts: Stage = {}
     if function in _BY_VALUE:
         keys["item"] = _or_null(value)
+    if function in ("count", "average", "median"):
+        parts["size"] = _size(value)
     if function in ("sum", "average"):
-        square = {"$cond": [{"$isNumber": value}, {"$pow": [{"$toDouble": value}, 2]}, 0]}
-        parts |= {"total": {"$sum": value}, "squares": {"$sum": square}}
-    if function not in ("count", "count_distinct"):
-        parts |= {"highest": {"$max": value}} | ({"lowest": {"$min": value}} if function == "min" else {})
-    if "time" in keys and aggregation.time and not aggregation.time.joins:
-        parts["earliest"] = {"$min": f"${aggregation.time.field}"}
+        parts["total"] = {"$sum": value}
+    if function == "min":
+        parts["lowest"] = {"$min": value}
+    elif function not in ("count", "count_distinct"):
+        parts["highest"] = {"$max": value}
+    if (time := _time_of(aggregation)) and not time.joins:
+        parts["earliest"] = {"$min": f"${time.field}"}
     return parts
 
 
-def _with_misfits(aggregation: Aggregation, keys: Mapping[str, Any]) -> Stage:
+def _value_of(aggregation: Aggregation) -> Any:
+    value = aggregation.expression
+    return (
+        f"${value}" if isinstance(value, str) and value != EVERY_ROW and not value.startswith("$") else value
+    )
+
+
+def _size(value: Any) -> Stage:
+    return {"$sum": 1 if value == EVERY_ROW else {"$cond": [_is_null(value), 0, 1]}}
+
+
+def _with_misfits(aggregation: Aggregation) -> Stage:
     """MongoDB passes over values of the wrong type. It sorts numbers below all others, and dates above text."""
     misfit: Any = ""
     if aggregation.function in ("sum", "average", "median"):
         misfit = {"$cond": [{"$isNumber": {"$ifNull": ["$highest", 0]}}, misfit, "value"]}
-    if "time" in keys:
+    if _time_of(aggregation):
         misfit = {"$cond": [_is_date({"$ifNull": ["$earliest", "$time"]}), misfit, "time"]}
     return {"$set": {"misfit": misfit}}
 
@@ -249,6 +279,17 @@ def _middle_ones() -> list[Stage]:
     ]
 
 
+def _once_for_each_key(name: str, stages: list[Stage]) -> list[Stage]:
+    """For stages that turn this field into another value. Many groups may have the same key in it."""
+    return [
+        {"$group": {"_id": f"${name}", "groups": {"$push": "$$ROOT"}}},
+        {"$set": {name: "$_id"}},
+        *stages,
+        {"$unwind": "$groups"},
+        {"$replaceWith": {"$mergeObjects": ["$groups", {name: f"${name}"}]}},
+    ]
+
+
 def _looked_up(name: str, path: Path) -> list[Stage]:
     """Turns the key in this field into the value at the path's end. Parents that disagree give a list."""
     stages: list[Stage] = []
@@ -275,9 +316,10 @@ def _looked_up(name: str, path: Path) -> list[Stage]:
 
 
 def _within_period(aggregation: Aggregation, field: str) -> Stage:
-    bounds = {"$gte": aggregation.start, "$lt": aggregation.end}
-    within = {sign: {"$date": aggregation.midnight(day)} for sign, day in bounds.items() if day}
-    return {"$match": {"$or": [{field: within or {"$type": "date"}}, {field: {"$type": _NOT_DATES}}]}}
+    """Lets misfits through. As an `$or`, it would keep an index from narrowing the dates."""
+    bounds = {"$lt": aggregation.start, "$gte": aggregation.end}
+    within = [{"$not": {sign: {"$date": aggregation.midnight(day)}}} for sign, day in bounds.items() if day]
+    return {"$match": {"$and": [{field: each} for each in ({"$type": _TIMES}, *within)]}}
 
 
 def _truncated(aggregation: Aggregation, time: str) -> Stage:

@@ -81,7 +81,10 @@ class PostgresAggregator:
             keys, shown = [period, *keys], [f"CAST({period} AS date)", *shown]
         value = _FUNCTIONS[aggregation.function].format(_expression(aggregation))
         limit = " LIMIT 0" if aggregation.is_trial else ""
-        return f"SELECT {', '.join([*shown, value])} {rows.clauses()}{_grouped_by(keys)}{limit}"
+        # The planner expects a period for each row, and under the reply's limit it would sort them all to get
+        # the first groups early. An order that needs every group makes it hash them.
+        order = f" ORDER BY {len(shown) + 1}" if aggregation.grain else ""
+        return f"SELECT {', '.join([*shown, value])} {rows.clauses()}{_grouped_by(keys)}{order}{limit}"
 
     def lineage(self, guarded: GuardedSql, aggregation: Aggregation) -> Lineage:
         statement, resolver = syntax.read(guarded.query).tree, Resolver(guarded.catalog)
