@@ -50,12 +50,6 @@ def filters_for(
     return filters
 
 
-def forget() -> None:
-    """For measurements."""
-    with _lock:
-        _kept.clear()
-
-
 def shown_values(reader: Reader, part: Usable, dimension: Dimension, span: Span | None = None) -> list[str]:
     """Its labels, or else the values that the member can see, up to the limit on a query's rows."""
     return list(dimension.labels.values()) or _Stored(reader, part, dimension, span).listed()

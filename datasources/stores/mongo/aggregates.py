@@ -7,7 +7,7 @@ grouped again, so a million documents cost a few look-ups.
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -33,8 +33,8 @@ from datasources.stores.objects import parse_object
 from datasources.stores.probes import Run
 from datasources.stores.protocol import ForeignKey, Rows, Table
 
-#: Dates, and what a time may wrongly be stored as. No range of dates would match those.
-_TIMES = ["date", "string", "number"]
+#: By the part of a metric: the operator that MongoDB names when that part has the wrong type.
+_COMPLAINTS = {"value": "$multiply", "time": "$dateTrunc"}
 _BY_VALUE = ("count_distinct", "median")
 #: No key has this value, whereas null would match the parents that lack a key.
 _NO_KEY = {"$literal": False}
@@ -87,7 +87,7 @@ class MongoAggregator:
         return Lineage({table: frozenset(paths) for table, paths in reads.items()}, copies)
 
     def totals(self, run: Run, aggregation: Aggregation) -> Rows:
-        found = run(self.query(aggregation))
+        found = _fitting(run, self.query(aggregation))
         names = [
             *["period"] * bool(aggregation.grain),
             *(f"key_{at}" for at in range(len(aggregation.by))),
@@ -104,13 +104,13 @@ class MongoAggregator:
         is_count = aggregation.function in ("count", "count_distinct")
         shown = {name: "$size" if is_count else f"${name}" for name in sums}
         value, keys = _value_of(aggregation), {f"by_{at}": f"$by_{at}" for at in range(len(aggregation.by))}
-        square = {"$cond": [{"$isNumber": value}, {"$pow": [{"$toDouble": value}, 2]}, 0]}
+        square = {"$multiply": [value, 1.0, value]}
         more = {} if is_count else {"size": _size(value), "squares": {"$sum": square}}
         # Groups whose parents are alike become one, before each is copied for every set.
         fewer = [
             {"$set": {"keys": keys | {"item": "$item"}}},
             _regrouped(sums),
-            {"$replaceWith": {"$mergeObjects": ["$$ROOT", "$_id"]}},
+            _flattened(["misfit", *sums]),
         ]
         stages = [
             *(fewer if any(path.joins for path in aggregation.paths) else ()),
@@ -122,7 +122,7 @@ class MongoAggregator:
             {"$sort": {"cells": 1, "_id.set": 1}},
             {"$project": {"_id": 0, "set": "$_id.set", "values": "$_id.values", **shown, "misfit": 1}},
         ]
-        found = run(_with_finest_groups(aggregation, stages, **more))
+        found = _fitting(run, _with_finest_groups(aggregation, stages, **more))
         cells = [
             Cell(sets[number], tuple(values), as_number(total), int(size), float(squares))
             for number, values, total, size, squares in _columns(found, ["set", "values", *sums])
@@ -130,14 +130,25 @@ class MongoAggregator:
         return whole_sets(cells, found.truncated)
 
 
+def _fitting(run: Run, query: dict[str, Any]) -> Rows:
+    """Its rows, unless some document's time or value has the wrong type."""
+    try:
+        found = run(query)
+    except QueryFailed as error:
+        if not (misfits := [part for part, words in _COMPLAINTS.items() if words in str(error)]):
+            raise
+    else:
+        if not (misfits := [misfit for [misfit] in _columns(found, ["misfit"]) if misfit]):
+            return found
+    what = "`time` is not a date" if misfits[0] == "time" else "value is not a number"
+    raise QueryFailed(
+        f"In some documents the metric's {what}, so the result would leave them out. An administrator "
+        "must convert or exclude them in its definition."
+    )
+
+
 def _columns(found: Rows, names: list[str]) -> list[list[Any]]:
     documents = [dict(zip(found.columns, row, strict=True)) for row in found.rows]
-    if misfit := next((each["misfit"] for each in documents if each["misfit"]), None):
-        what = "`time` is not a date" if misfit == "time" else "value is not a number"
-        raise QueryFailed(
-            f"In some documents the metric's {what}, so the result would leave them out. An administrator "
-            "must convert or exclude them in its definition."
-        )
     return [[document[name] for name in names] for document in documents]
 
 
@@ -157,24 +168,30 @@ def _with_finest_groups(aggregation: Aggregation, then: list[Stage], **more: Sta
             stages.append(_passing(filter, filter.path.field))
     if aggregation.first_rows:
         stages.append({"$limit": aggregation.first_rows})
-    keys = {
-        name: _or_null(f"${path.joins[0].columns[0] if path.joins else path.field}")
-        for name, path in paths.items()
-    }
+    keys: Stage = {name: _first_step(path) for name, path in paths.items()}
     if time := _time_of(aggregation):
         if time.joins:
-            paths["time"], keys["time"] = time, _or_null(f"${time.joins[0].columns[0]}")
+            paths["time"], keys["time"] = time, _first_step(time)
             later.append(_within_period(aggregation, "time"))
         else:
             stages.append(_within_period(aggregation, time.field))
             keys |= {"time": _truncated(aggregation, f"${time.field}")} if aggregation.grain else {}
     parts = _parts(aggregation, keys) | more
     stages.append({"$group": {"_id": keys or None, **parts}})
-    stages.append({"$replaceWith": {"$mergeObjects": ["$$ROOT", "$_id"]}})
+    stages.append(_flattened(parts))
     for name, path in paths.items():
         looked_up = _looked_up(name, path)
         stages += _once_for_each_key(name, looked_up) if looked_up and len(keys) > 1 else looked_up
     return {"collection": collection, "pipeline": [*stages, *later, _with_misfits(aggregation), *then]}
+
+
+def _flattened(accumulators: Iterable[str]) -> Stage:
+    """After a $group: its keys become fields."""
+    return {"$replaceWith": {"$mergeObjects": ["$_id", {name: f"${name}" for name in accumulators}]}}
+
+
+def _first_step(path: Path) -> str:
+    return f"${path.joins[0].columns[0] if path.joins else path.field}"
 
 
 def _time_of(aggregation: Aggregation) -> Path | None:
@@ -203,14 +220,14 @@ def _parts(aggregation: Aggregation, keys: dict[str, Any]) -> Stage:
     function, value = aggregation.function, _value_of(aggregation)
     parts: Stage = {}
     if function in _BY_VALUE:
-        keys["item"] = _or_null(value)
+        keys["item"] = value
     if function in ("count", "average", "median"):
         parts["size"] = _size(value)
     if function in ("sum", "average"):
-        parts["total"] = {"$sum": value}
+        parts["total"] = {"$sum": {"$multiply": [value, 1]}}  # It fails on text, which $sum would skip.
     if function == "min":
         parts["lowest"] = {"$min": value}
-    elif function not in ("count", "count_distinct"):
+    if function in ("max", "median"):
         parts["highest"] = {"$max": value}
     if (time := _time_of(aggregation)) and not time.joins:
         parts["earliest"] = {"$min": f"${time.field}"}
@@ -231,7 +248,7 @@ def _size(value: Any) -> Stage:
 def _with_misfits(aggregation: Aggregation) -> Stage:
     """MongoDB passes over values of the wrong type. It sorts numbers below all others, and dates above text."""
     misfit: Any = ""
-    if aggregation.function in ("sum", "average", "median"):
+    if aggregation.function == "median":
         misfit = {"$cond": [{"$isNumber": {"$ifNull": ["$highest", 0]}}, misfit, "value"]}
     if _time_of(aggregation):
         misfit = {"$cond": [_is_date({"$ifNull": ["$earliest", "$time"]}), misfit, "time"]}
@@ -316,15 +333,15 @@ def _looked_up(name: str, path: Path) -> list[Stage]:
 
 
 def _within_period(aggregation: Aggregation, field: str) -> Stage:
-    """Lets misfits through. As an `$or`, it would keep an index from narrowing the dates."""
+    """Lets times that aren't dates through, to be reported. An `$or` would keep an index from narrowing the dates."""
     bounds = {"$lt": aggregation.start, "$gte": aggregation.end}
     within = [{"$not": {sign: {"$date": aggregation.midnight(day)}}} for sign, day in bounds.items() if day]
-    return {"$match": {"$and": [{field: each} for each in ({"$type": _TIMES}, *within)]}}
+    return {"$match": {"$and": [{field: each} for each in ({"$ne": None}, *within)]}}
 
 
 def _truncated(aggregation: Aggregation, time: str) -> Stage:
     options = {"date": time, "unit": aggregation.grain, "startOfWeek": "monday", "timezone": aggregation.zone}
-    return {"$cond": [_is_date(time), {"$dateTrunc": options}, None]}
+    return {"$dateTrunc": options}
 
 
 def _first_day(aggregation: Aggregation) -> Stage:
@@ -333,7 +350,7 @@ def _first_day(aggregation: Aggregation) -> Stage:
 
 
 def _grouped(position: int, grouping: Grouping) -> Any:
-    value = f"$by_{position}"
+    value = _or_null(f"$by_{position}")
     cases = [
         {"case": {"$eq": [_as_text(value), {"$literal": code}]}, "then": {"$literal": other}}
         for code, other in grouping.as_texts.items()
@@ -363,7 +380,7 @@ def _shown_as(text: str | None) -> list[Any]:
     return values
 
 
-def _as_text(value: str) -> Stage:
+def _as_text(value: Stage) -> Stage:
     return {"$convert": {"input": value, "to": "string", "onError": value, "onNull": None}}
 
 

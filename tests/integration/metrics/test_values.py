@@ -3,6 +3,7 @@
 import secrets
 from contextlib import closing
 from datetime import UTC, datetime
+from itertools import product
 from uuid import UUID
 
 import psycopg
@@ -163,3 +164,26 @@ def test_an_unknown_name_gets_the_nearest_that_the_member_can_see(kind, shops):
     assert rows(clerk, "orders", filters={"status": ["OPEN"]}) == rows(
         clerk, "orders", filters={"status": [1, 3]}
     )
+
+
+def test_in_mongo_a_time_or_a_number_of_the_wrong_type_is_reported(in_mongo, applying):
+    good = {"org": 1, "tag": "a", "at": datetime(2025, 3, 5, tzinfo=UTC), "size": 2**40}
+    with toy_mongo.connect(in_mongo) as client:
+        (tags := client.get_database()["tags"]).insert_one(dict(good))
+        sized = {name: {"table": "tags", name: "size", "time": "at"} for name in ("sum", "average", "median")}
+        boss = tagged(applying, "mongo", in_mongo, **sized)
+        assert explained(boss, "sum", period="March 2025")["change"] == pytest.approx(2**40)
+        for bad in (
+            {"size": "12"},
+            {"size": [1]},
+            {"at": "2025-03-05"},
+            {"at": 1741132800},
+            {"at": ObjectId()},
+        ):
+            tags.replace_one({"_id": 0}, good | bad, upsert=True)
+            words = "not a date" if "at" in bad else "not a number"
+            for name, grain in product(sized, (None, "day")):
+                with pytest.raises(QueryFailed, match=words):
+                    rows(boss, name, period="March 2025", grain=grain)
+            with pytest.raises(QueryFailed, match=words):
+                explained(boss, "sum", period="March 2025")
