@@ -211,7 +211,7 @@ def _origin(aggregation: Aggregation) -> tuple[Any, list[Stage]]:
             raise Refused(f"`pipeline` is a list of stages, as in {EXAMPLE}")
     if aggregation.where and not isinstance(aggregation.where, dict):
         raise Refused("In MongoDB, a metric's `where` is a filter, such as {status: paid}.")
-    none = [{"$match": {"_id": {"$in": []}}}] if aggregation.is_trial else []
+    none: list[Stage] = [{"$match": {"_id": {"$in": []}}}] if aggregation.is_trial else []
     return collection, [*none, *stages, *([{"$match": aggregation.where}] if aggregation.where else [])]
 
 
