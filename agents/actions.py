@@ -93,15 +93,14 @@ def _sent_before(conversation: Conversation, key: str, question: str) -> Run | N
 
 
 def _make_way(change: Change) -> None:
-    """Refuses one message too many, and cancels a run that waits for a decision."""
+    """Refuses one message too many, and ends a run that waits for a decision."""
     unfinished = admission.unfinished_in(change.conversation_id)
     if sum(run.kind != Run.Kind.RELAY for run in unfinished) > settings.DESCANT_QUEUED_MESSAGES:
         message = f"{settings.DESCANT_QUEUED_MESSAGES} messages are already waiting in this conversation."
         raise Problem(message, code="queue_full", status=429)
     for run in unfinished:
-        # Waiting behind an approval could take days, and the message may well be about it.
-        if run.state == State.PAUSED:
-            lifecycle.cancel(change, run, "the user sent a new message instead of deciding")
+        if run.state == State.PAUSED:  # Waiting behind an approval could take days.
+            pausing.give_way(change, run)
 
 
 def _store(change: Change, conversation: Conversation, question: str, **fields: Any) -> Run:
@@ -197,6 +196,7 @@ def delete_conversation(conversation: Conversation) -> None:
         for run in admission.unfinished_in(conversation.pk):
             approvals.withdraw(run.pk, "Withdrawn, because the conversation was deleted.")
             run.move_to(State.CANCELLED)  # Keeps admission from adding a step meanwhile.
+        approvals.withdraw_set_aside(conversation.pk, "Withdrawn, because the conversation was deleted.")
         recall.of_conversation(conversation.member, conversation.pk).delete()
         files.erase_scratch(Files(conversation.member, conversation.pk))
         artifacts.delete_all(conversation.pk)

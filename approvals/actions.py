@@ -21,7 +21,7 @@ from workspace.tenants.models import Member
 
 #: Sent, with the `approval`, once a decision is saved. If it is lost, the sweeper finds the decision.
 decided = Signal()
-#: Sent with the `approval` and its new `arguments`. The tool's own package may raise a Problem, or return a summary.
+#: Sent with the `approval`, its new `arguments` and the `editor`. A receiver may raise a Problem, or return a summary.
 editing = Signal()
 
 REASON_CHARS = 2000
@@ -109,7 +109,9 @@ def _checked(member: Member, approval: Approval, decision: object, arguments: An
     if (arguments := storable_json(arguments)) == approval.arguments:
         return {"status": Approval.Status.APPROVED}
     summaries = [
-        reply for _, reply in editing.send(Approval, approval=approval, arguments=arguments) if reply
+        reply
+        for _, reply in editing.send(Approval, approval=approval, arguments=arguments, editor=member)
+        if reply
     ]
     return {"status": Approval.Status.APPROVED, "arguments": arguments, "summary": " ".join(summaries)}
 
@@ -127,9 +129,23 @@ def withdraw(run_id: UUID, reason: str) -> None:
         _close(_unbegun(run_id), Approval.Status.WITHDRAWN, reason)
 
 
+def set_aside(run_id: UUID, asker: Member) -> bool:
+    """Lets those that wait for somebody else outlast their run. Returns whether there were any."""
+    # Locked, so that no decision lands in between.
+    pending = Approval.objects.filter(run_id=run_id, status=Approval.Status.PENDING).select_for_update()
+    for_others = [approval.pk for approval in pending if not may_approve(asker, approval)]
+    return bool(Approval.objects.filter(pk__in=for_others).update(set_aside=True))
+
+
+def withdraw_set_aside(conversation_id: UUID, reason: str) -> None:
+    waiting = [Approval.Status.PENDING, Approval.Status.APPROVED]
+    aside = Approval.objects.filter(conversation_id=conversation_id, set_aside=True, status__in=waiting)
+    _close(aside, Approval.Status.WITHDRAWN, reason)
+
+
 def _unbegun(run_id: UUID) -> QuerySet[Approval]:
     waiting = [Approval.Status.PENDING, Approval.Status.APPROVED]
-    return Approval.objects.filter(run_id=run_id, status__in=waiting, outcome="")
+    return Approval.objects.filter(run_id=run_id, status__in=waiting, outcome="", set_aside=False)
 
 
 _any_unbegun = compiled(lambda run_id: _unbegun(run_id).values_list("pk")[:1])
@@ -191,12 +207,15 @@ def describe(approval: Approval) -> dict[str, Any]:
         "edited",
         "reason",
         "held",
+        "caveat",
+        "set_aside",
     )
     return {
         "id": str(approval.pk),
         "run_id": str(approval.run_id),
         "conversation_id": str(approval.conversation_id),
         **{name: getattr(approval, name) for name in plain},
+        "current": approval.shown_current,
         "requested_by": approval.member.email,
         "expires_at": approval.expires_at.isoformat(),
         "decided_by": approval.decided_by and approval.decided_by.email,

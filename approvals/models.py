@@ -47,6 +47,10 @@ class Approval(models.Model):
     arguments = OrderedJSONField()
     #: It affects the whole tenant, so its requester can reject it, but only an admin can approve it.
     needs_admin = models.BooleanField(default=False)
+    #: How things stood when it was proposed: the `reply` of a read tool, and the `arguments` that it was given.
+    current = OrderedJSONField(null=True)
+    #: Its run has ended so that the conversation could go on. Once it is decided, a new run takes it over.
+    set_aside = models.BooleanField(db_default=False, default=False)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     created_at = models.DateTimeField("requested at", db_default=Now())
@@ -62,6 +66,8 @@ class Approval(models.Model):
     outcome = models.CharField(max_length=8, choices=Outcome, blank=True)
     started_at = models.DateTimeField(null=True)
     reply = models.TextField(blank=True)
+    #: For the user, where it was done only in part.
+    caveat = models.TextField(blank=True, db_default="", default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run_id", "call_id"], name="one_approval_per_call")]
@@ -77,6 +83,13 @@ class Approval(models.Model):
     @property
     def edited(self) -> bool:
         return bool(self.arguments != self.proposed)
+
+    @property
+    def shown_current(self) -> object:
+        """None if an edit has made it about something else."""
+        if self.current and self.current["arguments"].items() <= self.arguments.items():
+            return self.current["reply"]
+        return None
 
     @property
     def shown_outcome(self) -> str:

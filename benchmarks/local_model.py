@@ -50,6 +50,7 @@ class PrintedJournal:
     def __init__(self) -> None:
         self.messages = [from_user(QUESTION)]
         self.replies = 0
+        self.call_ids: set[str] = set()
         self.deltas: Counter[str] = Counter()
         self.received: list[Reply] = []
         self.tools_run = 0

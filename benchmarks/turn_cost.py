@@ -150,6 +150,7 @@ def main() -> int:
             ),
             "DESCANT_DEMO_MILVUS_URL": milvus.load(urls["milvus"], enquiries.faqs()),
             "DESCANT_DEMO_CRM_URL": crm_url,
+            "DESCANT_DEMO_DIARY_URL": "http://127.0.0.1/unused",  # No question here calls it.
         }
         stack.descant("apply", files("config.ops.demo") / "descant.yaml", env=sources)
         stack.script, stack.selector = play, choose

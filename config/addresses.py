@@ -8,6 +8,8 @@ import environ
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
+STARTTLS_PORTS = (25, 587, 2525, 2587)
+
 
 def database(url: str, pool_size: int) -> dict[str, Any]:
     parsed = environ.Env.db_url_config(url or "postgresql:///", engine="django.db.backends.postgresql")
@@ -26,7 +28,11 @@ def channel_layers(url: str, namespace: str) -> dict[str, Any]:
 def email(url: str) -> dict[str, Any]:
     if url and url.partition(":")[0] not in environ.Env.EMAIL_SCHEMES:
         raise ImproperlyConfigured("EMAIL_URL must look like smtp+tls://USER:PASSWORD@HOST:587.")
-    return {**(environ.Env.email_url_config(url) if url else {}), "EMAIL_TIMEOUT": 20}
+    found = environ.Env.email_url_config(url) if url else {}
+    # django-environ reads `smtps` as STARTTLS. Everywhere else it means TLS from the first byte.
+    if url.startswith("smtps:") and found["EMAIL_PORT"] not in STARTTLS_PORTS:
+        found |= {"EMAIL_USE_TLS": False, "EMAIL_USE_SSL": True, "EMAIL_PORT": found["EMAIL_PORT"] or 465}
+    return {**found, "EMAIL_TIMEOUT": 20}
 
 
 def origins(written: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ from django.views.generic import RedirectView
 
 from agents.api.routes.downloads import Download
 from config.http import openapi
+from config.http.key_set import jwks
 from config.http.probes import healthz, metrics, readyz
 from config.ops.admin.view_as.page import view_as
 
@@ -36,6 +37,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/openapi.json", openapi.schema),
     path("api/docs", openapi.docs),
+    path(".well-known/jwks.json", jwks),
     path("healthz", healthz),
     path("readyz", readyz),
     path("metrics", metrics),

@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +25,7 @@ from agents.runs.durability import queue
 from datasources.integrations import executor, web
 from datasources.integrations.email.attachments import attachments_that_fit
 from datasources.integrations.email.sending import send_email
-from datasources.integrations.errors import NotSent
+from datasources.integrations.errors import Busy, NotSent, Unreachable
 from scheduler.holds import hold_earlier
 from scheduler.models import Delivery, Occurrence, Schedule
 from scheduler.settling import count_failure
@@ -40,6 +41,8 @@ from workspace.tenants.secrets import Undecryptable, unseal
 BATCH = 20
 RESEND_AFTER = timedelta(seconds=10)
 SLACK_CHARS = 3000
+#: After each refusal that may pass. Together they come to about an hour.
+PAUSES_SECONDS = (5, 20, 60, 300, 900, 2400)
 Status, Channel = Delivery.Status, Delivery.Channel
 # No raw HTML, and no image, which would fetch whatever address an answer names.
 _MARKDOWN = MarkdownIt("js-default").disable("image")
@@ -52,7 +55,7 @@ def sweep() -> None:
     started = Delivery.objects.filter(status=Status.STARTED)
     due = Delivery.objects.filter(
         Q(touched_at=None) | Q(touched_at__lt=now - RESEND_AFTER), status=Status.WAITING
-    )
+    ).exclude(not_before__gt=now)
     for pk in due.order_by("pk").values_list("pk", flat=True)[: max(0, BATCH - started.count())]:
         if due.filter(pk=pk).update(touched_at=now):
             queue.publish(current_app.signature("descant.deliver", args=(pk,)))
@@ -61,9 +64,25 @@ def sweep() -> None:
 def deliver(delivery_id: int) -> None:
     hold_earlier()
     ours = Delivery.objects.filter(pk=delivery_id)
-    if effects.begin(ours.filter(status=Status.WAITING)):
+    if effects.begin(ours.filter(status=Status.WAITING).exclude(not_before__gt=timezone.now())):
         delivery = ours.select_related("occurrence__schedule__member__tenant", "occurrence__run").get()
-        effects.attempt(delivery, partial(_send, delivery))
+        effects.attempt(delivery, partial(_send, delivery), partial(_put_off, delivery))
+
+
+def _put_off(delivery: Delivery, error: Exception) -> bool:
+    if not isinstance(error, Unreachable) or delivery.refusals == len(PAUSES_SECONDS):
+        return False
+    asked_for = min(error.seconds, PAUSES_SECONDS[-1]) if isinstance(error, Busy) else 0
+    # Spread out, so that reports which were refused together don't come back together.
+    seconds = max(asked_for, PAUSES_SECONDS[delivery.refusals]) * random.uniform(1, 1.5)
+    return bool(
+        Delivery.objects.filter(pk=delivery.pk, status=Status.STARTED).update(
+            status=Status.WAITING,
+            refusals=delivery.refusals + 1,
+            not_before=timezone.now() + timedelta(seconds=seconds),
+            touched_at=None,
+        )
+    )
 
 
 def _send(delivery: Delivery) -> None:
@@ -163,11 +182,10 @@ def _with_sources(answer: dict[str, Any]) -> str:
 
 
 def _to_slack(delivery: Delivery, schedule: Schedule, run: Run) -> None:
-    tenant = schedule.member.tenant
     text = shorten(f"{_title(schedule)}\n\n{_answer_for(schedule, run)['answer']}", SLACK_CHARS)
     tool = executor.find_tool(schedule.member, "slack.post", Stop())
     with _with_public_links(schedule, text) as text:
-        if (reply := executor.call(tenant, tool, {"text": text}, Stop())).failed:
+        if (reply := executor.call(schedule.member, tool, {"text": text}, Stop())).failed:
             raise NotSent(reply.text)
 
 
@@ -199,6 +217,7 @@ def _post_signed(schedule: Schedule, id: str, body: str) -> None:
     response = web.post(
         unseal(schedule.sealed_webhook_url), trusted=False, stop=Stop(), content=body, headers=headers
     )
+    web.doubt_breakdown(response, "the webhook")
     if not response.is_success:
         raise NotSent(f"The webhook answered with HTTP {response.status_code}.")
 

@@ -116,6 +116,9 @@ class Delivery(models.Model):
     error = models.TextField(blank=True)
     #: When a task was last sent for it, or when it started.
     touched_at = models.DateTimeField(null=True)
+    #: How often its destination has certainly not taken it, and when it may be tried again.
+    refusals = models.PositiveSmallIntegerField(db_default=0, default=0)
+    not_before = models.DateTimeField(null=True)
     #: It may have gone out after the backup that it was restored from. Only the operator can free it.
     held = models.BooleanField(db_default=False, default=False)
     released_at = models.DateTimeField(null=True)

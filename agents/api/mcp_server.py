@@ -1,9 +1,10 @@
 """The MCP server at /mcp. It keeps no session: each request is served for its own token's member."""
 
 import asyncio
+import itertools
 import json
-from collections.abc import Callable
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 from typing import Any
 from uuid import UUID
 
@@ -17,7 +18,7 @@ from starlette.responses import JSONResponse
 from agents import actions
 from agents.api import rates
 from agents.api.base import BAD_TOKEN, DATABASE_DOWN, bearer_token
-from agents.api.live import feed
+from agents.api.live import browsers, feed
 from agents.api.plain import objects
 from agents.api.plain.shapes import Quoted, pick
 from agents.api.routes.wiki import Hits, search_wiki
@@ -26,14 +27,15 @@ from agents.harness.tools import Arguments, describe, schema_of
 from agents.metrics import replies
 from agents.metrics.requests import ChangeQuery, MetricQuery
 from agents.models import Run
-from datasources.stores.errors import StoreError
+from datasources.stores.errors import StoreError, UnfitAttribute
 from datasources.stores.executor import run_query
 from datasources.stores.scopes import scope_of, scopes_of
-from workspace.common.errors import Problem
+from workspace.common.errors import Forbidden, Problem
 from workspace.tenants.actions import authenticate
 from workspace.tenants.models import Detail, Member
 
 QUERY_ROWS = 1000
+PROGRESS_SECONDS = 2
 
 
 class Ask(Arguments):
@@ -82,12 +84,16 @@ _TOOLS: dict[str, type[Arguments]] = {
 
 
 async def serve(scope: dict[str, Any], receive: Any, send: Callable[..., Any]) -> None:
-    token = bearer_token(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    token = bearer_token(headers.get("authorization", ""))
     try:
+        browsers.check_origin(headers)
         asker = await asyncio.to_thread(authenticate, token)
         await asyncio.to_thread(
             rates.count_request, asker.member if asker else None, (scope.get("client") or [""])[0]
         )
+    except Forbidden as refusal:
+        return await _refusal(403, refusal.code, str(refusal), {})(scope, receive, send)
     except rates.RateLimited as refusal:
         wait = {"Retry-After": str(refusal.retry_after)}
         return await _refusal(429, refusal.code, str(refusal), wait)(scope, receive, send)
@@ -138,7 +144,8 @@ class _Caller:
                 raise Problem(f"There is no such tool. Yours are: {', '.join(self._tools)}.")
             match arguments := tool.model_validate(params.arguments or {}):
                 case Ask():
-                    return await self._ask(arguments)
+                    async with _showing_progress(context.session):
+                        return await self._ask(arguments)
                 case SearchWiki():
                     found = await asyncio.to_thread(
                         search_wiki, self._member, arguments.query, arguments.limit
@@ -158,7 +165,9 @@ class _Caller:
         except ValidationError as error:
             return _result(describe(error), None, is_error=True)
         except (Problem, StoreError) as error:
-            told = self._shown(objects.error, {"code": error.code, "message": str(error)})
+            about = {"code": error.code, "message": str(error)}
+            about |= {"attribute": error.attribute} if isinstance(error, UnfitAttribute) else {}
+            told = self._shown(objects.error, about)
             return _result(told["message"], None, is_error=True)
 
     def _shown(self, plain_shape: Any, value: dict[str, Any]) -> Any:
@@ -197,6 +206,22 @@ class _Caller:
             actions.get_conversation(self._member, id) if id else actions.start_conversation(self._member)
         )
         return actions.send_message(conversation, question), conversation.last_seq
+
+
+@asynccontextmanager
+async def _showing_progress(session: Any) -> AsyncIterator[None]:
+    """Clients give up on a call that stays silent. The SDK sends nothing to one that didn't ask for progress."""
+
+    async def report() -> None:
+        for step in itertools.count(1):
+            await session.report_progress(step, message="Working on the answer.")
+            await asyncio.sleep(PROGRESS_SECONDS)
+
+    reporting = asyncio.create_task(report())
+    try:
+        yield
+    finally:
+        reporting.cancel()
 
 
 def _cited(result: dict[str, Any]) -> str:

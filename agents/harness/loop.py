@@ -29,6 +29,7 @@ class Journal(Protocol):
     messages: list[Message]
     #: The model's replies so far in this turn.
     replies: int
+    call_ids: set[str]
 
     def for_the_model(self) -> list[Message]:
         """The messages, without what the model may no longer be shown."""
@@ -83,7 +84,8 @@ def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
     if journal.replies >= agent.max_replies:
         return CutShort(f"the limit of {agent.max_replies} model calls was reached")
     try:
-        reply = agent.call_model(replace(agent.request, messages=journal.for_the_model()))
+        request = replace(agent.request, messages=journal.for_the_model(), earlier_ids=journal.call_ids)
+        reply = agent.call_model(request)
     except ModelError as error:
         if error.code == "context_window" and agent.compact():
             return None

@@ -1,7 +1,7 @@
 """What the loop needs from a model. Messages have the shape of Anthropic's Messages API for every provider."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, Protocol, TypedDict
@@ -32,6 +32,8 @@ class Request:
     max_tokens: int = 4096
     #: Ask for extended thinking, where the model has it.
     thinking: bool = False
+    #: Ids of tool calls that `messages` no longer hold. The reply's calls must not repeat them.
+    earlier_ids: Collection[str] = ()
 
     @property
     def size(self) -> int:

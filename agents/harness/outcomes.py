@@ -44,6 +44,8 @@ class Proposal:
     risk: str
     summary: str = ""
     needs_admin: bool = False
+    #: See `Approval.current`.
+    current: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -182,7 +182,9 @@ class Gateway:
         used = {block["id"] for message in request.messages for block in message["content"] if "id" in block}
         usage, price = assembly.usage, self.price_of(request.model)
         usage = replace(usage, cost_usd=price.of(usage) if price else None)
-        return Reply(assembly.content(used), assembly.stop_reason, request.model, usage)
+        return Reply(
+            assembly.content({*used, *request.earlier_ids}), assembly.stop_reason, request.model, usage
+        )
 
 
 def _next_batch(deltas: queue.SimpleQueue[Delta | None], stop: Stop) -> list[Delta | None]:

@@ -21,6 +21,8 @@ class Run(models.Model):
         SCHEDULED = "scheduled"
         #: It only repeats a scheduled run's answer in the conversation that made the schedule.
         RELAY = "relay"
+        #: It carries out, or reports, the decision on an approval that was set aside.
+        DECISION = "decision"
         #: An exam asked. No other engine takes over from its own, and it is not remembered.
         EXAM = "exam"
         #: Nobody asked anything: its clones each describe a table for the wiki.

@@ -43,7 +43,7 @@ RULES = {
     State.WAITING: Rule(Status.QUEUED, (State.ADMITTED, State.CANCELLED)),
     State.ADMITTED: Rule(Status.QUEUED, (State.RUNNING, State.CANCELLED)),
     State.RUNNING: Rule(Status.RUNNING, (State.PAUSED, State.DONE, State.FAILED, State.CANCELLED)),
-    State.PAUSED: Rule(Status.AWAITING_APPROVAL, (State.RESUMING, State.CANCELLED)),
+    State.PAUSED: Rule(Status.AWAITING_APPROVAL, (State.RESUMING, State.DONE, State.CANCELLED)),
     State.RESUMING: Rule(Status.RUNNING, (State.RUNNING, State.CANCELLED)),
     State.DONE: Rule(Status.DONE),
     State.FAILED: Rule(Status.FAILED),

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from approvals.models import Approval
 from workspace.artifacts import links, reading
 from workspace.artifacts.mentions import Mentions
 from workspace.artifacts.models import Artifact, PublicLink
@@ -23,11 +22,10 @@ class LinkedFiles:
 
     def summary(self, tool: str, arguments: dict[str, Any]) -> str:
         """For whoever decides. Raises a Problem if the message mentions a file that is gone."""
-        names = ", ".join(file.name for file in self._files_in(_text_of(tool, arguments)))
-        return names and f"With links to {names}, which anyone who has them can open for {links.DAYS} days."
+        return warning_of(self._files_in(_text_of(tool, arguments)))
 
     def approved(
-        self, tool: str, arguments: dict[str, Any], proposed: dict[str, Any], call_id: str
+        self, tool: str, arguments: dict[str, Any], proposed: dict[str, Any], approver: Member | None
     ) -> tuple[dict[str, Any], list[Artifact]]:
         """The arguments with each id spelled out as its file's address, and the files that may be made public."""
         if not (text := _text_of(tool, arguments)):
@@ -37,9 +35,7 @@ class LinkedFiles:
             [file for file in offered if file.conversation_id == self.conversation_id]
         ).spelled_out(text)
         # An owner may paste in any address of theirs, but an admin's edit must not reach a member's other files.
-        by_owner = Approval.objects.filter(
-            run_id=self.run_id, call_id=call_id, decided_by=self.member
-        ).exists()
+        by_owner = approver == self.member
         files = [file for file in reading.addressed_in(self.member, text) if by_owner or file in offered]
         return arguments | {_MESSAGE_FIELDS[tool]: text}, files
 
@@ -53,6 +49,11 @@ class LinkedFiles:
             return []
         mentioned = Mentions(list(reading.of_conversation(self.member, self.conversation_id))).files_in(text)
         return list(dict.fromkeys([*mentioned, *reading.addressed_in(self.member, text)]))
+
+
+def warning_of(files: Sequence[Artifact]) -> str:
+    names = ", ".join(file.name for file in files)
+    return names and f"With links to {names}, which anyone who has them can open for {links.DAYS} days."
 
 
 def _text_of(tool: str, arguments: dict[str, Any]) -> str:

@@ -9,15 +9,15 @@ from urllib.parse import urlsplit
 from django.db import transaction
 from pydantic import ValidationError
 
-from datasources.integrations import entries
+from datasources.integrations import entries, separation
 from datasources.integrations.addresses import permitted_addresses
 from datasources.integrations.attempts import Attempt, in_thread
 from datasources.integrations.errors import NotSent, Unreachable
-from datasources.integrations.kinds import BUILT_IN, MCP, kind_of, link_to, settings_of
-from datasources.integrations.models import Connection, Integration
+from datasources.integrations.kinds import BUILT_IN, MCP, OPENAPI, kind_of, link_to, readable_settings
+from datasources.integrations.models import ApiOperations, Connection, Integration
 from datasources.integrations.protocol import SigningIn
 from workspace.common.errors import Forbidden, NotFound, Problem
-from workspace.common.text import shorten, storable
+from workspace.common.text import digest, shorten, storable
 from workspace.db.statements import lock
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
@@ -25,22 +25,35 @@ from workspace.tenants.models import Member, Tenant
 from workspace.tenants.secrets import seal
 
 MAX_OWN_SERVERS = 50
-_UNSEALED = ("description", "risks", "trust_read_only_hints", "self_service")
+_UNSEALED = ("description", "risks", "shows", "identity", "shared", "trust_read_only_hints", "self_service")
 
 
 def declare(name: str, entry: entries.Server | entries.BuiltIn) -> None:
+    row = _declare(name, MCP if isinstance(entry, entries.Server) else name, entry.as_json())
+    ApiOperations.objects.filter(integration=row).delete()
+
+
+def declare_api(name: str, entry: entries.Api, operations: dict[str, Any]) -> None:
+    """`operations` are by name, as the `openapi` kind stores them."""
+    stored = {"operations": operations, "digest": digest(operations)}
+    row = _declare(name, OPENAPI, entry.as_json() | {"digest": stored["digest"]})
+    ApiOperations.objects.update_or_create(integration=row, defaults=stored)
+
+
+def _declare(name: str, kind: str, settings: dict[str, Any]) -> Integration:
     row = Integration.objects.filter(name=name).first() or Integration(name=name)
-    settings, before = entry.as_json(), _stored(row)
-    row.kind = MCP if isinstance(entry, entries.Server) else name
+    before, had_identity = readable_settings(row), row.identity
+    row.kind = kind
     for field in _UNSEALED:
         setattr(row, field, settings.pop(field, getattr(Integration(), field)))
     row.sealed_settings, row.oauth = seal(json.dumps(settings)), "oauth" in settings
     row.save()
-    if before is not None and before != settings:
-        row.connections.update(version=uuid.uuid4(), tools=None, tools_at=None)
+    if before is not None and (before, had_identity) != (settings, row.identity):
+        row.connections.update(kind=kind, version=uuid.uuid4(), tools=None, tools_at=None)
         if row.oauth and (before.get("url"), "oauth" in before) != (settings["url"], True):
             for connection in row.connections.all():  # Tokens are for one URL.
-                _save(connection, _stored(connection) or {})
+                _save(connection, readable_settings(connection) or {})
+    return row
 
 
 def remove_integration(integration: Integration) -> None:
@@ -55,8 +68,8 @@ def grant(tenant: Tenant, name: str, entry: entries.Entry, *, by_tenant: bool = 
     server = None if name in BUILT_IN else Integration.objects.get(name=name)
     settings, same_server = entry.as_json(), row.pk and row.server == server
     # `crm: {}` leaves the credentials to the tenant.
-    kept = same_server and row.by_tenant and not settings and _stored(row) is not None
-    unchanged = same_server and row.by_tenant == by_tenant and _stored(row) == settings
+    kept = same_server and row.by_tenant and not settings and readable_settings(row) is not None
+    unchanged = same_server and row.by_tenant == by_tenant and readable_settings(row) == settings
     row.declared, row.server, row.kind = True, server, server.kind if server else name
     if kept or unchanged:
         row.ready = row.ready or (not kept and not (server and server.oauth))
@@ -67,6 +80,13 @@ def grant(tenant: Tenant, name: str, entry: entries.Entry, *, by_tenant: bool = 
     _audit_operator(row, "integration.connect")
 
 
+def refuse_confusion(tenant: Tenant, name: str) -> None:
+    """Call in the transaction that saves the connection, so that a refusal undoes it."""
+    if trouble := separation.confusion(tenant.connections.select_related("server").get(name=name)):
+        raise Problem(trouble)
+
+
+@transaction.atomic
 def set_by_the_host(tenant: Tenant, name: str, data: dict[str, Any] | None) -> None:
     """As `grant`, and None disconnects it. A URL may come from the host's customer, so it is not trusted."""
     if data is None:
@@ -78,6 +98,7 @@ def set_by_the_host(tenant: Tenant, name: str, data: dict[str, Any] | None) -> N
     model = entries.CONNECTED.get(name, entries.Credentials)
     settings = _parsed(model, data)
     grant(tenant, name, model.model_validate(settings), by_tenant="webhook_url" in settings)
+    refuse_confusion(tenant, name)
 
 
 def withdraw(connection: Connection) -> None:
@@ -114,6 +135,7 @@ def connect(member: Member, name: str, data: dict[str, Any]) -> Connection:
         row.in_file &= row.declared
         row.description = settings.pop("description", "")
         _save(row, settings)
+        refuse_confusion(member.tenant, name)
         audit(member, "integration.connect", name, detail={"host": hosts[0]} if hosts else None)
     return row
 
@@ -149,7 +171,7 @@ def signed_in(member: Member, connection: Connection) -> None:
 
 
 def uses_oauth(row: Connection) -> bool:
-    settings = _stored(row) or {}
+    settings = readable_settings(row) or {}
     return "token" not in settings and (row.server.oauth if row.server else "oauth" in settings)
 
 
@@ -171,13 +193,6 @@ def _save(row: Connection, settings: dict[str, Any], *, ready: bool = True) -> N
     row.save()
     row.oauth_records.all().delete()
     row.sign_ins.all().delete()
-
-
-def _stored(row: Connection | Integration) -> dict[str, Any] | None:
-    try:
-        return settings_of(row)
-    except NotSent:
-        return None
 
 
 def _parsed(model: type[entries.Entry], data: dict[str, Any]) -> dict[str, Any]:

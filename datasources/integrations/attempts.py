@@ -7,11 +7,14 @@ from typing import TypeVar
 
 from django.conf import settings
 
-from datasources.integrations.errors import NotSent, Unreachable
+from datasources.integrations.errors import Busy, NotSent, Unreachable
 from workspace.common.errors import OutcomeUnknown
 from workspace.runtime.stop import Stop, Stopped
 
 T = TypeVar("T")
+
+#: A service that asks for a longer pause is not waited for.
+LONGEST_PAUSE_SECONDS = 10
 
 
 class Attempt:
@@ -64,8 +67,11 @@ def retrying(work: Callable[[], T], stop: Stop) -> T:
         try:
             return work()
         except Unreachable as error:
+            asked_for = error.seconds if isinstance(error, Busy) else 0
+            if asked_for > LONGEST_PAUSE_SECONDS:
+                raise
             try:
-                stop.sleep(settings.DESCANT_MCP_BACKOFF_SECONDS * 2**number)
+                stop.sleep(max(asked_for, settings.DESCANT_MCP_BACKOFF_SECONDS * 2**number))
             except Stopped:
                 raise error from None
     return work()

@@ -42,6 +42,7 @@ Scope = Annotated[str, AfterValidator(_like(r"[!#-\[\]-~]{1,200}", "one scope, w
 HeaderName = Annotated[str, AfterValidator(_like(r"[A-Za-z0-9_-]+", "the name of a header"))]
 HeaderValue = Annotated[str, AfterValidator(_like(r"[!-~]([ -~]*[!-~])?", "one line of ASCII"))]
 _AccountSid = Annotated[str, AfterValidator(_like(r"AC[0-9a-fA-F]{32}", "AC and 32 hexadecimal digits"))]
+_ApiKeySid = Annotated[str, AfterValidator(_like(r"SK[0-9a-fA-F]{32}", "SK and 32 hexadecimal digits"))]
 _Model = Annotated[
     str, AfterValidator(_like(r"\w[\w.-]*/\w[\w.-]*(:[0-9a-f]{64})?", "OWNER/NAME or OWNER/NAME:VERSION"))
 ]
@@ -117,22 +118,42 @@ class Replicate(BuiltIn):
     models: dict[Literal["image", "edit", "video"], _Model] = {}
 
 
-class Server(_MayUseOAuth):
+class Remote(Entry):
+    """What an MCP server and an API have in common."""
+
     description: Description = ""
+    headers: dict[HeaderName, HeaderValue] = {}
+    identity: bool = False
+    shared: bool = False
+    self_service: bool = False
+    risks: dict[str, Risk] = {}
+    shows: dict[str, str] = {}
+
+
+class Server(Remote, _MayUseOAuth):
     url: Url | None = None
     command: list[str] | None = Field(None, min_length=1)
     env: dict[str, str] = {}
-    headers: dict[HeaderName, HeaderValue] = {}
     trust_read_only_hints: bool = False
-    self_service: bool = False
-    risks: dict[str, Risk] = {}
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
         if bool(self.url) == bool(self.command):
             raise ValueError("give either `url` or `command`")
-        if (self.url and self.env) or (self.command and (self.headers or self.oauth)):
-            raise ValueError("`env` goes with `command`; `headers` and `oauth` go with `url`")
+        if (self.url and self.env) or (self.command and (self.headers or self.oauth or self.identity)):
+            raise ValueError("`env` goes with `command`; `headers`, `oauth` and `identity` go with `url`")
+        return self
+
+
+class Api(Remote):
+    #: A URL, or a path beside descant.yaml.
+    openapi: str = Field(min_length=1)
+    url: Annotated[Url, AfterValidator(_like(r"[^?#]*", "a URL without `?` or `#`. Put a key in `headers`"))]
+
+    @model_validator(mode="after")
+    def _lists_operations(self) -> Self:
+        if not self.risks:
+            raise ValueError("list the operations that may be used, as in `risks: {getJob: read}`")
         return self
 
 
@@ -142,8 +163,16 @@ class Email(Entry):
 
 class Sms(Entry):
     account_sid: _AccountSid
-    auth_token: Token
+    auth_token: Token | None = None
+    api_key: _ApiKeySid | None = None
+    api_secret: Token | None = None
     sender: _SmsSender = Field(alias="from")
+
+    @model_validator(mode="after")
+    def _one_credential(self) -> Self:
+        if bool(self.api_key) != bool(self.api_secret) or bool(self.auth_token) == bool(self.api_key):
+            raise ValueError("give either `auth_token`, or `api_key` and `api_secret`")
+        return self
 
 
 class Slack(Entry):

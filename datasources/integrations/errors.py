@@ -13,5 +13,13 @@ class Unreachable(NotSent):
     """Trying again may help."""
 
 
+class Busy(Unreachable):
+    """The other side turned it away for now, and may have said for how long."""
+
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Rejected(NotSent):
     """The other side answered, and said no."""

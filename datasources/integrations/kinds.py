@@ -4,12 +4,15 @@ import json
 from importlib import import_module
 from typing import Any, cast
 
+from django.conf import settings
+
 from datasources.integrations.errors import NotSent
 from datasources.integrations.models import Connection, Integration
 from datasources.integrations.protocol import Kind, Link
-from workspace.tenants.secrets import Undecryptable, unseal
+from workspace.tenants.models import Tenant
+from workspace.tenants.secrets import Undecryptable, seal, unseal
 
-MCP = "mcp"
+MCP, OPENAPI = "mcp", "openapi"
 #: The kinds that a tenant connects once, under the kind's own name, and what each is for.
 BUILT_IN = {
     "email": "Send an email.",
@@ -24,8 +27,19 @@ def kind_of(connection: Connection) -> Kind:
     return cast(Kind, import_module(f"datasources.integrations.{connection.kind}.integration"))
 
 
+def mail_to_members(tenant: Tenant) -> Connection | None:
+    """What a tenant has in place of an `email` connection, if there is a mail server. It is never saved."""
+    if not settings.EMAIL_URL:
+        return None
+    own = json.dumps({"from": settings.DEFAULT_FROM_EMAIL, "members_only": True})
+    described = "Send an email, but only to members of this account."
+    return Connection(
+        tenant=tenant, name="email", kind="email", description=described, sealed_settings=seal(own)
+    )
+
+
 def description_of(connection: Connection) -> str:
-    text = BUILT_IN.get(connection.kind) or (connection.server or connection).description
+    text = (connection.server or connection).description or BUILT_IN.get(connection.kind, "")
     return " ".join(text.split()) or f"The tools of {connection.name}."
 
 
@@ -41,6 +55,13 @@ def settings_of(row: Connection | Integration) -> dict[str, Any]:
         return dict(json.loads(unseal(row.sealed_settings)))
     except Undecryptable as error:
         raise NotSent(f"The configuration of `{row.name}` can't be read: {error}.") from None
+
+
+def readable_settings(row: Connection | Integration) -> dict[str, Any] | None:
+    try:
+        return settings_of(row)
+    except NotSent:
+        return None
 
 
 def link_to(connection: Connection) -> Link:

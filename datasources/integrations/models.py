@@ -7,7 +7,7 @@ from workspace.tenants.models import Member, Tenant
 
 
 class Integration(models.Model):
-    """What the operator declares: an MCP server, or the settings of a built-in."""
+    """What the operator declares: an MCP server, an API, or the settings of a built-in."""
 
     name = models.CharField(max_length=40, unique=True)
     #: The folder of this package that serves it, such as `mcp` or `email`.
@@ -15,6 +15,12 @@ class Integration(models.Model):
     description = models.TextField(default="")
     sealed_settings = models.TextField()
     risks = OrderedJSONField(default=dict)
+    #: By a tool's own name, the read tool whose reply is shown beside it.
+    shows = OrderedJSONField(default=dict, db_default=models.Value("{}"))
+    #: Each request says who is asking.
+    identity = models.BooleanField(default=False, db_default=False)
+    #: The operator means several tenants to use it with one credential.
+    shared = models.BooleanField(default=False, db_default=False)
     trust_read_only_hints = models.BooleanField(default=False)
     oauth = models.BooleanField(default=False)
     self_service = models.BooleanField(default=False)
@@ -23,6 +29,14 @@ class Integration(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class ApiOperations(models.Model):
+    """What `apply` read from an API's OpenAPI document. It is large, so it has a table of its own."""
+
+    integration = models.OneToOneField(Integration, models.CASCADE, primary_key=True, related_name="+")
+    digest = models.CharField(max_length=32)
+    operations = OrderedJSONField()
 
 
 class Connection(models.Model):

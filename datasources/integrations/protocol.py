@@ -1,5 +1,6 @@
 """What every kind of integration offers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 from uuid import UUID
@@ -17,6 +18,8 @@ class RemoteTool:
     description: str
     schema: dict[str, Any]
     risk: Risk
+    #: The full name of a read tool, whose reply is shown to whoever decides on this one.
+    shows: str = ""
 
     @property
     def integration(self) -> str:
@@ -33,16 +36,22 @@ class Reply:
     structured: Any = None
     #: The other side answered with an error.
     failed: bool = False
+    #: Records were left out of `structured`, to keep it within the limit.
+    is_cut: bool = False
+    #: For the user, where it was done only in part.
+    caveat: str = ""
 
 
 @dataclass(frozen=True)
 class Caller:
-    """The tool call that a request serves, for a kind that reads or makes a conversation's files."""
+    """The tool call that a request serves."""
 
     member: Member
     conversation_id: UUID
     run_id: UUID
     call_id: str
+    #: The address of whoever approved it.
+    approved_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,8 @@ class Link:
     #: The URL came from the operator, so the address rule doesn't apply.
     trusted: bool
     caller: Caller | None = None
+    #: Makes the headers that say who is asking, anew for each request.
+    identify: Callable[[], dict[str, str]] = dict
 
 
 class Kind(Protocol):
@@ -67,6 +78,14 @@ class Kind(Protocol):
         """Each with the risk that it claims. The executor has the last word."""
 
     def call(self, link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) -> Reply: ...
+
+
+@runtime_checkable
+class Checking(Protocol):
+    """A kind that has rules beyond its tools' schemas."""
+
+    def check(self, link: Link, arguments: dict[str, Any]) -> None:
+        """Raises a Problem."""
 
 
 @runtime_checkable

@@ -11,7 +11,7 @@ import httpx
 
 from datasources.integrations.addresses import permitted_addresses
 from datasources.integrations.attempts import Attempt, in_thread, retrying
-from datasources.integrations.errors import NotSent
+from datasources.integrations.errors import Busy, NotSent
 from workspace.common.errors import OutcomeUnknown
 from workspace.runtime import background
 from workspace.runtime.stop import Stop
@@ -31,17 +31,42 @@ def tls() -> ssl.SSLContext:
 
 
 def post(url: str, *, trusted: bool, stop: Stop, **options: Any) -> httpx.Response:
-    """The response, whatever its status, cut to RESPONSE_BYTES. Raises NotSent or OutcomeUnknown."""
+    """For services whose 429 and 503 mean that they never began. Raises NotSent or OutcomeUnknown."""
+
+    def once() -> httpx.Response:
+        response = request("POST", url, trusted=trusted, stop=stop, **options)
+        if response.status_code in (429, 503):
+            raise busy(response, f"`{response.request.url.host}`")
+        return response
+
+    return retrying(once, stop)
+
+
+def request(
+    method: str,
+    url: str,
+    *,
+    trusted: bool,
+    stop: Stop,
+    attempt: Attempt | None = None,
+    most_bytes: int = RESPONSE_BYTES,
+    **options: Any,
+) -> httpx.Response:
+    """One try, which follows no redirect. Returns the response whatever its status, cut to `most_bytes`."""
     try:
         host = httpx.URL(url).host
     except (httpx.InvalidURL, UnicodeError):
         raise NotSent("The URL is not valid.") from None
+    attempt = attempt or Attempt(f"`{host}`")
+    send = partial(_send, method, url, trusted, attempt, most_bytes, options)
+    return attempt.wait(lambda: background.submit(send()), stop)
 
-    def once() -> httpx.Response:
-        attempt = Attempt(f"`{host}`")
-        return attempt.wait(lambda: background.submit(_post(url, trusted, attempt, options)), stop)
 
-    return retrying(once, stop)
+def busy(response: httpx.Response, who: str) -> Busy:
+    pause = response.headers.get("Retry-After", "")
+    seconds = int(pause) if pause.isdecimal() and len(pause) < 7 else 0
+    advice = f" It asks for a pause of {seconds} seconds." if seconds else ""
+    return Busy(f"Could not use {who}: it answered with HTTP {response.status_code}.{advice}", seconds)
 
 
 async def pinned(request: Any, send: Callable[[Any], Awaitable[T]], refused: type[Exception]) -> T:
@@ -71,20 +96,22 @@ def tracer(attempt: Attempt) -> Callable[[str, Any], Awaitable[None]]:
     return trace
 
 
-async def _post(url: str, trusted: bool, attempt: Attempt, options: dict[str, Any]) -> httpx.Response:
+async def _send(
+    method: str, url: str, trusted: bool, attempt: Attempt, most_bytes: int, options: dict[str, Any]
+) -> httpx.Response:
     options = dict(options)
     auth = options.pop("auth", None)
     try:
         # A proxy would connect on our behalf, where the address can't be checked.
         async with httpx.AsyncClient(verify=tls(), trust_env=False, timeout=None, auth=auth) as client:
-            request = client.build_request("POST", url, **options, extensions={"trace": tracer(attempt)})
+            request = client.build_request(method, url, **options, extensions={"trace": tracer(attempt)})
             request.headers["Accept-Encoding"] = "identity"
             send = partial(client.send, stream=True)
             response = await (send(request) if trusted else pinned(request, send, httpx.ConnectError))
             body = bytearray()
             async for chunk in response.aiter_raw():
                 body += chunk
-                if len(body) >= RESPONSE_BYTES:
+                if len(body) >= most_bytes:
                     break
             await response.aclose()
     except (NotSent, OutcomeUnknown):
@@ -92,7 +119,7 @@ async def _post(url: str, trusted: bool, attempt: Attempt, options: dict[str, An
     except (httpx.HTTPError, OSError):  # Their text can quote the URL.
         raise attempt.failure("the connection was cut" if attempt.sent else "it is unreachable") from None
     response.headers.pop("Content-Encoding", None)
-    content = bytes(body[:RESPONSE_BYTES])
+    content = bytes(body[:most_bytes])
     return httpx.Response(response.status_code, headers=response.headers, content=content, request=request)
 
 

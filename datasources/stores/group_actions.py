@@ -8,6 +8,7 @@ from functools import lru_cache
 from django.db import transaction
 
 from datasources.integrations.kinds import BUILT_IN
+from datasources.integrations.models import Integration
 from datasources.stores.errors import StoreError, Unavailable
 from datasources.stores.group_checks import check_rules
 from datasources.stores.groups import Definition, Resolution, Ties, resolve
@@ -139,11 +140,11 @@ def remove(group: Group) -> None:
 
 def _keeps_tools_of(new: Definition, old: Definition) -> bool:
     """The built-in integrations don't count, since their replies hold none of the tenant's data."""
-    for tool in old.tools or ():
+    by_default = list(Integration.objects.filter(identity=True).values_list("name", flat=True))
+    had, has = (by_default if each.tools is None else each.tools for each in (old, new))
+    for tool in had:
         integration = tool.partition(".")[0]
-        if integration not in BUILT_IN and {tool, integration, f"{integration}.*"}.isdisjoint(
-            new.tools or ()
-        ):
+        if integration not in BUILT_IN and {tool, integration, f"{integration}.*"}.isdisjoint(has):
             return False
     return True
 

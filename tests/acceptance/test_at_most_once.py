@@ -8,14 +8,16 @@ from datetime import timedelta
 import pytest
 import redis
 
-from agents.evals.scripted import Say
+from agents.evals.scripted import Call, Fail, Say
 from config.ops.processes.embedded import attached
+from tests.support.job_host import MONDAY, job_host
 from tests.support.mcp_servers import Tool, mcp_server
 from tests.support.scripts import acting, brain, email, use
 from tests.support.stack import running_stack
 from tests.support.waiting import eventually
 
 LEASE = 2
+TOO_LONG = Fail(400, "prompt is too long: 1000001 tokens > 1000000 maximum")
 
 
 @pytest.fixture(scope="module")
@@ -25,17 +27,24 @@ def crm():
 
 
 @pytest.fixture(scope="module")
-def own_stack(tmp_path_factory, postgres_url, crm):
+def jobs():
+    with job_host() as host:
+        yield host
+
+
+@pytest.fixture(scope="module")
+def own_stack(tmp_path_factory, postgres_url, crm, jobs):
     home = tmp_path_factory.mktemp("once")
     settings = {"DESCANT_LEASE_SECONDS": LEASE, "DESCANT_DRAIN_SECONDS": 0.3}
     with (
         attached(home, "redis") as urls,
         running_stack(home, postgres_url, urls["redis"], **settings) as stack,
     ):
-        connected = {"email": {"from": "bot@acme.example"}, "crm": {}}
+        connected = {"email": {"from": "bot@acme.example"}, "crm": {}, "app": {}}
         file = {
             "integrations": {
-                "crm": {"description": "Billing.", "url": crm.url, "trust_read_only_hints": True}
+                "crm": {"description": "Billing.", "url": crm.url, "trust_read_only_hints": True},
+                "app": jobs.declaration(),
             },
             "tenants": {
                 "acme": {
@@ -69,31 +78,36 @@ def test_after_a_restart_and_a_flush_twenty_approvals_send_one_email(stack, acme
     assert len(stack.mail.messages) == 1
 
 
-def test_a_worker_killed_before_during_or_after_a_write_never_repeats_it(stack, acme, crm, gate):
-    """One kill catches four runs, each at its own point."""
+def test_a_worker_killed_before_during_or_after_a_write_never_repeats_it(stack, acme, crm, jobs, gate):
+    """One kill catches seven runs, each at its own point."""
+    jobs.jobs = {name: {} for name in ("before", "during", "after")}
     calls = {
         "before": email("before@example.com"),
         "during": email("during@example.com"),
         "during mcp": use("crm.charge"),
         "after": email("after@example.com"),
+        **{f"{name} api": use("app.moveJob", job_id=name, body={"starts_at": MONDAY}) for name in jobs.jobs},
     }
 
     def script(prompt):
         if not prompt.calls_so_far:
             return Say(calls=[calls[prompt.question]])
-        return (prompt.question != "after" or gate.wait()) and Say("All fine.")
+        return (not prompt.question.startswith("after") or gate.wait()) and Say("All fine.")
 
     stack.script = script
     runs = {name: acme.send(acme.conversation(), name) for name in calls}
     approvals = {name: acme.pending(run_id)[0] for name, run_id in runs.items()}
-    acme.decide(approvals["after"])
-    eventually(lambda: acme.run(runs["after"])["approvals"][0]["outcome"] == "done")
-    with stack.mail.holding() as mail_came, crm.holding() as call_came:
-        acme.decide(approvals["during"])
-        acme.decide(approvals["during mcp"])
-        assert mail_came.wait(60) and call_came.wait(60)
+
+    def approve(moment):
+        return [acme.decide(approvals[name]) and runs[name] for name in calls if name.startswith(moment)]
+
+    after = approve("after")
+    eventually(lambda: all(acme.run(each)["approvals"][0]["outcome"] == "done" for each in after))
+    with stack.mail.holding() as mail_came, crm.holding() as call_came, jobs.holding() as move_came:
+        approve("during")
+        assert mail_came.wait(60) and call_came.wait(60) and move_came.wait(60)
         stack.kill("worker")
-    acme.decide(approvals["before"])
+    approve("before")
     gate.set()
     stack.start("worker")
     ended = {name: acme.finished(run_id) for name, run_id in runs.items()}
@@ -101,10 +115,29 @@ def test_a_worker_killed_before_during_or_after_a_write_never_repeats_it(stack, 
         [f"{name}@example.com"] for name in ("after", "before", "during")
     ]
     assert crm.calls == [("charge", {})]
+    assert [job_id for job_id, _ in jobs.moves] == ["after", "during", "before"]
     for name, run in ended.items():
         in_doubt = name.startswith("during")
         assert run["approvals"][0]["outcome"] == ("unknown" if in_doubt else "done")
         assert ("outcome unknown" in run["answer"]) == in_doubt
+
+
+def test_a_call_id_that_comes_again_after_a_compaction_is_a_new_action(stack, acme):
+    def with_one_id(to):
+        return Say(calls=[Call("use_integration", email(to).arguments, id="0")])
+
+    def script(prompt):
+        if "<earlier>" in prompt.turn_text:
+            return Say("Sent.") if prompt.calls_so_far else with_one_id("second@example.com")
+        return TOO_LONG if prompt.calls_so_far else with_one_id("first@example.com")
+
+    stack.script = script
+    [first] = acme.pending(run_id := acme.send(acme.conversation(), "Send both"))
+    acme.decide(first)
+    eventually(lambda: len(acme.run(run_id)["approvals"]) == 2)
+    acme.decide(acme.pending(run_id)[0])
+    acme.finished(run_id)
+    assert stack.mail.recipients == [["first@example.com"], ["second@example.com"]]
 
 
 def test_tools_that_outlast_the_lease_run_once_and_are_billed_once(stack, acme, crm):

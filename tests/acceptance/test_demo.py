@@ -117,6 +117,13 @@ def test_it_recovers_from_being_killed_and_stops_cleanly(home, env):
         assert "has gone" in client.finished(emailing)["answer"]
         assert "To: owner@maple.example" in next((home / "mail").iterdir()).read_text()
         assert "Tobias" in client.ask(ERRANDS[1].text)["answer"]
+        [approval] = agent.pending(moving := agent.send(agent.conversation(), ERRANDS[2].text))
+        client.decide(approval)
+        assert "I have moved" in agent.finished(moving)["answer"]
+        moved = f"SELECT scheduled_at FROM viewings WHERE id = {approval['current']['id']}"
+        [[now_at]] = client.query("lettings", moved).json()["rows"]
+        was_at = datetime.fromisoformat(approval["current"]["scheduled_at"])
+        assert datetime.fromisoformat(now_at) - was_at == timedelta(days=1)
         assert "ANTHROPIC_API_KEY" in client.ask("What is the meaning of life?")["answer"]
 
         ours = processes_of(home)

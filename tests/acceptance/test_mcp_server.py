@@ -7,6 +7,7 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from agents.evals.scripted import Say
 from tests.support.scripts import brain, query, report_cells
 
 COUNT = "SELECT count(*) FROM leads"
@@ -50,3 +51,21 @@ def test_tools_are_scoped_by_the_token(stack, acme):
     assert call(acme, "query", source="pms", query="DELETE FROM leads").is_error
     assert call(member, "search_wiki", query="leads").structured_content["results"][0]["table"] == "leads"
     assert httpx.post(f"{stack.url}/mcp", json={}).status_code == 401
+
+
+def test_a_long_ask_shows_progress(stack, acme, gate):
+    async def on_progress(*_):
+        gate.set()
+
+    stack.script = lambda prompt: Say("At last." if gate.wait(30) else "Nobody heard.")
+    result = session(
+        acme, lambda client: client.call_tool("ask", {"question": "Well?"}, progress_callback=on_progress)
+    )
+    assert result.content[0].text.startswith("At last.")
+
+
+def test_another_sites_page_is_refused(stack, acme, host):
+    def status(origin):
+        return httpx.get(f"{stack.url}/mcp", headers=acme.headers | {"Origin": origin}).status_code
+
+    assert [status(each) for each in ("https://elsewhere.example", stack.url, host.origin)] == [403, 405, 405]

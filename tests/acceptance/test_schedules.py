@@ -17,6 +17,7 @@ from tests.support.mcp_servers import Tool
 from tests.support.oauth_server import oauth_mcp_server
 from tests.support.scripts import acting, brain, delegate, email, report_cells, use
 from tests.support.stack import running_stack
+from tests.support.vendors import slack_server
 from tests.support.waiting import eventually
 
 YEARLY = "0 0 1 1 *"
@@ -213,6 +214,21 @@ def test_a_webhook_is_signed_and_a_condition_keeps_it_quiet(stack, acme):
     signature = hmac.digest(base64.b64decode(loud["webhook_secret"][6:]), signed, "sha256")
     assert headers["webhook-signature"] == "v1," + base64.b64encode(signature).decode()
     assert json.loads(body)["answer"] == "They fell."
+
+
+def test_a_report_that_is_turned_away_for_now_goes_later_and_a_breakdown_is_in_doubt(stack, acme):
+    def delivery(channel):
+        of_it = "SELECT d.status, refusals FROM scheduler_delivery d JOIN scheduler_occurrence o ON o.id = occurrence_id"
+        return stack.sql(f"{of_it} WHERE schedule_id = %s AND channel = %s", schedule["id"], channel)
+
+    with slack_server() as hook:
+        hook.answer, stack.mail.deferrals = (500, "", {}), 3
+        schedule = create(acme, email_to=["jo@example.com"], webhook_url=hook.url)
+        make_due(stack, schedule)
+        eventually(lambda: (delivery("email"), delivery("webhook")) == ([("waiting", 1)], [("unknown", 0)]))
+        stack.sql("UPDATE scheduler_delivery SET not_before = now()")
+        eventually(lambda: delivery("email") == [("done", 1)])
+    assert (stack.mail.recipients.count(["jo@example.com"]), hook.requests) == (1, 1)
 
 
 def test_after_downtime_one_catches_up_and_the_rest_are_missed(stack, acme):

@@ -15,6 +15,8 @@ class Mailbox:
         #: `email.message.EmailMessage`s, and the recipients that each was really delivered to.
         self.messages, self.recipients = [], []
         self.refused = set()
+        #: So many of the next recipients are told to come back later.
+        self.deferrals = 0
         #: Hang up after taking a message, without confirming it.
         self.cut = False
         self._held = None
@@ -34,6 +36,9 @@ class Mailbox:
             self._held = None
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if self.deferrals:
+            self.deferrals -= 1
+            return "451 Try again later"
         if address in self.refused:
             return "550 No such user"
         envelope.rcpt_tos.append(address)
@@ -52,7 +57,7 @@ class Mailbox:
 
 
 @contextmanager
-def smtp_server():
+def smtp_server(tls=None):
     mailbox = Mailbox()
-    with mail.smtp_server(mailbox) as mailbox.url:
+    with mail.smtp_server(mailbox, tls) as mailbox.url:
         yield mailbox

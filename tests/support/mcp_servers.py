@@ -44,6 +44,8 @@ class McpServer:
         self.rewrite = lambda body: body
         #: Speak only the protocol of before 2026, with its handshake and sessions.
         self.legacy = False
+        #: By a page's start, its cursor if that is not the number.
+        self.cursors = {}
         self._held = None
         self.sdk = Server("test", on_list_tools=self._list, on_call_tool=self._call)
         self._app = self.sdk.streamable_http_app()
@@ -58,7 +60,8 @@ class McpServer:
             self._held = None
 
     async def _list(self, context, params):
-        start = int(params.cursor) if params and params.cursor else 0
+        cursors = {at: str(at) for at in range(1, len(self.tools))} | self.cursors
+        start = next((at for at in cursors if params and params.cursor == cursors[at]), 0)
         end = start + self._page_size
         page = [
             types.Tool(
@@ -69,7 +72,7 @@ class McpServer:
             )
             for tool in self.tools[start:end]
         ]
-        return types.ListToolsResult(tools=page, next_cursor=str(end) if end < len(self.tools) else None)
+        return types.ListToolsResult(tools=page, next_cursor=cursors.get(end))
 
     async def _call(self, context, params):
         self.calls.append((params.name, params.arguments))

@@ -18,20 +18,24 @@ class Vendor:
         self.cut = False
         #: (status, text, headers) to answer with instead.
         self.answer = None
+        #: So many of the next requests get a 429.
+        self.refusals = 0
 
 
 class Twilio(Vendor):
     account_sid = "AC" + "0" * 32
     auth_token = "stand-in-twilio-token"
+    api_key, api_secret = "SK" + "1" * 32, "stand-in-twilio-secret"
     opted_out = "+447700900999"
 
     def take(self, path, headers, body):
-        login = base64.b64encode(f"{self.account_sid}:{self.auth_token}".encode()).decode()
+        pairs = (f"{self.account_sid}:{self.auth_token}", f"{self.api_key}:{self.api_secret}")
+        logins = [f"Basic {base64.b64encode(pair.encode()).decode()}" for pair in pairs]
         is_form = headers["Content-Type"] == "application/x-www-form-urlencoded"
         form = dict(parse_qsl(body.decode())) if is_form else {}
         rules = [
             (path == f"/2010-04-01/Accounts/{self.account_sid}/Messages.json", 404, 20404, "Not found"),
-            (headers["Authorization"] == f"Basic {login}", 401, 20003, "Authenticate"),
+            (headers["Authorization"] in logins, 401, 20003, "Authenticate"),
             (re.fullmatch(r"\+[1-9]\d{6,14}", form.get("To", "")), 400, 21211, "Invalid 'To' number"),
             ("From" in form or "MessagingServiceSid" in form, 400, 21603, "A 'From' number is required"),
             (0 < len(form.get("Body", "")) <= 1600, 400, 21617, "The body is empty or too long"),
@@ -62,7 +66,9 @@ def _serving(vendor, path=""):
         def do_POST(self):
             vendor.requests += 1
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            status, text, headers = vendor.answer or vendor.take(self.path, self.headers, body)
+            busy = vendor.refusals > 0 and (429, "rate_limited", {"Retry-After": "0"})
+            vendor.refusals -= bool(busy)
+            status, text, headers = busy or vendor.answer or vendor.take(self.path, self.headers, body)
             if not vendor.cut:
                 self.send_response(status)
                 for pair in headers.items():

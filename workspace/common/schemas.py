@@ -5,7 +5,9 @@ that RE2 refuses.
 """
 
 import json
+import uuid
 from collections.abc import Callable, Iterator
+from datetime import date, datetime
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -20,6 +22,8 @@ from workspace.common.text import shorten, storable, storable_json
 
 ARGUMENT_CHARS = 200_000
 MAX_STEPS = 50_000
+#: Our own keyword, for a value that is sent in a URL's `path` or in a `header`.
+PLACE = "x-in"
 
 Keyword = Callable[[Any, Any, Any, Any], Any]
 
@@ -130,12 +134,46 @@ def _unique(validator: Any, wanted: Any, instance: Any, parent: Any) -> Iterator
         yield ValidationError("an item appears twice")
 
 
+def _moment(text: str) -> None:
+    if not datetime.fromisoformat(text).tzinfo:  # Its reader would have to guess the zone.
+        raise ValueError(text)
+
+
+_FORMATS: dict[str, tuple[Callable[[str], object], str]] = {
+    "date": (date.fromisoformat, "a date, such as 2026-03-31"),
+    "date-time": (_moment, "a time with its offset from UTC, such as 2026-03-31T14:00:00+02:00"),
+    "uuid": (uuid.UUID, "a UUID"),
+}
+
+
+def _format(validator: Any, name: str, instance: Any, parent: Any) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and name in _FORMATS:
+        parse, wanted = _FORMATS[name]
+        try:
+            parse(instance)
+        except ValueError:
+            yield ValidationError(f"{instance!r} is not {wanted}")
+
+
+def _in_place(validator: Any, place: str, instance: Any, parent: Any) -> Iterator[ValidationError]:
+    text = instance if isinstance(instance, str) else json.dumps(instance, ensure_ascii=False)
+    if place == "header" and not (text.isascii() and text.isprintable() and text == text.strip()):
+        yield ValidationError("it is sent as a header, so it must be one line of ASCII")
+    # Encoding is not enough, since many servers decode a path before they choose its route.
+    if place == "path" and (instance is None or not text.strip('.[]{}"') or "/" in text or "\\" in text):
+        yield ValidationError(
+            "it is part of a URL's path, so it can't be empty, be dots alone or hold a slash"
+        )
+
+
 def _unchecked(validator: Any, value: Any, instance: Any, parent: Any) -> None:
     """jsonschema's own version walks references and runs patterns out of our guards' reach."""
 
 
 _LINEAR: dict[str, Keyword] = {
     "pattern": _pattern,
+    "format": _format,
+    PLACE: _in_place,
     "patternProperties": _by_pattern,
     "additionalProperties": _additional,
     "uniqueItems": _unique,

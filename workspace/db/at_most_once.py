@@ -52,15 +52,19 @@ class Effects(Generic[Row]):
             untried.update(**{self.outcome_field: Outcome.STARTED, self.started_at_field: timezone.now()})
         )
 
-    def attempt(self, row: Row, act: Callable[[], str | None]) -> Exception | None:
+    def attempt(
+        self, row: Row, act: Callable[[], str | None], put_off: Callable[[Exception], bool] | None = None
+    ) -> Exception | None:
         """Acts, saves the outcome, and returns the error if there was one. The intent must have been committed.
 
         `act` returns its reply. It raises NotDone or a Problem only if it certainly had no effect.
+        Only then is `put_off` asked, which returns True if it has arranged another try.
         """
         try:
             reply = act()
         except (NotDone, Problem) as error:
-            self.record(row, Outcome.FAILED, str(error))
+            if not (put_off and put_off(error)):
+                self.record(row, Outcome.FAILED, str(error))
             return error
         except OutcomeUnknown as error:
             self.record(row, Outcome.UNKNOWN, str(error))

@@ -1,6 +1,8 @@
 from django.db import models
 from django.db.models.functions import Now
 
+from workspace.db.fields import OrderedJSONField
+
 
 class ServerKey(models.Model):
     """Held by the backend of the product that embeds Descant. It reaches every tenant."""
@@ -17,6 +19,15 @@ class ServerKey(models.Model):
 
     def __str__(self) -> str:
         return f"key {self.label}"
+
+
+class SigningKey(models.Model):
+    """Of those whose time has come, the newest signs."""
+
+    kid = models.CharField(max_length=32, unique=True)
+    public_key = OrderedJSONField()
+    sealed_private_key = models.TextField()
+    signs_from = models.DateTimeField()
 
 
 class MintedToken(models.Model):

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 
-from workspace.knowledge.embedding import EmbeddingError, Vector, embed
+from workspace.knowledge.embedding import Embed, EmbeddingError, Vector, embed
 from workspace.knowledge.models import Chunk, Embedding
 
 BATCH = 128
@@ -46,25 +46,33 @@ def model_name() -> str:
 
 def embed_within(seconds: float, texts: Sequence[str]) -> list[Vector]:
     """A model that is still loading goes on loading, for the next caller."""
+    return _within(seconds, embed, model_name(), texts)
+
+
+def embed_kept(seconds: float, texts: Sequence[str]) -> list[Vector]:
+    """As `embed_within`, for texts that come again and again. Those that finish too late are still kept."""
     model = model_name()
-    work = _pool.submit(embed, model, texts)
+    with _lock:
+        known = {text: vector for text in texts if (vector := _kept.get((model, text)))}
+    if new := [text for text in dict.fromkeys(texts) if text not in known]:
+        known |= zip(new, _within(seconds, _embed_and_keep, model, new), strict=True)
+    return [list(known[text]) for text in texts]
+
+
+def _embed_and_keep(model: str, texts: Sequence[str]) -> list[Vector]:
+    compact = [array("f", vector) for vector in embed(model, texts)]
+    with _lock:
+        _kept.update({(model, text): vector for text, vector in zip(texts, compact, strict=True)})
+    return list(map(list, compact))
+
+
+def _within(seconds: float, embedder: Embed, model: str, texts: Sequence[str]) -> list[Vector]:
+    work = _pool.submit(embedder, model, texts)
     try:
         return work.result(seconds)
     except TimeoutError:
         work.cancel()
         raise EmbeddingError(f"The embedding model {model} is not ready.") from None
-
-
-def embed_kept(seconds: float, texts: Sequence[str]) -> list[Vector]:
-    """As `embed_within`, for texts that come again and again."""
-    model = model_name()
-    with _lock:
-        known = {text: vector for text in texts if (vector := _kept.get((model, text)))}
-    if new := [text for text in dict.fromkeys(texts) if text not in known]:
-        known |= {text: array("f", each) for text, each in zip(new, embed_within(seconds, new), strict=True)}
-        with _lock:
-            _kept.update({(model, text): known[text] for text in new})
-    return [list(known[text]) for text in texts]
 
 
 def pending() -> QuerySet[Chunk]:

@@ -23,11 +23,15 @@ from workspace.tenants.models import Detail, Member, Tenant
 USERNAME_CHARS = 150
 
 
-def public_link(route: str, *arguments: object) -> str:
+def public_url() -> str:
     base = settings.DESCANT_PUBLIC_URL
     with suppress(OSError):
         base = base or (settings.DESCANT_HOME / "web_url").read_text()
-    return (base or "http://127.0.0.1:8000") + reverse(route, args=arguments)
+    return str(base or "http://127.0.0.1:8000")
+
+
+def public_link(route: str, *arguments: object) -> str:
+    return public_url() + reverse(route, args=arguments)
 
 
 def login_of(member: Member) -> User:

@@ -122,6 +122,11 @@ class Approval(TypedDict):
     edited: Plain[bool]
     reason: Plain[str]
     outcome: Plain[Literal["started", "done", "failed", "unknown"] | None]
+    # Stored events may lack the rest.
+    #: The reply of the read tool that its own tool `shows`, from before the change.
+    current: NotRequired[Plain[Any]]
+    caveat: NotRequired[Plain[str]]
+    set_aside: NotRequired[Plain[bool]]
 
 
 _FILE_DETAILS = keys("result rows incomplete columns notes pages")

@@ -20,7 +20,9 @@ def item_from(id: UUID) -> dict[str, Any]:
     if not (conversation := last.conversation if last else Conversation.objects.filter(pk=id).first()):
         raise NotFound(f"There is no conversation or run {id}.")
     answered = (
-        conversation.runs.filter(status=Run.Status.DONE).exclude(kind=Run.Kind.RELAY).order_by("created_at")
+        conversation.runs.filter(status=Run.Status.DONE)
+        .exclude(kind__in=[Run.Kind.RELAY, Run.Kind.DECISION])
+        .order_by("created_at")
     )
     runs = list(answered.filter(created_at__lte=last.created_at) if last else answered)
     if not runs or (last and runs[-1] != last):

@@ -40,7 +40,7 @@ def compose(say: Say, max_tokens: int | None) -> Answer:
     for call in say.calls:
         arguments = call.arguments
         text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-        pieces.append(Piece("tool_use", text, call.name, uuid.uuid4().hex[:24]))
+        pieces.append(Piece("tool_use", text, call.name, call.id or uuid.uuid4().hex[:24]))
 
     size = 0
     for index, piece in enumerate(pieces):

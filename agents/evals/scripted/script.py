@@ -54,6 +54,8 @@ class Call:
     name: str
     #: A string is streamed as it stands, so that a script can send broken JSON.
     arguments: dict[str, Any] | str = field(default_factory=dict)
+    #: Random unless given. Some local servers repeat theirs.
+    id: str = ""
 
 
 @dataclass(frozen=True)

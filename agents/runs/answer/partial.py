@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from agents.harness import markdown
 from agents.harness.results import Result, Results, unpadded
 from agents.models import Run, Step
-from agents.runs.answer import checking
+from agents.runs.answer import checking, files
 from agents.runs.results import as_result, usable_by
 from agents.tools.wiki import WIKI
 from approvals.models import Approval
@@ -51,17 +51,28 @@ def missing_parts(run: Run) -> str:
 
 def told_of_actions(run: Run, *, everything: bool) -> list[str]:
     """A sentence for each action that was tried: all of them, or those that didn't plainly succeed."""
-    endings = {
-        Approval.Outcome.DONE: "was done.",
-        Approval.Outcome.FAILED: "failed: {}",
-        Approval.Outcome.UNKNOWN: "may or may not have happened (outcome unknown), and was not tried again. {}",
-        Approval.Outcome.STARTED: "was already under way, so its outcome is unknown here. Its approval will show it.",
-    }
     return [
-        f"{markdown.text(each.tool, 100)} {endings[Approval.Outcome(each.outcome)].format(markdown.text(each.reply, 300))}"
+        f"{markdown.text(each.tool, 100)} {ending_of(each)}"
         for each in _tried_in(run.pk)
-        if everything or each.outcome != Approval.Outcome.DONE
+        if everything or each.outcome != Approval.Outcome.DONE or each.caveat
     ]
+
+
+def ending_of(approval: Approval) -> str:
+    """The end of a sentence that starts with the action."""
+    reply = markdown.text(approval.reply, 300)
+    return {
+        Approval.Outcome.DONE: f"was done. {markdown.text(approval.caveat, 300)}".strip(),
+        Approval.Outcome.FAILED: f"failed: {reply}",
+        Approval.Outcome.UNKNOWN: f"may or may not have happened (outcome unknown), and was not tried again. {reply}",
+        Approval.Outcome.STARTED: "was already under way, so its outcome is unknown here. Its approval will show it.",
+    }[Approval.Outcome(approval.outcome)]
+
+
+def in_our_own_words(run: Run, text: str) -> dict[str, Any]:
+    """The data of a `finalize` event, for an answer that code wrote and that has no figures."""
+    nothing: dict[str, Any] = {"citations": [], "figures": [], "options": None, "verified_query": None}
+    return files.with_files(run, {"answer": text, "partial": False, "engine": run.engine, **nothing})
 
 
 @compiled

@@ -11,7 +11,7 @@ from agents.metrics.showing import metric_blocks
 from agents.models import Run
 from agents.runs.briefing import attachments, basics, history, memory, selection
 from agents.runs.durability.leases import Lease
-from agents.tools.integration import listing
+from agents.tools.integration_listing import listing
 from agents.tools.skills import held_skill, skill_block
 from agents.tools.wiki import as_found
 from agents.verified.library import examples, patterns_within
@@ -101,7 +101,8 @@ def brief(
         briefing.add(files)
         chosen = choosing.result() if choosing else []
         wanted = [name for name in integrations if f"integration:{name}" in chosen]
-        list(pool.map(partial(_add_integration, briefing, lease), wanted))
+        request = f"{run.question} {shorten(previous, 200)}"  # It may only say "now cancel it".
+        list(pool.map(partial(_add_integration, briefing, lease, request), wanted))
     _add_skills(briefing, [skill for skill in new if skill.always or f"skill:{skill.name}" in chosen], share)
     catalogs = {
         "skills": {skill.name: skill.description for skill in skills if not skill.always},
@@ -118,10 +119,10 @@ def _catalog(descriptions: Mapping[str, str]) -> str:
     )
 
 
-def _add_integration(briefing: Briefing, lease: Lease, name: str) -> None:
+def _add_integration(briefing: Briefing, lease: Lease, request: str, name: str) -> None:
     try:
         with lease.stop.within(LISTING_SECONDS, "it did not answer in time") as stop:
-            text, holds = listing(name, tools_of(lease.run.member, name, stop))
+            text, holds = listing(name, tools_of(lease.run.member, name, stop), request)
     except (NotSent, Problem, Stopped) as error:
         text, holds = block("integration", f"Unavailable now: {error}", name=name), {}
         briefing.outages.append(f"The integration `{name}` is unavailable: {error}")

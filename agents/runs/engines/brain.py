@@ -25,7 +25,7 @@ from agents.tools.integration import INTEGRATION
 from agents.tools.metric import Metric
 from agents.tools.query import SOURCE, Query
 from approvals.models import Approval
-from datasources.integrations.executor import connected
+from datasources.integrations.executor import offered
 from datasources.stores.scopes import scopes_of
 from workspace.common.text import digest
 from workspace.tenants.members import RightsChanged
@@ -41,7 +41,7 @@ Brief = Callable[[Mapping[str, str], float], Briefing]
 def think(lease: Lease, results: StepResults) -> Outcome:
     """Carries on from the stored transcript, whether this step begins the turn or continues it."""
     member, journal = lease.run.member, Journal(lease, results)
-    scopes, integrations = scopes_of(member), connected(member)
+    scopes, integrations = scopes_of(member), offered(member)
     tools, skills = brain_tools(journal, scopes, integrations)
     request = Request(
         settings.DESCANT_BRAIN_MODEL, prompt("brain"), [], tools.specs, MAX_TOKENS, settings.DESCANT_THINKING

@@ -58,7 +58,7 @@ def brain_tools(
         RunCode(results, shelf, lease.stop, partial(_show_progress, lease), gate),
         *_wiki_tools(journal, scopes),
         *(tool(files, run.id, lease.changing, gate) for tool in FILE_TOOLS),
-        UseIntegration(member, run.conversation_id, run.id, lease.stop, gate),
+        UseIntegration(member, run.conversation_id, run.id, run.question, lease.stop, gate),
         *(tool for path in settings.DESCANT_TOOLS_FROM for tool in import_string(path)(run, gate)),
         Plan(partial(_show_plan, lease)),
         AskUser(),

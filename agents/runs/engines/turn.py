@@ -19,7 +19,7 @@ from agents.runs.durability import leases
 from agents.runs.durability.changes import LeaseLost
 from agents.runs.durability.heartbeat import heartbeat
 from agents.runs.durability.leases import Lease
-from agents.runs.engines import brain, fan_out, fast_path, fixed, relaying
+from agents.runs.engines import brain, deciding, fan_out, fast_path, fixed, relaying
 from agents.runs.results import StepResults
 from agents.runs.waiting import pausing, predictions
 from agents.wiki.building import reader_of
@@ -71,6 +71,8 @@ def _take_turn(lease: Lease) -> None:
             lifecycle.take_new_rights(change, run)
     if run.kind == Run.Kind.RELAY:
         relaying.relay(lease)
+    elif run.kind == Run.Kind.DECISION:
+        deciding.follow_decision(lease, results)
     elif run.kind == Run.Kind.DESCRIPTION:  # Its clones have done all the work.
         _answer(lease, Finished("Described."), results)
     elif not fast_path.answer(lease, results):
@@ -138,7 +140,7 @@ def _fall_back(lease: Lease, code: str, message: str) -> bool:
     run = lease.run
     if not settings.DESCANT_ENGINE_FALLBACK or run.engine != Run.Engine.BRAIN:
         return False
-    if run.kind in (Run.Kind.EXAM, Run.Kind.RELAY):
+    if run.kind in (Run.Kind.EXAM, Run.Kind.RELAY, Run.Kind.DECISION):
         return False
     with lease.changing() as change:
         if any(model.objects.filter(run_id=run.id).exists() for model in (Approval, Version)):

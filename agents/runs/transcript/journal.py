@@ -37,6 +37,8 @@ class Journal:
         self.messages: list[Message] = []
         #: How many replies the model has given in this turn.
         self.replies = 0
+        #: Of this turn's tool calls. Approvals and clones are found by them, so none may come twice.
+        self.call_ids: set[str] = set()
         #: Milliseconds by call id, for the calls that ran.
         self.timings: dict[str, int] = {}
         #: The pages, skills and other blocks that the messages hold, each with a digest.
@@ -58,7 +60,8 @@ class Journal:
         shown = (row for at, row in enumerate(stored) if at not in self._withheld)
         self.holds = {name: digest for row in shown for name, digest in row["holds"].items()}
         self._turn_start = sum(row["run"] != str(run.id) for row in stored)
-        self.replies = storage.count_replies(run.pk)
+        replies = storage.replies_in(run.pk)
+        self.replies, self.call_ids = len(replies), {call.id for reply in replies for call in calls_in(reply)}
 
     def for_the_model(self) -> list[Message]:
         return [withheld(each) if at in self._withheld else each for at, each in enumerate(self.messages)]
@@ -90,6 +93,7 @@ class Journal:
                 for event in events:
                     change.emit(self.lease.run, *event)
         self.replies += 1
+        self.call_ids |= {call.id for call in calls_in(reply.content)}
 
     def record_result(self, call: ToolCall, outcome: ToolReply | Found) -> None:
         with self.lease.changing() as change:

@@ -70,14 +70,10 @@ def as_message(row: Saved, prefix: str) -> WireMessage:
     return message if row["prefix"] == prefix else without_thinking(message)
 
 
-def count_replies(run_id: UUID) -> int:
-    """From the rows, so that neither a compaction nor a cache can hide a reply from the limit on calls."""
-    return len(_replies_in(run_id))
-
-
 @compiled
-def _replies_in(run_id: UUID) -> QuerySet[Message, Any]:
-    return Message.objects.filter(run=run_id, role="assistant").values_list("pk")
+def replies_in(run_id: UUID) -> QuerySet[Message, Any]:
+    """Their content. From the rows, so that neither a compaction nor a cache can hide one."""
+    return Message.objects.filter(run=run_id, role="assistant").values_list("content", flat=True)
 
 
 def add(run: Run, message: WireMessage, **fields: Any) -> None:

@@ -73,7 +73,8 @@ class StepGate:
 
 def _carry_out(approval: Approval, act: Act) -> str:
     decider = Member.objects.filter(pk=approval.decided_by_id or 0).first()
-    if not (approval.member.active and approvals.may_approve(decider, approval)):
+    asker_still_may = approval.member.active and approval.member.rights.covers_now(approval.rights)
+    if not (asker_still_may and approvals.may_approve(decider, approval)):
         raise NotDone("Whoever asked for it or approved it no longer has the right to.")
     try:
         reply = act(approval.arguments)
@@ -83,6 +84,8 @@ def _carry_out(approval: Approval, act: Act) -> str:
         end_era(approval.member.tenant_id)  # The action may have changed the data behind cached results.
     if reply.is_error:
         raise NotDone(reply.text)
+    if caveat := reply.data.get("caveat"):
+        Approval.objects.filter(pk=approval.pk).update(caveat=caveat)
     return reply.text
 
 

@@ -2,6 +2,9 @@
 
 The tool call that needs approval stays open in the transcript. After the decision, a new step makes the same
 call again, and this time the gate finds its approval and carries it out or reports the refusal.
+
+A new message ends the wait. It may well be about the action, so that is withdrawn, unless it waits for somebody
+else. Then it is set aside, and `engines/deciding.py` takes it up once they have decided.
 """
 
 from collections.abc import Sequence
@@ -16,14 +19,17 @@ from agents.harness.outcomes import Proposal
 from agents.models import Conversation, Run
 from agents.models.states import State
 from agents.runs import admission, lifecycle
+from agents.runs.answer.partial import in_our_own_words, told_of_actions
 from agents.runs.durability import queue
 from agents.runs.durability.changes import Change, changing
 from approvals import actions as approvals
 from approvals.holds import last_restore
 from approvals.models import Approval
+from workspace.db.statements import insert
 from workspace.tenants.eras import end_era
 
 AT_A_TIME = 100
+SET_ASIDE = "This is waiting for an admin to approve it. Their decision will appear in this conversation."
 
 
 def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
@@ -36,8 +42,21 @@ def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
             run, EventType.APPROVAL, {"approval_id": str(approval.pk), **approvals.describe(approval)}
         )
     run.move_to(State.PAUSED, paused_at=change.now, watched_at=None)
+    unfinished = admission.unfinished_in(run.conversation_id)
+    if any(other.state == State.BEHIND and other.kind == Run.Kind.CHAT for other in unfinished):
+        give_way(change, run)  # The message came while the turn was still thinking.
+        return
     _go_on_if_decided(change, run.id)
     queue.enqueue(change, admission.admit(change))  # Its place is free for another run.
+
+
+def give_way(change: Change, run: Run) -> None:
+    """Ends a paused run, because a message waits behind it."""
+    if run.kind == Run.Kind.CHAT and approvals.set_aside(run.id, run.member):
+        text = " ".join([*told_of_actions(run, everything=True), SET_ASIDE])
+        lifecycle.deliver(change, run, in_our_own_words(run, text), in_transcript=False)
+    else:
+        lifecycle.cancel(change, run, "the user sent a new message instead of deciding")
 
 
 def _was_asked_before_a_restore(run: Run) -> bool:
@@ -65,9 +84,31 @@ def sweep() -> None:
         take_decisions(*ids)
 
 
+def _take_up_those_set_aside(change: Change, run: Run) -> None:
+    """Gives each that has been decided a run of its own."""
+    for approval in approvals.take_unannounced(run.id):
+        if approval.set_aside and approval.status != Approval.Status.WITHDRAWN:
+            sequel = Run(
+                conversation_id=run.conversation_id,
+                member=run.member,
+                tenant_id=run.tenant_id,
+                kind=Run.Kind.DECISION,
+                question=f"About your earlier request: {run.question}",
+                engine=run.engine,
+                rights=run.member.rights.stamp,
+                created_at=change.now,
+            )
+            insert(sequel)
+            Approval.objects.filter(pk=approval.pk).update(run_id=sequel.pk, set_aside=False, announced=False)
+    queue.enqueue(change, admission.admit(change))
+
+
 def _go_on_if_decided(change: Change, run_id: UUID) -> None:
     run = Run.objects.select_related("member__tenant").get(pk=run_id)
     of_run = Approval.objects.filter(run_id=run_id)
+    if run.finished_at:
+        _take_up_those_set_aside(change, run)
+        return
     # Looked at first, so that a decision which lands in between is announced before the run goes on.
     undecided = of_run.filter(Q(status=Approval.Status.PENDING) | Q(held=True)).exists()
     lifecycle.announce_decisions(change, run)

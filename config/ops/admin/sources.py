@@ -15,7 +15,7 @@ from config.ops.manifest.schema import Manifest, checked
 from datasources.integrations import actions as integrations
 from datasources.integrations import entries
 from datasources.integrations.errors import NotSent
-from datasources.integrations.kinds import BUILT_IN, settings_of
+from datasources.integrations.kinds import BUILT_IN, OPENAPI, settings_of
 from datasources.integrations.models import Connection, Integration
 from datasources.stores import actions as stores
 from datasources.stores.errors import StoreError
@@ -99,20 +99,35 @@ class IntegrationAdmin(ManifestAdmin):
     form, tenant_path, identity = IntegrationForm, None, ("name",)
     list_display = ("name", "description", "trust_read_only_hints", "self_service")
     ordering = ("name",)
-    fields = ("name", "description", "risks", "trust_read_only_hints", "self_service", "settings")
+    fields = (
+        "name",
+        "description",
+        "risks",
+        "trust_read_only_hints",
+        "self_service",
+        "identity",
+        "shared",
+        "settings",
+    )
 
     def save(self, request: HttpRequest, row: Integration, data: dict[str, Any]) -> Integration:
         name, settings = data["name"], data["settings"]
         checked(Manifest, {"integrations": {name: {}}})
         if "command" in settings:
             raise Problem("A `command` can be set only in descant.yaml.")
+        if row.kind == OPENAPI or "openapi" in settings:
+            raise Problem(
+                "An `openapi` integration is set in descant.yaml, where `apply` reads its document."
+            )
         with suppress(NotSent):
             settings = settings or settings_of(row)
         shown = (
             ("risks",)
             if name in BUILT_IN
-            else ("risks", "description", "trust_read_only_hints", "self_service")
+            else ("risks", "description", "trust_read_only_hints", "self_service", "identity", "shared")
         )
+        if row.shows:
+            settings = {"shows": row.shows} | settings
         model: Any = entries.DECLARED.get(name, entries.Server)
         integrations.declare(name, checked(model, settings | {key: data[key] for key in shown}))
         return Integration.objects.get(name=name)
@@ -145,6 +160,7 @@ class ConnectionAdmin(ManifestAdmin):
         ):
             return integrations.connect(acting_as(request.user, tenant), name, settings)
         integrations.grant(tenant, name, checked(entries.CONNECTED.get(name, entries.Credentials), settings))
+        integrations.refuse_confusion(tenant, name)
         return Connection.objects.get(tenant=tenant, name=name)
 
     def remove(self, request: HttpRequest, row: Connection) -> None:

@@ -14,6 +14,8 @@ from agents.metrics.replies import query_metrics
 from agents.metrics.requests import MetricQuery
 from config.ops.processes.services import check_redis, services
 from config.ops.processes.serving import a_worker_answers
+from datasources.integrations import separation
+from datasources.integrations.models import Integration
 from datasources.integrations.sandbox import executor as sandboxes
 from datasources.integrations.sandbox.protocol import Unavailable
 from datasources.metrics import actions as metric_actions
@@ -30,13 +32,16 @@ from datasources.stores.scopes import scopes_of
 from datasources.stores.survey.proof import Proof
 from datasources.stores.survey.reader import Progress
 from workspace.common.errors import Problem
-from workspace.common.text import listed
+from workspace.common.text import counted, listed
 from workspace.common.urls import host_of
+from workspace.keys import signing
 from workspace.knowledge import vectors
 from workspace.knowledge.search import Question
 from workspace.runtime.stop import Stop, Stopped
 from workspace.tenants.actions import operator_of
+from workspace.tenants.logins import public_url
 from workspace.tenants.models import Group, Tenant
+from workspace.tenants.secrets import Undecryptable
 
 MODEL_SECONDS = 20
 EMBEDDING_SECONDS = 60
@@ -98,6 +103,21 @@ def _proved(source: Source, policy: Policy, proof: Proof) -> Iterator[Finding]:
         yield Finding("warning", f"`{objection.path[1]}`: {objection.text}")
     for text in verdicts.warnings_of(policy, proof, source.columns):
         yield Finding("warning", text)
+
+
+def integration(server: Integration) -> Iterator[Finding]:
+    connections = server.connections.defer("tools")
+    if trouble := next(filter(None, map(separation.confusion, connections)), None):
+        yield Finding("problem", trouble)
+    else:
+        yield Finding("ok", f"Connected by {counted(len(connections), 'tenant')}.")
+    if server.identity:
+        try:
+            yield Finding(
+                "ok", f"Requests are signed with the key {signing.signer().kid}, as {public_url()}."
+            )
+        except Undecryptable:
+            yield Finding("problem", "The signing key can't be read. Run `descant rotate_identity --now`.")
 
 
 def group(group: Group) -> Iterator[Finding]:

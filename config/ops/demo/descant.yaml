@@ -34,7 +34,14 @@ integrations:
     url: ${DESCANT_DEMO_CRM_URL}
     trust_read_only_hints: true
     risks: {add_follow_up: medium}
-# Neither group has the CRM's tools, which can't tell one property's follow-ups from another's.
+  diary:
+    description: Lists and moves booked viewings.
+    openapi: diary.openapi.yaml
+    url: ${DESCANT_DEMO_DIARY_URL}
+    identity: true
+    risks: {listViewings: read, getViewing: read, moveViewing: medium}
+    shows: {moveViewing: getViewing}
+# Both groups have the diary, which knows who is asking. Neither has the CRM, which doesn't.
 groups:
   manager:
     sources:
@@ -71,6 +78,7 @@ tenants:
     integrations:
       email: {from: assistant@harbour.example}
       crm: {token: harbour}
+      diary: {}
   maple:
     name: Maple Rentals
     timezone: America/Toronto
@@ -82,3 +90,4 @@ tenants:
     integrations:
       email: {from: assistant@maple.example}
       crm: {token: maple}
+      diary: {}

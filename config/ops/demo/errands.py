@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, timedelta
 from importlib.resources import files
 
 from agents.evals.scripted import Call, Prompt
@@ -58,6 +58,18 @@ def _follow_ups(prompt: Prompt) -> str:
     return (
         f"These are open in the CRM {_first(prompt)}:\n\n{markdown.table(['Contact', 'Note', 'Due'], rows)}"
     )
+
+
+def _move_next_viewing(prompt: Prompt) -> list[Call]:
+    id, _lead, _property, time = _first(prompt).rows[0]
+    later = datetime.fromisoformat(time) + timedelta(days=1)
+    return _use("diary.moveViewing", viewing_id=id, body={"scheduled_at": later.isoformat()})
+
+
+def _moved(prompt: Prompt) -> str:
+    _id, lead, property, _time = _first(prompt).rows[0]
+    viewing = f"{markdown.text(lead, 100)}'s viewing at {markdown.text(property, 100)} {_first(prompt)}"
+    return _outcome(prompt, f"I have moved {viewing}.", f"I can't confirm that {viewing} has moved.")
 
 
 def _schedule(prompt: Prompt) -> list[Call]:
@@ -126,6 +138,9 @@ def _what_moved(prompt: Prompt) -> str:
 ERRANDS = (
     Errand("Email me last week's lead count", (_count_leads, _email_the_count), _emailed),
     Errand("Which follow-ups are due?", (lambda _: _use("crm.list_follow_ups"),), _follow_ups),
+    Errand(
+        "Move my next viewing by a day", (lambda _: _use("diary.listViewings"), _move_next_viewing), _moved
+    ),
     Errand("Chart our leads by month, with a CSV", (_leads_by_month, _chart_and_export), _busiest_month),
     Errand("Why did enquiries change last month?", (_explain_enquiries,), _what_moved),
     Errand("Make a PDF summary of our leads", (_leads_by_month, _make_pdf), _busiest_month),

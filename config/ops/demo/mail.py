@@ -1,6 +1,7 @@
 """The demo's mail catcher: an SMTP server that keeps each message in a folder, and sends nothing on."""
 
 import asyncio
+import ssl
 import sys
 import time
 from collections.abc import Iterator
@@ -32,16 +33,16 @@ class _Catcher:
 
 
 @contextmanager
-def smtp_server(handler: object) -> Iterator[str]:
+def smtp_server(handler: object, tls: ssl.SSLContext | None = None) -> Iterator[str]:
     """Yields its URL."""
 
     async def start() -> asyncio.Server:
         loop = asyncio.get_running_loop()
-        return await loop.create_server(lambda: SMTP(handler, hostname="localhost"), LOOPBACK, 0)
+        return await loop.create_server(lambda: SMTP(handler, hostname="localhost"), LOOPBACK, 0, ssl=tls)
 
     server = background.submit(start()).result()
     try:
-        yield f"smtp://{LOOPBACK}:{server.sockets[0].getsockname()[1]}"
+        yield f"{'smtps' if tls else 'smtp'}://{LOOPBACK}:{server.sockets[0].getsockname()[1]}"
     finally:
         server.get_loop().call_soon_threadsafe(server.close)
 

@@ -11,6 +11,7 @@ from psycopg import errors, sql
 from config.ops.demo.company import Record
 from config.ops.errors import SetupError
 
+SUFFIX = "demo"
 TABLES = ("agencies", "properties", "units", "tenancies", "leads", "viewings", "repairs")
 _SOMEBODY_ELSES = """
     SELECT FROM pg_class WHERE relnamespace = to_regnamespace('public')
@@ -30,11 +31,17 @@ def load(server_url: str, tables: dict[str, list[Record]], password: str) -> str
                     copy.write_row(list(row.values()))
         database.execute("ANALYZE " + ", ".join(TABLES))
 
-    return load_beside(server_url, "demo", fill, password)
+    return load_beside(server_url, SUFFIX, fill, password)
 
 
 def name_beside(database: str, suffix: str) -> str:
     return f"{database[:40]}_{suffix}"
+
+
+def url_beside(server_url: str, suffix: str) -> str:
+    """For the server's own role, which can write."""
+    with psycopg.connect(server_url) as admin:
+        return urlsplit(server_url)._replace(path=f"/{name_beside(admin.info.dbname, suffix)}").geturl()
 
 
 def load_beside(
@@ -51,7 +58,7 @@ def load_beside(
                 raise SetupError(
                     f"The demo keeps its company in a database `{name}`. Create it, or give DATABASE_URL's role CREATEDB."
                 ) from None
-    url = server._replace(path=f"/{name}").geturl()
+    url = url_beside(server_url, suffix)
     with psycopg.connect(url) as database:
         if database.execute(_SOMEBODY_ELSES).rowcount:
             raise SetupError(f"The demo would overwrite the database `{name}`, which it did not make.")

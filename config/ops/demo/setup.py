@@ -44,7 +44,9 @@ def load(urls: dict[str, str]) -> None:
             (files(__package__) / name).read_bytes()
             for name in ("descant.yaml", "verified.yaml", "metrics.yaml")
         )
-        declare(Document("the demo's descant.yaml", declared))
+        document = Document("the demo's descant.yaml", declared)
+        document.folder = Path(__file__).parent
+        declare(document)
 
 
 def declare(document: Document) -> None:
@@ -55,12 +57,16 @@ def declare(document: Document) -> None:
 
 
 @contextmanager
-def outside_services() -> Iterator[None]:
-    """The CRM and the mail catcher, which also stands in for any real mail server."""
-    from config.ops.demo import crm  # The MCP SDK is slow to import.
+def outside_services(urls: dict[str, str]) -> Iterator[None]:
+    """The CRM, the diary and the mail catcher, which also stands in for any real mail server."""
+    from config.ops.demo import crm, diary  # The MCP SDK is slow to import.
 
-    with crm.serving() as crm_url, mail.catching(settings.DESCANT_HOME / "mail") as mail_url:
-        os.environ.update(DESCANT_DEMO_CRM_URL=crm_url, EMAIL_URL=mail_url)
+    with (
+        crm.serving() as crm_url,
+        diary.serving(postgres.url_beside(urls["postgres"], postgres.SUFFIX)) as diary_url,
+        mail.catching(settings.DESCANT_HOME / "mail") as mail_url,
+    ):
+        os.environ.update(DESCANT_DEMO_CRM_URL=crm_url, DESCANT_DEMO_DIARY_URL=diary_url, EMAIL_URL=mail_url)
         settings.EMAIL_URL = mail_url
         yield
 

@@ -39,7 +39,7 @@ def of_fieldhand(exam: Exam) -> Iterator[tuple[Supervisor | None, bool]]:
 
 @contextmanager
 def _demo_loaded(urls: dict[str, str]) -> Iterator[None]:
-    with setup.outside_services():
+    with setup.outside_services(urls):
         setup.load(urls)
         yield
 

@@ -36,6 +36,8 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    #: The notes that say what a group's `*` leaves out.
+    left_out: list[str] = field(default_factory=list)
 
 
 def tenants_to_delete(document: Document, prune: Prune) -> list[str]:
@@ -51,6 +53,7 @@ def apply(
 ) -> Report:
     """`may_delete` names the tenants whose deletion the operator has agreed to."""
     manifest = parse(document)
+    apis = integrations.read_apis(document, manifest)
     examined = _examined(document, manifest, progress)
     with transaction.atomic():
         lock("apply")
@@ -60,7 +63,7 @@ def apply(
                 f"This would delete {listed(unagreed)}, with all conversations and files. "
                 "Nothing was changed. Add --yes to go on."
             )
-        report = _save(document, manifest, examined, prune, deleted)
+        report = _save(document, manifest, examined, apis, prune, deleted)
     # Each conversation is erased in a transaction of its own. If this is interrupted, the next prune finishes it.
     for tenant in deleted:
         delete_tenant(tenant)
@@ -71,16 +74,17 @@ def apply(
 def rehearse(document: Document, *, prune: Prune, progress: Progress = lambda step: None) -> Report:
     """Refuses what `apply` would refuse. Its notes say what would change, and nothing does."""
     manifest = parse(document)
+    apis = integrations.read_apis(document, manifest)
     examined = _examined(document, manifest, progress)
     with transaction.atomic():
         lock("apply")
         before, deleted = changes.state(), _pruned_tenants(manifest, prune)
-        saved = _save(document, manifest, examined, prune, deleted)
+        saved = _save(document, manifest, examined, apis, prune, deleted)
         lines = changes.between(before, changes.state())
         transaction.set_rollback(True)
     lines += [f"Would remove {_with_its_data(tenant)}." for tenant in deleted]
     summary = "Nothing was changed." if lines else "There is nothing to change."
-    return Report(summary, saved.sources, saved.warnings, lines)
+    return Report(summary, saved.sources, saved.warnings, lines + saved.left_out)
 
 
 def _examined(document: Document, manifest: Manifest, progress: Progress) -> list[sources.Examined]:
@@ -96,6 +100,7 @@ def _save(
     document: Document,
     manifest: Manifest,
     examined: list[sources.Examined],
+    apis: integrations.Apis,
     prune: Prune,
     deleted: list[Tenant],
 ) -> Report:
@@ -115,7 +120,7 @@ def _save(
         for name, key in entry.sources.items():
             _grant(document, saved[slug], name, key)
     _refuse_unknown_zones(document, manifest)
-    integrations.save(document, manifest, saved)
+    integrations.save(document, manifest, apis, saved)
     verified.save(document, manifest, saved)
     unfit_metrics = metrics.save(document, manifest)
 
@@ -130,10 +135,12 @@ def _save(
         report.notes += each.notes
         report.warnings += each.warnings
     report.notes += left_out
+    report.left_out = left_out
     report.notes += [f"Checked {counted(len(manifest.metrics), 'metric')}."] if manifest.metrics else []
     report.warnings += unfit_metrics
     _prune(document, manifest, prune, deleted, report)
     _refuse_shared_keys(document, manifest)
+    integrations.refuse_confusion(document, manifest)
     return report
 
 

@@ -24,6 +24,8 @@ class Document:
     def __init__(self, name: str, source: bytes, *, variables: bool = True) -> None:
         """Only the operator's own file may have `variables`, which read the environment."""
         self.name, self._variables = name, variables
+        #: Where the paths in it start from.
+        self.folder = Path(name).parent
         self._lines: dict[Keys, int] = {}
         try:
             root = yaml.compose(source, yaml.SafeLoader)

@@ -2,7 +2,10 @@ from typing import Any
 
 from datasources.integrations.email.sending import send_email
 from datasources.integrations.protocol import Link, RemoteTool, Reply
+from workspace.common.errors import Problem
+from workspace.common.text import listed
 from workspace.runtime.stop import Stop
+from workspace.tenants.models import Member
 
 # Without `?`, `%` and `!`, by which one address could stand for another.
 _ATOM = r"[A-Za-z0-9#$&'*+/=^_`{|}~-]+"
@@ -45,14 +48,32 @@ SCHEMA = {
 
 
 def tools(link: Link, stop: Stop) -> list[RemoteTool]:
-    return [RemoteTool("email.send", f"Send a plain-text email from {link.own['from']}.", SCHEMA, "medium")]
+    whom = ", to members of this account only" if link.own.get("members_only") else ""
+    description = f"Send a plain-text email from {link.own['from']}{whom}."
+    return [RemoteTool("email.send", description, SCHEMA, "medium")]
+
+
+def check(link: Link, arguments: dict[str, Any]) -> None:
+    if not link.own.get("members_only"):
+        return
+    to = [address.lower() for address in _recipients(arguments)]
+    members = Member.objects.filter(tenant__slug=link.tenant, active=True, email__in=to)
+    known = set(members.values_list("email", flat=True))
+    if strangers := [address for address in to if address not in known]:
+        raise Problem(
+            f"Email can go only to members of this account, and not to {listed(strangers)}. "
+            "Only whoever runs this service can allow other addresses."
+        )
 
 
 def call(link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) -> Reply:
-    to = [arguments["to"]] if isinstance(arguments["to"], str) else arguments["to"]
+    to = _recipients(arguments)
     refused = send_email(link.own["from"], to, arguments["subject"], arguments["body"], stop=stop)
     accepted = [address for address in to if address not in refused]
     text = f"The mail server accepted the email for {', '.join(accepted)}."
-    if refused:
-        text += f" It refused {', '.join(refused)}."
-    return Reply(text, {"accepted": accepted, "refused": refused})
+    caveat = f"The mail server refused {', '.join(refused)}." if refused else ""
+    return Reply(f"{text} {caveat}".strip(), {"accepted": accepted, "refused": refused}, caveat=caveat)
+
+
+def _recipients(arguments: dict[str, Any]) -> list[str]:
+    return [arguments["to"]] if isinstance(arguments["to"], str) else list(arguments["to"])

@@ -12,7 +12,7 @@ from django.core.mail.backends.smtp import EmailBackend as SmtpBackend
 from django.core.mail.message import sanitize_address
 
 from datasources.integrations.attempts import Attempt, in_thread, retrying
-from datasources.integrations.errors import NotSent, Rejected
+from datasources.integrations.errors import Busy, NotSent, Rejected
 from workspace.common.text import storable
 from workspace.runtime.stop import Stop
 
@@ -74,16 +74,24 @@ def _deliver(
     except smtplib.SMTPAuthenticationError:
         raise NotSent("The mail server refused our password. The operator must mend EMAIL_URL.") from None
     except smtplib.SMTPRecipientsRefused as error:
-        raise Rejected(f"The mail server refused {', '.join(error.recipients)}. Nothing was sent.") from None
+        refusal = _refusal(max(code for code, _ in error.recipients.values()))
+        raise refusal(f"The mail server refused {', '.join(error.recipients)}. Nothing was sent.") from None
     except (smtplib.SMTPSenderRefused, smtplib.SMTPDataError) as error:
         if error.smtp_code < 400:
             raise attempt.failure("its answer made no sense") from None
-        raise Rejected(f"The mail server refused the email (code {error.smtp_code}).") from None
+        raise _refusal(error.smtp_code)(
+            f"The mail server refused the email (code {error.smtp_code})."
+        ) from None
     except OSError:
         raise attempt.failure("the connection was cut" if attempt.sent else "it is unreachable") from None
     finally:
         # The outcome is settled, and a slow goodbye must not change it.
         in_thread(lambda: _close(backend))
+
+
+def _refusal(code: int) -> type[NotSent]:
+    """In SMTP, a code from 400 to 499 means "not now"."""
+    return Busy if 400 <= code < 500 else Rejected
 
 
 def _close(backend: Any) -> None:

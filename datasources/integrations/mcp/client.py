@@ -17,6 +17,7 @@ from mcp.types import INVALID_REQUEST, PARSE_ERROR
 
 from datasources.integrations.attempts import Attempt, retrying
 from datasources.integrations.errors import NotSent, Rejected
+from datasources.integrations.mcp.listing import mend_listing
 from datasources.integrations.mcp.tokens import auth_of, url_of
 from datasources.integrations.mcp.transport import RESPONSE_BYTES, Transport
 from datasources.integrations.protocol import Link
@@ -56,7 +57,7 @@ async def _session(link: Link, work: Work[T], attempt: Attempt, outcome: Future[
             async with AsyncExitStack() as stack:
                 server = await _over_http(link, transport, stack) if transport else _process(link)
                 # Checking a result would run the server's own patterns, and could lose a write's answer.
-                client = Client(server, validate_tool_results=False, cache=None)
+                client = Client(server, validate_tool_results=False, cache=None, middleware=[mend_listing])
                 outcome.set_result(await work(await stack.enter_async_context(client), attempt))
     except Exception as error:
         with suppress(InvalidStateError):
@@ -70,7 +71,20 @@ async def _over_http(link: Link, transport: Transport, stack: AsyncExitStack) ->
         headers["Authorization"] = f"Bearer {link.own['token']}"
     elif "oauth" in (link.shared or link.own):
         auth = auth_of(link)
-    http = httpx2.AsyncClient(transport=transport, headers=headers, auth=auth, timeout=None, trust_env=False)
+    origin = httpx2.URL(url_of(link)).netloc
+
+    async def identify(request: httpx2.Request) -> None:
+        if request.url.netloc == origin:  # The same client also talks to the OAuth issuer.
+            request.headers.update(link.identify())
+
+    http = httpx2.AsyncClient(
+        transport=transport,
+        headers=headers,
+        auth=auth,
+        event_hooks={"request": [identify]},
+        timeout=None,
+        trust_env=False,
+    )
     await stack.enter_async_context(http)
     return streamable_http_client(url_of(link), http_client=http, max_sse_event_size=RESPONSE_BYTES)
 

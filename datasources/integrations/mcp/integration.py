@@ -37,7 +37,7 @@ def tools(link: Link, stop: Stop) -> list[RemoteTool]:
                     )
                     return list(found.values())
                 found.setdefault(tool.name, tool)
-            if page.next_cursor in (None, "", cursor):
+            if page.next_cursor in (None, cursor):  # An empty cursor is a cursor.
                 break
             cursor = page.next_cursor
         return list(found.values())

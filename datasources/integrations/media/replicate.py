@@ -10,6 +10,7 @@ import httpx
 from django.conf import settings
 
 from datasources.integrations import web
+from datasources.integrations.attempts import retrying
 from datasources.integrations.errors import NotSent, Rejected, Unreachable
 from datasources.integrations.media.fetching import fetch
 from datasources.integrations.protocol import Link
@@ -93,7 +94,8 @@ class Replicate:
 
     def _post_once(self, path: str, stop: Stop, headers: dict[str, str], **body: Any) -> dict[str, Any]:
         url = f"{self.base}/v1/{path}"
-        response = web.post(url, trusted=True, stop=stop, headers=self._headers | headers, **body)
+        options = {"headers": self._headers | headers, **body}
+        response = retrying(lambda: web.request("POST", url, trusted=True, stop=stop, **options), stop)
         web.doubt_breakdown(response, "Replicate")
         return self._answer(response, response.content)
 

@@ -27,13 +27,14 @@ def tools(link: Link, stop: Stop) -> list[RemoteTool]:
 
 
 def call(link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) -> Reply:
-    account, token, sender = link.own["account_sid"], link.own["auth_token"], link.own["from"]
+    account, sender = link.own["account_sid"], link.own["from"]
+    token = link.own.get("api_secret") or link.own["auth_token"]
     sender_field = "MessagingServiceSid" if sender.startswith("MG") and len(sender) == 34 else "From"
     response = web.post(
         f"{link.shared.get('base_url', TWILIO).rstrip('/')}/2010-04-01/Accounts/{account}/Messages.json",
         trusted=True,
         stop=stop,
-        auth=(account, token),
+        auth=(link.own.get("api_key", account), token),
         data={"To": arguments["to"], sender_field: sender, "Body": arguments["body"]},
     )
     web.doubt_breakdown(response, "Twilio")

@@ -56,7 +56,7 @@ def caller(shelf, call="call"):
 def start(shelf, tool="image", call="call", **arguments):
     found = executor.find_tool(shelf.member, f"media.{tool}", Stop())
     return executor.call(
-        shelf.member.tenant, found, {"prompt": "A red door", **arguments}, Stop(), caller(shelf, call)
+        shelf.member, found, {"prompt": "A red door", **arguments}, Stop(), caller(shelf, call)
     )
 
 

@@ -8,6 +8,7 @@ from django.test import Client
 from datasources.integrations import executor
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_member, get_tenant, issue_token, operator_of
+from workspace.tenants.models import Member
 
 
 @pytest.fixture(autouse=True)
@@ -40,10 +41,12 @@ def api(email="ana@acme.example"):
     )
 
 
-def use(tenant, name, arguments=None, stop=None):
-    tool = executor.find_tool(operator_of(tenant), name, Stop())
-    executor.validate(tool.schema, arguments or {})
-    return executor.call(tenant, tool, arguments or {}, stop or Stop())
+def use(who, name, arguments=None, stop=None):
+    """As a member, or as a tenant's operator."""
+    member = who if isinstance(who, Member) else operator_of(who)
+    tool = executor.find_tool(member, name, Stop())
+    executor.check(member.tenant, tool, arguments or {})
+    return executor.call(member, tool, arguments or {}, stop or Stop())
 
 
 def stopping_when(event):

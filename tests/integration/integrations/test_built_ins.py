@@ -1,6 +1,10 @@
+import ssl
+import subprocess
+
 import pytest
 from django.test import override_settings
 
+from config import addresses
 from datasources.integrations import executor
 from datasources.integrations.email.sending import send_email
 from datasources.integrations.errors import NotSent
@@ -98,3 +102,31 @@ def test_slack(configure, closed_port):
     acme = configure({}, {"slack": {"webhook_url": f"http://127.0.0.1:{closed_port}/x"}})
     with pytest.raises(NotSent, match="unreachable"):
         use(acme, "slack.post", {"text": "x"})
+
+
+def test_a_service_that_says_not_now_is_asked_again(configure, smtp):
+    with twilio_server() as twilio, slack_server() as slack:
+        key = {"account_sid": twilio.account_sid, "api_key": twilio.api_key, "api_secret": twilio.api_secret}
+        connected = {
+            "sms": key | {"from": "+447700900000"},
+            "slack": {"webhook_url": slack.url},
+            "email": {"from": "bot@acme.example"},
+        }
+        acme = configure({"sms": {"base_url": twilio.url}}, connected)
+        twilio.refusals = slack.refusals = smtp.deferrals = 2
+        use(acme, "sms.send", {"to": "+447700900123", "body": "Hello"})
+        use(acme, "slack.post", {"text": "Hello"})
+        use(acme, "email.send", EMAIL)
+        assert [len(each.messages) for each in (twilio, slack, smtp)] == [1, 1, 1]
+
+
+def test_smtps_means_tls_from_the_first_byte(acme, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    making = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mail -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*making.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with smtp_server(tls) as server, override_settings(**server.settings):
+        assert server.url.startswith("smtps:") and not use(acme, "email.send", EMAIL).failed
+    assert addresses.email("smtps://mail.example")["EMAIL_PORT"] == 465
+    assert addresses.email("smtps://mail.example:587")["EMAIL_USE_TLS"]

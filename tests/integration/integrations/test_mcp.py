@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -15,7 +16,7 @@ from datasources.integrations.usage import usage_of
 from tests.integration.integrations.conftest import stopping_when, use
 from tests.support.mcp_servers import STDIO_COMMAND, Tool, mcp_server
 from tests.support.waiting import eventually
-from workspace.common.errors import NotFound, OutcomeUnknown
+from workspace.common.errors import NotFound, OutcomeUnknown, Problem
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import get_tenant, operator_of
 
@@ -114,7 +115,10 @@ def test_unknown_names_and_other_tenants(acme):
         executor.find_tool(operator_of(acme), "find\x00", Stop())
     with pytest.raises(NotSent, match="not connected"):
         executor.call(
-            get_tenant("other"), executor.find_tool(operator_of(acme), "crm.add", Stop()), {}, Stop()
+            operator_of(get_tenant("other")),
+            executor.find_tool(operator_of(acme), "crm.add", Stop()),
+            {},
+            Stop(),
         )
 
 
@@ -174,7 +178,10 @@ def test_a_stopped_process_is_ended(configure, tmp_path):
     started = SimpleNamespace(wait=lambda seconds: eventually(lambda: pid.exists() and pid.read_text()))
     with pytest.raises(OutcomeUnknown):
         executor.call(
-            acme, RemoteTool("local.hang", "", {}, "high"), {"pid_file": str(pid)}, stopping_when(started)
+            operator_of(acme),
+            RemoteTool("local.hang", "", {}, "high"),
+            {"pid_file": str(pid)},
+            stopping_when(started),
         )
     eventually(lambda: not psutil.pid_exists(int(pid.read_text())), 20)
 
@@ -224,3 +231,35 @@ def test_the_sdk_is_imported_only_for_a_server():
     modules = "agents.api.routes.integrations, config.ops.manifest.apply, datasources.integrations.executor"
     code = f"import django, sys; django.setup(); import {modules}; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_an_irregular_tool_costs_no_other_its_place(configure):
+    schemas = {
+        "empty": {},
+        "either": {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
+        "broken": {"type": "array"},
+    }
+
+    def spoil(body):
+        for name, schema in schemas.items():
+            body = re.sub(rb'\{[^{}]*"title":"%s"[^{}]*\}' % name.encode(), json.dumps(schema).encode(), body)
+        return body
+
+    tools = [Tool("good"), *(Tool(name, schema={"type": "object", "title": name}) for name in schemas)]
+    with mcp_server(tools) as remote:
+        remote.rewrite = spoil
+        acme = configure({"crm": {"url": remote.url}}, {"crm": {}})
+        assert list(risks(acme)) == ["good", "empty", "either"]
+        assert [use(acme, f"crm.{name}", {"b": 1}).text for name in risks(acme)] == ["done"] * 3
+        with pytest.raises(Problem):
+            use(acme, "crm.either", {"c": 1})
+
+
+def test_an_empty_cursor_leads_to_the_next_page(configure):
+    with mcp_server([Tool("first"), Tool("second"), Tool("third")], page_size=1) as remote:
+        remote.cursors = {1: ""}
+        assert list(risks(configure({"crm": {"url": remote.url}}, {"crm": {}}))) == [
+            "first",
+            "second",
+            "third",
+        ]

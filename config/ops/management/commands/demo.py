@@ -32,7 +32,7 @@ class Command(OpsCommand):
         with (
             apart_from_real_use(),
             services("postgres", "redis", *setup.STORES, migrated=False, announce=True) as urls,
-            setup.outside_services(),
+            setup.outside_services(urls),
         ):
             check_redis()
             migrate()

@@ -13,6 +13,8 @@ from config.ops.console.progress import showing_steps
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand
 from config.ops.processes.services import demo_stores, services
+from datasources.integrations.kinds import BUILT_IN
+from datasources.integrations.models import Integration
 from datasources.metrics.models import Metric
 from datasources.stores.models import Source
 from datasources.stores.protocol import Finding
@@ -44,6 +46,8 @@ class Command(OpsCommand):
                     self._report(f"Source {source.name} ({source.kind})", _source(source))
                 for group in Group.objects.order_by("name"):
                     self._report(f"Group {group.name}", checks.group(group))
+                for server in Integration.objects.exclude(kind__in=BUILT_IN).order_by("name"):
+                    self._report(f"Integration {server.name}", checks.integration(server))
                 if Metric.objects.exists():
                     self._report("Metrics", checks.metrics())
                 self._report("Wiki", checks.knowledge())
