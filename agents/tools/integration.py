@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.dispatch import receiver
 from pydantic import Field
 
 from agents.harness.coercion import coerced
@@ -15,9 +14,8 @@ from agents.harness.outcomes import Proposal
 from agents.harness.tools import Arguments, ToolCall, ToolOutcome, ToolReply
 from agents.tools.integration_listing import described, listing
 from agents.tools.integration_results import as_result
-from agents.tools.linked_files import LinkedFiles, warning_of
+from agents.tools.linked_files import LinkedFiles
 from agents.tools.media import progress_of
-from approvals import actions as approvals
 from approvals.models import Approval
 from datasources.integrations import executor
 from datasources.integrations.errors import NotSent
@@ -160,15 +158,3 @@ class UseIntegration(ProposingTool[UseArguments]):
             if reply.failed:
                 links.take_back(made)
         return ToolReply(reply.text, reply.failed, {"caveat": reply.caveat})
-
-
-@receiver(approvals.editing)
-def _check_edit(approval: Approval, arguments: dict[str, Any], editor: Member, **_: Any) -> str | None:
-    """Returns the summary of what will now be sent."""
-    name, is_an_integrations, _tool = approval.tool.partition(".")
-    if not is_an_integrations:
-        return None
-    with suppress(NotSent):  # Its outcome will say so.
-        executor.check_beyond_schema(approval.member.tenant, name, arguments)
-    linked = LinkedFiles(approval.member, approval.conversation_id, approval.run_id)
-    return warning_of(linked.approved(approval.tool, arguments, approval.proposed, editor)[1])

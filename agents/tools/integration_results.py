@@ -62,10 +62,12 @@ def _taken_apart(value: Any) -> tuple[list[Record], Record]:
     if not isinstance(value, dict) or not value:
         return [], {}
     lists = [key for key in value if _is_records(value[key])]
-    if len(lists) == 1 and "id" not in value:  # With an id, it is one record that has parts.
-        [key] = lists
-        return list(map(_flat, value[key])), _flat({other: value[other] for other in value if other != key})
-    return ([] if lists and any(map(value.get, lists)) else [_flat(value)]), {}
+    if not lists or "id" in value:  # With an id, it is one record that has parts.
+        return [_flat(value)], {}
+    if len(filled := [key for key in lists if value[key]]) != 1:
+        return [], {}
+    [key] = filled
+    return list(map(_flat, value[key])), _flat({other: value[other] for other in value if other != key})
 
 
 def _is_records(value: Any) -> bool:

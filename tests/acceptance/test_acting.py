@@ -123,10 +123,11 @@ def test_rights_that_were_withdrawn_meanwhile_get_no_action(stack, backend, jobs
         route, json={"role": "member", "group": "fitter", "attributes": {"van": 7}}
     ).raise_for_status()
     jobs.jobs["J-2437"]["owner"], stack.script = address, acting(move())
-    run_id, approval = waiting(stack.client("elm", address))
+    _, approval = waiting(stack.client("elm", address))
     (backend.put(route, json=change) if change else backend.delete(route)).raise_for_status()
     stack.client("elm").decide(approval)
-    eventually(lambda: stack.sql("SELECT FROM agents_run WHERE id = %s AND finished_at IS NOT NULL", run_id))
+    ended = "SELECT 1 FROM approvals_approval WHERE id = %s AND (status = 'withdrawn' OR outcome = 'failed')"
+    eventually(lambda: stack.sql(ended, approval["id"]))
     assert jobs.moves == []
 
 

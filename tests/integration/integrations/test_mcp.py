@@ -10,6 +10,7 @@ from mcp import MCPError
 
 from config.ops.demo import crm
 from datasources.integrations import executor
+from datasources.integrations.bounds import REPLY_CHARS
 from datasources.integrations.errors import NotSent
 from datasources.integrations.protocol import RemoteTool
 from datasources.integrations.usage import usage_of
@@ -96,7 +97,7 @@ def test_replies_and_their_count(acme, remote):
     assert remote.headers[-1]["x-team"] == "blue"
     assert use(acme, "crm.fail").failed
     long = use(acme, "crm.say", {"text": "x", "times": 50_000}).text
-    assert len(long) == executor.REPLY_CHARS and "50,000" in long
+    assert len(long) == REPLY_CHARS and "50,000" in long
     with pytest.raises(OutcomeUnknown, match="larger than 8 MB"):
         use(acme, "crm.say", {"text": "x", "times": 9 * 2**20})
     remote.rewrite = lambda body: body.replace(b"ODD", rb"\u0000\ud800 \ud83d\ude00 \\ud800")
