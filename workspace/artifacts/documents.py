@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from workspace.artifacts.tables.common import Unreadable, decoded
+from workspace.artifacts.decoding import decoded
+from workspace.artifacts.tables.common import Unreadable
 from workspace.common.errors import Problem
 from workspace.common.text import counted, storable
 from workspace.runtime.stop import Stop, Stopped
@@ -42,7 +43,7 @@ def pdf_pages(pdf: IO[bytes], first: int, stop: Stop) -> tuple[dict[int, str], i
 
 
 def text_pages(data: bytes, first: int) -> tuple[dict[int, str], int]:
-    text = decoded(data).replace("\r\n", "\n")
+    text = decoded(data)[0].replace("\r\n", "\n")
     _check(first, count := max(1, math.ceil(len(text) / PAGE_CHARS)))
 
     def end_of(page: int) -> int:

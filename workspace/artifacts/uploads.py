@@ -8,9 +8,11 @@ from uuid import UUID
 import filetype
 
 from workspace.artifacts import actions, documents, reading
+from workspace.artifacts.decoding import decoded
 from workspace.artifacts.models import Artifact, UploadedTable
 from workspace.artifacts.names import TYPES, ending_of, safe_name
-from workspace.artifacts.tables.common import Options, Unreadable, decoded
+from workspace.artifacts.tables import preview as previews
+from workspace.artifacts.tables.common import Options, Unreadable
 from workspace.artifacts.tables.reading import read_table
 from workspace.common.errors import Problem
 from workspace.common.text import digest
@@ -36,7 +38,7 @@ def accept(
         raise Problem(message, code="unsupported_type", status=415)
     if not data:
         raise Unreadable("The file is empty.")
-    key = digest(name, hashlib.sha256(data).hexdigest(), options)
+    key = digest(name, hashlib.sha256(data).hexdigest(), options and options.given())
     if earlier := actions.saved(member, conversation_id, None, key):
         return earlier
     if reading.of_conversation(member, conversation_id).filter(run_id=None).count() >= PER_CONVERSATION:
@@ -47,6 +49,7 @@ def accept(
     if ending in TABLES and options:
         table = read_table(data, ending, options)
         details = {"columns": table.columns, "rows": len(table.rows), "notes": table.notes}
+        details |= {"options": given} if (given := options.given()) else {}
         stored = UploadedTable(columns=table.columns, rows=table.rows)
     else:
         details = _checked(data, ending)
@@ -54,6 +57,16 @@ def accept(
     return actions.save(
         member, conversation_id, None, name, content, key=key, owning=owning, details=details, table=stored
     )
+
+
+def preview(name: str, data: bytes, options: Options) -> dict[str, Any]:
+    """How `accept` would read a table. Nothing is stored."""
+    if (ending := ending_of(safe_name(name))) not in TABLES:
+        message = f"Only a table has a preview. Its name must end in one of: {', '.join(TABLES)}."
+        raise Problem(message, code="unsupported_type", status=415)
+    if not data:
+        raise Unreadable("The file is empty.")
+    return previews.preview(data, ending, options)
 
 
 def _checked(data: bytes, ending: str) -> dict[str, Any]:

@@ -32,6 +32,9 @@ def saved(book):
         CLEAN + "Total rent (2 flats),,270.5,\n",
         CLEAN + "Total,,270.5,GBP\n",
         CLEAN.replace("Zip\n", "Zip\n-,-,-,-\n"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("Zip\n", "Zip\n,,EUR,\n") + "Page 1 of 2\n",
+        CLEAN.replace("Ann", "Name,Move in,Rent,Zip\nAnn"),
         "sep=|\n" + CLEAN.replace(",", "|"),
         "Name;Move in;Rent;Zip\nJosé;14.01.2025;1.250,50 €;01234\nAnn;03.02.2025;980-;90210\n",
         'Name,Move in,Rent,Zip\nJosé,1/14/25,"$1,250.50",01234\nAnn,"Feb 3, 2025",(980),90210\n',
@@ -42,24 +45,46 @@ def test_spellings_of_one_table(text):
     assert (table.columns, table.rows) == (COLUMNS, ROWS)
 
 
-def test_a_name_like_a_total_stays_with_a_note():
-    table = read("Client,Fee\nAsh,5\nElm,7\nTotal Gym,9\n")
-    assert table.rows[-1] == ["Total Gym", 9] and "was kept" in table.notes[0]
+def test_a_name_like_a_total_stays():
+    assert read("Client,Fee\nAsh,5\nElm,7\nTotal Gym,9\n").rows[-1] == ["Total Gym", 9]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("CHF 1'234.50", "1234.5"),
+        ("1 200,- Kč", 1200),
+        ("Rs.1,20,000", 120000),
+        ("-US$ 5", -5),
+        ("(35,00 €)", -35),
+        ("1200円", 1200),
+        ("-   €", 0),
+        ("+3.5%", "0.035"),
+        ("3. März 2025", "2025-03-03"),
+        ("3 de enero de 2025", "2025-01-03"),
+        ("3 января 2025 г.", "2025-01-03"),
+        ("2025年1月3日", "2025-01-03"),
+        *(
+            (text, text)
+            for text in ("R12", "CAD101", "Q1", "12 kg", "Flat 3", "12 F", "A-12", "08:30", "5 Mill 2020")
+        ),
+    ],
+)
+def test_a_cell_is_read_as_its_writer_meant_it(cell, value):
+    assert read(f"a\tb\nx\t{cell}\n").rows == [["x", value]]
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (CLEAN.encode("cp1252"), "Line 2 is not UTF-8"),
+        pytest.param(saved(openpyxl.Workbook()), "damaged, or is not text", id="a workbook"),
         ("a,day\nx,01/02/2025\n", '"01/02/2025" in row 2 can be read in two ways. Add dates=dmy'),
         ("a;n\nx;1.234\n", "decimal=point or decimal=comma"),
         ("a,day\nx,13/02/2025\ny,02/13/2025\n", "mixes two spellings"),
         (CLEAN.replace("Ann", "Lee, Ann"), "Row 3 has"),
         (CLEAN.replace("Ann", '"Ann'), "Row 3 is not valid CSV"),
         (CLEAN.partition("\n")[2], "looks like data"),
-        (CLEAN.replace("Zip\n", "Zip\n,,EUR,\n"), "Row 2 looks like units"),
-        (CLEAN + CLEAN, "Row 4 looks like units or a second header"),
-        (CLEAN + "Page 1 of 2\n", "like a footer"),
+        (CLEAN.replace("Zip\n", "Zip\nWho,When,EUR,\n"), "Row 2 looks like units"),
         ("a,b\n", "no rows below"),
         pytest.param("a,b\n" + "x,y\n" * 50_001, "50,000 rows", id="too long"),
     ],

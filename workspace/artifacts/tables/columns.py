@@ -6,9 +6,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from workspace.artifacts.tables import dates, numbers
-from workspace.artifacts.tables.common import Cell, Row, Unreadable, quoted
-from workspace.artifacts.tables.layout import is_missing
+from workspace.artifacts.tables import dates, durations, numbers
+from workspace.artifacts.tables.common import Cell, Row, Unreadable, is_missing, quoted
+from workspace.common.durations import as_iso, parts_of, seconds_in
 
 #: The years 2000 to 2040, as a spreadsheet counts days.
 _SERIAL_DAYS = range(36_526, 51_502)
@@ -16,8 +16,9 @@ _FIXES = {"point": "decimal=point or decimal=comma", "dmy": "dates=dmy or dates=
 
 
 class Column:
-    def __init__(self, name: str, at: int, body: list[Row], notes: list[str]) -> None:
+    def __init__(self, name: str, at: int, body: list[Row], summaries: list[Row], notes: list[str]) -> None:
         self.name, self._notes = name, notes
+        self._summaries = [_text(row.cells[at]) for row in summaries]
         self._cells = [row.cells[at] for row in body]
         #: Each distinct text, and the first row that has it.
         self._rows: dict[str, int] = {}
@@ -44,6 +45,8 @@ class Column:
             self._remark_on(read)
         elif self._dates:
             read = _as_iso(self._settle(self._dates, "dmy", "mdy", order))
+        elif spans := self._durations():
+            read = spans
         elif self._present and all(text.lower() in ("true", "false") for text in self._present):
             read = {text: text.lower() == "true" for text in self._present}
         else:
@@ -51,6 +54,18 @@ class Column:
         if missing := [text for text in self._rows if text not in read]:
             self._notes.append(f"In `{self.name}`, {self._where(missing[0])} and its like count as empty.")
         return [read.get(_text(cell)) for cell in self._cells]
+
+    def _durations(self) -> dict[str, str]:
+        """8:00 may be a time of day, unless its column has a total or a value that no clock shows."""
+        found, is_sure = {}, any(durations.reading(text) or seconds_in(text) for text in self._summaries)
+        for text in self._present:
+            if (span := durations.reading(text)) is None and parts_of(text) is None:
+                return {}
+            found[text] = text if span is None else as_iso(span)
+            is_sure = is_sure or span is None or not durations.is_time_of_day(span)
+        if is_sure and (text := next((text for text in found if text.count(":") == 1), "")):
+            self._notes.append(f"`{self.name}` holds durations: {self._where(text)} is hours and minutes.")
+        return found if is_sure else {}
 
     def _number(self, text: str) -> dict[str, Decimal]:
         return (

@@ -9,19 +9,22 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from workspace.artifacts.tables.common import MAX_CHARS, Row, Unreadable, decoded, tidy, too_large
+from workspace.artifacts.tables.common import MAX_CHARS, Row, Unreadable, tidy, too_large
 
-SEPARATORS = ",;\t|"
+#: Of two that fit alike, the earlier wins: a comma is the likeliest to be part of a value.
+SEPARATORS = "\t;|,"
 SAMPLED_ROWS = 200
 
 
-def read(data: bytes) -> tuple[Iterator[Row], str]:
+def read(text: str) -> tuple[Iterator[Row], str]:
     """With the separator."""
-    if len(text := decoded(data)) > MAX_CHARS:
+    if len(text) > MAX_CHARS:
         raise too_large()
     if declared := re.match(r'"?sep=([,;\t|])"?(?=[\r\n])', text, re.IGNORECASE):
         return _rows(text[declared.end() :], declared[1]), declared[1]
-    separator = max(SEPARATORS, key=lambda each: _fit(text[:200_000], each))
+    fits = {each: _fit(text[:200_000], each) for each in SEPARATORS}
+    # A file of one column has none, and is taken for plain CSV.
+    separator = max(fits, key=fits.__getitem__) if max(fits.values()) > (0, 1) else ","
     return _rows(text, separator), separator
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from workspace.artifacts.decoding import ENCODINGS, decoded
 from workspace.artifacts.tables import delimited
 from workspace.artifacts.tables.columns import Column
-from workspace.artifacts.tables.common import Options
+from workspace.artifacts.tables.common import Account, Options
 from workspace.artifacts.tables.layout import table_in
 
 MAX_NOTES = 12
@@ -19,16 +20,22 @@ class Table:
     notes: list[str]
 
 
-def read_table(data: bytes, ending: str, options: Options) -> Table:
-    notes: list[str] = []
+def read_table(data: bytes, ending: str, options: Options, account: Account | None = None) -> Table:
+    account = account or Account()
+    notes = account.notes
     if ending == "xlsx":
         from workspace.artifacts.tables import workbook  # openpyxl is slow to import.
 
-        rows, separator = workbook.read(data, options.sheet, notes), ""
+        rows, separator = workbook.read(data, options.sheet, account), ""
     else:
-        rows, separator = delimited.read(data)
-    names, body = table_in(rows, options.header_row, notes)
-    columns = [Column(name, at, body, notes) for at, name in enumerate(names)]
+        text, account.encoding = decoded(data, options.encoding)
+        if not (options.encoding or account.encoding.startswith("utf")):
+            notes.append(
+                f"The text was read as {ENCODINGS[account.encoding]}. If letters look wrong, choose another encoding."
+            )
+        rows, separator = delimited.read(text)
+    names, body, summaries = table_in(rows, options, account, ragged=bool(separator))
+    columns = [Column(name, at, body, summaries, notes) for at, name in enumerate(names)]
     # A column that proves nothing itself is spelled like the rest of its file.
     proven = {style for column in columns for style in column.styles}
     decimal = options.decimal or _only(proven & {"point", "comma"}) or ("point" if separator == "," else "")

@@ -5,21 +5,34 @@ import io
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import openpyxl
 from openpyxl.worksheet.cell_range import CellRange
 
-from workspace.artifacts.tables.common import MAX_CELLS, Cell, Row, Unreadable, quoted, tidy, too_large
+from workspace.artifacts.tables.common import (
+    MAX_CELLS,
+    Account,
+    Cell,
+    Row,
+    Uncalculated,
+    Unreadable,
+    quoted,
+    tidy,
+    too_large,
+)
+from workspace.artifacts.tables.formulas import summarised
+from workspace.common.durations import as_iso
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
 
 UNPACKED_BYTES = 64 * 2**20
 MAX_SHEETS = 100
-_SAMPLED_ROWS = 30
+_SAMPLED_ROWS = 60
 #: Formatting can stretch a sheet far beyond its values.
 _VISITED_CELLS = 10 * MAX_CELLS
 
@@ -27,28 +40,17 @@ _VISITED_CELLS = 10 * MAX_CELLS
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
-def read(data: bytes, wanted: str, notes: list[str]) -> Iterator[Row]:
+def read(data: bytes, wanted: str, account: Account) -> Iterator[Row]:
     try:
         if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > UNPACKED_BYTES:
             raise too_large()
-        sheet = _choose(_sheets(data, values=True), wanted, notes)
-        empty: set[tuple[int, int]] = set()
-        merged, labels = _merged_downwards(sheet), dict[int, tuple[int, Cell]]()
-        for number, cells in _cells(sheet):
-            # A cell that is written out with no value is styled, or a formula.
-            empty.update((number, at) for at, cell in enumerate(cells) if _may_be_a_formula(cell))
-            row = [_value(cell) for cell in cells]
-            for at, value in enumerate(row if merged else ()):
-                # A label stands for each of its rows. A number doesn't, or sums would repeat it.
-                if (last := merged.get((number, at))) and isinstance(value, str):
-                    labels[at] = last, value
-                elif at in labels and number <= labels[at][0]:
-                    row[at] = labels[at][1]
-            while row and row[-1] == "":
-                row.pop()
-            yield Row(number, row)
-        if empty:
-            _refuse_uncalculated(_sheets(data, values=False)[sheet.title], empty)
+        sheet = _choose(_open(data, values=True), wanted, account)
+        # openpyxl's streaming reader skips merged cells and hidden rows, and its other one takes far more memory.
+        with sheet._get_source() as source:
+            xml = source.read()
+        # It gives either values or formulas, so a sheet that has formulas is read twice.
+        written = _open(data, values=False)[sheet.title] if re.search(rb"<(?:\w+:)?f[ >]", xml) else None
+        yield from _rows(sheet, written, _merged(xml), _hidden(xml))
     except Problem:
         raise
     except Exception:  # openpyxl raises whatever its parsers do.
@@ -57,45 +59,85 @@ def read(data: bytes, wanted: str, notes: list[str]) -> Iterator[Row]:
         ) from None
 
 
-def _sheets(data: bytes, *, values: bool) -> dict[str, Any]:
-    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=values, keep_links=False)
-    return {sheet.title: sheet for sheet in book.worksheets[:MAX_SHEETS]}
+def _open(data: bytes, *, values: bool) -> Any:
+    return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=values, keep_links=False)
 
 
-def _cells(sheet: Any) -> Iterator[tuple[int, Any]]:
+def _choose(book: Any, wanted: str, account: Account) -> Any:
+    sheets = book.worksheets[:MAX_SHEETS]
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    account.sheets = [sheet.title for sheet in visible]
+    if wanted:
+        if not (chosen := {sheet.title.casefold(): sheet for sheet in sheets}.get(wanted.casefold())):
+            names = shorten(", ".join(sheet.title for sheet in sheets), 300)
+            raise Unreadable(f"There is no sheet {quoted(wanted)}. Sheets: {names}.")
+    else:
+        # The one that was open when the file was saved, unless it is empty or a cover page.
+        shapes = {sheet: _shape(sheet) for sheet in visible}
+        chosen = max(visible, key=lambda sheet: (shapes[sheet], sheet is book.active))
+        visible = [sheet for sheet in visible if shapes[sheet]]
+    account.sheet = chosen.title
+    if others := [quoted(sheet.title) for sheet in visible if sheet is not chosen]:
+        account.notes.append(
+            f"Only sheet {quoted(chosen.title)} was read, not {shorten(', '.join(others), 300)}."
+        )
+    return chosen
+
+
+def _shape(sheet: Any) -> int:
+    """0 if it is empty, 2 if it has rows of several cells, and 1 otherwise."""
+    widths = [sum(cell.value is not None for cell in cells) for cells in islice(_cells(sheet), _SAMPLED_ROWS)]
+    return any(widths) + (sum(width > 1 for width in widths) > 1)
+
+
+def _cells(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # Some programs declare a smaller sheet than they write.
     visited = 0
-    for number, cells in enumerate(sheet.iter_rows(), 1):
+    for cells in sheet.iter_rows():
         if (visited := visited + len(cells) + 1) > _VISITED_CELLS:
             raise too_large()
-        yield number, cells
+        yield cells
 
 
-def _merged_downwards(sheet: Any) -> dict[tuple[int, int], int]:
-    """The last row of each such range, by its first cell. openpyxl's streaming reader skips them."""
-    with sheet._get_source() as xml:
-        ranges = map(CellRange, re.findall(r'mergeCell ref="([A-Z\d:]+)"', xml.read().decode()))
-    return {(each.min_row, each.min_col - 1): each.max_row for each in ranges if each.max_row > each.min_row}
+def _merged(xml: bytes) -> dict[int, list[CellRange]]:
+    """By first row."""
+    found = defaultdict(list)
+    for reference in re.findall(rb'mergeCell ref="([A-Z\d:]+)"', xml):
+        found[(cells := CellRange(reference.decode())).min_row].append(cells)
+    return found
 
 
-def _choose(sheets: dict[str, Any], wanted: str, notes: list[str]) -> Any:
-    if wanted:
-        if sheet := {name.casefold(): sheet for name, sheet in sheets.items()}.get(wanted.casefold()):
-            return sheet
-        raise Unreadable(f"There is no sheet {quoted(wanted)}. Sheets: {shorten(', '.join(sheets), 300)}.")
-    filled = {
-        name: sum(
-            cell.value is not None for _, cells in islice(_cells(sheet), _SAMPLED_ROWS) for cell in cells
-        )
-        for name, sheet in sheets.items()
-        if sheet.sheet_state == "visible"
-    }
-    chosen = max(filled, key=filled.__getitem__)
-    if others := [quoted(name) for name, count in filled.items() if count and name != chosen]:
-        notes.append(
-            f"Only sheet {quoted(chosen)} was read. For {shorten(', '.join(others), 300)}, add sheet=NAME."
-        )
-    return sheets[chosen]
+def _hidden(xml: bytes) -> set[int]:
+    tags = re.findall(rb'<(?:\w+:)?row( [^<>]*?hidden="(?:1|true)"[^<>]*)>', xml)
+    return {int(number[1]) for tag in tags if (number := re.search(rb' r="(\d+)"', tag))}
+
+
+def _rows(sheet: Any, written: Any, merged: dict[int, list[CellRange]], hidden: set[int]) -> Iterator[Row]:
+    labels: dict[int, tuple[int, Cell]] = {}
+    both = zip(_cells(sheet), _cells(written) if written else repeat(()), strict=False)
+    for number, (cells, formulas) in enumerate(both, 1):
+        row, summarises = [_value(cell) for cell in cells], None
+        for at, cell in enumerate(formulas):
+            if cell.data_type == "f":
+                if cells[at].value is None and cells[at].data_type == "n":
+                    row[at] = Uncalculated(cell.coordinate)
+                if summarises is None:
+                    formula = getattr(cell.value, "text", cell.value)  # An array formula is an object.
+                    summarises = summarised(str(formula), cell.column_letter, number)
+        spans = {}
+        for each in merged.get(number, ()):
+            at = each.min_col - 1
+            if each.max_col > each.min_col:
+                spans[at] = each.max_col - 1
+            # A label stands for each of its rows. A number doesn't, or sums would repeat it.
+            if at < len(row) and isinstance(row[at], str):
+                labels[at] = each.max_row, row[at]
+        for at, (last, label) in labels.items():
+            if number <= last and at < len(row):
+                row[at] = label
+        while row and row[-1] == "":
+            row.pop()
+        yield Row(number, row, number in hidden, spans, summarises)
 
 
 def _value(cell: Any) -> Cell:
@@ -112,18 +154,7 @@ def _value(cell: Any) -> Cell:
             return Decimal(f"{value:.15g}")  # What the spreadsheet shows, without the binary noise.
         case datetime.datetime():
             return value.isoformat()
+        case datetime.timedelta():
+            return as_iso(value)
         case _:
             return tidy(str(value))
-
-
-def _may_be_a_formula(cell: Any) -> bool:
-    return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
-
-
-def _refuse_uncalculated(sheet: Any, empty: set[tuple[int, int]]) -> None:
-    for number, cells in _cells(sheet):
-        for at, cell in enumerate(cells):
-            if cell.data_type == "f" and (number, at) in empty:
-                raise Unreadable(
-                    f"Cell {cell.coordinate} has a formula but no value. Open the file in a spreadsheet, and save it."
-                )

@@ -1,0 +1,47 @@
+"""Summaries are known by their formulas and their arithmetic. What they are called depends on the language."""
+
+from itertools import accumulate
+
+from workspace.artifacts.tables.common import Row
+from workspace.artifacts.tables.summaries.edges import at_edges, in_doubt
+from workspace.artifacts.tables.summaries.ledger import Ledger, Run
+from workspace.artifacts.tables.summaries.structure import structure_of
+
+
+def summaries_in(body: list[Row]) -> tuple[list[Row], list[Row]]:
+    """Those that are, and those that may be."""
+    by_formula = [row for row in body if row.summarises is not None]
+    if not (rest := [row for row in body if row.summarises is None]):
+        return [], []
+    ledger = Ledger(rest)
+    everything = range(len(ledger.rows))
+    edges = at_edges(ledger, everything)
+    structure = None if edges.has_total else structure_of(ledger)
+    found = structure.summaries if structure else set(edges.rows)
+    doubts = [] if found else in_doubt(ledger, everything)
+    if by_formula and (found or doubts) and _is_totalled(body):
+        return by_formula, []
+    details = _summed(by_formula, body[-1].number)
+    by_arithmetic = [ledger.rows[at] for at in found if not details[ledger.rows[at].number]]
+    return (
+        sorted(by_formula + by_arithmetic, key=lambda row: row.number),
+        [ledger.rows[at] for at in doubts if not details[ledger.rows[at].number]],
+    )
+
+
+def _is_totalled(body: list[Row]) -> bool:
+    """Whether a formula's value is the sum of all the rows without one, which shows those to be details."""
+    ledger = Ledger(body)
+    run = Run(ledger, [at for at, row in enumerate(ledger.rows) if row.summarises is None])
+    formulas = (at for at, row in enumerate(ledger.rows) if row.summarises is not None)
+    return any(run.odds(at, "sum", 0, len(run.rows)) is not None for at in formulas)
+
+
+def _summed(formulas: list[Row], last: int) -> list[int]:
+    """By row number, how many formulas take that row for a detail."""
+    changes = [0] * (last + 2)
+    for rows in (rows for formula in formulas for rows in formula.summarises or ()):
+        if rows and rows.start <= last:
+            changes[rows.start] += 1
+            changes[min(rows.stop, last + 1)] -= 1
+    return list(accumulate(changes))
