@@ -28,9 +28,8 @@ def at_edges(ledger: Ledger, rows: Sequence[int]) -> Edges:
     for is_sure in (_is_total, _is_average, _is_filtered_total):
         for start, end in cuts:
             outside = [*rows[:start], *rows[end:]]
-            if any(is_sure(ledger, run, row, start, end) for row in outside) and all(
-                _sums_up(ledger, run, row, start, end) for row in outside
-            ):
+            sure = next((row for row in outside if is_sure(ledger, run, row, start, end)), None)
+            if sure is not None and _go_together(ledger, run, sure, outside, start, end):
                 return Edges(outside, is_sure is _is_total)
     return Edges([], False)
 
@@ -88,9 +87,29 @@ def _is_filtered_total(ledger: Ledger, run: Run, row: int, start: int, end: int)
     )
 
 
+def _go_together(ledger: Ledger, run: Run, sure: int, outside: list[int], start: int, end: int) -> bool:
+    """Whether the rows around a sure summary sum up the same stretch. The more there are, the surer it must be."""
+    others, inside = [row for row in outside if row != sure], run.rows[start:end]
+    if (run.odds(sure, "sum", start, end) or 0) >= 1.5 or (
+        run.odds(sure, "mean", start, end) or 0
+    ) >= TELLING:
+        return all(_sums_up(ledger, run, row, start, end) for row in others)
+    # Among small or round numbers, some row is nearly always the mean, the most or the least of some others.
+    if len(others) != 1:
+        return not others
+    [other] = others
+    is_large = any(
+        abs(each.values[sure] or 0) >= max(50 * each.unit, 6 * each.grain) for each in ledger.measures
+    )
+    fits = run.odds(other, "mean", start, end) is not None or run.odds(other, "sum", start, end) is not None
+    return fits and (is_large or all(ledger.is_bare(row, inside) for row in outside))
+
+
 def _sums_up(ledger: Ledger, run: Run, row: int, start: int, end: int) -> bool:
     if run.odds(row, "sum", start, end) is not None or run.odds(row, "mean", start, end) is not None:
         return True
+    if ledger.has_key(row):
+        return False
     columns = [(each.values[row], run.values(each, start, end)) for each in ledger.measures]
     return any(
         all(values and statistic(values) == value for value, values in columns if value is not None)

@@ -102,9 +102,8 @@ class Run:
             if (value := measure.values[row]) is None or not (count := counts[end] - counts[start]):
                 continue
             total = sums[end] - sums[start]
-            is_mean = abs(total / count - value) <= min(
-                max(measure.units[row] * 0.501, abs(value) * 1e-9), abs(value) * MEAN_SHARE
-            )
+            rounding = min(max(measure.units[row] * 0.501, abs(value) * 1e-9), abs(value) * MEAN_SHARE)
+            is_mean = abs(total / count - value) <= rounding
             # Running sums carry the rounding errors of all the rows before.
             slack = measure.slack(value, end - start) + abs(sums[end]) * 1e-13
             if is_mean if relation == "mean" else value and abs(total - value) <= slack:

@@ -62,11 +62,11 @@ def _weighed(ledger: Ledger, rows: Sequence[int], relation: Relation) -> Structu
                 or (not ledger.has_key(subtotals[0]) and (has_higher_total or group.odds >= 3 + group.start))
             )
         )
-    elif edges.has_total and relation == "sum":
+    elif (edges.has_total or has_higher_total) and relation == "sum":
         sure = strays <= len(groups)
     elif not odds or strays > len(groups):
         sure = False
-    elif shared:
+    elif shared or (not strays and sum(group.odds for group in groups) >= (1 + len(groups)) * TELLING):
         sure = True
     else:
         sure = _is_telling(ledger, subtotals, odds, strays, relation)
@@ -93,7 +93,7 @@ def _is_telling(
 
 
 def _with_higher_levels(ledger: Ledger, rows: Sequence[int], groups: list[Group]) -> tuple[set[int], bool]:
-    """The groups' own summaries and the loose rows that sum up groups; and whether one of those adds to a subtotal."""
+    """The groups' own summaries and the loose rows that sum up groups; and whether one is a telling total of all."""
     summaries: set[int] = set()
     details, whole, starts, has_total = Run(ledger, []), Run(ledger, rows), [], False
     for row in rows[: groups[0].start]:
@@ -111,7 +111,8 @@ def _with_higher_levels(ledger: Ledger, rows: Sequence[int], groups: list[Group]
             if (
                 start := next((at for at in tried if details.odds(row, "sum", at, end) is not None), None)
             ) is not None:
-                span, has_total = start, has_total or end - start > group.end - group.start
+                span, is_higher = start, not (start or following) and end > group.end - group.start
+                has_total = has_total or (is_higher and (details.odds(row, "sum", 0, end) or 0) >= 1)
             elif not (
                 any(details.odds(row, "mean", at, end) is not None for at in {span, starts[-1]})
                 or (following and whole.odds(row, "mean", following.start, following.end) is not None)
