@@ -51,6 +51,7 @@ urlpatterns = [
     path("artifacts/<uuid:id>/link", artifacts.ArtifactLink.as_view()),
     path("conversations/<uuid:id>/artifacts", artifacts.ConversationArtifacts.as_view()),
     path("conversations/<uuid:id>/uploads", uploads.Uploads.as_view()),
+    path("conversations/<uuid:id>/uploads/preview", uploads.UploadPreview.as_view()),
     path("profile", display.Profile.as_view()),
     path("conversations/<uuid:id>/history", display.History.as_view()),
     path("runs/<uuid:id>/activity", display.Activity.as_view()),

@@ -13,16 +13,16 @@ class Combine(Tool[CombineArguments]):
     name = "combine"
     description = (
         "Join, group or filter stored results, across sources, with one DuckDB SELECT over tables r1, r2… "
-        "Nested cells are JSON. Gives a citable result. Totals over a CUT result don't count."
+        "Nested cells are JSON. Gives a citable result. A CUT input is read in full, so its joins and totals are complete. Times are in the user's zone."
     )
     arguments = CombineArguments
     only_reads = waits_for_earlier = True
 
-    def __init__(self, results: Results, stop: Stop, max_rows: int) -> None:
-        self._results, self._stop, self._max_rows = results, stop, max_rows
+    def __init__(self, results: Results, stop: Stop, max_rows: int, zone: str) -> None:
+        self._results, self._stop, self._max_rows, self._zone = results, stop, max_rows, zone
 
     def run(self, arguments: CombineArguments, call: ToolCall) -> Found:
         # Most runs never need DuckDB, which is slow to load.
         from agents.tools.calculation.database import select
 
-        return select(arguments.sql, self._results, self._stop, self._max_rows)
+        return select(arguments.sql, self._results, self._stop, self._zone, self._max_rows)

@@ -22,9 +22,9 @@ class Compute(Tool[ComputeArguments]):
     arguments = ComputeArguments
     only_reads = waits_for_earlier = True
 
-    def __init__(self, results: Results, given: Callable[[], Sequence[str]]) -> None:
+    def __init__(self, results: Results, given: Callable[[], Sequence[str]], zone: str) -> None:
         """`given` reads the user's own words."""
-        self._results, self._given = results, given
+        self._results, self._given, self._zone = results, given, zone
 
     def run(self, arguments: ComputeArguments, call: ToolCall) -> Found:
-        return calculate(arguments.expressions, self._results, self._given())
+        return calculate(arguments.expressions, self._results, self._given(), self._zone)

@@ -10,7 +10,7 @@ from agents.tools.combine import Combine
 from agents.tools.exporting.spool import Spool
 from agents.tools.exporting.writing import WRITERS
 from agents.tools.shelf import Shelf, reply_with
-from agents.tools.whole import query_again
+from agents.tools.whole import WholeResults, query_again
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.names import with_ending
 from workspace.common.provenance import Provenance
@@ -67,12 +67,14 @@ class Export(Tool[ExportArguments]):
         """Returns why rows are missing, if any are."""
         found: Found = result
         spool.place(result.columns)
+        whole = WholeResults(self._results, self._shelf, self._stop)
         if result.truncated and result.source == Combine.name:
             from agents.tools.calculation.database import select  # DuckDB is slow to load.
 
-            found = select(result.query, self._results, self._stop, settings.DESCANT_EXPORT_ROWS)
+            zone = self._shelf.member.tenant.timezone
+            found = select(result.query, whole, self._stop, zone, settings.DESCANT_EXPORT_ROWS)
         if found.truncated and found.source != Combine.name:
-            cut = query_again(result, self._shelf, spool)
+            cut = query_again(result, whole, self._shelf, spool)
         else:
             cut = not all(spool.add(found.columns, row) for row in found.rows) or found.truncated
         if cut:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 
-_UPLOADS = re.compile(r"/api/v1/conversations/[0-9a-f-]{36}/uploads")
+_UPLOADS = re.compile(r"/api/v1/conversations/[0-9a-f-]{36}/uploads(/preview)?")
 
 
 class BodyLimit:

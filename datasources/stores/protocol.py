@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 from datasources.stores.errors import UnfitAttribute
+from datasources.stores.lists import Lookup
 from datasources.stores.policy import Policy
 from workspace.common.provenance import Origin, Provenance
 from workspace.runtime.stop import Stop
@@ -151,6 +152,10 @@ class Store(ABC):
     @abstractmethod
     def literal(value: str | datetime) -> str:
         """The value, quoted so that it can stand in a query's text."""
+
+    @abstractmethod
+    def with_lists(self, query: Any, values_of: Lookup) -> Any:
+        """The query with the values in place of each `lists.PLACEHOLDER`. It has still to pass the guard."""
 
     @staticmethod
     def time_value(text: str) -> Any:

@@ -82,6 +82,7 @@ def walk(stack, crm, detail, send):
     do("PATCH", "files/a.md", {"append": "More."})
     do("PUT", passage := f"memory/{do('GET', 'memory')['passages'][0]['id']}", {"text": "Mended."})
     file = f"artifacts/{do('POST', f'{conversation}/uploads?name=a.txt', 'Hello')['id']}"
+    do("POST", f"{conversation}/uploads/preview?name=a.csv", "Hello")
     do("POST", f"{file}/link", {})
     do("POST", "invitations", {"email": EMAIL})
     do("POST", "schedules/preview", {"cron": YEARLY})

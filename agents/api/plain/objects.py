@@ -129,7 +129,7 @@ class Approval(TypedDict):
     set_aside: NotRequired[Plain[bool]]
 
 
-_FILE_DETAILS = keys("result rows incomplete columns notes pages")
+_FILE_DETAILS = keys("result rows incomplete columns notes options pages")
 
 
 class Artifact(TypedDict):

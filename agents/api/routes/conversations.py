@@ -16,6 +16,7 @@ from agents.api.declaring import Body, Paging, Parameters, route
 from agents.api.live import feed
 from agents.api.plain import objects
 from agents.api.plain.shapes import Plain, list_of
+from agents.runs.origins import origins_of
 from agents.runs.results import describe_result, load_result
 from workspace.common.errors import NotFound
 from workspace.tenants.models import Detail
@@ -99,12 +100,22 @@ async def _server_sent(
         yield "".join(frames) or ": quiet\n\n"
 
 
+class Input(TypedDict):
+    id: Plain[str]
+    source: Plain[str]
+
+
+class TracedResult(objects.Result):
+    inputs: Plain[list[Input]]
+    uploads: Plain[list[objects.Artifact]]
+
+
 class ResultDetail(MemberView):
-    @route("Read a result, such as r3", objects.Result, plain=True, find=actions.get_conversation)
+    @route("Read a result, such as r3", TracedResult, plain=True, find=actions.get_conversation)
     def get(self, conversation: models.Conversation, result_id: str) -> Any:
         if not (result := load_result(conversation.pk, result_id, self.member.rights.covers)):
             raise NotFound("There is no such result.")
-        return describe_result(result)
+        return describe_result(result) | origins_of(result, conversation.pk, self.member)
 
 
 class RunDetail(MemberView):

@@ -24,7 +24,8 @@ def gold_of(item: Item, reading: Reading, stop: Stop) -> list[Found]:
         return list(tables.values())
     from agents.tools.calculation.database import select  # DuckDB is slow to load.
 
-    return [_whole(select(reading.join, tables, stop, settings.DESCANT_QUERY_ROWS))]
+    zone = get_tenant(item.tenant).timezone
+    return [_whole(select(reading.join, tables, stop, zone, settings.DESCANT_QUERY_ROWS))]
 
 
 def _whole(found: Found) -> Found:

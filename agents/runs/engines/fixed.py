@@ -15,6 +15,7 @@ from agents.harness.results import Found
 from agents.harness.tools import Tool, Toolbox, ToolCall, ToolReply
 from agents.harness.transcript import from_user
 from agents.runs.answer import checking
+from agents.runs.answer.files import shelf_of
 from agents.runs.briefing import basics, triage
 from agents.runs.briefing.clone import opening
 from agents.runs.durability.leases import Lease
@@ -29,6 +30,7 @@ from agents.tools.compute import Compute
 from agents.tools.delegate import Route
 from agents.tools.finalize import Finalize
 from agents.tools.query import SOURCE
+from agents.tools.whole import WholeResults
 from datasources.stores.scopes import Scope, scopes_of
 
 MAX_TOKENS = 2048
@@ -41,10 +43,10 @@ def think(lease: Lease, results: StepResults) -> Outcome:
     context = triage.context_for(run)
     tools: list[Tool[Any]]
     if reports := fan_out.reports_for(lease.step):
-        rows = settings.DESCANT_RESULT_ROWS
+        rows, zone = settings.DESCANT_RESULT_ROWS, run.member.tenant.timezone
         tools = [
-            Compute(results, partial(checking.users_words, run)),
-            Combine(results, lease.stop, rows),
+            Compute(results, partial(checking.users_words, run), zone),
+            Combine(WholeResults(results, shelf_of(lease), lease.stop), lease.stop, rows, zone),
             Finalize(),
         ]
         role, calls = "analyst", ANALYST_CALLS

@@ -23,12 +23,13 @@ from agents.tools.export import Export
 from agents.tools.files import FILE_TOOLS, ReadFile
 from agents.tools.finalize import Finalize
 from agents.tools.integration import UseIntegration
+from agents.tools.lists import QueryWithLists
 from agents.tools.metric import ExplainChange, Metric
 from agents.tools.plan import Plan
-from agents.tools.query import Query
 from agents.tools.read_result import ReadResult
 from agents.tools.run_code import RunCode
 from agents.tools.skills import LoadSkill, SaveSkill
+from agents.tools.whole import WholeResults
 from agents.tools.wiki import Research, WikiGrep, WikiRead
 from datasources.stores.scopes import Scope
 from workspace.files.reading import Files
@@ -44,13 +45,14 @@ def brain_tools(
     run, member = lease.run, lease.run.member
     files = Files(member, run.conversation_id)
     gate, shelf = StepGate(lease), shelf_of(lease)
+    whole, zone = WholeResults(results, shelf, lease.stop), member.tenant.timezone
     tools = [
-        Query(member, run.id, lease.stop, rows, reusable=results.recent),
+        QueryWithLists(whole, member, run.id, lease.stop, rows, reusable=results.recent),
         Metric(member, run.id, lease.stop, rows),
         ExplainChange(shelf, lease.stop),
         DelegateTool(member),
-        Compute(results, partial(users_words, run)),
-        Combine(results, lease.stop, rows),
+        Compute(results, partial(users_words, run), zone),
+        Combine(whole, lease.stop, rows, zone),
         ReadResult(results),
         Export(results, shelf, lease.stop),
         Chart(results, shelf),
@@ -72,8 +74,15 @@ def brain_tools(
 
 def clone_tools(journal: Journal, scope: Scope) -> Toolbox:
     lease, rows = journal.lease, settings.DESCANT_RESULT_ROWS
-    query = Query(
-        lease.run.member, lease.run.id, lease.stop, rows, scope.source.name, reusable=journal.results.recent
+    whole = WholeResults(journal.results, shelf_of(lease), lease.stop)
+    query = QueryWithLists(
+        whole,
+        lease.run.member,
+        lease.run.id,
+        lease.stop,
+        rows,
+        scope.source.name,
+        reusable=journal.results.recent,
     )
     metric = Metric(lease.run.member, lease.run.id, lease.stop, rows, scope.source.name)
     return Toolbox([query, metric, *_wiki_tools(journal, [scope])])

@@ -25,6 +25,8 @@ from workspace.runtime.stop import Stop
 
 SECONDS = 10.0
 MAX_INPUTS = 20
+#: Of all the inputs together.
+MAX_CELLS = 2_000_000
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -47,16 +49,19 @@ _SUM_OF_INTERVALS = """
 _ONE_SELECT = "Give one SELECT over stored results, such as SELECT * FROM r1 JOIN r2 USING (id)."
 
 
-def select(sql: str, results: Results, stop: Stop, max_rows: int, max_bytes: int = Limits.bytes) -> Found:
+def select(
+    sql: str, results: Results, stop: Stop, zone: str, max_rows: int, max_bytes: int = Limits.bytes
+) -> Found:
     sql, inputs = storable(sql), {}
     with duckdb.connect(":memory:", config=_SETTINGS) as database:
-        database.execute(
-            "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
-        )
+        database.execute("SET TimeZone = ?", [zone])
+        database.execute("SET enable_external_access = false; SET lock_configuration = true")
         try:
             with _bounded(database, stop):
                 tree = _parse(database, sql)
-                inputs = _inputs(tree, results)
+            # Outside the time limit, since a cut input is queried again, under its store's own.
+            inputs = _inputs(tree, results)
+            with _bounded(database, stop):
                 for result in inputs.values():
                     stop.check()
                     _load(database, result)
@@ -133,6 +138,13 @@ def _inputs(tree: dict[str, Any], results: Results) -> dict[str, Result]:
                 inputs[name] = result_of(results, name)
         if len(inputs) > MAX_INPUTS:
             raise Problem(f"Combine at most {MAX_INPUTS} results at a time.")
+        if (
+            kind == "BASE_TABLE"
+            and sum(len(each.rows) * len(each.columns) for each in inputs.values()) > MAX_CELLS
+        ):
+            raise Problem(
+                f"In full, its inputs have over {MAX_CELLS:,} cells. Query for fewer columns or rows."
+            )
     if not inputs:
         raise Problem(f"It reads no stored result. {_ONE_SELECT}")
     return inputs

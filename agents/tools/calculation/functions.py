@@ -5,11 +5,12 @@ import operator
 import re
 import statistics
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from functools import partial
 from typing import Any
 
+from agents.tools.calculation.clock import between, local, moved
 from workspace.common.durations import UNIT_SECONDS, parts_of, seconds_in, seconds_of, span_of
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
@@ -38,7 +39,7 @@ def parse(cell: Any) -> Decimal | date | timedelta | None:
     if _DATE.fullmatch(text):
         return date.fromisoformat(text)
     if _DATE.match(text):
-        return _moment(datetime.fromisoformat(text))
+        return local(datetime.fromisoformat(text))
     if (seconds := seconds_in(text)) is not None:
         return span_of(seconds)
     raise Problem(f"`{shorten(text, 40)}` is neither a finite number nor an ISO date or duration.")
@@ -58,12 +59,12 @@ def operate(sign: str, left: Any, right: Any) -> Any:
     if isinstance(left, timedelta) or isinstance(right, timedelta):
         return _with_duration(sign, left, right)
     if isinstance(left, date) and isinstance(right, date) and sign == "-":
-        return Decimal((_moment(left) - _moment(right)) // _MICROSECOND) / (_DAY // _MICROSECOND)
+        return Decimal(between(right, left) // _MICROSECOND) / (_DAY // _MICROSECOND)
     if isinstance(left, Decimal) and sign == "+":
         left, right = right, left
     if isinstance(left, date) and isinstance(right, Decimal) and sign in ("+", "-"):
         span = int((right * (_DAY // _MICROSECOND)).to_integral_value()) * _MICROSECOND
-        return _OPERATORS[sign](_moment(left) if span % _DAY else left, span)
+        return moved(left, span if sign == "+" else -span)
     raise Problem("Dates allow only date - date, and date + or - a number of days.")
 
 
@@ -76,7 +77,7 @@ def _with_duration(sign: str, left: Any, right: Any) -> Any:
         case timedelta(), "*" | "/", Decimal():
             return span_of(operate(sign, seconds_of(left), right))
         case date(), "+" | "-", timedelta():
-            return _OPERATORS[sign](_moment(left) if right % _DAY else left, right)
+            return moved(left, right if sign == "+" else -right)
         case Decimal(), "-", timedelta() if not left:  # A minus sign.
             return -right
         case (Decimal(), "*", timedelta()) | (timedelta(), "+", date()):
@@ -90,12 +91,6 @@ def _length_in(unit: str, span: timedelta) -> Decimal:
 
 def _sum(values: list[Any]) -> Any:
     return sum(values, timedelta() if values and isinstance(values[0], timedelta) else Decimal(0))
-
-
-def _moment(day: date) -> datetime:
-    if not isinstance(day, datetime):
-        return datetime(day.year, day.month, day.day, tzinfo=UTC)
-    return day if day.tzinfo else day.replace(tzinfo=UTC)
 
 
 def _round(value: Decimal, places: Decimal = Decimal(0)) -> Decimal:

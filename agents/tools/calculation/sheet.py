@@ -8,6 +8,7 @@ from typing import Any
 
 from agents.harness.figures.given import numbers_given
 from agents.harness.results import Found, Results, unpadded
+from agents.tools.calculation.clock import in_zone
 from agents.tools.calculation.expressions import Evaluator, Value
 from workspace.common.durations import as_iso, seconds_of
 from workspace.common.errors import Problem
@@ -21,10 +22,10 @@ _FRACTION_DIGITS = 12
 _ERRORS = (ArithmeticError, AttributeError, MemoryError, RecursionError, SyntaxError, TypeError, ValueError)
 
 
-def calculate(expressions: Mapping[str, str], results: Results, given: Sequence[str]) -> Found:
+def calculate(expressions: Mapping[str, str], results: Results, given: Sequence[str], zone: str) -> Found:
     row: list[Any] = []
     lines, unbacked, partial = [], [], []
-    with localcontext(_ARITHMETIC):
+    with localcontext(_ARITHMETIC), in_zone(zone):
         users = numbers_given(given)
         real, shaken = Evaluator(results, users), Evaluator(results, users, shaken=True)
         for at, (name, text) in enumerate(expressions.items()):

@@ -1,20 +1,25 @@
 """Ticks and labels that suit the values."""
 
+import json
 import math
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from agents.tools.charting.points import Points
+from agents.tools.charting.sequences import are_years
 
 Spec = dict[str, Any]
 MAX_TICKS = 8
+MAX_PERIOD_TICKS = 12
 _SHORT = "abs(datum.value) < 1000 ? format(datum.value, '~g') : replace(format(datum.value, '~s'), 'G', 'B')"
 
 
 def date_format(moments: Sequence[datetime]) -> str:
     if any(moment.hour or moment.minute for moment in moments):
-        return "%H:%M" if len({moment.date() for moment in moments}) == 1 else "%-d %b %H:%M"
+        clock = "%H:%M" if len({moment.date() for moment in moments}) == 1 else "%-d %b %H:%M"
+        # When the clocks go back, only the zone's name tells two hours apart.
+        return clock + " %Z" * (len({moment.replace(tzinfo=None) for moment in moments}) < len(set(moments)))
     if all(moment.day == 1 for moment in moments):
         return "%Y" if all(moment.month == 1 for moment in moments) else "%b %Y"
     return "%-d %b" if len({moment.year for moment in moments}) == 1 else "%-d %b %Y"
@@ -45,17 +50,29 @@ def along(points: Points) -> Spec:
     if points.scale == "category":
         axis = {"labelAngle": 0 if len(xs) * max(map(len, xs)) < 80 else -40, "labelOverlap": "parity"}
         return {"field": "x", "type": "ordinal", "sort": None, "title": None, "axis": axis}
-    # Ticks at the data's own places, so that none falls between two months or two years.
-    ticks = sorted(xs)[:: math.ceil(len(xs) / MAX_TICKS)]
+    if points.scale == "period":
+        axis = {"labelAngle": 0, "values": xs[:: math.ceil(len(xs) / MAX_PERIOD_TICKS)]}
+        return {"field": "x", "type": "ordinal", "title": None, "axis": axis}
     if points.scale == "time":
         axis = {"grid": False, "labelOverlap": "greedy", "labelSeparation": 12}
         if points.kind != "scatter":
-            axis |= {"values": [tick.timestamp() * 1000 for tick in ticks], "format": date_format(xs)}
+            # Ticks at the data's own places, so that none falls between two months or two years.
+            known = sorted({point.x for point in points.all if point.y is not None})
+            ticks, pattern = known[:: math.ceil(len(known) / MAX_TICKS)], date_format(known)
+            # Vega knows only UTC and the host's zone, so it is given the labels.
+            places, labels = (
+                [tick.timestamp() * 1000 for tick in ticks],
+                [tick.strftime(pattern) for tick in ticks],
+            )
+            label = f"{json.dumps(labels)}[indexof({json.dumps(places)}, time(datum.value))]"
+            axis |= {"values": places, "labelExpr": label}
         return {"field": "x", "type": "temporal", "scale": {"type": "utc"}, "title": None, "axis": axis}
     spec: Spec = measure("x", points.x_title, xs) | {"scale": {"zero": False, "padding": 12}}
     if points.kind != "scatter":
         spec["scale"] = {"zero": False, "nice": False}
         spec["axis"] |= {"grid": False, "domain": True, "ticks": True, "tickCount": MAX_TICKS}
-    if all(x.is_integer() and 1900 <= x <= 2100 for x in xs):
-        spec["axis"]["format"] = "d"  # Years.
+    # Years, and numbers that differ only in their last digits, such as ids, are names more than amounts.
+    if are_years(xs) or (all(x.is_integer() for x in xs) and 100 * (max(xs) - min(xs)) < min(xs)):
+        spec["axis"]["format"] = "d"
+        spec["axis"].pop("labelExpr", None)
     return spec

@@ -2,7 +2,7 @@
 
 import textwrap
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from agents.tools.charting.axes import Spec, along, date_format, figure, measure
 from agents.tools.charting.points import Point, Points, plain
@@ -44,18 +44,35 @@ def _as_categories(points: Points) -> Points:
     if pattern == "%b %Y" and len(years := {x.year for x in points.xs}) == 1:
         pattern, title = "%b", str(*years)  # Short enough for every bar to have its own.
     if len({x.strftime(pattern) for x in points.xs}) < len(points.xs):
-        pattern = "%Y-%m-%d %H:%M:%S"
+        pattern = "%Y-%m-%d %H:%M:%S" + " %Z" * pattern.endswith("%Z")
     in_order = sorted(points.all, key=lambda point: point.x)
     return replace(
         points, x_title=title, all=[point._replace(x=point.x.strftime(pattern)) for point in in_order]
     )
 
 
+def _milliseconds(moment: datetime, points: Points) -> float:
+    """Vega chooses a scatter's ticks and labels them in UTC, so there the tenant's time must pass for that."""
+    return (moment.replace(tzinfo=UTC) if points.kind == "scatter" else moment).timestamp() * 1000
+
+
+def _lone(points: Points) -> list[int]:
+    """The positions of values that have a gap or an end on each side, and so no line to show them."""
+    found = []
+    for name in points.series:
+        own = [(at, point.y) for at, point in enumerate(points.all) if point.series == name]
+        ys = [None, *(y for _, y in own), None]
+        found += [
+            at for n, (at, y) in enumerate(own) if y is not None and ys[n] is None and ys[n + 2] is None
+        ]
+    return found
+
+
 def _plot(points: Points) -> Spec:
     order = {name: at for at, name in enumerate(points.series)}
     rows = [
         {
-            "x": x.timestamp() * 1000 if isinstance(x, datetime) else x,
+            "x": _milliseconds(x, points) if isinstance(x, datetime) else x,
             "y": y,
             "series": name,
             "order": order[name],
@@ -74,13 +91,19 @@ def _plot(points: Points) -> Spec:
     else:
         mark = {"type": "area", "opacity": 0.85}
         encoding["order"] = {"field": "order"}
-    return {"data": {"values": rows}, "mark": mark, "encoding": encoding}
+    layers: list[Spec] = [{"mark": mark}]
+    # In a stack, a dot would have to stand on the other series.
+    if points.kind == "line" or (points.kind == "area" and len(order) == 1):
+        layers.append(
+            {"mark": {"type": "circle", "opacity": 1}, "data": {"values": [rows[at] for at in _lone(points)]}}
+        )
+    return {"data": {"values": rows}, "layer": layers, "encoding": encoding}
 
 
 def _bars(points: Points) -> Spec:
     points, values = _as_categories(points), _values(points)
     count, bars = len(points.xs), len(points.xs) * len(points.series)
-    in_sequence = points.scale == "time" or all(x.isdecimal() for x in points.xs)
+    in_sequence = points.scale in ("time", "period") or all(x.isdecimal() for x in points.xs)
     # Names are read across, so those that wouldn't fit under their bars go beside them.
     upright = in_sequence or count * (max(map(len, points.xs)) + 2) <= 90
     base, height = ("x", "y") if upright else ("y", "x")

@@ -4,20 +4,21 @@ import math
 import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from agents.harness.results import Result
 from agents.tools.calculation.lookup import column_of
+from agents.tools.charting.sequences import PERIOD, skipped_moments, skipped_periods, skipped_years
 from agents.tools.exporting.cells import NUMBER, as_text
 from workspace.common.durations import UNIT_SECONDS, seconds_in
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
 
 Kind = Literal["bar", "line", "area", "scatter", "pie"]
-Scale = Literal["time", "number", "category"]
+Scale = Literal["time", "period", "number", "category"]
 
 MAX_POINTS = 5000
 MAX_CATEGORIES = 60
@@ -67,12 +68,35 @@ def points_of(result: Result, kind: Kind, x: str, ys: list[str], series: str, zo
     y_title = _title(ys[0], y_unit) if len(ys) == 1 else _title(y_unit)
     found = Points(kind, scale, points, _title(x, x_unit), y_title)
     _check(found, result.id, x)
-    return found
+    if scale == "period":
+        found = replace(found, all=sorted(points, key=lambda point: point.x))
+    return _with_gaps(found) if kind in ("line", "area") and scale != "category" else found
 
 
 def plain(text: str) -> str:
     """On one line, and without the characters that XML refuses."""
     return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+
+
+def _with_gaps(points: Points) -> Points:
+    """With an empty point wherever a line would otherwise be drawn through a place that has no value."""
+    skipped_in: Any = {"time": skipped_moments, "period": skipped_periods, "number": skipped_years}[
+        points.scale
+    ]
+    if points.scale == "period":
+        xs = sorted(points.xs)
+        places = dict.fromkeys(points.series, sorted({*xs, *skipped_in(xs)}))
+    else:
+        own = {
+            name: sorted(point.x for point in points.all if point.series == name) for name in points.series
+        }
+        places = {name: sorted([*xs, *skipped_in(xs)]) for name, xs in own.items()}
+        if points.kind == "area":  # Stacked areas must all have the same places.
+            places = dict.fromkeys(own, sorted([*points.xs, *skipped_in(sorted(points.xs))]))
+    values = {(point.x, point.series): point.y for point in points.all}
+    return replace(
+        points, all=[Point(x, values.get((x, name)), name) for name, xs in places.items() for x in xs]
+    )
 
 
 def _check(points: Points, result: str, x: str) -> None:
@@ -138,8 +162,11 @@ def _numbers(cells: list[Any], column: str) -> list[float | None]:
 
 
 def _axis(cells: list[Any], kind: Kind, zone: str) -> tuple[Scale, list[Any]]:
+    labels = [_label(cell) for cell in cells]
+    if _are_periods(labels) and not (kind == "scatter" and labels[0].isdecimal()):
+        return "period", labels
     with suppress(ValueError, OverflowError):
-        return "time", _moments(cells, zone)
+        return "time", _moments([_as_day(cell) for cell in cells] if kind != "scatter" else cells, zone)
     numbers = [_number(cell) for cell in cells]
     if kind not in ("bar", "pie") and None not in numbers:
         return "number", numbers
@@ -147,17 +174,36 @@ def _axis(cells: list[Any], kind: Kind, zone: str) -> tuple[Scale, list[Any]]:
         cell is None or number is not None for cell, number in zip(cells, numbers, strict=True)
     ):
         return "number", numbers
-    return "category", [_label(cell) for cell in cells]
+    return "category", labels
+
+
+def _are_periods(labels: list[str]) -> bool:
+    matches = [match for label in labels if (match := PERIOD.fullmatch(label))]
+    if len(matches) < len(labels) or len({match["joint"] for match in matches}) != 1:
+        return False
+    return all(match["joint"] or 1 <= int(match["part"]) <= 53 for match in matches)
+
+
+def _as_day(cell: Any) -> Any:
+    """20251031 is followed by 20251101, so as numbers they would lie far apart."""
+    return re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", str(cell))
 
 
 def _moments(cells: list[Any], zone: str) -> list[datetime]:
-    """As the tenant's clocks show them, marked as UTC so that the host's zone has no say."""
-    if not all(isinstance(cell, str) and re.match(r"\d{4}-\d\d(?:-|$)", cell) for cell in cells):
+    """As the tenant's clocks show them. What has no zone is marked as UTC, so that the host's has no say."""
+    if not all(isinstance(cell, str) and re.match(r"\d{4}-\d\d-\d\d", cell) for cell in cells):
         raise ValueError
-    moments = [datetime.fromisoformat(f"{cell}-01" if len(cell) == 7 else cell) for cell in cells]
+    moments = [datetime.fromisoformat(cell) for cell in cells]
     # Midnights are days, in whatever zone the query cut them.
-    if any(moment.hour or moment.minute for moment in moments):
-        moments = [each.astimezone(ZoneInfo(zone)) if each.tzinfo else each for each in moments]
+    if any(each.hour or each.minute for each in moments) and any(each.tzinfo for each in moments):
+        clock = ZoneInfo(zone)
+        moments = [each.astimezone(clock) if each.tzinfo else each.replace(tzinfo=clock) for each in moments]
+        if any(each.hour or each.minute for each in moments):
+            # With fixed offsets, since Python takes an hour that comes twice in one zone for the same hour.
+            return [
+                each.replace(tzinfo=timezone(each.utcoffset() or timedelta(), each.tzname() or ""))
+                for each in moments
+            ]
     return [moment.replace(tzinfo=UTC) for moment in moments]
 
 

@@ -10,7 +10,7 @@ from workspace.common.durations import seconds_in
 Kind = Literal["number", "date", "time", "duration", "flag", "text"]
 
 NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(?:\.([0-9]+))?")
-_TIME = re.compile(r"(?:19|[2-8]\d)\d\d-\d\d-\d\d(T\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:[+-]\d\d:\d\d)?)?")
+_TIME = re.compile(r"(?:19|[2-8]\d)\d\d-\d\d-\d\d(T\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d:\d\d)?)?")
 #: A spreadsheet keeps no more.
 _DIGITS = 15
 

@@ -35,8 +35,16 @@ def write_csv(spool: Spool, file: IO[bytes], zone: str) -> None:
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(_inert, spool.columns))
-    writer.writerows(map(_inert, row) for row in spool)
+    clock = ZoneInfo(zone)
+    writer.writerows((_inert(_in_zone(cell, clock)) for cell in row) for row in spool)
     text.detach()
+
+
+def _in_zone(cell: Any, zone: ZoneInfo) -> Any:
+    if isinstance(cell, str) and cell[10:11] == "T" and kind_of(cell) == "time":
+        moment = datetime.fromisoformat(cell)
+        return moment.astimezone(zone).isoformat() if moment.tzinfo else cell
+    return cell
 
 
 def _inert(cell: Any) -> Any:

@@ -7,11 +7,13 @@ from datetime import datetime
 from typing import Any
 
 from datasources.stores.errors import QueryFailed, Refused
+from datasources.stores.lists import Lookup
 from datasources.stores.milvus import diagnosis, guard, rules, tenancy, tokens
 from datasources.stores.milvus.catalog import Catalog
 from datasources.stores.milvus.conditions import Condition, joined, written
 from datasources.stores.milvus.connection import Connection, wait_for
 from datasources.stores.milvus.failures import ReplyTooLarge
+from datasources.stores.milvus.lists import filled
 from datasources.stores.milvus.results import plain, tabulate
 from datasources.stores.milvus.schema import Schema
 from datasources.stores.policy import Policy
@@ -60,6 +62,9 @@ class MilvusStore(Store):
     @staticmethod
     def literal(value: str | datetime) -> str:
         return tokens.literal(value if isinstance(value, str) else value.isoformat())
+
+    def with_lists(self, query: Any, values_of: Lookup) -> Any:
+        return filled(query, values_of, self._catalog.schema)
 
     @staticmethod
     def trace(query: Any, columns: list[str]) -> Provenance:

@@ -17,10 +17,12 @@ from bson.raw_bson import RawBSONDocument
 from pymongo.collection import Collection
 
 from datasources.stores.errors import StoreError
+from datasources.stores.lists import Lookup
 from datasources.stores.mongo import diagnosis, guard, keys, results, rules, waiting
 from datasources.stores.mongo.connection import Connection, Documents, collections_in, indexes_of
 from datasources.stores.mongo.expressions import Filter
 from datasources.stores.mongo.fields import FIELD_NAMES, Shown
+from datasources.stores.mongo.lists import filled
 from datasources.stores.mongo.provenance import pipeline_provenance
 from datasources.stores.mongo.tenancy import TenantFilters
 from datasources.stores.policy import Policy
@@ -68,6 +70,9 @@ class MongoStore(Store):
     @staticmethod
     def time_value(text: str) -> Any:
         return {"$date": text}  # A plain string never matches a date.
+
+    def with_lists(self, query: Any, values_of: Lookup) -> Any:
+        return filled(query, values_of)
 
     @staticmethod
     def trace(query: Any, columns: list[str]) -> Provenance:

@@ -12,6 +12,7 @@ import psycopg
 from cachetools import LRUCache
 
 from datasources.stores.errors import Refused, StoreError, Unavailable
+from datasources.stores.lists import Lookup
 from datasources.stores.policy import Policy
 from datasources.stores.postgres import diagnosis, failures, keys, wire
 from datasources.stores.postgres.catalog import ZONELESS_TYPES, Attribute, Catalog, Relation
@@ -20,6 +21,7 @@ from datasources.stores.postgres.connections import Connections
 from datasources.stores.postgres.fetching import fetch
 from datasources.stores.postgres.guard import GuardedSql, guard
 from datasources.stores.postgres.introspection import read_catalog, reading_catalogs
+from datasources.stores.postgres.lists import filled
 from datasources.stores.postgres.narrowing import narrowed_catalog
 from datasources.stores.postgres.overloads import avoid_overloads
 from datasources.stores.postgres.provenance import sql_provenance
@@ -77,6 +79,9 @@ class PostgresStore(Store):
     @staticmethod
     def literal(value: str | datetime) -> str:
         return quote_text(value if isinstance(value, str) else value.isoformat())
+
+    def with_lists(self, query: Any, values_of: Lookup) -> Any:
+        return filled(query, values_of)
 
     @staticmethod
     def trace(query: Any, columns: list[str]) -> Provenance:

@@ -60,7 +60,7 @@ def read(query: object) -> Statement:
     if len(text) > MAX_QUERY_BYTES:
         raise Refused(f"The query is longer than {MAX_QUERY_BYTES:,} bytes. Shorten it.")
     try:
-        everything = _scan(text)
+        everything = scan(text)
         tokens = [token for token in everything if token.name not in _COMMENTS]
         _check_depth(tokens)
         statements = parse(query)
@@ -75,7 +75,7 @@ def read(query: object) -> Statement:
 def brackets_match(sql: str) -> bool:
     """For a part of a statement. If they don't, it could close the brackets that are put around it."""
     try:
-        names = [token.name for token in _scan(storable(sql).encode())]
+        names = [token.name for token in scan(storable(sql).encode())]
     except parser.ParseError:
         return False
     depths = list(accumulate(((name == OPEN) - (name == CLOSE) for name in names), initial=0))
@@ -86,7 +86,7 @@ def parse(sql: str) -> list[Node]:
     return [raw["stmt"] for raw in json.loads(parser.parse_sql_json(sql))["stmts"]]
 
 
-def _scan(text: bytes) -> list[Token]:
+def scan(text: bytes) -> list[Token]:
     # Masking could make two different tags alike.
     if _NON_ASCII_DOLLAR_TAG.search(text):
         raise Refused("The tag of a dollar-quoted string must be ASCII. Use '...' or $$...$$.")

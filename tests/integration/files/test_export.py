@@ -45,7 +45,15 @@ def test_csv_keeps_text_as_text_and_a_retry_makes_no_second_file(shelf, folder):
     assert len(stored_in(folder)) == 1
     header, first, second, third = lines(shelf)
     assert header == ["'=note", *COLUMNS[1:]]
-    assert first == ["'=1+1", "01234", "1234567890123456", "-1250.50", ROWS[0][4], '["a"]', "true"]
+    assert first == [
+        "'=1+1",
+        "01234",
+        "1234567890123456",
+        "-1250.50",
+        "2025-01-02T08:30:00+09:00",
+        '["a"]',
+        "true",
+    ]
     assert (second[2], third[0]) == ("12345678901234567890", "' @é;=2")
 
 

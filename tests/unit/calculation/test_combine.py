@@ -31,7 +31,7 @@ ENDLESS = "SELECT sum(hash(range + id)) FROM r1, range(100000000000)"
 
 
 def combine(sql, stop=None):
-    return Toolbox([Combine(RESULTS, stop or Stop(), 50)])(ToolCall("1", "combine", {"sql": sql}))
+    return Toolbox([Combine(RESULTS, stop or Stop(), 50, "UTC")])(ToolCall("1", "combine", {"sql": sql}))
 
 
 def test_joins_across_sources():
@@ -119,5 +119,5 @@ def test_stop_interrupts():
 def test_intervals_are_durations_and_money_is_a_number():
     waits = {"r1": result(["wait", "fee"], [["PT1H30M", "1234.56"], ["P1DT-0.5S", "-0.06"], [None, None]])}
     sql = "SELECT sum(wait), -min(wait), epoch(min(wait)), sum(fee) FROM r1 WHERE wait > INTERVAL 1 HOUR"
-    found = Toolbox([Combine(waits, Stop(), 50)])(ToolCall("1", "combine", {"sql": sql}))
+    found = Toolbox([Combine(waits, Stop(), 50, "UTC")])(ToolCall("1", "combine", {"sql": sql}))
     assert found.rows == [["P1DT1H29M59.5S", "PT-1H-30M", 5400, "1234.50"]]

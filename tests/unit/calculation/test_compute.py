@@ -17,7 +17,9 @@ RESULTS = {
 
 
 def compute(given=(), **expressions):
-    return Toolbox([Compute(RESULTS, lambda: given)])(ToolCall("1", "compute", {"expressions": expressions}))
+    return Toolbox([Compute(RESULTS, lambda: given, "UTC")])(
+        ToolCall("1", "compute", {"expressions": expressions})
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,7 +103,7 @@ def test_mistakes_say_how_to_mend_them(text, advice):
 
 def test_intervals_are_durations_and_money_is_a_number():
     rows = [["PT1H30M", "1234.56", "2026-01-31"], ["P1D", "-0.06", None], [None, None, None]]
-    tools = Toolbox([Compute({"r1": result(["wait", "fee", "day"], rows)}, list)])
+    tools = Toolbox([Compute({"r1": result(["wait", "fee", "day"], rows)}, list, "UTC")])
     wanted = {
         "sum(r1.wait)": "P1DT1H30M",
         "hours(avg(r1.wait))": "12.75",

@@ -1,5 +1,6 @@
 """Decides whether groups that add up are the table's structure or a coincidence."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,25 +52,24 @@ def _weighed(ledger: Ledger, rows: Sequence[int], relation: Relation) -> Structu
             shared -= ledger.marks(row)
     odds = [group.odds for group in groups if group.end - group.start > 1]
     if len(groups) == 1:
-        # One subtotal repeats nothing, so it must be the sum of three or more rows from the top.
+        # One subtotal repeats nothing, so it must be the sum of three or more rows, and have some other sign.
         [group] = groups
-        is_bare = any(not word for _, word in shared)
-        sure = (
-            relation == "sum"
-            and group.end - group.start >= 3
-            and (
-                is_bare
-                or (not ledger.has_key(subtotals[0]) and (has_higher_total or group.odds >= 3 + group.start))
-            )
+        has_sign = any(not word for _, word in shared) or (
+            has_higher_total and not ledger.has_key(subtotals[0])
         )
+        needed = 1.5 if has_sign else math.inf if ledger.has_key(subtotals[0]) else 3 + group.start
+        sure = relation == "sum" and group.end - group.start >= 3 and group.odds >= needed
     elif (edges.has_total or has_higher_total) and relation == "sum":
         sure = strays <= len(groups)
     elif not odds or strays > len(groups):
         sure = False
-    elif shared or (not strays and sum(group.odds for group in groups) >= (1 + len(groups)) * TELLING):
-        sure = True
     else:
-        sure = _is_telling(ledger, subtotals, odds, strays, relation)
+        # Any optional column has empty cells, so those say less than a word does.
+        by_marks = (
+            shared and sum(odds) >= (1 if any(word.strip() for _, word in shared) else 3) + 1.5 * strays
+        )
+        by_digits = not strays and sum(group.odds for group in groups) >= (1 + len(groups)) * TELLING
+        sure = bool(by_marks) or by_digits or _is_telling(ledger, subtotals, odds, strays, relation)
     return Structure(summaries, strays, bool(shared) and len(groups) > 1) if sure else None
 
 
@@ -89,7 +89,7 @@ def _is_telling(
     figures = [tuple(each.values[row] or 0 for each in ledger.measures) for row in range(len(ledger.rows))]
     details = {each for row, each in enumerate(figures) if row not in aside}
     fresh = [figures[row] for row in subtotals if figures[row] not in details]
-    return usual >= 1 or sum(max(map(abs, each)) >= 10 for each in fresh) * 2 > len(odds)
+    return usual >= 1.5 or sum(max(map(abs, each)) >= 10 for each in fresh) * 2 > len(odds)
 
 
 def _with_higher_levels(ledger: Ledger, rows: Sequence[int], groups: list[Group]) -> tuple[set[int], bool]:
