@@ -13,7 +13,8 @@ class Combine(Tool[CombineArguments]):
     name = "combine"
     description = (
         "Join, group or filter stored results, across sources, with one DuckDB SELECT over tables r1, r2… "
-        "Nested cells are JSON. Gives a citable result. A CUT input is read in full, so its joins and totals are complete. Times are in the user's zone."
+        "Nested cells are JSON. Gives a citable result. A CUT input is read in full, so joins and totals over it "
+        "are complete. Times are in the user's zone."
     )
     arguments = CombineArguments
     only_reads = waits_for_earlier = True

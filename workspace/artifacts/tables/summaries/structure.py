@@ -60,7 +60,7 @@ def _weighed(ledger: Ledger, rows: Sequence[int], relation: Relation) -> Structu
         needed = 1.5 if has_sign else math.inf if ledger.has_key(subtotals[0]) else 3 + group.start
         sure = relation == "sum" and group.end - group.start >= 3 and group.odds >= needed
     elif (edges.has_total or has_higher_total) and relation == "sum":
-        sure = strays <= len(groups)
+        sure = strays <= len(groups) and sum(group.odds for group in groups) >= 1 + strays
     elif not odds or strays > len(groups):
         sure = False
     else:

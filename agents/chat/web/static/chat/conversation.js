@@ -1,9 +1,10 @@
 /** @import { Api } from "./api.js" */
 /** @import { State } from "./stream.js" */
-/** @import { ChatEvent } from "./types.js" */
+/** @import { Artifact, ChatEvent, Data, Preview } from "./types.js" */
 import { ApiError, backoff } from "./api.js";
 import { Stream } from "./stream.js";
 import { Turn } from "./turn.js";
+import { Uploads } from "./uploads.js";
 import { Work, withheld } from "./work.js";
 
 /** About a minute's worth, after which the text goes back to the member. */
@@ -27,6 +28,7 @@ export class Conversation {
   /** Messages leave one at a time, so that they arrive in order. @type {Promise<unknown>} */
   #outbox = Promise.resolve();
   #closed = false;
+  uploads = new Uploads(this);
 
   /**
    * @param {Api} api @param {string | null} id Null for one that is made when it is first needed.
@@ -51,7 +53,10 @@ export class Conversation {
   async #loadLatest() {
     for (let failures = 0; !this.#closed; failures++) {
       try {
-        this.#follow((await this.loadEarlier()).after);
+        const [page, files] = await Promise.all([this.#page(), this.uploads.stored()]);
+        this.#prepend(page);
+        for (const file of files) this.uploads.add(file);
+        this.#follow(page.after);
         return this.#enter("open");
       } catch (error) {
         if (error instanceof ApiError && error.status === 404) return this.#enter("gone");
@@ -62,15 +67,22 @@ export class Conversation {
   }
 
   async loadEarlier() {
+    this.#prepend(await this.#page());
+  }
+
+  #page() {
     const query = this.before ? `limit=${EARLIER_TURNS}&before=${this.before}` : `limit=${FIRST_TURNS}`;
-    const page = await this.api.get(`conversations/${this.id}/history?${query}`);
+    return this.api.get(`conversations/${this.id}/history?${query}`);
+  }
+
+  /** @param {Data} page */
+  #prepend(page) {
     const known = new Set(this.turns.map((turn) => turn.id));
     this.turns.unshift(
       ...page.results.map(Turn.from).filter((/** @type {Turn} */ turn) => !known.has(turn.id)),
     );
     this.before = page.before;
     this.changed();
-    return page;
   }
 
   /** @param {Turn} turn */
@@ -87,6 +99,7 @@ export class Conversation {
   async send(text) {
     // Not randomUUID, which a page served over plain HTTP lacks.
     const turn = Object.assign(new Turn(text), { key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+    turn.created_at = this.uploads.latest;
     this.turns.push(turn);
     this.changed(turn);
     const sent = this.#outbox.then(() => this.#deliver(turn));
@@ -109,10 +122,22 @@ export class Conversation {
     if (turn.id) await this.api.call("POST", `runs/${turn.id}/cancel`);
   }
 
-  /** @param {File} file @param {string} options A query string. */
-  async upload(file, options = "") {
-    const path = `conversations/${await this.#created()}/uploads`;
-    return this.api.call("POST", `${path}?name=${encodeURIComponent(file.name)}&${options}`, file);
+  /** @param {File} file @param {Record<string, string>} options @returns {Promise<Artifact>} */
+  async upload(file, options) {
+    const stored = await this.#post("uploads", file, options);
+    this.uploads.add(stored);
+    return stored;
+  }
+
+  /** @param {File} file @param {Record<string, string>} options @returns {Promise<Preview>} */
+  preview(file, options) {
+    return this.#post("uploads/preview", file, options);
+  }
+
+  /** @param {string} route @param {File} file @param {Record<string, string>} options */
+  async #post(route, file, options) {
+    const query = new URLSearchParams({ ...options, name: file.name });
+    return this.api.call("POST", `conversations/${await this.#created()}/${route}?${query}`, file);
   }
 
   close() {
@@ -171,6 +196,7 @@ export class Conversation {
     if (!turn && event.type === "message") {
       // From another tab, or from a schedule. It comes before any of ours that still wait.
       turn = new Turn(event.data.text);
+      turn.created_at = this.uploads.latest;
       const waiting = this.turns.findIndex((each) => ["sending", "queued"].includes(each.status));
       this.turns.splice(waiting < 0 ? this.turns.length : waiting, 0, turn);
     }

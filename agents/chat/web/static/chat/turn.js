@@ -9,6 +9,8 @@ export class Turn {
   id = null;
   /** The idempotency key, if it was sent from here. */
   key = "";
+  /** No file that was attached later belongs to it. */
+  created_at = "";
   /** Its run's status, or `sending`. */
   status = "sending";
   /** Rendered and sanitized by the server. */
@@ -39,7 +41,7 @@ export class Turn {
 
   /** @param {Data} row A turn of the history route. */
   static from({ run_id, ...row }) {
-    const turn = Object.assign(new Turn(row.question), { id: run_id });
+    const turn = Object.assign(new Turn(row.question), { id: run_id, created_at: row.created_at });
     // The stream replays an unfinished turn from its start.
     if (!ENDED.includes(row.status)) return Object.assign(turn, { status: "queued" });
     return Object.assign(turn, row, { html: row.html ?? "", work: null });

@@ -59,7 +59,30 @@ export interface Artifact {
   details: Data;
 }
 
+export interface PreviewLine {
+  number: number;
+  cells: string[];
+  values: unknown[] | null;
+  left_out: string | null;
+}
+
+export interface Preview {
+  problem: string | null;
+  sheets: string[];
+  sheet: string | null;
+  encodings: Record<string, string>;
+  encoding: string | null;
+  header_row: number | null;
+  hidden_rows: number;
+  columns: string[];
+  row_count: number;
+  notes: string[];
+  lines: PreviewLine[];
+}
+
 export interface Result {
+  inputs?: { id: string; source: string }[];
+  uploads?: Artifact[];
   id: string;
   source: string;
   query?: unknown;

@@ -1,23 +1,20 @@
 /** @import { Chat } from "../chat.js" */
-/** @import { Artifact } from "../types.js" */
 import { ApiError } from "../api.js";
-import { button, fill, h, icon, iconButton, note } from "../dom.js";
-import { counted, size } from "../format.js";
-import { Dialog } from "./dialog.js";
+import { button, h, iconButton, note, redraw } from "../dom.js";
+import { messageOf, size } from "../format.js";
+import { forPeople, TABLE, TablePreview } from "./table-preview.js";
+import { uploadCard } from "./upload.js";
 
-/** The options of the upload route that settle an ambiguous table. */
-const OPTIONS = {
-  "dates=dmy": "Day comes first",
-  "dates=mdy": "Month comes first",
-  "decimal=point": "Decimal point",
-  "decimal=comma": "Decimal comma",
-  "table=false": "Attach without reading it",
-};
+/**
+ * A file that is on its way, or with `problem`, one that was not attached.
+ * @typedef {{ file: File, problem?: string, mayChoose?: boolean, mayBePlain?: boolean }} Attempt
+ */
 
 /** Files that the next message will be told of. */
 export class Attachments {
-  element = h("div", { class: "chips", role: "status" });
-  #uploading = 0;
+  element = h("div", { class: "stack attachments", role: "status" });
+  /** @type {Attempt[]} */
+  #attempts = [];
 
   /** @param {Chat} chat @param {() => void} changed */
   constructor(chat, changed) {
@@ -32,11 +29,26 @@ export class Attachments {
   }
 
   get busy() {
-    return this.#uploading > 0;
+    return this.#attempts.some((each) => !each.problem);
   }
 
   clear() {
-    fill(this.element);
+    this.#attempts = [];
+  }
+
+  draw() {
+    const { chat } = this;
+    const { uploads } = chat.conversation;
+    const waiting = uploads.of(undefined);
+    const state = [waiting, this.#attempts.map((each) => [each.file.name, each.problem])];
+    redraw(this.element, state, () => [
+      ...this.#attempts.map((each) => this.#attemptView(each)),
+      ...waiting.map((file) => {
+        /** @param {MouseEvent} [event] The second half of a double click would land on the next file. */
+        const remove = (event) => (event?.detail ?? 0) < 2 && chat.attempt(() => uploads.remove(file));
+        return uploadCard(chat, file, iconButton("close", `Remove ${file.name}`, remove));
+      }),
+    ]);
   }
 
   /** @param {HTMLElement} target */
@@ -55,61 +67,78 @@ export class Attachments {
 
   /** @param {FileList | null} files */
   #add(files) {
-    for (const file of files ?? []) this.chat.attempt(() => this.#upload(file, []));
+    for (const file of files ?? []) this.#upload(file);
   }
 
-  /** @param {File} file @param {string[]} options */
-  async #upload(file, options) {
-    const limit = this.chat.profile.limits.upload_bytes;
-    if (file.size > limit) throw new Error(`${file.name} is too large: the limit is ${size(limit)}.`);
-    const chip = h("span", { class: "chip" }, h("span", { class: "mark running" }), h("span", {}, file.name));
-    this.element.append(chip);
-    this.#count(1);
+  /** @param {File} file @param {Record<string, string>} [options] */
+  async #upload(file, options = {}) {
+    const { conversation, profile } = this.chat;
+    /** @type {Attempt} */
+    const attempt = { file };
+    this.#attempts = [
+      ...this.#attempts.filter((each) => !(each.problem && each.file.name === file.name)),
+      attempt,
+    ];
+    this.changed();
     try {
-      this.#show(chip, await this.chat.conversation.upload(file, options.join("&")));
+      const limit = profile.limits.upload_bytes;
+      if (file.size > limit) throw new Error(`The file is too large: the limit is ${size(limit)}.`);
+      const { id } = await conversation.upload(file, options);
+      if (!conversation.uploads.of(undefined).some((each) => each.id === id))
+        throw new Error("This conversation has that file already.");
+      this.#drop(attempt);
     } catch (error) {
-      chip.remove();
-      if (!(error instanceof ApiError && error.status === 422 && /\.(csv|tsv|xlsx)$/i.test(file.name)))
-        throw error;
-      this.#askHow(file, options, error.message);
-    } finally {
-      this.#count(-1);
+      const message = messageOf(error);
+      const unreadable =
+        error instanceof ApiError && error.status === 422 && TABLE.test(file.name) && file.size > 0;
+      const preview = unreadable && (await conversation.preview(file, {}).catch(() => null));
+      const mayChoose = Boolean(preview && (preview.lines.length || preview.sheets.length > 1));
+      Object.assign(attempt, {
+        problem: forPeople(message),
+        mayChoose,
+        mayBePlain: unreadable || message.includes("table=false"),
+      });
+      this.changed();
+      if (mayChoose && this.#attempts.includes(attempt)) this.#askHow(attempt);
     }
   }
 
-  /** @param {HTMLElement} chip @param {Artifact} file */
-  #show(chip, { id, name, details }) {
-    const remove = async () => {
-      await this.chat.api.call("DELETE", `artifacts/${id}`);
-      chip.remove();
-    };
-    chip.title = details.notes?.join(" ") ?? "";
-    fill(
-      chip,
-      icon("file"),
-      h("span", {}, name),
-      typeof details.rows === "number" && h("small", {}, counted(details.rows, "row")),
-      iconButton("close", `Remove ${name}`, () => this.chat.attempt(remove)),
-    );
+  /** @param {Attempt} attempt */
+  #attemptView(attempt) {
+    const { file, problem, mayChoose, mayBePlain } = attempt;
+    if (!problem) {
+      const chip = h(
+        "span",
+        { class: "chip" },
+        h("span", { class: "mark running" }),
+        h("span", {}, file.name),
+      );
+      return h("div", { class: "chips" }, chip);
+    }
+    const message = note(`${file.name} was not attached. ${problem}`, mayChoose ? "warn" : "bad");
+    if (mayChoose) message.append(button("Choose how to read it", () => this.#askHow(attempt), "quiet link"));
+    else if (mayBePlain)
+      message.append(
+        button("Attach without reading it", () => this.#upload(file, { table: "false" }), "quiet link"),
+      );
+    message.append(iconButton("close", `Dismiss the message about ${file.name}`, () => this.#drop(attempt)));
+    return message;
   }
 
-  /** @param {File} file @param {string[]} options @param {string} message */
-  #askHow(file, options, message) {
-    const dialog = new Dialog(this.chat, `How should ${file.name} be read?`);
-    const fitting = Object.entries(OPTIONS).filter(
-      ([option]) => option === "table=false" || message.includes(`${option.split("=")[0]}=`),
-    );
-    dialog.show(note(message, "warn"));
-    dialog.offer(
-      ...fitting.map(([option, label]) =>
-        button(label, () => dialog.finish(() => this.#upload(file, [...options, option]))),
-      ),
-    );
+  /** One dialog at a time: another file that needs one keeps its button. @param {Attempt} attempt */
+  #askHow(attempt) {
+    const { chat } = this;
+    const { conversation } = chat;
+    if (chat.frame.querySelector("dialog[open]")) return;
+    new TablePreview(chat, attempt.file.name, Promise.resolve(attempt.file), {}, async (file, options) => {
+      await conversation.upload(file, options);
+      this.#drop(attempt);
+    });
   }
 
-  /** @param {number} change */
-  #count(change) {
-    this.#uploading += change;
+  /** @param {Attempt} attempt */
+  #drop(attempt) {
+    this.#attempts = this.#attempts.filter((each) => each !== attempt);
     this.changed();
   }
 }

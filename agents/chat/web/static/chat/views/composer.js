@@ -55,6 +55,7 @@ export class Composer {
   draw() {
     const excess = [...this.text].length - this.chat.profile.limits.message_chars;
     fill(this.#excess, excess > 0 && `That is ${counted(excess, "character")} too long.`);
+    this.#attachments.draw();
     this.#stop.hidden = !this.chat.conversation.active;
     this.#send.disabled = !this.text || excess > 0 || this.#attachments.busy;
   }

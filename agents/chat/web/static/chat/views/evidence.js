@@ -4,6 +4,7 @@
 import { button, fill, h, note } from "../dom.js";
 import { asLines, asText, counted, moment, words } from "../format.js";
 import { Dialog } from "./dialog.js";
+import { origins } from "./origins.js";
 
 const PAGE_ROWS = 100;
 
@@ -18,7 +19,7 @@ export function showFigure(chat, turn, index) {
       return;
     }
     const verdict = note(`${text} ${whatWasChecked(match, cells.length)}`);
-    dialog.show(verdict, ...described(await load(chat, result), cells));
+    dialog.show(verdict, ...described(chat, await load(chat, result), cells));
     dialog.element.querySelector("mark")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
 }
@@ -35,7 +36,7 @@ function whatWasChecked(match, cells) {
 /** @param {Chat} chat @param {string} id */
 export function showResult(chat, id) {
   const dialog = new Dialog(chat, `Result ${id}`, "wide");
-  dialog.attempt(async () => dialog.show(...described(await load(chat, id), [])));
+  dialog.attempt(async () => dialog.show(...described(chat, await load(chat, id), [])));
 }
 
 /** @param {Chat} chat @param {string} id @returns {Promise<Result>} */
@@ -43,12 +44,13 @@ function load(chat, id) {
   return chat.api.get(`conversations/${chat.conversation.id}/results/${id}`);
 }
 
-/** @param {Result} result @param {[number, number][]} cells */
-function described(result, cells) {
+/** @param {Chat} chat @param {Result} result @param {[number, number][]} cells */
+function described(chat, result, cells) {
   const rows = counted(result.row_count, "row") + (result.truncated ? ", cut short" : "");
   return [
     h("p", { class: "hint" }, [result.id, result.source, rows, moment(result.queried_at)].join(" · ")),
     ...basis(result),
+    ...origins(chat, result, showResult),
     result.query !== undefined && h("pre", { tabindex: 0 }, asLines(result.query)),
     ...table(result, cells),
   ];

@@ -30,7 +30,12 @@ export function showFiles(chat) {
     const path = `artifacts/${file.id}`;
     /** @param {string} title @param {string} text @param {string} verb @param {string} target */
     const ending = (title, text, verb, target) => () =>
-      confirm(chat, title, text, verb, () => chat.api.call("DELETE", target).then(load));
+      confirm(chat, title, text, verb, () =>
+        chat.api.call("DELETE", target).then(() => {
+          if (target === path) chat.conversation.uploads.forget(file.id);
+          return load();
+        }),
+      );
     const remove = ending("Delete this file?", `${file.name} will go, with any link to it.`, "Delete", path);
     const revoke = ending(
       "Revoke the public link?",

@@ -70,6 +70,7 @@ export class Thread {
         this.#turns.insertBefore(view.element, this.#turns.children[at] ?? null);
         view.draw();
       } else if (this.#touched.has(turn)) view.draw();
+      view.drawUploads();
     });
     this.#touched.clear();
     this.#keepUp();

@@ -8,8 +8,10 @@ import { reviewApproval } from "./approval.js";
 import { showFigure, showResult } from "./evidence.js";
 import { fileLink } from "./files.js";
 import { ratingButtons } from "./rating.js";
+import { uploadCard } from "./upload.js";
 
 export class TurnView {
+  #uploads = h("div", { class: "stack sent-files" });
   #approvals = h("div", { class: "stack" });
   #answer = h("div", { class: "answer", click: (/** @type {Event} */ event) => this.#clicked(event) });
   #notes = h("div", { class: "stack" });
@@ -20,7 +22,21 @@ export class TurnView {
     this.chat = chat;
     this.turn = turn;
     const question = h("p", { class: "question", dir: "auto" }, turn.question);
-    this.element = h("article", {}, question, this.#approvals, this.#answer, this.#notes, this.#footer);
+    this.element = h(
+      "article",
+      {},
+      this.#uploads,
+      question,
+      this.#approvals,
+      this.#answer,
+      this.#notes,
+      this.#footer,
+    );
+  }
+
+  drawUploads() {
+    const files = this.chat.conversation.uploads.of(this.turn);
+    redraw(this.#uploads, files, () => files.map((file) => uploadCard(this.chat, file)));
   }
 
   draw() {
