@@ -176,6 +176,11 @@ def test_uploads_have_their_own_limits(acme):
         ("days.csv", b"day\n01/02/2025", {}, 422, "dates=dmy"),
         ("days.csv", b"day\n01/02/2025", {"dates": "ymd"}, 400, "'dmy' or 'mdy'"),
         ("days.csv", b"day\n01/02/2025", {"dates": "dmy"}, 201, '"rows":1'),
+        ("rows.csv", b"n\na\nb\nc", {"skip": "2,4"}, 201, '"options":{"skip":"2,4"}'),
+        ("rows.csv", b"n\na", {"keep": "2-4"}, 400, "row numbers"),
+        ("rows.csv", b"n\n\xe9", {"encoding": "utf-8"}, 422, "not UTF-8"),
+        ("rows.csv", b"n\na", {"encoding": "rot13"}, 400, "'cp1252'"),
+        ("unicode.txt", "Café".encode("utf-16"), {}, 201, '"details":{}'),
         ("days.csv", b"day\n01/02/2025", {"table": "false"}, 201, '"details":{}'),
     ]:
         reply = attach(name, content, **options)

@@ -1,6 +1,5 @@
 """Attaching spreadsheets in the chat."""
 
-import os
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -16,11 +15,6 @@ def attach(person, **files):
     person.page.locator("input[type=file]").set_input_files(payloads)
 
 
-def shot(person, name):
-    if os.environ.get("SHOTS"):
-        person.page.screenshot(path=f"/tmp/shots/{name}.png")
-
-
 def test_a_file_and_its_notes_stay_in_the_thread_and_evidence_leads_back(stack, ann):
     stack.script = brain(
         call("combine", sql="SELECT sum(rent) AS rent FROM r1"),
@@ -32,22 +26,18 @@ def test_a_file_and_its_notes_stay_in_the_thread_and_evidence_leads_back(stack, 
     expect(waiting).to_contain_text('rows 4 ("North Subtotal")')
     ann.page.reload()
     expect(waiting).to_contain_text("rents.xlsx4 rows")
-    shot(ann, "1")
     ann.ask("What is the rent for a year?")
     for _ in ("as sent", "after a reload"):
         expect(sent).to_contain_text('rows 4 ("North Subtotal")')
         expect(waiting).to_have_count(0)
         ann.page.reload()
     expect(sent).to_be_visible()
-    shot(ann, "2")
     ann.answer.locator(".figure").click()
     expect(ann.dialog.locator(".upload")).to_contain_text("Set aside as totals")
-    shot(ann, "3")
     ann.press("r1 · rents.xlsx")
     expect(ann.dialog.locator("tbody tr")).to_have_count(4)
     ann.press("Preview rents.xlsx")
     expect(ann.dialog.get_by_label("Use row 8")).not_to_be_checked()
-    shot(ann, "4")
 
 
 def test_a_member_chooses_the_sheet_and_rows_on_a_phone(stack, visit, anns_cookies):
@@ -58,13 +48,11 @@ def test_a_member_chooses_the_sheet_and_rows_on_a_phone(stack, visit, anns_cooki
     ann.dialog.get_by_label("Sheet").select_option("Last year")
     ann.dialog.get_by_label("Use row 6").uncheck()
     expect(ann.dialog).to_contain_text('Left out by choice: row 6 ("Old Wharf")')
-    shot(ann, "5")
     ann.page.get_by_role("button", name="Use this").dblclick()
     expect(ann.page.locator("dialog")).to_have_count(0)
     ann.page.reload()
     expect(ann.page.locator(".composer .upload")).to_contain_text('Only sheet "Last year" was read')
     assert ann.page.evaluate("document.documentElement.scrollWidth") == 375
-    shot(ann, "6")
     ann.press("Preview rents.xlsx")
     expect(ann.dialog.get_by_label("Use row 6")).not_to_be_checked()
     ann.close_dialog()
@@ -77,7 +65,6 @@ def test_each_bad_file_has_its_own_message_or_choice(stack, ann):
     attach(ann, **{"empty.csv": b"", "good.csv": b"a,b\nx,1\n", "broken.xlsx": b"PK..", "odd.csv": odd})
     expect(ann.dialog).to_contain_text('"10" looks like data')
     expect(ann.dialog).not_to_contain_text("header_row=")
-    shot(ann, "7")
     ann.close_dialog()
     messages = ann.page.locator(".composer .note")
     expect(messages).to_contain_text(
@@ -87,7 +74,6 @@ def test_each_bad_file_has_its_own_message_or_choice(stack, ann):
             "odd.csv",
         ]
     )
-    shot(ann, "8")
     ann.press("Choose how to read it")
     ann.dialog.get_by_label("Header row").select_option("1")
     expect(ann.dialog).to_contain_text("2 rows and 3 columns")

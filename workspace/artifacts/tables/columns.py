@@ -94,13 +94,21 @@ class Column:
                 f"`{self.name}` mixes two spellings: {self._where(proofs[one])} and {self._where(proofs[other])}. "
                 "Write them one way."
             )
-        if not (style := next(iter(proofs), hint)):
+        if not (style := next(iter(proofs), hint) or self._style_that_adds_up()):
             for text, each in found.items():
                 if each[one] != each[other]:
                     raise Unreadable(
                         f"In `{self.name}`, {self._where(text)} can be read in two ways. Add {_FIXES[one]}."
                     )
         return {text: each[style or one] for text, each in found.items()}
+
+    def _style_that_adds_up(self) -> str:
+        """1.200 and 950 make 2.150 only if the point marks thousands."""
+        found = [each for cell in self._cells if (each := self._numbers.get(_text(cell)))]
+        totals = [numbers.readings(text) for text in self._summaries]
+        sums = {style: sum(each.get(style, 0) for each in found) for style in ("point", "comma")}
+        fitting = [style for style, total in sums.items() if any(each.get(style) == total for each in totals)]
+        return fitting[0] if found and len(fitting) == 1 else ""
 
     def _remark_on(self, read: Mapping[str, Any]) -> None:
         if unit := next(filter(None, map(numbers.unit_of, read)), ""):

@@ -78,7 +78,11 @@ def _likeliest(rows: list[Row]) -> int:
             continue
         if any(_supplants(rows, later, at) for later in wide if at < later <= at + 5):
             continue
-        if data := _data_in(rows, at):
+        data = _data_in(rows, at)
+        is_count = len(data) > 5 and list(map(str, data)) == [
+            str(n + 1) for n in range(len(data))
+        ]  # Of weeks, say.
+        if data and not is_count:
             raise Unreadable(
                 f"Row {row.number} should name the columns, but {quoted(data[0])} looks like data. "
                 "Add a row of names, or say where it is with header_row=N."
@@ -93,7 +97,10 @@ def _supplants(rows: list[Row], later: int, earlier: int) -> bool:
         return False
     wider = len(rows[later].filled) - max(len(row.filled) for row in rows[earlier:later])
     apart = rows[later].number > rows[later - 1].number + 1
-    return wider > 0 or (wider == 0 and apart and (later == earlier + 1 or bool(_data_in(rows, earlier))))
+    has_numbers = any(
+        kind_of(cell) == "number" for at in range(earlier + 1, later) for cell in _data_in(rows, at)
+    )
+    return wider > 0 or (wider == 0 and apart and not has_numbers)
 
 
 def _below(rows: list[Row], at: int) -> list[Row]:
@@ -101,12 +108,8 @@ def _below(rows: list[Row], at: int) -> list[Row]:
 
 
 def _data_in(rows: list[Row], at: int) -> list[Cell]:
-    """Its values, but for those that can name a column: years, a count from 1, and dates over anything else."""
+    """Its values, but for those that can name a column: years, and dates over anything else."""
     values = {column: cell for column, cell in enumerate(rows[at].cells) if is_value(cell)}
-    if len(values) > 3 and [str(cell) for cell in values.values()] == [
-        str(n + 1) for n in range(len(values))
-    ]:
-        return []
     below = typed_columns(_below(rows, at)) if values else {}
     return [
         cell

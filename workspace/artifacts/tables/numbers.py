@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from workspace.artifacts.tables import cldr
 
+_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(\.[0-9]{1,2})?")
 _SHAPE = re.compile(
     r"(?P<before>[^0-9]{0,12}?)(?P<digits>[0-9](?:[0-9.,' ]{0,60}[0-9])?|(?<![^\W0-9])\.[0-9]{1,40})"
     r"(?:[eE](?P<power>[+-][0-9]{1,2})|[.,:]-)?(?P<after>[^0-9]{0,12})"
@@ -35,18 +36,20 @@ class _Written(NamedTuple):
 
 def readings(text: str) -> dict[str, Decimal]:
     """By decimal mark. None for 007 or +4477009, which are codes."""
+    if plain := _PLAIN.fullmatch(text):  # Most are, and this is far quicker.
+        return dict.fromkeys(("point",) if plain[1] else _STYLES, Decimal(text))
     if not (written := _parse(text)):
         return {}
     sign, digits, power, _ = written
     return {
-        style: Decimal(f"{sign}{digits.translate(plain)}e{power}")
-        for style, (pattern, plain) in _STYLES.items()
+        style: Decimal(f"{sign}{digits.translate(marks)}e{power}")
+        for style, (pattern, marks) in _STYLES.items()
         if pattern.fullmatch(digits)
     }
 
 
 def unit_of(text: str) -> str:
-    return written.unit if (written := _parse(text)) else ""
+    return written.unit if not _PLAIN.fullmatch(text) and (written := _parse(text)) else ""
 
 
 def as_json(number: Decimal) -> int | str:

@@ -39,7 +39,7 @@ def in_doubt(ledger: Ledger, rows: Sequence[int]) -> list[int]:
     if (count := len(rows)) < 3:
         return []
     run = Run(ledger, rows)
-    found = [rows[at] for at in range(3, count - 1) if (run.odds(rows[at], "sum", 0, at) or 0) >= 1]
+    found = [rows[at] for at in range(3, count - 1) if run.odds(rows[at], "sum", 0, at) is not None]
     for row, start, end in ((rows[0], 1, count), (rows[-1], 0, count - 1)):
         unlabelled = not any(text for _, text in ledger.labels(row)[:1]) and ledger.is_bare(
             row, rows[start:end]
@@ -57,7 +57,7 @@ def _is_near_the_sum(ledger: Ledger, run: Run, row: int, start: int, end: int) -
         (each.values[row], sums[end] - sums[start])
         for each, sums in zip(ledger.measures, run.sums, strict=True)
     ]
-    return all(abs(value - total) <= abs(total) / 4 for value, total in pairs if value is not None)
+    return all(abs(value - total) < abs(total) / 4 for value, total in pairs if value is not None)
 
 
 def _is_total(ledger: Ledger, run: Run, row: int, start: int, end: int) -> bool:
@@ -95,13 +95,26 @@ def _go_together(ledger: Ledger, run: Run, sure: int, outside: list[int], start:
     ) >= TELLING:
         return all(_sums_up(ledger, run, row, start, end) for row in others)
     # Among small or round numbers, some row is nearly always the mean, the most or the least of some others.
-    if len(others) != 1:
-        return not others
-    [other] = others
+
+    def is_mean(row: int) -> bool:
+        return run.odds(row, "mean", start, end) is not None
+
+    if not others:
+        return True
+    sizes = [max(abs(each.values[row] or 0) for each in ledger.measures) for row in (sure, *others)]
     is_large = any(
         abs(each.values[sure] or 0) >= max(50 * each.unit, 6 * each.grain) for each in ledger.measures
     )
-    fits = run.odds(other, "mean", start, end) is not None or run.odds(other, "sum", start, end) is not None
+    if len(others) > 1:
+        is_varied = len(set(sizes)) == len(sizes) and (len(inside) in sizes or sum(map(is_mean, others)) == 1)
+        is_together = start == 0 or end == len(run.rows)
+        return (
+            is_large
+            and is_varied
+            and is_together
+            and all(_sums_up(ledger, run, row, start, end) for row in others)
+        )
+    fits = is_mean(others[0]) or run.odds(others[0], "sum", start, end) is not None
     return fits and (is_large or all(ledger.is_bare(row, inside) for row in outside))
 
 

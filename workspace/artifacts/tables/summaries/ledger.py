@@ -73,7 +73,9 @@ class Ledger:
         return any(str(self.rows[row].cells[at])[:1].isdigit() for at in self._keys)
 
     def is_bare(self, row: int, others: Sequence[int]) -> bool:
-        """Whether it lacks a label that all the others have."""
+        """Whether it lacks a label, a date or a running number that all the others have."""
+        if not self.has_key(row) and all(map(self.has_key, others)):
+            return True
         blanks = [at for at, text in self.labels(row) if not text]
         return any(all(self.rows[other].cells[at] != "" for other in others) for at in blanks)
 
@@ -113,9 +115,7 @@ class Run:
         if not hits or (misses and end - start == 1):
             return None
         if relation == "mean":
-            odds = sum(
-                _digits(self._spread(each, start, end), max(each.grain, each.units[row])) for each, *_ in hits
-            )
+            odds = sum(self._odds_of_mean(each, row, start, end) for each, *_ in hits)
         else:
             odds = sum(_digits(value, max(each.grain, 2 * error)) for each, value, error in hits)
         # A total's rates and prices don't add up, but they do lie among those of its rows.
@@ -128,9 +128,11 @@ class Run:
     def values(self, measure: Measure, start: int, end: int) -> list[float]:
         return [value for row in self.rows[start:end] if (value := measure.values[row]) is not None]
 
-    def _spread(self, measure: Measure, start: int, end: int) -> float:
-        values = self.values(measure, start, end)
-        return max(values) - min(values)
+    def _odds_of_mean(self, measure: Measure, row: int, start: int, end: int) -> float:
+        values, unit = self.values(measure, start, end), measure.units[row]
+        # One that has more decimals than any of its rows was not typed as they were.
+        is_finer = all(unit < measure.units[other] for other in self.rows[start:end])
+        return _digits(max(values) - min(values), unit if is_finer else max(measure.grain, unit))
 
     def _is_rate(self, measure: Measure, value: float, start: int, end: int) -> bool:
         values = self.values(measure, start, end)
