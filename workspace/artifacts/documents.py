@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from workspace.artifacts.decoding import decoded
 from workspace.artifacts.tables.common import Unreadable
+from workspace.artifacts.tables.decoding import decoded
 from workspace.common.errors import Problem
 from workspace.common.text import counted, storable
 from workspace.runtime.stop import Stop, Stopped

@@ -8,11 +8,11 @@ from uuid import UUID
 import filetype
 
 from workspace.artifacts import actions, documents, reading
-from workspace.artifacts.decoding import decoded
 from workspace.artifacts.models import Artifact, UploadedTable
 from workspace.artifacts.names import TYPES, ending_of, safe_name
 from workspace.artifacts.tables import preview as previews
 from workspace.artifacts.tables.common import Options, Unreadable
+from workspace.artifacts.tables.decoding import decoded
 from workspace.artifacts.tables.reading import read_table
 from workspace.common.errors import Problem
 from workspace.common.text import digest

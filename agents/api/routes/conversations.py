@@ -14,9 +14,9 @@ from agents import actions, models
 from agents.api.base import MemberView, bearer_token
 from agents.api.declaring import Body, Paging, Parameters, route
 from agents.api.live import feed
+from agents.api.origins import origins_of
 from agents.api.plain import objects
 from agents.api.plain.shapes import Plain, list_of
-from agents.runs.origins import origins_of
 from agents.runs.results import describe_result, load_result
 from workspace.common.errors import NotFound
 from workspace.tenants.models import Detail

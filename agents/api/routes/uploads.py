@@ -12,9 +12,9 @@ from agents.api.plain import objects
 from agents.api.plain.shapes import Plain
 from agents.models import Conversation
 from workspace.artifacts import uploads
-from workspace.artifacts.decoding import ENCODINGS
 from workspace.artifacts.reading import describe_all
 from workspace.artifacts.tables.common import Options, Reason
+from workspace.artifacts.tables.decoding import ENCODINGS
 from workspace.common.errors import Problem
 
 _FORM = {

@@ -49,7 +49,7 @@ def _forms(value: Value) -> list[Any]:
     if isinstance(value, bool):
         return [value]
     text, number = as_text(value), as_number(value)
-    forms = [text, *([] if number is None else [number])]
+    forms: list[Any] = [text, *([] if number is None else [number])]
     forms += [{wrapper: text} for wrapper, shape in _WRAPPERS.items() if shape.fullmatch(text)]
     if text[10:11] == "T":
         with suppress(ValueError):

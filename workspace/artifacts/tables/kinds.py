@@ -9,6 +9,7 @@ from workspace.artifacts.tables.common import Cell, Row, Uncalculated, is_missin
 from workspace.common.durations import parts_of
 
 Kind = Literal["", "words", "number", "date"]
+_VALUES: tuple[Kind, ...] = ("number", "date")
 SAMPLED_ROWS = 30
 
 
@@ -23,15 +24,15 @@ def kind_of(cell: Cell) -> Kind:
 
 
 def is_value(cell: Cell) -> bool:
-    return kind_of(cell) in ("number", "date")
+    return kind_of(cell) in _VALUES
 
 
 def typed_columns(rows: Sequence[Row]) -> dict[int, Kind]:
     """Those that hold mostly numbers or mostly dates, going by the first rows."""
-    sample, found = rows[:SAMPLED_ROWS], {}
+    sample, found = rows[:SAMPLED_ROWS], dict[int, Kind]()
     for at in range(max((len(row.cells) for row in sample), default=0)):
         counts = Counter(filter(None, (kind_of(row.cell(at)) for row in sample)))
-        for kind in ("number", "date"):
+        for kind in _VALUES:
             if counts[kind] * 2 > counts.total():
                 found[at] = kind
     return found

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from workspace.artifacts.decoding import ENCODINGS
 from workspace.artifacts.tables.common import Account, Cell, Options, Row, Uncalculated, Unreadable
+from workspace.artifacts.tables.decoding import ENCODINGS
 from workspace.artifacts.tables.reading import Table, read_table
 from workspace.common.text import shorten
 

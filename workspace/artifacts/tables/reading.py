@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from workspace.artifacts.decoding import ENCODINGS, decoded
 from workspace.artifacts.tables import delimited
 from workspace.artifacts.tables.columns import Column
 from workspace.artifacts.tables.common import Account, Options
+from workspace.artifacts.tables.decoding import ENCODINGS, decoded
 from workspace.artifacts.tables.layout import table_in
 
 MAX_NOTES = 12

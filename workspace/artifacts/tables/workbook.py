@@ -103,7 +103,8 @@ def _merged(xml: bytes) -> dict[int, list[CellRange]]:
     """By first row."""
     found = defaultdict(list)
     for reference in re.findall(rb'mergeCell ref="([A-Z\d:]+)"', xml):
-        found[(cells := CellRange(reference.decode())).min_row].append(cells)
+        cells = CellRange(reference.decode())
+        found[cells.min_row].append(cells)
     return found
 
 

@@ -17,7 +17,8 @@ MAX_INPUTS = 40
 def origins_of(result: Result, conversation_id: UUID, member: Member) -> dict[str, Any]:
     """Its inputs and theirs, nearest first, and the uploads that they or the result itself were read from."""
     stored = StoredResult.objects.filter(member.rights.covering(), conversation_id=conversation_id)
-    found, latest = {}, [(int(result.id[1:]), result.source, result.query)]
+    found: dict[int, tuple[str, Any]] = {}
+    latest = [(int(result.id[1:]), result.source, result.query)]
     while latest and len(found) <= MAX_INPUTS:
         found |= {number: (source, query) for number, source, query in latest}
         wanted = {
