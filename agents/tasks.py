@@ -16,7 +16,7 @@ from agents.runs.durability.changes import LeaseLost
 from agents.runs.durability.heartbeat import heartbeat
 from agents.runs.engines.clone import run_clone
 from agents.runs.engines.turn import run_brain
-from agents.runs.waiting import predictions
+from agents.runs.waiting import notices, predictions
 from agents.wiki import upkeep
 from datasources.integrations.sandbox import executor as sandboxes
 from workspace.artifacts import actions as artifacts
@@ -56,6 +56,13 @@ def clone(task: Task, step_id: int) -> None:
 def prediction(prediction_id: int) -> None:
     with left_to_the_sweeper():
         predictions.follow(prediction_id)
+
+
+@shared_task(name=notices.TASK)
+def notify(notice_id: int) -> None:
+    with left_to_the_sweeper():
+        if not heartbeat.draining:
+            notices.send(notice_id)
 
 
 @shared_task(name="descant.tick")

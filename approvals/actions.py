@@ -25,6 +25,7 @@ decided = Signal()
 editing = Signal()
 
 REASON_CHARS = 2000
+NAMED_ADMINS = 5
 EXPIRED_AT_A_TIME = 200
 HELD = (
     "Outcome unknown: this may already have been carried out before a backup was restored. "
@@ -52,6 +53,18 @@ def may_approve(member: Member | None, approval: Approval) -> bool:
         return False
     has_the_role = member.is_admin or (member.pk == approval.member_id and not approval.needs_admin)
     return has_the_role and member.rights.covers(approval.rights)
+
+
+def admins_who_may_approve(approval: Approval) -> list[Member]:
+    admins = Member.objects.filter(tenant=approval.member.tenant_id, role=Member.Role.ADMIN, active=True)
+    admins = admins.exclude(email=Member.OPERATOR).select_related("tenant", "group").order_by("pk")
+    return [admin for admin in admins if admin.rights.covers_now(approval.rights)]
+
+
+def waiting_for(member: Member) -> QuerySet[Approval]:
+    """Those that the member may approve now."""
+    pending = visible_to(member).filter(status=Approval.Status.PENDING, held=False)
+    return pending if member.is_admin else pending.filter(needs_admin=False)
 
 
 def request(member: Member, arguments: dict[str, Any], latest: datetime | None, **fields: Any) -> Approval:
@@ -103,17 +116,23 @@ def _checked(member: Member, approval: Approval, decision: object, arguments: An
         if arguments and arguments != approval.arguments:
             raise Problem("Those are not the arguments that were proposed. To change them, decide `edit`.")
         return {"status": Approval.Status.APPROVED}
+    summary = summary_after_edit(member, approval, arguments)
+    return {"status": Approval.Status.APPROVED, "arguments": storable_json(arguments), "summary": summary}
+
+
+def summary_after_edit(member: Member, approval: Approval, arguments: Any) -> str:
+    """Changes nothing. Raises a Problem if these arguments could never run."""
+    if not may_approve(member, approval):
+        raise Forbidden("Only somebody who may approve it can edit it.")
     if "edit" not in approval.decisions:
         raise Problem("A high-risk action can be approved or rejected, but not edited.")
     validate(approval.schema, arguments)
     if (arguments := storable_json(arguments)) == approval.arguments:
-        return {"status": Approval.Status.APPROVED}
-    summaries = [
-        reply
-        for _, reply in editing.send(Approval, approval=approval, arguments=arguments, editor=member)
-        if reply
-    ]
-    return {"status": Approval.Status.APPROVED, "arguments": arguments, "summary": " ".join(summaries)}
+        return approval.summary
+    replies = editing.send(Approval, approval=approval, arguments=arguments, editor=member)
+    # Where no receiver has anything to say, the summary doesn't depend on the arguments.
+    summaries = [reply for _, reply in replies if reply is not None]
+    return " ".join(summaries) if summaries else approval.summary
 
 
 def expire() -> None:
@@ -197,6 +216,7 @@ def carried_out(conversation_id: UUID, tool: str) -> list[dict[str, Any]]:
 def describe(approval: Approval) -> dict[str, Any]:
     plain = (
         "tool",
+        "title",
         "arguments",
         "risk",
         "summary",
@@ -217,10 +237,22 @@ def describe(approval: Approval) -> dict[str, Any]:
         **{name: getattr(approval, name) for name in plain},
         "current": approval.shown_current,
         "requested_by": approval.member.email,
+        "waits_for": _awaited(approval),
+        "requested_at": approval.created_at.isoformat(),
+        "decided_at": approval.decided_at and approval.decided_at.isoformat(),
+        # Our own tools' errors are written for the model, and may quote its code.
+        "failure": approval.reply if "." in approval.tool and approval.outcome != Outcome.DONE else "",
         "expires_at": approval.expires_at.isoformat(),
         "decided_by": approval.decided_by and approval.decided_by.email,
         "outcome": approval.shown_outcome or None,
     }
+
+
+def _awaited(approval: Approval) -> list[str]:
+    """Some of those who can approve it, where its requester can't."""
+    if approval.status != Approval.Status.PENDING or not approval.needs_admin or approval.member.is_admin:
+        return []
+    return [admin.email for admin in admins_who_may_approve(approval)[:NAMED_ADMINS]]
 
 
 def audit_of(approval: Approval, action: str, actor: str, outcome: str = "ok", **detail: Any) -> None:

@@ -4,10 +4,28 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from workspace.common.text import shorten, words_of
 from workspace.db import at_most_once
 from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member
 from workspace.tenants.rights import stamp_field
+
+#: Of our own tools whose names a customer couldn't read. An integration's tool has a title in its schema.
+_TITLES = {
+    "run_code": "Install packages and run code",
+    "save_schedule": "Save a schedule",
+    "cancel_schedule": "Cancel a schedule",
+    "save_skill": "Save a skill",
+    "write_file": "Write a shared note",
+    "edit_file": "Change a shared note",
+    "delete_file": "Delete a shared note",
+    "email.send": "Send an email",
+    "sms.send": "Send a text message",
+    "slack.post": "Post to Slack",
+    "media.image": "Make an image",
+    "media.edit": "Change an image",
+    "media.video": "Make a video",
+}
 
 
 class Approval(models.Model):
@@ -81,6 +99,14 @@ class Approval(models.Model):
         return self.tool
 
     @property
+    def title(self) -> str:
+        given = self.schema.get("title")
+        # Frameworks give titles such as `move_jobArguments`, which say no more than the name.
+        if self.tool not in _TITLES and isinstance(given, str) and " " in given:
+            return shorten(" ".join(given.split()), 100)
+        return _TITLES.get(self.tool) or " ".join(words_of(self.tool.rpartition(".")[2])).capitalize()
+
+    @property
     def edited(self) -> bool:
         return bool(self.arguments != self.proposed)
 
@@ -98,6 +124,21 @@ class Approval(models.Model):
     @property
     def decisions(self) -> list[str]:
         return ["approve", "edit", "reject"] if self.risk == self.Risk.MEDIUM else ["approve", "reject"]
+
+
+class Notice(models.Model):
+    """An email to somebody who may decide. It is deleted if it is no longer needed when it falls due."""
+
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="notices")
+    member = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    due_at = models.DateTimeField()
+    refusals = models.PositiveSmallIntegerField(default=0)
+    outcome = models.CharField(max_length=8, choices=at_most_once.Outcome, blank=True)
+    started_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["due_at"], condition=Q(outcome=""), name="unsent_notices")]
 
 
 class Restore(models.Model):

@@ -9,7 +9,7 @@ from workspace.common.screening import Screen
 #: Of our own tools. One that is missing here shows no arguments.
 _ARGUMENTS = {
     "run_code": "language packages",
-    "save_schedule": "id prompt condition cron every_minutes at timezone email_to slack webhook_url paused",
+    "save_schedule": "id prompt title condition cron every_minutes at timezone email_to slack webhook_url paused",
     "cancel_schedule": "id",
     "save_skill": "name description instructions",
     "write_file": "path content append version",

@@ -1,38 +1,25 @@
 from django.contrib import admin
-from django.contrib.auth import views as auth
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
 from agents.api.routes.downloads import Download
+from agents.chat.web.passwords import AdminSignInForm
 from config.http import openapi
 from config.http.key_set import jwks
 from config.http.probes import healthz, metrics, readyz
 from config.ops.admin.view_as.page import view_as
+from scheduler.stopping import stop_report
 
-_BRANDED = {"extra_context": {"site_header": "Descant", "site_title": "Descant"}}
+admin.site.login_form = AdminSignInForm
 
 urlpatterns = [
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("scheduler.views")),
     re_path(r"^d/(?P<token>[0-9a-f]{40})/(?P<name>[^/]*)$", Download.as_view(), name="download"),
     path("", include("agents.chat.web.pages")),
+    path("stop/<token>", stop_report, name="stop-report"),
     path("admin", RedirectView.as_view(url="/admin/")),
-    path("admin/password_reset/", auth.PasswordResetView.as_view(**_BRANDED), name="admin_password_reset"),
-    path(
-        "admin/password_reset/done/",
-        auth.PasswordResetDoneView.as_view(**_BRANDED),
-        name="password_reset_done",
-    ),
-    path(
-        "admin/reset/<uidb64>/<token>/",
-        auth.PasswordResetConfirmView.as_view(**_BRANDED),
-        name="password_reset_confirm",
-    ),
-    path(
-        "admin/reset/done/",
-        auth.PasswordResetCompleteView.as_view(**_BRANDED),
-        name="password_reset_complete",
-    ),
+    path("", include("agents.chat.web.passwords")),
     path("admin/tenants/member/<int:member_id>/view-as/", admin.site.admin_view(view_as), name="view-as"),
     path("admin/", admin.site.urls),
     path("api/openapi.json", openapi.schema),
@@ -44,5 +31,5 @@ urlpatterns = [
 ]
 
 handler400 = "agents.api.base.bad_request"
-handler404 = "agents.api.base.no_such_route"
+handler404 = "agents.chat.web.pages.not_found"
 handler500 = "agents.api.base.internal_error"

@@ -16,9 +16,9 @@ from datasources.integrations.actions import checked_host
 from datasources.integrations.addresses import checked_url
 from datasources.integrations.executor import connected
 from scheduler import claiming
-from scheduler.delivering import not_covering
 from scheduler.forms import ChangeForm, ScheduleForm, When
 from scheduler.models import Occurrence, Schedule
+from scheduler.recipients import not_covering, out_of_reach
 from scheduler.timing import Timing
 from workspace.common.errors import Conflict, NotFound, Problem
 from workspace.common.text import listed, storable
@@ -65,11 +65,11 @@ def drafted(
         raise Problem(
             "It runs with its owner's rights and memory, so others can only pause or cancel it.", status=403
         )
-    for name in given & {"prompt", "condition", "email_to", "slack"}:
+    for name in given & {"prompt", "title", "condition", "email_to", "slack"}:
         setattr(schedule, name, storable(value) if isinstance(value := getattr(form, name), str) else value)
     if not schedule.prompt:
         raise Problem("A schedule needs a `prompt`.")
-    if is_new or (given & {"prompt", "condition"} and member.rights.covers(schedule.rights)):
+    if is_new or (given & {"prompt", "title", "condition"} and member.rights.covers(schedule.rights)):
         schedule.rights = member.rights.stamp
     if "webhook_url" in given:
         _set_webhook(schedule, form.webhook_url)
@@ -132,8 +132,8 @@ def _check_destinations(schedule: Schedule) -> None:
     has = connected(schedule.member)
     if schedule.email_to and not settings.EMAIL_URL:
         raise Problem("Email can't be sent: the operator has not set EMAIL_URL.")
-    if "email" not in has and any(address.lower() != schedule.member.email for address in schedule.email_to):
-        raise Problem("Without the `email` integration, a schedule can email only its owner.")
+    if strangers := out_of_reach(schedule):
+        raise Problem(f"Without the `email` integration, a schedule can't email {listed(strangers)}.")
     if barred := sorted(not_covering(schedule, schedule.member.rights.stamp)):
         raise Problem(
             f"It can't email {listed(barred)}, whose rights don't reach all that its owner may see."
@@ -148,7 +148,7 @@ def create(
 ) -> Schedule:
     lock("schedules", member.tenant_id)
     schedule = drafted(member, form, detail=detail)
-    schedule.conversation_id = conversation_id
+    schedule.conversation_id, schedule.in_chat = conversation_id, bool(conversation_id)
     schedule.save()
     audit(
         member,
@@ -171,6 +171,15 @@ def change(member: Member, schedule_id: UUID, form: ChangeForm, detail: Detail =
         rights=schedule.rights,
     )
     return schedule
+
+
+@transaction.atomic
+def stop_emailing(schedule_id: UUID, address: str) -> None:
+    """For a recipient, who may have no login."""
+    schedule = Schedule.objects.select_for_update().get(pk=schedule_id)
+    schedule.email_to = [each for each in schedule.email_to if each != address]
+    schedule.save(update_fields=["email_to"])
+    audit(schedule.member, "schedule.unsubscribe", str(schedule.pk), actor=address, rights=schedule.rights)
 
 
 def cancel(member: Member, schedule_id: UUID) -> Schedule:

@@ -15,7 +15,6 @@ from celery import current_app
 from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
-from markdown_it import MarkdownIt
 
 from agents import actions as conversations
 from agents.api.plain.objects import ANSWER
@@ -23,9 +22,9 @@ from agents.api.plain.shapes import Quoted, pick
 from agents.models import Run
 from agents.runs.durability import queue
 from datasources.integrations import executor, web
-from datasources.integrations.email.attachments import attachments_that_fit
 from datasources.integrations.email.sending import send_email
 from datasources.integrations.errors import Busy, NotSent, Unreachable
+from scheduler import report
 from scheduler.holds import hold_earlier
 from scheduler.models import Delivery, Occurrence, Schedule
 from scheduler.settling import count_failure
@@ -44,8 +43,6 @@ SLACK_CHARS = 3000
 #: After each refusal that may pass. Together they come to about an hour.
 PAUSES_SECONDS = (5, 20, 60, 300, 900, 2400)
 Status, Channel = Delivery.Status, Delivery.Channel
-# No raw HTML, and no image, which would fetch whatever address an answer names.
-_MARKDOWN = MarkdownIt("js-default").disable("image")
 
 
 def sweep() -> None:
@@ -120,48 +117,16 @@ def _report(delivery: Delivery, outcome: Outcome, error: str) -> None:
 effects = Effects(Delivery.objects.all(), "status", "error", "touched_at", on_outcome=_report)
 
 
-def _title(schedule: Schedule) -> str:
-    return shorten(" ".join(schedule.prompt.split()), 100)
-
-
 def _to_conversation(delivery: Delivery, schedule: Schedule, run: Run) -> None:
-    if schedule.conversation:
-        when = schedule.timing.local(delivery.occurrence.due_at)
-        conversations.relay(schedule.conversation, run.pk, f"Scheduled for {when}: {schedule.prompt}")
-
-
-def not_covering(schedule: Schedule, stamp: str) -> set[str]:
-    """Its recipients who are members, and may not be shown what was made under these rights."""
-    addresses = [address.lower() for address in schedule.email_to]
-    in_a_group = schedule.member.tenant.members.filter(email__in=addresses, active=True).exclude(group=None)
-    return {member.email for member in in_a_group.select_related("group") if not member.rights.covers(stamp)}
+    if not schedule.conversation:  # It has been deleted.
+        schedule.conversation = conversations.start_conversation(schedule.member)
+        schedule.save(update_fields=["conversation"])
+    when = schedule.timing.local(delivery.occurrence.due_at)
+    conversations.relay(schedule.conversation, run.pk, f"Scheduled for {when}: {schedule.prompt}")
 
 
 def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
-    sender = (
-        executor.sender_of(schedule.member.tenant) if "email" in executor.connected(schedule.member) else None
-    )
-    if not sender and any(address.lower() != schedule.member.email for address in schedule.email_to):
-        raise NotSent("The `email` integration is no longer connected.")
-    removed = set(schedule.member.tenant.members.filter(active=False).values_list("email", flat=True))
-    barred = removed | not_covering(schedule, run.rights)
-    if not (recipients := [address for address in schedule.email_to if address.lower() not in barred]):
-        raise NotSent(
-            "Everybody that it is addressed to has been removed from the tenant, or has narrower rights."
-        )
-    text = _with_sources(_answer_for(schedule, run)).replace("![", "[")
-    attachments = attachments_that_fit(artifacts.of_run(schedule.member, run.pk))
-    with _with_public_links(schedule, text) as text:
-        refused = send_email(
-            sender or settings.DEFAULT_FROM_EMAIL,
-            recipients,
-            _title(schedule),
-            text,
-            attachments,
-            html=_MARKDOWN.render(text),
-        )
-    if refused:
-        raise NotSent(f"The mail server refused {', '.join(refused)}, and took it for the others.")
+    report.send(delivery.occurrence, run, _answer_for(schedule, run))
 
 
 def _answer_for(schedule: Schedule, run: Run) -> Any:
@@ -176,13 +141,9 @@ def _with_public_links(schedule: Schedule, text: str) -> Iterator[str]:
         yield links.made_public(text, made)
 
 
-def _with_sources(answer: dict[str, Any]) -> str:
-    sources = ", ".join(f"[{cited['id']}] {cited['source']}" for cited in answer["citations"])
-    return f"{answer['answer']}\n\nSources: {sources}" if sources else str(answer["answer"])
-
-
 def _to_slack(delivery: Delivery, schedule: Schedule, run: Run) -> None:
-    text = shorten(f"{_title(schedule)}\n\n{_answer_for(schedule, run)['answer']}", SLACK_CHARS)
+    answer = report.without_citations(_answer_for(schedule, run)["answer"])
+    text = shorten(f"{report.title_of(schedule)}\n\n{answer}", SLACK_CHARS)
     tool = executor.find_tool(schedule.member, "slack.post", Stop())
     with _with_public_links(schedule, text) as text:
         if (reply := executor.call(schedule.member, tool, {"text": text}, Stop())).failed:
@@ -224,7 +185,8 @@ def _post_signed(schedule: Schedule, id: str, body: str) -> None:
 
 def _to_owner(delivery: Delivery, schedule: Schedule, run: Run) -> None:
     sender = executor.sender_of(schedule.member.tenant) or settings.DEFAULT_FROM_EMAIL
-    send_email(sender, [schedule.member.email], f"About your schedule: {_title(schedule)}", delivery.text)
+    subject = f"About your schedule: {report.title_of(schedule)}"
+    send_email(sender, [schedule.member.email], subject, delivery.text)
 
 
 _SENDERS: dict[str, Callable[[Delivery, Schedule, Run], None]] = {

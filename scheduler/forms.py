@@ -27,6 +27,7 @@ class When(Arguments):
 
 class ScheduleForm(When):
     prompt: str = Field("", max_length=4000, description="What to ask each time, complete in itself.")
+    title: str = Field("", max_length=80, description="A few words, for its emails' subject.")
     condition: str = Field("", max_length=500, description="Deliver only when this holds.")
     email_to: list[Address] = Field([], max_length=20)
     slack: bool = False

@@ -22,6 +22,7 @@ class Schedule(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     member = models.ForeignKey(Member, models.CASCADE, related_name="schedules", verbose_name="owner")
     prompt = models.TextField()
+    title = models.CharField(max_length=80, blank=True, default="", db_default="")
     condition = models.TextField(blank=True)
     #: Its owner's, when the prompt was written. A run may have put rows into it.
     rights = stamp_field()
@@ -34,6 +35,8 @@ class Schedule(models.Model):
 
     #: Where answers go, besides each occurrence's own conversation.
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="+")
+    #: It was made in a conversation. If that is deleted, its next answer starts another.
+    in_chat = models.BooleanField(default=False, db_default=False)
     email_to = OrderedJSONField(default=list)
     slack = models.BooleanField(default=False)
     sealed_webhook_url = models.TextField(blank=True)

@@ -23,6 +23,7 @@ class Schedule(TypedDict):
     id: Plain[UUID]
     owner: Plain[str]
     prompt: Plain[str]
+    title: Plain[str]
     condition: Plain[str]
     cron: Plain[str]
     every_minutes: Plain[int | None]

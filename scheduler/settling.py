@@ -1,18 +1,19 @@
 """What follows an occurrence's run: its deliveries, and its owner's notices."""
 
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db.models import Q
 
 from agents.api.plain.shapes import Quoted
 from agents.models import Run
+from approvals.links import link_to
 from approvals.models import Approval
 from scheduler.claiming import QUIET
 from scheduler.models import Delivery, Occurrence, Schedule
 from scheduler.replies import plain_cause
 from workspace.db.statements import brief_transaction
-from workspace.tenants.logins import public_link
 from workspace.tenants.models import Detail
 
 BATCH = 200
@@ -52,7 +53,7 @@ def _settle(occurrence: Occurrence) -> None:
     occurrence.save(update_fields=["status", "error"])
     if occurrence.status == Occurrence.Status.CANCELLED or schedule.status == Schedule.Status.CANCELLED:
         return
-    channels: dict[str, object] = {Channel.CONVERSATION: schedule.conversation_id}
+    channels: dict[str, object] = {Channel.CONVERSATION: schedule.in_chat}
     if occurrence.status == Occurrence.Status.DONE:
         channels |= {
             Channel.EMAIL: schedule.email_to,
@@ -93,13 +94,21 @@ def _ask_owners(occurrences: dict[UUID, int]) -> None:
     pending = Approval.objects.filter(run_id__in=list(occurrences), status=Approval.Status.PENDING)
     notices = [
         Delivery(
-            occurrence_id=occurrences[run_id],
+            occurrence_id=occurrences[each.run_id],
             channel=Channel.NOTICE,
-            topic=str(pk),
-            text=f"Your schedule wants to use {tool}, and is waiting for you until {expires_at:%Y-%m-%d %H:%M} UTC:\n\n"
-            + public_link("admin:approvals_approval_change", pk),
+            topic=str(each.pk),
+            text=_asking(each),
         )
-        for pk, run_id, tool, expires_at in pending.values_list("pk", "run_id", "tool", "expires_at")
-        if str(pk) not in told
+        for each in pending.select_related("member__tenant").defer("arguments", "proposed", "current")
+        if str(each.pk) not in told
     ]
     Delivery.objects.bulk_create(notices, ignore_conflicts=True)
+
+
+def _asking(approval: Approval) -> str:
+    zone = approval.member.tenant.timezone
+    until = approval.expires_at.astimezone(ZoneInfo(zone))
+    return (
+        f"Your schedule needs approval for this: {approval.title}. "
+        f"It waits until {until.day} {until:%B %Y, %H:%M} ({zone}).\n\n{link_to(approval)}"
+    )

@@ -1,5 +1,6 @@
 """When a schedule is due. Times are compared in UTC, where no hour repeats or goes missing."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -19,6 +20,7 @@ _MACROS = {
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
 }
+_ENDINGS = {"1": "st", "2": "nd", "3": "rd"}
 LONGEST_MINUTES = 366 * 24 * 60
 YEARS = range(1970, 2200)
 
@@ -71,7 +73,10 @@ class Timing:
             return f"Once, on {self.local(self.at)} ({self.timezone})"
         if self.every_minutes:
             return f"Every {counted(self.every_minutes, 'minute')}"
-        return f"{CronSim(self.cron, datetime.now(UTC)).explain()} ({self.timezone})"
+        explained = CronSim(self.cron, datetime.now(UTC)).explain()
+        # cronsim writes "31th".
+        mended = re.sub(r"\b([2-5][123])th\b", lambda found: found[1] + _ENDINGS[found[1][-1]], explained)
+        return f"{mended} ({self.timezone})"
 
     def local(self, time: datetime) -> str:
         return f"{time.astimezone(ZoneInfo(self.timezone)):%a %Y-%m-%d %H:%M}"

@@ -36,6 +36,10 @@ def _shown(schedule: Schedule) -> str:
     return f"{schedule.pk}: {shorten(schedule.prompt, 300)} | {actions.in_words(schedule)}"
 
 
+def _for_a_person(schedule: Schedule) -> str:
+    return f"“{shorten(schedule.prompt, 300)}” {actions.in_words(schedule)}"
+
+
 class ListSchedules(_ScheduleTool[Arguments]):
     name = "list_schedules"
     description = "List the user's schedules, with their ids and next times."
@@ -77,7 +81,7 @@ class SaveSchedule(_ScheduleTool[SaveArguments], GatedTool[SaveArguments]):
 
 def _summary(member: Member, arguments: SaveArguments) -> str:
     schedule = actions.drafted(member, _form(arguments), _own(member, arguments.id) if arguments.id else None)
-    return f"{shorten(schedule.prompt, 300)} | {actions.in_words(schedule)}"
+    return _for_a_person(schedule)
 
 
 @receiver(editing)
@@ -107,7 +111,7 @@ class CancelSchedule(_ScheduleTool[CancelArguments], GatedTool[CancelArguments])
         return "high"
 
     def summarize(self, arguments: CancelArguments) -> str:
-        return f"Cancels {_shown(_own(self._member, arguments.id))}"
+        return f"Cancels {_for_a_person(_own(self._member, arguments.id))}"
 
     def act(self, arguments: CancelArguments, call: ToolCall) -> ToolReply:
         actions.cancel(self._member, _own(self._member, arguments.id).pk)

@@ -18,8 +18,10 @@ from workspace.common.errors import Problem
 from workspace.tenants.models import Member
 from workspace.tenants.secrets import unseal
 
-_CAN_BE_EMPTY = {"condition", "email_to", "webhook_url"}
-_AS_STORED = "id prompt condition cron every_minutes at timezone email_to slack status paused_because".split()
+_CAN_BE_EMPTY = {"title", "condition", "email_to", "webhook_url"}
+_AS_STORED = (
+    "id prompt title condition cron every_minutes at timezone email_to slack status paused_because".split()
+)
 
 
 class _TakesNull(BaseModel, defer_build=True):

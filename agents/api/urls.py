@@ -44,6 +44,8 @@ urlpatterns = [
     path("memory", memory.Memory.as_view()),
     path("memory/<int:id>", memory.PassageDetail.as_view()),
     path("approvals", approvals.Approvals.as_view()),
+    path("approvals/waiting", approvals.Inbox.as_view()),
+    path("approvals/<uuid:id>/preview", approvals.Preview.as_view()),
     path("approvals/<uuid:id>", approvals.ApprovalDetail.as_view()),
     path("approvals/<uuid:id>/decision", approvals.Decision.as_view()),
     path("artifacts", artifacts.Artifacts.as_view()),

@@ -8,7 +8,7 @@ from agents.models import Step
 from agents.runs import admission
 from agents.runs.durability import queue
 from agents.runs.durability.leases import claimable, lease_time
-from agents.runs.waiting import abandonment, pausing, predictions
+from agents.runs.waiting import abandonment, notices, pausing, predictions
 
 #: How long a message may take to be picked up before another is sent. A spare one finds nothing to claim.
 RESEND_AFTER = timedelta(seconds=3)
@@ -18,6 +18,7 @@ BATCH = 500
 def sweep() -> None:
     _resend()
     pausing.sweep()
+    notices.sweep()
     predictions.sweep()
     abandonment.sweep()
     admission.sweep()

@@ -57,6 +57,8 @@ def _explained(error: Any) -> str:
     where = f"`{shorten('.'.join(map(str, error.absolute_path)), 100)}`: " if error.absolute_path else ""
     if error.validator == "maxLength":
         return f"{where}has {len(error.instance):,} characters, and the limit is {error.validator_value:,}."
+    if error.validator in ("minLength", "minItems") and not error.instance:
+        return f"{where}can't be empty."
     message = error.message.replace(repr(error.instance), shorten(repr(error.instance), 80))
     if error.validator == "pattern" and isinstance(wanted := error.schema.get("description"), str):
         message = f"{shorten(repr(error.instance), 80)} has the wrong form. Expected: {wanted.rstrip('.')}"

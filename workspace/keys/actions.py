@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
@@ -57,10 +56,6 @@ def mint_token(
     if key:
         key.minted.create(token=member.tokens.get(label=token[:LABEL_LENGTH]))
     return token
-
-
-def end_tokens(labels: Sequence[str]) -> None:
-    ApiToken.objects.filter(label__in=labels, revoked_at=None).update(revoked_at=Now())
 
 
 def _digest(key: str) -> str:

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 
@@ -28,6 +29,17 @@ class SigningKey(models.Model):
     public_key = OrderedJSONField()
     sealed_private_key = models.TextField()
     signs_from = models.DateTimeField()
+
+
+class SignedInToken(models.Model):
+    """Ties a member's token to the login that was exchanged for it, so that it ends when that does."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    token = models.OneToOneField(
+        "tenants.ApiToken", models.CASCADE, primary_key=True, related_name="signed_in"
+    )
+    #: A digest of the session's key.
+    session = models.CharField(max_length=64)
 
 
 class MintedToken(models.Model):

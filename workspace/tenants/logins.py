@@ -47,6 +47,10 @@ def invitation_link(member: Member, by: Member | None = None) -> str:
     """It sets the login's password, once."""
     user = login_of(member)
     audit(member, "member.invite", member.email, actor=by.email if by else Member.OPERATOR)
+    return _password_link(user)
+
+
+def _password_link(user: User) -> str:
     return public_link(
         "password_reset_confirm",
         urlsafe_base64_encode(str(user.pk).encode()),
@@ -104,8 +108,21 @@ def send_invitation(member: Member, by: Member | None = None) -> None:
     name = " ".join(member.tenant.name.split())
     link = invitation_link(member, by)
     text = f"You can now sign in for {name} as {member.email}. Choose a password within three days:\n\n{link}"
+    _mail(member.email, f"Your login for {name}", text)
+
+
+def send_reset(user: User) -> None:
+    check_mail()
+    text = (
+        f"To choose a new password for {user.get_username()}, open this within three days:\n\n"
+        f"{_password_link(user)}\n\nIf you didn't ask for it, you need do nothing."
+    )
+    _mail(user.email, "Choose a new password", text)
+
+
+def _mail(address: str, subject: str, text: str) -> None:
     try:
-        send_mail(f"Your login for {name}", text, None, [member.email])
+        send_mail(subject, text, None, [address])
     except (OSError, SMTPException) as error:
         raise Problem(
             f"The mail server failed: {type(error).__name__}.", code="email_unavailable", status=503

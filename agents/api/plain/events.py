@@ -49,7 +49,7 @@ _DATA: dict[str, Any] = {
     EventType.CLONE: keys("clone status") | {"error": _failure},
     EventType.TOOL_CALL: _tool_call,
     EventType.TOOL_RESULT: keys(
-        "id tool clone ms result row_count truncated file version approval_id outcome"
+        "id tool clone ms result row_count truncated file version approval_id outcome caveat"
     )
     | {"error": _failure, "files": [objects.Artifact]},
     EventType.APPROVAL: _ApprovalEvent,

@@ -123,6 +123,11 @@ class Approval(TypedDict):
     reason: Plain[str]
     outcome: Plain[Literal["started", "done", "failed", "unknown"] | None]
     # Stored events may lack the rest.
+    title: NotRequired[Plain[str]]
+    waits_for: NotRequired[Plain[list[str]]]
+    requested_at: NotRequired[Plain[datetime]]
+    decided_at: NotRequired[Plain[datetime | None]]
+    failure: NotRequired[Prose[str]]
     #: The reply of the read tool that its own tool `shows`, from before the change.
     current: NotRequired[Plain[Any]]
     caveat: NotRequired[Plain[str]]

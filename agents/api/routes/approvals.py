@@ -1,9 +1,11 @@
 from typing import Any, Literal
 
+from typing_extensions import TypedDict
+
 from agents.api.base import MemberView
 from agents.api.declaring import Body, Paging, route
 from agents.api.plain import objects
-from agents.api.plain.shapes import list_of
+from agents.api.plain.shapes import Plain, Prose, list_of
 from approvals import actions
 from approvals.models import Approval
 
@@ -19,6 +21,16 @@ class Approvals(MemberView):
         if query.status:
             found = found.filter(status=query.status)
         return {"results": [actions.describe(approval) for approval in query.page(found)]}
+
+
+class Waiting(TypedDict):
+    count: Plain[int]
+
+
+class Inbox(MemberView):
+    @route("Count those that you may approve now", Waiting, plain=True)
+    def get(self) -> Any:
+        return {"count": actions.waiting_for(self.member).count()}
 
 
 class ApprovalDetail(MemberView):
@@ -38,3 +50,17 @@ class Decision(MemberView):
     def post(self, approval: Approval, body: NewDecision) -> Any:
         decided = actions.decide(self.member, approval.pk, body.decision, body.arguments, body.reason)
         return actions.describe(decided)
+
+
+class Edit(Body):
+    arguments: dict[str, Any]
+
+
+class Summary(TypedDict):
+    summary: Prose[str]
+
+
+class Preview(MemberView):
+    @route("Check an edit without deciding", Summary, plain=True, find=actions.get)
+    def post(self, approval: Approval, body: Edit) -> Any:
+        return {"summary": actions.summary_after_edit(self.member, approval, body.arguments)}

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import logout
-from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
@@ -15,27 +14,17 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from agents.api import rates
+from agents.api.base import no_such_route
+from agents.chat.web.passwords import SignInForm
 from workspace.common.text import storable
 from workspace.keys import actions as keys
-from workspace.tenants.actions import LABEL_LENGTH
-from workspace.tenants.logins import detail_of, memberships
+from workspace.keys import sessions
+from workspace.tenants.logins import memberships
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-#: The session remembers its latest tokens, so that signing out ends them in every tab.
-TOKENS, TOKENS_KEPT = "chat_tokens", 100
-
-
-class SignInForm(AuthenticationForm):
-    error_messages = dict.fromkeys(
-        ("invalid_login", "inactive"), "That email address and password don't match."
-    )
-
-    def clean_username(self) -> str:
-        name: str = self.cleaned_data["username"]
-        return name.lower() if "@" in name else name
 
 
 class Home(LoginView):
@@ -82,16 +71,21 @@ def token(request: HttpRequest) -> JsonResponse:
         return JsonResponse({"error": {"code": refusal.code, "message": str(refusal)}}, status=429)
     if not member:
         return JsonResponse({"error": {"code": "unauthenticated", "message": "Sign in again."}}, status=401)
-    minted = keys.mint_token(member, detail_of(request.user, member))
-    request.session[TOKENS] = [*request.session.get(TOKENS, []), minted[:LABEL_LENGTH]][-TOKENS_KEPT:]
+    minted = sessions.token_for(request, member)
     return JsonResponse({"token": minted, "expires_in": keys.TOKEN_SECONDS}, status=201)
 
 
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
-    keys.end_tokens(request.session.get(TOKENS, []))
     logout(request)
     return redirect("chat")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    is_a_person = "text/html" in request.headers.get("Accept", "") or request.path.startswith("/admin/")
+    if is_a_person and not request.path.startswith("/api/"):
+        return render(request, "chat/missing.html", status=404)
+    return no_such_route(request, exception)
 
 
 urlpatterns = [

@@ -52,7 +52,7 @@ def missing_parts(run: Run) -> str:
 def told_of_actions(run: Run, *, everything: bool) -> list[str]:
     """A sentence for each action that was tried: all of them, or those that didn't plainly succeed."""
     return [
-        f"{markdown.text(each.tool, 100)} {ending_of(each)}"
+        f"“{markdown.text(each.title, 100)}” {ending_of(each)}"
         for each in _tried_in(run.pk)
         if everything or each.outcome != Approval.Outcome.DONE or each.caveat
     ]
@@ -61,8 +61,9 @@ def told_of_actions(run: Run, *, everything: bool) -> list[str]:
 def ending_of(approval: Approval) -> str:
     """The end of a sentence that starts with the action."""
     reply = markdown.text(approval.reply, 300)
+    caveat = markdown.text(approval.caveat, 300)
     return {
-        Approval.Outcome.DONE: f"was done. {markdown.text(approval.caveat, 300)}".strip(),
+        Approval.Outcome.DONE: f"went ahead, but not in full. {caveat}" if caveat else "was done.",
         Approval.Outcome.FAILED: f"failed: {reply}",
         Approval.Outcome.UNKNOWN: f"may or may not have happened (outcome unknown), and was not tried again. {reply}",
         Approval.Outcome.STARTED: "was already under way, so its outcome is unknown here. Its approval will show it.",

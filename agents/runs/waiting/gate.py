@@ -56,6 +56,7 @@ class StepGate:
         if approval.status == Status.APPROVED:
             self._try_once(approval, act)
         data = {"approval_id": str(approval.pk), "outcome": approval.outcome or approval.status}
+        data |= {"caveat": approval.caveat} if approval.caveat else {}
         return ToolReply(_for_the_model(approval), approval.outcome != Outcome.DONE, data)
 
     def _try_once(self, approval: Approval, act: Act) -> None:
@@ -68,7 +69,7 @@ class StepGate:
             else:  # An earlier holder of this step began it. If that one recorded an outcome, it stands.
                 end_era(approval.member.tenant_id)
                 approvals.effects.record(approval, Outcome.UNKNOWN, INTERRUPTED)
-        approval.refresh_from_db(fields=["outcome", "reply"])
+        approval.refresh_from_db(fields=["outcome", "reply", "caveat"])
 
 
 def _carry_out(approval: Approval, act: Act) -> str:

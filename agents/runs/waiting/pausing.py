@@ -22,6 +22,7 @@ from agents.runs import admission, lifecycle
 from agents.runs.answer.partial import in_our_own_words, told_of_actions
 from agents.runs.durability import queue
 from agents.runs.durability.changes import Change, changing
+from agents.runs.waiting import notices
 from approvals import actions as approvals
 from approvals.holds import last_restore
 from approvals.models import Approval
@@ -38,6 +39,7 @@ def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
     held = _was_asked_before_a_restore(run)
     for proposal in proposals:
         approval = approvals.request(run.member, latest=run.approve_by, held=held, **ids, **asdict(proposal))
+        notices.arrange(run, approval)
         change.emit(
             run, EventType.APPROVAL, {"approval_id": str(approval.pk), **approvals.describe(approval)}
         )

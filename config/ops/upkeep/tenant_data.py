@@ -34,6 +34,7 @@ EXPORTED = {
     **dict.fromkeys(
         "agents.Message agents.Event agents.StoredResult agents.ModelCall".split(), "run__tenant"
     ),
+    "approvals.Notice": "member__tenant",
     "files.Version": "file__tenant",
     "scheduler.Occurrence": "schedule__member__tenant",
     "scheduler.Delivery": "occurrence__schedule__member__tenant",

@@ -1,10 +1,11 @@
 """Mail through Django's backend, telling "not sent" from "may have been sent"."""
 
 import smtplib
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from email.mime.image import MIMEImage
 from email.utils import make_msgid, parseaddr
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
@@ -17,29 +18,37 @@ from workspace.common.text import storable
 from workspace.runtime.stop import Stop
 
 
+class Attachment(NamedTuple):
+    name: str
+    content: bytes
+    media_type: str
+    #: For a picture that the HTML shows, as `cid:` and this.
+    content_id: str = ""
+
+
 def send_email(
     sender: str,
     to: str | Sequence[str],
     subject: str,
     body: str,
-    attachments: Iterable[tuple[str, bytes | str, str]] = (),
+    attachments: Sequence[Attachment] = (),
     html: str | None = None,
     *,
+    headers: Mapping[str, str] | None = None,
     stop: Stop | None = None,
 ) -> list[str]:
-    """Returns the recipients that the server refused, if it took others. Raises NotSent or OutcomeUnknown.
-
-    An attachment is (file name, content, media type).
-    """
+    """Returns the recipients that the server refused, if it took others. Raises NotSent or OutcomeUnknown."""
     recipients = [to] if isinstance(to, str) else list(to)
     try:
         domain = parseaddr(sanitize_address(sender, "utf-8"))[1].rpartition("@")[2]
-        headers = {"Message-ID": make_msgid(domain=domain)}
+        headers = {"Message-ID": make_msgid(domain=domain), **(headers or {})}
         message = EmailMultiAlternatives(
             storable(subject), storable(body), sender, recipients, headers=headers
         )
         for attachment in attachments:
-            message.attach(*attachment)
+            _attach(message, attachment)
+        if attachments and all(attachment.content_id for attachment in attachments):
+            message.mixed_subtype = "related"  # type: ignore[attr-defined]
         if html is not None:
             message.attach_alternative(storable(html), "text/html")
         content = message.message().as_bytes(linesep="\r\n")  # type: ignore[call-arg]
@@ -55,6 +64,16 @@ def send_email(
         return attempt.wait(lambda: in_thread(lambda: _deliver(message, envelope, content, attempt)), stop)
 
     return retrying(once, stop)
+
+
+def _attach(message: EmailMultiAlternatives, attachment: Attachment) -> None:
+    if not attachment.content_id:
+        message.attach(attachment.name, attachment.content, attachment.media_type)
+        return
+    picture = MIMEImage(attachment.content, attachment.media_type.partition("/")[2])
+    picture.add_header("Content-ID", f"<{attachment.content_id}>")
+    picture.add_header("Content-Disposition", "inline", filename=attachment.name)
+    message.attach(picture)
 
 
 def _deliver(

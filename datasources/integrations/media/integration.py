@@ -30,6 +30,8 @@ MODELS = {
 }
 IMAGE_BYTES = 10 * 2**20
 STARTED = "The prediction was started."
+#: This stands until its file has arrived.
+UNFINISHED = "No file has come of it."
 
 
 def _tool(name: str, description: str, required: tuple[str, ...] = (), **properties: Any) -> RemoteTool:
@@ -80,7 +82,7 @@ def call(link: Link, tool: RemoteTool, arguments: dict[str, Any], stop: Stop) ->
         if isinstance(error, NotSent):
             row.delete()  # Nothing was started, so it doesn't count towards the limits.
         raise error
-    return Reply(STARTED)
+    return Reply(STARTED, caveat=UNFINISHED)
 
 
 def _image(caller: Caller, ref: str) -> tuple[str, bytes, str]:

@@ -1,6 +1,6 @@
 /** @import { Api } from "./api.js" */
 /** @import { Turn } from "./turn.js" */
-/** @import { ChatEvent, Profile } from "./types.js" */
+/** @import { Approval, ChatEvent, Profile } from "./types.js" */
 import { Conversation } from "./conversation.js";
 import { fill, h, iconButton, note, redraw } from "./dom.js";
 import { messageOf } from "./format.js";
@@ -8,7 +8,9 @@ import { recall, remember } from "./stored.js";
 import { Activity } from "./views/activity.js";
 import { spoken } from "./views/answer.js";
 import { reviewApproval } from "./views/approval.js";
+import { mayApprove } from "./views/approval-wording.js";
 import { Composer } from "./views/composer.js";
+import { Inbox } from "./views/inbox.js";
 import { Panels } from "./views/panels.js";
 import { Sidebar } from "./views/sidebar.js";
 import { Thread } from "./views/thread.js";
@@ -39,16 +41,26 @@ export class Chat {
     this.profile = profile;
     this.conversation = new Conversation(api, null, () => {});
     this.panels = new Panels(frame);
+    this.inbox = new Inbox(this);
     this.sidebar = new Sidebar(this);
     this.thread = new Thread(this);
     this.composer = new Composer(this);
     this.activity = new Activity(this);
-    const header = h("header", {}, this.panels.toggles.menu, this.#title, this.panels.toggles.activity);
+    const header = h(
+      "header",
+      {},
+      this.panels.toggles.menu,
+      this.#title,
+      this.inbox.alert,
+      this.panels.toggles.activity,
+    );
     const notices = h("div", { class: "notices" }, this.#connection, this.#problem);
     const centre = h("div", { class: "centre" }, header, this.thread.element, notices, this.composer.element);
     fill(frame, ...this.panels.around(this.sidebar.element, centre, this.activity.element), this.#announcer);
     this.open(host.getAttribute("conversation") ?? recall("sessionStorage", this.memberKey));
     this.sidebar.refresh();
+    this.inbox.refresh();
+    this.inbox.openLinked();
     if (host.autofocus) this.composer.focus();
   }
 
@@ -84,6 +96,7 @@ export class Chat {
     this.conversation.close();
     this.#followed?.close();
     this.panels.close();
+    this.inbox.close();
     cancelAnimationFrame(this.#frameRequest);
     fill(this.frame);
   }
@@ -106,6 +119,17 @@ export class Chat {
     this.#draw();
   }
 
+  /** @param {Approval} approval */
+  decided(approval) {
+    for (const turn of this.conversation.turns) {
+      // The stream may be ahead of this reply, and know the outcome already.
+      if (!turn.pending.some((each) => each.id === approval.id)) continue;
+      turn.record(approval);
+      this.conversation.changed(turn);
+    }
+    this.inbox.refresh();
+  }
+
   /** Shows what went wrong, if anything does. @param {() => Promise<unknown>} action */
   async attempt(action) {
     fill(this.#problem);
@@ -125,6 +149,7 @@ export class Chat {
     if (turn) this.thread.touch(turn);
     if (turn && event?.type === "done") this.#announcer.textContent = spoken(turn);
     if (turn && event?.type === "approval") this.#announcer.textContent = "An action needs your approval.";
+    if (event?.type === "approval" || event?.type === "decision") this.inbox.refresh();
     cancelAnimationFrame(this.#frameRequest);
     this.#frameRequest = requestAnimationFrame(() => this.#draw());
   }
@@ -153,11 +178,20 @@ export class Chat {
     this.host.dispatchEvent(new CustomEvent("descant-conversation", { detail: { id }, bubbles: true }));
   }
 
-  /** Each opens by itself once, unless that would interrupt typing or the host's page. @param {Turn} turn */
+  /**
+   * The first of a turn's opens by itself, unless that would interrupt typing or the host's page. The others wait
+   * to be opened, so that a double click can't decide two.
+   * @param {Turn} turn
+   */
   #offerApproval(turn) {
-    const approval = turn.pending.find((each) => !this.#offered.has(each.id));
-    if (!approval || this.frame.querySelector("dialog[open]")) return;
-    this.#offered.add(approval.id);
-    if (document.activeElement === this.host && !this.composer.text) reviewApproval(this, turn, approval);
+    const approval = turn.pending.find(
+      (each) => !this.#offered.has(each.id) && mayApprove(each, this.profile),
+    );
+    const isFirst = !turn.pending.some((each) => this.#offered.has(each.id));
+    for (const each of turn.pending) this.#offered.add(each.id);
+    const isFree = document.activeElement === this.host && !this.composer.text;
+    if (approval && isFirst && isFree && !this.frame.querySelector("dialog[open]")) {
+      reviewApproval(this, approval, { unasked: true });
+    }
   }
 }

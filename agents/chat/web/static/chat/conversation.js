@@ -189,6 +189,15 @@ export class Conversation {
     this.changed();
   }
 
+  /** An approval that was set aside moves to the turn that takes it up. @param {Turn} turn @param {string} id */
+  #takeFromOthers(turn, id) {
+    for (const other of this.turns) {
+      if (other === turn || !other.approvals.some((each) => each.id === id)) continue;
+      other.approvals = other.approvals.filter((each) => each.id !== id);
+      this.changed(other);
+    }
+  }
+
   /** @param {ChatEvent} event */
   #receive(event) {
     const key = event.type === "message" && event.data.key;
@@ -202,6 +211,7 @@ export class Conversation {
     }
     if (!turn || turn.ended) return;
     turn.id = event.run_id;
+    if (event.type === "decision") this.#takeFromOthers(turn, event.data.id);
     turn.apply(event);
     this.changed(turn, event);
   }

@@ -52,6 +52,7 @@ const ICONS = {
   clock: "M12 7v5l3 2M21 12a9 9 0 11-18 0 9 9 0 0118 0",
   book: "M5 19V6a2 2 0 012-2h12v13H7a2 2 0 000 4h12M9 8h6",
   file: "M14 3H6v18h12V7zM14 3v4h4",
+  inbox: "M4 13l2.5-8h11l2.5 8v6H4zM4 13h5l1 2.5h4l1-2.5h5",
   check: "M5 12.5l4.5 4.5L19 7.5",
 };
 

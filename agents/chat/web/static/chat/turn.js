@@ -84,6 +84,12 @@ export class Turn {
       case "decision":
         this.record(/** @type {Approval} */ (data));
         break;
+      case "tool_result": {
+        const approval = this.approvals.find((each) => each.id === data.approval_id);
+        if (approval?.status === "approved")
+          this.record({ ...approval, outcome: data.outcome, caveat: data.caveat });
+        break;
+      }
       case "finalize": {
         const { html, engine, options, partial, files = [] } = data;
         Object.assign(this, { html, engine, options, partial, files });

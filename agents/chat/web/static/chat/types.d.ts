@@ -28,6 +28,9 @@ export interface Schema {
   anyOf?: Schema[];
   properties?: Record<string, Schema>;
   required?: string[];
+  format?: string;
+  pattern?: string;
+  minLength?: number;
   maxLength?: number;
   minimum?: number;
   maximum?: number;
@@ -45,6 +48,16 @@ export interface Approval {
   held?: boolean;
   status: string;
   edited: boolean;
+  title?: string;
+  current?: unknown;
+  requested_by: string;
+  requested_at?: string;
+  waits_for?: string[];
+  decided_by: string | null;
+  reason: string;
+  outcome: string | null;
+  failure?: string;
+  caveat?: string;
 }
 
 export interface Artifact {

@@ -1,7 +1,7 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Child } from "../dom.js" */
 /** @import { Turn } from "../turn.js" */
-/** @import { Call, Clone, Data } from "../types.js" */
+/** @import { Approval, Call, Clone, Data } from "../types.js" */
 import { button, h, iconButton, note, redraw } from "../dom.js";
 import { asLines, counted, duration, words } from "../format.js";
 import { Work } from "../work.js";
@@ -57,7 +57,7 @@ export class Activity {
       h("div", { class: "clones" }, ...clones.map((clone) => this.#clone(clone))),
     );
     section(this.#calls, "Steps", calls, () =>
-      h("div", { class: "stack" }, ...calls.map((call) => this.#step(call))),
+      h("div", { class: "stack" }, ...calls.map((call) => this.#step(call, turn?.approvals ?? []))),
     );
     const read = [...pages, ...skills.map((skill) => `skill: ${skill}`)];
     redraw(this.#research, read, () => {
@@ -81,13 +81,16 @@ export class Activity {
     );
   }
 
-  /** @param {Call} call */
-  #step(call) {
+  /** @param {Call} call @param {Approval[]} approvals */
+  #step(call, approvals) {
     const status = call.outcome ? (call.outcome.error ? "failed" : "done") : "running";
     const { source, tool } = call.arguments ?? {};
     const title =
       call.label ?? (call.tool === "query" ? `Query ${source}` : words(String(tool ?? call.tool)));
-    return h("div", { class: "work" }, h("h4", {}, mark(status), title), ...this.#call(call));
+    const edit = approvals.find((each) => each.edited && each.id === call.outcome?.approval_id);
+    const asItRan = edit && call.arguments ? { ...call, arguments: edit.arguments } : call;
+    const heading = h("h4", {}, mark(status), title, edit && " (edited)");
+    return h("div", { class: "work" }, heading, ...this.#call(asItRan));
   }
 
   /** @param {Call} call @returns {Child[]} */

@@ -1,33 +1,45 @@
 /** @import { Chat } from "../chat.js" */
-/** @import { Turn } from "../turn.js" */
 /** @import { Approval } from "../types.js" */
-import { button, h, note } from "../dom.js";
+import { ApiError } from "../api.js";
+import { button, fill, h, note } from "../dom.js";
+import { momentIn } from "../zones.js";
+import { mayApprove, standing, titleOf } from "./approval-wording.js";
 import { Dialog } from "./dialog.js";
 import { schemaForm } from "./schema-form.js";
 
 const HELD =
   "Its outcome is unknown: it may have been carried out before a backup was restored. The operator must check.";
+/** A form that opens by itself may land under a click that was meant for something else. */
+const SETTLING_MS = 600;
+const TYPING_MS = 300;
 
-/** @param {Chat} chat @param {Turn} turn @param {Approval} approval */
-export function reviewApproval(chat, turn, approval) {
+/** Each form that has been edited and not yet decided, so that closing it loses nothing. @type {Map<string, ReturnType<typeof schemaForm>>} */
+const drafts = new Map();
+
+/** Shows it as it stands now, which a decision made elsewhere may have changed. @param {Chat} chat @param {string} id */
+export async function openApproval(chat, id) {
+  const approval = await chat.api.get(`approvals/${id}`);
+  if (!chat.frame.querySelector("dialog.deciding")) reviewApproval(chat, approval);
+}
+
+/** @param {Chat} chat @param {Approval} approval @param {{unasked?: boolean}} [options] */
+export function reviewApproval(chat, approval, { unasked = false } = {}) {
+  const { profile } = chat;
+  const zone = profile.tenant.timezone;
   const pending = approval.status === "pending" && !approval.held;
-  const allowed = pending && (!approval.needs_admin || chat.profile.role === "admin");
-  const editable = allowed && approval.decisions.includes("edit");
-  const settled = approval.held ? "This action is held" : `This action was ${approval.status}`;
-  const dialog = new Dialog(chat, pending ? "Approve this action?" : settled);
-  const form = schemaForm(approval.schema, approval.arguments, editable);
+  const allowed = mayApprove(approval, profile);
+  const dialog = new Dialog(chat, allowed ? `${titleOf(approval)}?` : titleOf(approval), "deciding");
+  const form =
+    (allowed && drafts.get(approval.id)) ||
+    schemaForm(approval, allowed && approval.decisions.includes("edit"), zone);
+  const summary = h("p", { class: "summary", "aria-live": "polite" }, approval.summary);
   const reason = h("input", { maxlength: 500 });
-  const risk = h(
-    "span",
-    { class: `badge ${approval.risk === "high" ? "bad" : "warn"}` },
-    `${approval.risk} risk`,
-  );
   dialog.show(
-    h("div", { class: "chips" }, h("span", { class: "badge" }, approval.tool), risk),
-    approval.summary && h("p", { class: "summary" }, approval.summary),
+    h("p", { class: "hint" }, askedBy(approval, chat)),
+    !allowed && state(approval, chat),
+    allowed && approval.risk === "high" && note("Take care: this may be hard to undo.", "warn"),
+    summary,
     form.element,
-    approval.held && note(HELD, "warn"),
-    pending && !allowed && note("Only an admin can approve this.", "warn"),
     pending && h("label", { class: "field reason" }, "If you reject it, say why (optional)", reason),
   );
   if (!pending) return;
@@ -35,8 +47,13 @@ export function reviewApproval(chat, turn, approval) {
   /** @param {() => object} decision */
   const decide = (decision) =>
     dialog.finish(async () => {
-      turn.record(await chat.api.call("POST", `approvals/${approval.id}/decision`, decision()));
-      chat.conversation.changed(turn);
+      const decided = await chat.api
+        .call("POST", `approvals/${approval.id}/decision`, decision())
+        .catch((error) => {
+          throw error instanceof ApiError ? new Error(form.explained(error.message)) : error;
+        });
+      drafts.delete(approval.id);
+      chat.decided(decided);
     });
   const approve = button(
     "Approve",
@@ -44,11 +61,54 @@ export function reviewApproval(chat, turn, approval) {
       decide(() => (form.edited() ? { decision: "edit", arguments: form.read() } : { decision: "approve" })),
     "primary",
   );
-  form.element.addEventListener("input", () => {
+  const reject = button("Reject", () => decide(() => ({ decision: "reject", reason: reason.value })));
+  dialog.offer(reject, allowed && approve);
+  if (unasked) {
+    approve.disabled = reject.disabled = true;
+    setTimeout(() => {
+      approve.disabled = reject.disabled = false;
+    }, SETTLING_MS);
+  }
+
+  let timer = 0;
+  const followEdits = () => {
     approve.textContent = form.edited() ? "Approve with changes" : "Approve";
-  });
-  dialog.offer(
-    button("Reject", () => decide(() => ({ decision: "reject", reason: reason.value }))),
-    allowed && approve,
+    clearTimeout(timer);
+    if (!form.edited()) return fill(summary, approval.summary);
+    drafts.set(approval.id, form);
+    const mine = window.setTimeout(async () => {
+      const text = await summaryOf(chat, approval, form);
+      if (timer === mine && form.edited()) fill(summary, text);
+    }, TYPING_MS);
+    timer = mine;
+  };
+  form.element.oninput = followEdits;
+  followEdits();
+}
+
+/** Empty while the edit can't run. Approving it then says why. @param {Chat} chat @param {Approval} approval @param {ReturnType<typeof schemaForm>} form */
+async function summaryOf(chat, approval, form) {
+  try {
+    const body = { arguments: form.read() };
+    return String((await chat.api.call("POST", `approvals/${approval.id}/preview`, body)).summary);
+  } catch {
+    return "";
+  }
+}
+
+/** @param {Approval} approval @param {Chat} chat */
+export function askedBy({ requested_by: asker, requested_at: at }, { profile }) {
+  const when = at ? ` on ${momentIn(at, profile.tenant.timezone)}` : "";
+  return `Asked by ${asker === profile.email ? "you" : asker}${when}`;
+}
+
+/** Who decided, and what came of it. @param {Approval} approval @param {Chat} chat */
+function state(approval, { profile }) {
+  const { held, outcome, status, reason, failure, caveat } = approval;
+  const isDone = outcome === "done" && !caveat;
+  const kind = outcome === "failed" ? "bad" : isDone || (status === "approved" && !outcome) ? "" : "warn";
+  return note(
+    [`${standing(approval, profile)}.`, held && HELD, reason, failure, caveat].filter(Boolean).join(" "),
+    kind,
   );
 }

@@ -1,7 +1,8 @@
 /** @import { Chat } from "../chat.js" */
-import { fill, h, icon, iconButton } from "../dom.js";
+import { button, fill, h, icon, iconButton, redraw } from "../dom.js";
 import { counted } from "../format.js";
 import { recall, remember } from "../stored.js";
+import { mayApprove } from "./approval-wording.js";
 import { Attachments } from "./attachments.js";
 
 export class Composer {
@@ -9,6 +10,7 @@ export class Composer {
   #send = h("button", { class: "icon primary", "aria-label": "Send", title: "Send" }, icon("send"));
   #stop = iconButton("stop", "Stop", () => this.#cancel());
   #excess = h("p", { class: "hint", role: "status" });
+  #caution = h("div", { role: "status" });
   #attachments;
 
   /** @param {Chat} chat */
@@ -23,7 +25,14 @@ export class Composer {
       this.#stop,
       this.#send,
     );
-    this.element = h("form", { class: "composer" }, this.#attachments.element, row, this.#excess);
+    this.element = h(
+      "form",
+      { class: "composer" },
+      this.#caution,
+      this.#attachments.element,
+      row,
+      this.#excess,
+    );
     this.#attachments.acceptDropsOn(this.element);
     this.#input.value = recall("sessionStorage", `draft:${chat.memberKey}`);
     this.#input.addEventListener("input", () => this.#edited());
@@ -56,8 +65,25 @@ export class Composer {
     const excess = [...this.text].length - this.chat.profile.limits.message_chars;
     fill(this.#excess, excess > 0 && `That is ${counted(excess, "character")} too long.`);
     this.#attachments.draw();
+    const pending = this.chat.conversation.active?.pending ?? [];
+    const withdraws = Boolean(this.text) && pending.some((each) => mayApprove(each, this.chat.profile));
+    redraw(this.#caution, withdraws, () => [withdraws && this.#cautionNote()]);
     this.#stop.hidden = !this.chat.conversation.active;
     this.#send.disabled = !this.text || excess > 0 || this.#attachments.busy;
+  }
+
+  #cautionNote() {
+    const elsewhere = () => {
+      this.chat.open(null);
+      this.focus();
+    };
+    const text = "Sending this withdraws the request that is waiting above. ";
+    return h(
+      "p",
+      { class: "note warn" },
+      text,
+      button("Keep it, and ask in a new conversation", elsewhere, "link"),
+    );
   }
 
   #edited() {

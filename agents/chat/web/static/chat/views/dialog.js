@@ -30,6 +30,9 @@ export class Dialog {
       this.#footer,
     );
     this.element.addEventListener("close", () => this.element.remove());
+    // The second click of a double click, whose first opened this or closed what lay over it, is not meant for it.
+    const ignoreSecond = (/** @type {MouseEvent} */ event) => event.detail > 1 && event.stopPropagation();
+    this.#footer.addEventListener("click", ignoreSecond, { capture: true });
     chat.frame.append(this.element);
     this.element.showModal();
   }

@@ -1,7 +1,9 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Data } from "../types.js" */
 import { button, iconButton } from "../dom.js";
-import { moment, words } from "../format.js";
+import { words } from "../format.js";
+import { momentIn } from "../zones.js";
+import { openApproval } from "./approval.js";
 import { confirm, Dialog, item, listOf } from "./dialog.js";
 
 const NONE =
@@ -17,12 +19,13 @@ export function showSchedules(chat) {
     const path = `schedules/${schedule.id}`;
     const paused = status === "paused";
     const live = paused || status === "active";
+    const verb = live ? "Cancel" : "Remove";
     const toggle = () => dialog.attempt(() => chat.api.call("PATCH", path, { paused: !paused }).then(load));
     const runNow = async () => {
-      if (await dialog.attempt(() => chat.api.call("POST", `${path}/occurrences`))) showRuns(chat, path);
+      if (await dialog.attempt(() => chat.api.call("POST", `${path}/occurrences`))) showRuns(chat, schedule);
     };
     const cancel = () =>
-      confirm(chat, "Cancel this schedule?", prompt, "Cancel it", () =>
+      confirm(chat, `${verb} this schedule?`, prompt, `${verb} it`, () =>
         chat.api.call("DELETE", path).then(load),
       );
     const state = status !== "active" && words(status);
@@ -31,8 +34,8 @@ export function showSchedules(chat) {
       [state, summary, why, owner !== chat.profile.email && owner].filter(Boolean).join(" · "),
       live && button("Run now", runNow, "quiet"),
       live && button(paused ? "Resume" : "Pause", toggle, "quiet"),
-      button("History", () => showRuns(chat, path), "quiet"),
-      live && iconButton("trash", `Cancel “${prompt}”`, cancel),
+      button("History", () => showRuns(chat, schedule), "quiet"),
+      iconButton("trash", `${verb} “${prompt}”`, cancel),
     );
   }
 
@@ -43,8 +46,21 @@ export function showSchedules(chat) {
   dialog.attempt(load);
 }
 
-/** @param {Chat} chat @param {string} path */
-function showRuns(chat, path) {
+/** A run that was answered but not delivered is not "Done". @param {Data} occurrence */
+function ending({ status, deliveries }) {
+  const sent = deliveries.filter((/** @type {Data} */ each) => each.channel !== "notice");
+  const has = (/** @type {string[]} */ ...states) =>
+    sent.some((/** @type {Data} */ each) => states.includes(each.status));
+  if (status === "awaiting_approval") return "Waiting for approval";
+  if (status !== "done") return words(status);
+  if (has("failed")) return "Not delivered";
+  if (has("unknown")) return "May not have been delivered";
+  return has("waiting", "started") ? "Being delivered" : "Done";
+}
+
+/** @param {Chat} chat @param {Data} schedule */
+function showRuns(chat, schedule) {
+  const path = `schedules/${schedule.id}`;
   const dialog = new Dialog(chat, "Latest runs");
 
   /** @param {string} runId */
@@ -55,13 +71,23 @@ function showRuns(chat, path) {
     chat.sidebar.refresh();
   }
 
+  /** An admin may decide it, though the conversation is its owner's. @param {string} runId */
+  async function review(runId) {
+    const { results } = await chat.api.get("approvals?status=pending&limit=500");
+    const waiting = results.find((/** @type {Data} */ each) => each.run_id === runId);
+    await (waiting ? openApproval(chat, waiting.id) : load());
+  }
+
   /** @param {Data} occurrence */
-  const row = ({ due_at, status, error, answer, run_id }) =>
-    item(
-      moment(due_at),
-      [words(status), error].filter(Boolean).join(" · "),
-      answer && button("Open", () => dialog.attempt(() => open(run_id)), "quiet"),
+  function row(occurrence) {
+    const { due_at, status, error, answer, run_id } = occurrence;
+    const opening = status === "awaiting_approval" ? review : answer && open;
+    return item(
+      momentIn(due_at, schedule.timezone),
+      [ending(occurrence), error].filter(Boolean).join(" · "),
+      opening && button("Open", () => dialog.attempt(() => opening(run_id)), "quiet"),
     );
+  }
 
   async function load() {
     const { results } = await chat.api.get(`${path}/occurrences?limit=50`);

@@ -1,123 +1,134 @@
-/** @import { Data, Schema } from "../types.js" */
+/** @import { Approval, Data, Schema } from "../types.js" */
 import { h } from "../dom.js";
-import { asText, words } from "../format.js";
+import { area, controlFor, essence } from "./controls.js";
+import { inWords, isRecord, labelOf } from "./field-wording.js";
 
-/** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Input */
-/** @typedef {{input: Input, read: () => unknown, hint?: string}} Control */
+const DEEPEST = 3;
+const MOST_FACTS = 12;
+/** The summary of a schedule says these in words. */
+const IN_THE_SUMMARY = ["id", "cron"];
+
+/** @typedef {{path: string[], name: string, schema: Schema, value: unknown, required: boolean}} Argument */
 
 /**
  * A form for a tool's arguments. A field that is not touched keeps its exact value, whatever its control
  * could express. The server has the last word on what is valid.
- * @param {Schema} schema @param {Data} values @param {boolean} editable
+ * @param {Approval} approval @param {boolean} editable @param {string} zone
  */
-export function schemaForm(schema, values, editable) {
-  const properties = new Map(Object.entries(schema.properties ?? {}));
-  const given = new Map(Object.entries(values));
-  const names = new Set(
-    [...properties.keys(), ...given.keys()].filter((name) => editable || given.has(name)),
-  );
-  const fields = [...names].map((name) => {
-    const required = schema.required?.includes(name) ?? false;
-    const control = controlFor(properties.get(name) ?? {}, given.get(name));
-    const { input, hint } = control;
-    const state = () =>
-      input instanceof HTMLInputElement && input.type === "checkbox" ? input.checked : input.value;
-    const first = state();
-    if (!editable)
-      input.setAttribute(
-        typeof first === "boolean" || input.tagName === "SELECT" ? "disabled" : "readonly",
-        "",
-      );
-    const label = h("label", { class: "field" }, words(name), input);
-    const help = editable && (hint ?? properties.get(name)?.description);
-    const element = h("div", {}, label, help && h("p", { class: "hint" }, help));
-    return {
-      name,
-      required,
-      element,
-      control,
-      blank: () => state() === "",
-      touched: () => state() !== first,
-    };
-  });
-  const others = fields.filter((field) => !given.has(field.name)).map((field) => field.element);
+export function schemaForm(approval, editable, zone) {
+  const current = isRecord(approval.current) ? approval.current : {};
+  const fields = argumentsIn(approval.schema, approval.arguments)
+    .filter(({ value }) => editable || value !== undefined)
+    .map((argument) => field(argument, editable, current, zone))
+    .filter(
+      ({ name, isSpeltOut }) =>
+        isSpeltOut || !(approval.tool.endsWith("_schedule") && IN_THE_SUMMARY.includes(name)),
+    );
+  const others = fields.filter(({ value }) => value === undefined).map(({ element }) => element);
+  const given = fields.filter(({ value }) => value !== undefined);
   return {
     element: h(
       "div",
       { class: "stack" },
-      ...fields.filter((field) => given.has(field.name)).map((field) => field.element),
+      facts(approval.current, given, zone),
+      ...given.map(({ element }) => element),
       others.length > 0 &&
         h("details", {}, h("summary", {}, "More options"), h("div", { class: "stack" }, ...others)),
     ),
-    edited: () => fields.some((field) => field.touched()),
+    edited: () => fields.some((each) => each.touched()),
     read() {
-      const result = new Map(given);
-      for (const { name, required, control, blank } of fields.filter((field) => field.touched())) {
-        try {
-          if (blank() && !required) result.delete(name);
-          else result.set(name, control.read());
-        } catch {
-          throw new Error(`“${words(name)}” must be valid JSON.`);
-        }
-      }
-      return Object.fromEntries(result);
+      const result = structuredClone(approval.arguments);
+      for (const each of fields) if (each.touched()) each.writeTo(result);
+      return result;
+    },
+    /** A refusal from the server, with labels in place of its keys. @param {string} message */
+    explained(message) {
+      const labels = new Map(fields.map(({ path, label }) => [path.join("."), label]));
+      return message
+        .replace("The arguments don't fit the tool. ", "")
+        .replace(/`([^`]+?)(?:\.\d+)?`:?/g, (whole, key) =>
+          labels.has(key) ? `“${labels.get(key)}”:` : whole,
+        );
     },
   };
 }
 
-/** @param {Schema} whole @param {unknown} value @returns {Control} */
-function controlFor(whole, value) {
-  const choices = whole.anyOf?.filter((each) => each.type !== "null");
-  const schema = choices?.length === 1 ? { ...whole, ...choices[0] } : whole;
-  const types = [schema.type ?? typeof value].flat();
-  const text = value == null ? "" : asText(value);
-  if (schema.enum) {
-    const labels = schema.enum.map((option) => asText(option));
-    const input = h(
-      "select",
-      {},
-      ...[...new Set([text, ...labels])].map((label) => new Option(label, label)),
-    );
-    return { input, read: () => schema.enum?.[labels.indexOf(input.value)] };
-  }
-  if (types.includes("boolean") && typeof (value ?? false) === "boolean") {
-    const input = h("input", { type: "checkbox", checked: value === true });
-    return { input, read: () => input.checked };
-  }
-  if (types.some((type) => ["integer", "number"].includes(type)) && typeof (value ?? 0) === "number") {
-    const input = h("input", {
-      type: "number",
-      step: "any",
-      value: text,
-      min: schema.minimum,
-      max: schema.maximum,
-    });
-    return { input, read: () => input.valueAsNumber };
-  }
-  const items = [value ?? []].flat();
-  if (
-    types.includes("array") &&
-    schema.items?.type === "string" &&
-    items.every((item) => typeof item === "string")
-  ) {
-    const input = area(items.join("\n"));
-    const lines = () =>
-      input.value
-        .split("\n")
-        .map((line) => line.trim())
-        .filter(Boolean);
-    const read = () => (types.includes("string") && lines().length === 1 ? lines()[0] : lines());
-    return { input, read, hint: "One on each line." };
-  }
-  if (types.includes("string") && typeof (value ?? "") === "string") {
-    const input = area(text);
-    return { input, read: () => input.value };
-  }
-  const input = area(value === undefined ? "" : JSON.stringify(value, null, 2));
-  return { input, read: () => JSON.parse(input.value), hint: "As JSON." };
+/** With objects, such as a request's body, taken apart. @param {Schema} whole @param {Data} values @param {string[]} above @returns {Argument[]} */
+function argumentsIn(whole, values, above = []) {
+  const schema = essence(whole);
+  const properties = new Map(Object.entries(schema.properties ?? {}));
+  const given = new Map(Object.entries(values));
+  return [...new Set([...properties.keys(), ...given.keys()])].flatMap((name) => {
+    const [path, own, value] = [[...above, name], properties.get(name) ?? {}, given.get(name)];
+    const hasParts = isRecord(value)
+      ? Object.keys(value).length > 0
+      : value === undefined && essence(own).properties;
+    if (hasParts && path.length < DEEPEST) return argumentsIn(own, value ?? {}, path);
+    return [{ path, name, schema: own, value, required: schema.required?.includes(name) ?? false }];
+  });
 }
 
-/** Never a one-line input, which would hide the end of what is being approved. @param {string} text */
-function area(text) {
-  return h("textarea", { rows: Math.min(12, text.split("\n").length + Math.floor(text.length / 70)) }, text);
+/** @param {Argument} argument @param {boolean} editable @param {Data} current @param {string} zone */
+function field(argument, editable, current, zone) {
+  const { path, name, schema, value, required } = argument;
+  const control = editable ? controlFor(name, schema, value, zone) : null;
+  const input = control?.input ?? Object.assign(area(inWords(name, value, zone)), { readOnly: true });
+  const state = () =>
+    input instanceof HTMLInputElement && input.type === "checkbox" ? input.checked : input.value;
+  const first = state();
+  const within = path.slice(0, -1).filter((step) => step !== "body");
+  const label = [...within.map((step) => labelOf(step)), control?.label ?? labelOf(name, schema)].join(": ");
+  const was = [...within, name].reduce(
+    (record, key) => (isRecord(record) ? record[key] : undefined),
+    /** @type {unknown} */ (current),
+  );
+  const differs = was !== undefined && inWords(name, was, zone) !== inWords(name, value, zone);
+  const help = control && (control.hint ?? schema.description);
+  const element = h(
+    "div",
+    {},
+    h("label", { class: "field" }, label, input),
+    differs && h("p", { class: "before" }, `Before: ${inWords(name, was, zone)}`),
+    help && h("p", { class: "hint" }, help),
+  );
+
+  /** @param {Data} result */
+  function writeTo(result) {
+    let holder = result;
+    for (const step of path.slice(0, -1)) {
+      if (!Object.hasOwn(holder, step)) Object.defineProperty(holder, step, { value: {}, enumerable: true });
+      holder = holder[step];
+    }
+    try {
+      const typed = state() === "" ? control?.empty : control?.read();
+      if (typed === undefined && required) throw new RangeError("can't be empty");
+      if (typed === undefined) delete holder[name];
+      else holder[name] = typed;
+    } catch (error) {
+      throw new Error(`“${label}” ${error instanceof RangeError ? error.message : "must be valid JSON"}.`);
+    }
+  }
+
+  return {
+    ...argument,
+    label,
+    element,
+    writeTo,
+    isSpeltOut: Boolean(control?.label),
+    touched: () => state() !== first,
+  };
+}
+
+/** What the form's own fields don't say of the record that is to change. @param {unknown} current @param {Argument[]} shown @param {string} zone */
+function facts(current, shown, zone) {
+  if (typeof current === "string") return h("p", { class: "facts summary" }, current);
+  const others = Object.entries(isRecord(current) ? current : {})
+    .filter(([, value]) => value != null && typeof value !== "object")
+    .filter(
+      ([key, value]) => !shown.some((each) => each.name === key || (key === "id" && each.value === value)),
+    );
+  const rows = others
+    .slice(0, MOST_FACTS)
+    .flatMap(([key, value]) => [h("dt", {}, labelOf(key)), h("dd", {}, inWords(key, value, zone))]);
+  return rows.length > 0 && h("dl", { class: "facts" }, ...rows);
 }

@@ -32,6 +32,7 @@ export class Sidebar {
       ),
       entry("plus", "New conversation", () => this.#open(null)),
       this.#list,
+      chat.inbox.entry,
       entry("clock", "Schedules", () => showSchedules(chat)),
       entry("book", "Memory", () => showMemory(chat)),
       entry("file", "Files", () => showFiles(chat)),

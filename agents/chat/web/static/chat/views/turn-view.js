@@ -2,9 +2,9 @@
 /** @import { Turn } from "../turn.js" */
 /** @import { Approval } from "../types.js" */
 import { button, h, icon, note, redraw } from "../dom.js";
-import { asText, words } from "../format.js";
 import { answerFrom } from "./answer.js";
-import { reviewApproval } from "./approval.js";
+import { openApproval } from "./approval.js";
+import { gist, mayApprove, standing } from "./approval-wording.js";
 import { showFigure, showResult } from "./evidence.js";
 import { fileLink } from "./files.js";
 import { ratingButtons } from "./rating.js";
@@ -96,22 +96,19 @@ export class TurnView {
 
   /** @param {Approval} approval */
   #approval(approval) {
-    const pending = approval.status === "pending";
-    const status = approval.edited ? "Edited and approved" : words(approval.status);
+    const { chat } = this;
+    const allowed = mayApprove(approval, chat.profile);
+    const open = () => chat.attempt(() => openApproval(chat, approval.id));
     return h(
       "div",
       { class: `approval ${approval.status}` },
       h(
         "p",
         {},
-        h("strong", {}, pending ? "Needs approval" : status),
-        h("span", {}, approval.summary || gist(approval)),
+        h("strong", {}, standing(approval, chat.profile)),
+        h("span", {}, gist(approval, chat.profile.tenant.timezone)),
       ),
-      button(
-        pending ? "Review" : "View",
-        () => reviewApproval(this.chat, this.turn, approval),
-        pending ? "primary" : "quiet",
-      ),
+      button(allowed ? "Review" : "View", open, allowed ? "primary" : "quiet"),
     );
   }
 
@@ -121,9 +118,4 @@ export class TurnView {
     if (figure) showFigure(this.chat, this.turn, figure);
     else if (result) showResult(this.chat, result);
   }
-}
-
-/** For a tool that gives no summary. @param {Approval} approval */
-function gist({ tool, arguments: given }) {
-  return [words(tool), ...Object.values(given).map(asText)].join(" · ").slice(0, 200);
 }

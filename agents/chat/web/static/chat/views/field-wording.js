@@ -1,0 +1,63 @@
+// A tool's arguments in a customer's words: labels without code, and values as people write them.
+
+/** @import { Schema } from "../types.js" */
+import { momentIn } from "../zones.js";
+
+const MOMENT = /^\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)$/;
+const DATE = /^\d{4}-\d\d-\d\d$/;
+
+/** @param {string} name */
+function wordsIn(name) {
+  return name
+    .replace(/([a-z0-9])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .split(/[\s_.-]+/)
+    .filter(Boolean);
+}
+
+/** `job_id` is "Job", and `totalCents` "Total". @param {string} name @param {Schema} [schema] */
+export function labelOf(name, schema = {}) {
+  const words = wordsIn(name);
+  // Frameworks make a title from the name, which says no more than the name does.
+  if (schema.title && wordsIn(schema.title).join() !== words.join()) return schema.title;
+  if (words.length > 1 && ["id", "cents"].includes(words.at(-1) ?? "")) words.pop();
+  const label = words
+    .join(" ")
+    .replace(/^id$/, "reference")
+    .replace(/\burl\b/, "address");
+  return label.replace(/^./, (first) => first.toUpperCase());
+}
+
+/** @param {string} name @param {unknown} value */
+export function isCents(name, value) {
+  return wordsIn(name).at(-1) === "cents" && Number.isInteger(value ?? 0);
+}
+
+/** @param {unknown} value */
+export function isMoment(value) {
+  return typeof value === "string" && MOMENT.test(value) && !Number.isNaN(Date.parse(value));
+}
+
+/** @param {unknown} value @returns {value is Record<string, unknown>} */
+export function isRecord(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** @param {string} name @param {unknown} value @param {string} zone @returns {string} */
+export function inWords(name, value, zone) {
+  if (value == null || value === "") return "None";
+  if (typeof value === "boolean") return value ? "Yes" : "No";
+  if (isCents(name, value))
+    return (Number(value) / 100).toLocaleString(undefined, { minimumFractionDigits: 2 });
+  if (isMoment(value)) return momentIn(String(value), zone);
+  if (typeof value === "string" && DATE.test(value) && !Number.isNaN(Date.parse(value))) {
+    return new Date(value).toLocaleDateString(undefined, { dateStyle: "full", timeZone: "UTC" });
+  }
+  if (Array.isArray(value)) {
+    return value.map((item) => inWords(name, item, zone)).join(value.some(isRecord) ? "\n" : ", ") || "None";
+  }
+  if (!isRecord(value)) return String(value);
+  return Object.entries(value)
+    .map(([key, item]) => `${labelOf(key)}: ${inWords(key, item, zone)}`)
+    .join(" · ");
+}
