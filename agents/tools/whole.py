@@ -44,7 +44,8 @@ class WholeResults:
             if not _is_whole(found):
                 raise NotWhole(
                     f"{result_id} has more than {settings.DESCANT_CODE_ROWS:,} rows or {MAX_BYTES // 2**20} MB, "
-                    "which is the most that can be read in full. Aggregate or filter it in a query first."
+                    "which is the most that code can be given, or `combine`, or a list. "
+                    "Aggregate or filter it in a query first."
                 )
             self._known[result_id] = replace(
                 result, columns=found.columns, rows=found.rows, truncated=False, provenance=found.provenance
