@@ -165,6 +165,19 @@ def test_what_waits_for_an_admin_outlasts_the_next_message(stack, jobs, decision
     assert told in sent(stack.requests[-1])
 
 
+def test_a_request_that_has_waited_a_while_is_emailed_once_to_all_who_may_decide(stack, jobs, tess):
+    stack.sql("DELETE FROM approvals_notice")
+    stack.script = acting(move(), move(to=THURSDAY))
+    _, decided = waiting(tess)
+    tess.http.post(f"runs/{decided['run_id']}/cancel").raise_for_status()
+    waiting(tess)
+    assert stack.mail.messages == []
+    stack.sql("UPDATE approvals_notice SET due_at = now()")
+    eventually(lambda: not stack.sql("SELECT 1 FROM approvals_notice WHERE outcome <> 'done'"))
+    assert sorted(stack.mail.recipients) == [["admin@elm.example"], [TESS]]
+    assert "J-2437" not in str(stack.mail.messages[0])
+
+
 def test_deleting_a_conversation_withdraws_what_was_set_aside(stack, jobs):
     clerk = stack.client("elm", "clerk@elm.example")
     stack.script = acting(Call("write_file", {"path": "shared/other.md", "content": "A fact."}))

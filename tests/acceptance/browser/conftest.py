@@ -70,6 +70,13 @@ def ann(visit, stack, anns_cookies):
 
 
 @pytest.fixture
+def shot():
+    """With SCREENSHOTS set to a folder, saves what a person sees, for a developer to look at."""
+    folder = os.environ.get("SCREENSHOTS")
+    return lambda person, name: folder and person.page.screenshot(path=f"{folder}/{name}.png")
+
+
+@pytest.fixture
 def axe():
     require(AXE.exists(), "The accessibility test needs axe-core: install Node.js, then run `npm ci`.")
 

@@ -78,7 +78,7 @@ def test_editing_and_approving_an_email(stack, ann):
     ann.dialog.get_by_label("Subject").fill("Edited")
     ann.dialog.get_by_role("textbox", name="To", exact=True).fill("no address")
     ann.press("Approve with changes")
-    expect(ann.dialog.get_by_role("alert")).to_contain_text("to")
+    expect(ann.dialog.get_by_role("alert")).to_contain_text("“To”")
     assert stack.mail.messages == []
     ann.dialog.get_by_role("textbox", name="To", exact=True).fill("jo@example.com\nal@example.com")
     ann.press("Approve with changes")
