@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from functools import partial
 from statistics import median
 
 from agents.harness.figures import check
@@ -43,6 +44,8 @@ def main() -> int:
         labelled_figures.score_free_form(),
     )
     print(f"Generated: {generated}\nFree-form: {free_form}")
+    second = partial(labelled_figures.score_free_form, "free_form_unseen")
+    print(f"Second set: {second()}\nWithout its arithmetic: {second(without_arithmetic=True)}")
     old = labelled_figures.score(labelled_figures.load())
     print(
         f"Invented figures: {old.absent - len(old.missed)} of {old.absent} caught; "

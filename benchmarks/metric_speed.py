@@ -189,10 +189,6 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=7)
     options, has_missed = parser.parse_args(), False
     with in_process("mongo") as descant, toy_mongo.connect(descant.urls["mongo"]) as client:
-        # A debug build, as the embedded one is, would write every third row to disk, and that would hide the rest.
-        client.admin.command(
-            "setParameter", 1, internalQuerySlotBasedExecutionHashAggIncreasedSpilling="never"
-        )
         urls = {
             "postgres": new_database(descant.urls["postgres"], "app"),
             "mongo": toy_mongo.url_of(descant.urls["mongo"], "app"),

@@ -83,11 +83,14 @@ def score_generated(seeds: range) -> PairScore:
     return total
 
 
-def score_free_form(name: str = "free_form") -> PairScore:
+def score_free_form(name: str = "free_form", *, without_arithmetic: bool = False) -> PairScore:
+    """`without_arithmetic` leaves out each answer with a figure that no cell holds, which is refused by design."""
     total = PairScore()
     for case in map(json.loads, ANSWERS.with_name(f"{name}.jsonl").read_text(encoding="utf-8").splitlines()):
         results = {item["id"]: _result(item) for item in case["results"]}
-        total.add(results, case["question"], case["answer"], case["spoilt"], case["kind"])
+        figures = check(case["answer"], results, [case["question"]]).figures if without_arithmetic else []
+        if not any(str(figure.reason).startswith("is not in") for figure in figures):
+            total.add(results, case["question"], case["answer"], case["spoilt"], case["kind"])
     return total
 
 

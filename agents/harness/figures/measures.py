@@ -120,6 +120,13 @@ class ProseBinder:
                     for each in attachment.mentions
                 }
                 nearest[findings[at]] = min(reversed(gaps), key=gaps.__getitem__)
+        # However the sentence is built, "903 invoices" names its own column.
+        by_start = {each.start: each for each in mentions if self._skeleton[each.start - 1] == " "}
+        for finding in findings:
+            if (next_word := by_start.get(finding.end + 1)) and not finding.columns.isdisjoint(
+                next_word.names
+            ):
+                nearest[finding] = next_word
         return nearest
 
     def _is_swapped(self, finding: Finding, mention: Mention, mix_ups: set[tuple[Column, Column]]) -> bool:

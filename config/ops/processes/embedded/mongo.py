@@ -13,6 +13,8 @@ class Mongo(Server):
     def prepare(self, port: int) -> list[str | Path]:
         options = [f"--bind_ip={LOOPBACK}", f"--port={port}", "--nounixsocket", "--auth", "--quiet"]
         options += ["--wiredTigerCacheSizeGB=0.5", "--setParameter=diagnosticDataCollectionEnabled=false"]
+        # conda-forge's is a debug build, which would write every third row of a grouping to disk.
+        options += ["--setParameter=internalQuerySlotBasedExecutionHashAggIncreasedSpilling=never"]
         return [self.prefix / "bin" / "mongod", "--dbpath", private_folder(self.data), *options]
 
     def url(self, port: int) -> str:
