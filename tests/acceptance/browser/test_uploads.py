@@ -1,12 +1,10 @@
 """Attaching spreadsheets in the chat."""
 
-from pathlib import Path
-
 from playwright.sync_api import expect
 
 from tests.support.scripts import brain, call, finalize
-
-FILES = Path(__file__).parents[2] / "data" / "uploads"
+from tests.support.spreadsheets import as_xlsx
+from tests.unit.files.test_reports import CREWS, INVOICES, REPORTS
 
 
 def attach(person, **files):
@@ -17,18 +15,18 @@ def attach(person, **files):
 
 def test_a_file_and_its_notes_stay_in_the_thread_and_evidence_leads_back(stack, ann):
     stack.script = brain(
-        call("combine", sql="SELECT sum(rent) AS rent FROM r1"),
+        call("combine", sql="SELECT sum(fee) AS rent FROM r1"),
         call("compute", expressions={"yearly": "r2.rent[0] * 12"}),
-        finalize("That is 5,640 [r3] a year."),
+        finalize("That is 11,220 [r3] a year."),
     )
-    attach(ann, **{"rents.xlsx": (FILES / "subtotal_second_col.xlsx").read_bytes()})
+    attach(ann, **{"rents.xlsx": as_xlsx(REPORTS["subtotals and a total"].grid)})
     waiting, sent = ann.page.locator(".composer .upload"), ann.turns.last.locator(".upload")
-    expect(waiting).to_contain_text('rows 4 ("North Subtotal")')
+    expect(waiting).to_contain_text('rows 4 ("Leeds Together")')
     ann.page.reload()
     expect(waiting).to_contain_text("rents.xlsx4 rows")
     ann.ask("What is the rent for a year?")
     for _ in ("as sent", "after a reload"):
-        expect(sent).to_contain_text('rows 4 ("North Subtotal")')
+        expect(sent).to_contain_text('rows 4 ("Leeds Together")')
         expect(waiting).to_have_count(0)
         ann.page.reload()
     expect(sent).to_be_visible()
@@ -42,19 +40,19 @@ def test_a_file_and_its_notes_stay_in_the_thread_and_evidence_leads_back(stack, 
 
 def test_a_member_chooses_the_sheet_and_rows_on_a_phone(stack, visit, anns_cookies):
     ann = visit(stack.url, storage_state=anns_cookies, viewport={"width": 375, "height": 700})
-    attach(ann, **{"rents.xlsx": (FILES / "twosheets.xlsx").read_bytes()})
+    attach(ann, **{"rents.xlsx": as_xlsx(CREWS, before=INVOICES)})
     ann.page.get_by_role("button", name="Preview rents.xlsx").dblclick()
     expect(ann.page.locator("dialog")).to_have_count(1)
-    ann.dialog.get_by_label("Sheet").select_option("Last year")
-    ann.dialog.get_by_label("Use row 6").uncheck()
-    expect(ann.dialog).to_contain_text('Left out by choice: row 6 ("Old Wharf")')
+    ann.dialog.get_by_label("Sheet").select_option("Old")
+    ann.dialog.get_by_label("Use row 5").uncheck()
+    expect(ann.dialog).to_contain_text('Left out by choice: row 5 ("N lost")')
     ann.page.get_by_role("button", name="Use this").dblclick()
     expect(ann.page.locator("dialog")).to_have_count(0)
     ann.page.reload()
-    expect(ann.page.locator(".composer .upload")).to_contain_text('Only sheet "Last year" was read')
+    expect(ann.page.locator(".composer .upload")).to_contain_text('Only sheet "Old" was read')
     assert ann.page.evaluate("document.documentElement.scrollWidth") == 375
     ann.press("Preview rents.xlsx")
-    expect(ann.dialog.get_by_label("Use row 6")).not_to_be_checked()
+    expect(ann.dialog.get_by_label("Use row 5")).not_to_be_checked()
     ann.close_dialog()
     ann.page.get_by_role("button", name="Remove rents.xlsx").dblclick()
     expect(ann.page.locator(".composer .upload, .notices .note")).to_have_count(0)

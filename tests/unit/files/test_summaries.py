@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from tests.support.reports import Report, plain_list
-from tests.unit.files.test_reported_tables import as_xlsx
+from tests.support.spreadsheets import as_xlsx
 from workspace.artifacts.tables.common import Options
 from workspace.artifacts.tables.formulas import summarised
 from workspace.artifacts.tables.reading import read_table
@@ -47,6 +47,11 @@ def test_a_list_without_summaries_loses_no_row():
         ("n,v|A,8:00|B,7:30|C,6:15|T,21:45", "ABC"),
         ("n,v|A,100|B,250|C,50|D,400|E,70|F,20", "ABCDEF"),
         ("n,v|A,5|B,5|C,7|D,7", "ABCD"),
+        ("n,s,v|A,x,1|B,,4|C,x,1|D,y,2|E,y,1|F,y,1|G,,2|H,y,3", "ABCDEFGH"),
+        ("n,v|A,100|B,250|Sub x,350|C,40|D,55|E,70|Sub y,125", "ABCDE"),
+        ("n,v|A,100|B,250|C,50|T,400||R,19", "ABCR"),
+        ("n,day,v|A,2026-01-01,100|B,2026-01-02,200|C,2026-01-03,300|T,2026-01-31,600", "ABC"),
+        ("n,a,b|A,1,100|B,2,200|C,3,350|D,6,170|E,,", "ABCDE"),
         ("n,id,v|A,0,5|B,1,9|C,2,4|D,3,6", "ABCD"),
         ("n,v|A,100|B,200|C,300|D,200", "ABCD"),
         ("n,v|A,5|B,7|T,9|U,4", "ABTU"),
@@ -61,7 +66,8 @@ def test_arithmetic_tells_summaries_from_coincidences(text, kept):
     "text",
     [
         "n,v|A,100|B,250|C,350",
-        "day,v|2026-01-01,100|2026-01-02,200|2026-01-03,300|2026-01-04,600",
+        "n,v|A,100|B,250|,350",
+        "n,day,v|A,2026-01-05,100|B,2026-01-09,250|Total,,350",
         "n,v|A,4|B,9|,20",
         "n,v|A,10|B,25|C,5|D,9|Total,40",
     ],
@@ -75,6 +81,11 @@ def test_a_doubtful_row_stays_with_a_note(text):
 def test_a_formula_is_enough_over_two_rows_and_needs_no_saved_value(formula):
     data = as_xlsx([["Name", "Fee"], ["A", 5], ["B", 7], ["C", formula]])
     assert read_table(data, "xlsx", Options()).rows == [["A", 5], ["B", 7]]
+
+
+def test_workings_beside_the_table_make_no_summary():
+    data = as_xlsx([["Name", "Fee"], ["A", 5, None, 7], ["B", 6, None, 8], ["C", 9, None, "=D2+D3"]])
+    assert len(read_table(data, "xlsx", Options()).rows) == 3
 
 
 def test_rows_that_a_formula_sums_are_details():

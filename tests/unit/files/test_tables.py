@@ -28,9 +28,7 @@ def saved(book):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace("Name,Move in", "NAME , move IN").replace("é", "e\u0301") + ",,,\n",
-        "Rent roll\nExported:,2025-03-01\n\n" + CLEAN + "Total,,270.5,\n",
-        CLEAN + "Total rent (2 flats),,270.5,\n",
-        CLEAN + "Total,,270.5,GBP\n",
+        "Rent roll\nExported:,2025-03-01\n\n" + CLEAN,
         CLEAN.replace("Zip\n", "Zip\n-,-,-,-\n"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("Zip\n", "Zip\n,,EUR,\n") + "Page 1 of 2\n",
@@ -121,8 +119,8 @@ def test_a_workbook_reads_like_its_csv():
     table = read_table(saved(book), "xlsx", Options())
     assert (table.columns, table.rows) == (COLUMNS, ROWS)
     assert 'Only sheet "Rents"' in table.notes[0]
-    sheet["D3"] = "=D2*2"
-    with pytest.raises(Problem, match="D3 has a formula but no value"):
+    sheet["D3"] = "=VLOOKUP(B3,Other!A:B,2)"
+    with pytest.raises(Problem, match="row 3 has a formula but no value"):
         read_table(saved(book), "xlsx", Options(sheet="rents"))
     with pytest.raises(Problem, match="not an XLSX"):
         read_table(CLEAN.encode(), "xlsx", Options())

@@ -7,11 +7,12 @@ from decimal import Decimal
 from typing import Any
 
 from workspace.artifacts.tables import dates, durations, numbers
-from workspace.artifacts.tables.common import Cell, Row, Unreadable, is_missing, quoted
+from workspace.artifacts.tables.common import Cell, Row, Uncalculated, Unreadable, is_missing, quoted
 from workspace.common.durations import as_iso, parts_of, seconds_in
 
 #: The years 2000 to 2040, as a spreadsheet counts days.
 _SERIAL_DAYS = range(36_526, 51_502)
+_DOTTED = re.compile(r"\d{1,2}\.")
 _FIXES = {"point": "decimal=point or decimal=comma", "dmy": "dates=dmy or dates=mdy"}
 
 
@@ -19,11 +20,11 @@ class Column:
     def __init__(self, name: str, at: int, body: list[Row], summaries: list[Row], notes: list[str]) -> None:
         self.name, self._notes = name, notes
         self._summaries = [_text(row.cells[at]) for row in summaries]
-        self._cells = [row.cells[at] for row in body]
+        self._cells = self._calculated(body, at)
         #: Each distinct text, and the first row that has it.
         self._rows: dict[str, int] = {}
-        for row in body:
-            if (cell := row.cells[at]) != "":
+        for row, cell in zip(body, self._cells, strict=True):
+            if cell != "":
                 self._rows.setdefault(_text(cell), row.number)
         self._typed = {_text(cell): cell for cell in self._cells if isinstance(cell, Decimal)}
         self._present = [text for text in self._rows if not is_missing(text)]
@@ -38,12 +39,13 @@ class Column:
     def values(self, decimal: str, order: str) -> list[Any]:
         read: Mapping[str, Any]
         if self._numbers:
-            read = {
-                text: numbers.as_json(n)
-                for text, n in self._settle(self._numbers, "point", "comma", decimal).items()
-            }
+            decimal = decimal or self._style_that_adds_up() or self._style_of_thousands()
+            settled = self._settle(self._numbers, "point", "comma", decimal)
+            read = {text: numbers.as_json(number) for text, number in settled.items()}
             self._remark_on(read)
         elif self._dates:
+            # Those who write dots put the day first.
+            order = order or ("dmy" if all(map(_DOTTED.match, self._dates)) else "")
             read = _as_iso(self._settle(self._dates, "dmy", "mdy", order))
         elif spans := self._durations():
             read = spans
@@ -54,6 +56,16 @@ class Column:
         if missing := [text for text in self._rows if text not in read]:
             self._notes.append(f"In `{self.name}`, {self._where(missing[0])} and its like count as empty.")
         return [read.get(_text(cell)) for cell in self._cells]
+
+    def _calculated(self, body: list[Row], at: int) -> list[Cell]:
+        cells = [row.cells[at] for row in body]
+        if not (lacking := [row.number for row in body if isinstance(row.cells[at], Uncalculated)]):
+            return cells
+        advice = "Open the file in a spreadsheet, and save it."
+        if len(lacking) + cells.count("") < len(cells):  # A sum of the rest would pass for the whole.
+            raise Unreadable(f"In `{self.name}`, row {lacking[0]} has a formula but no value. {advice}")
+        self._notes.append(f"`{self.name}` is empty, since its formulas were saved without values. {advice}")
+        return [""] * len(cells)
 
     def _durations(self) -> dict[str, str]:
         """8:00 may be a time of day, unless its column has a total or a value that no clock shows."""
@@ -94,7 +106,7 @@ class Column:
                 f"`{self.name}` mixes two spellings: {self._where(proofs[one])} and {self._where(proofs[other])}. "
                 "Write them one way."
             )
-        if not (style := next(iter(proofs), hint) or self._style_that_adds_up()):
+        if not (style := next(iter(proofs), hint)):
             for text, each in found.items():
                 if each[one] != each[other]:
                     raise Unreadable(
@@ -104,11 +116,25 @@ class Column:
 
     def _style_that_adds_up(self) -> str:
         """1.200 and 950 make 2.150 only if the point marks thousands."""
+        if self.styles or not self._summaries:
+            return ""
         found = [each for cell in self._cells if (each := self._numbers.get(_text(cell)))]
         totals = [numbers.readings(text) for text in self._summaries]
         sums = {style: sum(each.get(style, 0) for each in found) for style in ("point", "comma")}
         fitting = [style for style, total in sums.items() if any(each.get(style) == total for each in totals)]
         return fitting[0] if found and len(fitting) == 1 else ""
+
+    def _style_of_thousands(self) -> str:
+        """Beside 950, 1,200 and £1,205 are thousands: a column of decimals would have 1,2 or 950,000."""
+        doubtful = {text: each for text, each in self._numbers.items() if len(set(each.values())) > 1}
+        if self.styles or len(doubtful) == len(self._numbers):
+            return ""
+        for text, each in doubtful.items():
+            if text.endswith("0") or numbers.unit_of(text) not in ("", "%"):
+                style = max(each, key=lambda style: abs(each[style]))
+                self._notes.append(f"In `{self.name}`, {self._where(text)} was read as {each[style]:f}.")
+                return style
+        return ""
 
     def _remark_on(self, read: Mapping[str, Any]) -> None:
         if unit := next(filter(None, map(numbers.unit_of, read)), ""):

@@ -26,7 +26,7 @@ Reason = Literal["summary", "remark", "repeat", "empty", "hidden", "chosen"]
 
 
 class Uncalculated(str):
-    """A formula that was saved without its value, as the address of its cell."""
+    """A formula that was saved without its value."""
 
 
 class Row(NamedTuple):
@@ -38,6 +38,8 @@ class Row(NamedTuple):
     spans: Mapping[int, int] = MappingProxyType({})
     #: If a formula makes it a summary of other rows: the ranges of those that it takes for details.
     summarises: tuple[range, ...] | None = None
+    #: The first column that has such a formula.
+    summary_at: int = 0
 
     @property
     def filled(self) -> list[Cell]:

@@ -15,7 +15,7 @@ _ADJUSTED = re.compile(r"[-+*] ?[\d.]+%?$")
 
 def summarised(formula: str, column: str, row: int) -> tuple[range, ...] | None:
     """The ranges of rows that it takes for details. None unless it rests on other rows of its own column."""
-    if _OF_A_COLUMN.fullmatch(formula):
+    if _OF_A_COLUMN.fullmatch(formula := formula.upper()):
         return ()
     ranges, singles = [], 0
     for each in _REFERENCE.finditer(_QUOTED.sub("", formula)):

@@ -9,7 +9,6 @@ from workspace.artifacts.tables.common import (
     Options,
     Reason,
     Row,
-    Uncalculated,
     Unreadable,
     is_missing,
     named,
@@ -59,7 +58,8 @@ def table_in(
     kept = _columns(levels[-1], headings, chosen, typed, account, ragged)
     if len(body) > common.MAX_ROWS or len(kept) * len(body) > common.MAX_CELLS:
         raise common.too_large()
-    body = [row._replace(cells=[row.cell(at) for at in kept]) for row in body]
+    last_named = max(at for at, heading in enumerate(headings) if heading)
+    body = [_narrowed(row, kept, last_named) for row in body]
     # Before the member's choices apply, since a total still counts the rows that they leave out.
     summaries, doubts = summaries_in(body)
     leave_out(summaries, "summary")
@@ -69,6 +69,12 @@ def table_in(
     doubts = [row for row in doubts if row.number not in left_out and row.number not in options.keep]
     _account_for(body, doubts, account)
     return header.as_names([headings[at] if at < len(headings) else "" for at in kept]), body, summaries
+
+
+def _narrowed(row: Row, kept: list[int], last_named: int) -> Row:
+    """A formula among the workings beside the table says nothing of its row."""
+    summarises = row.summarises if row.summary_at <= last_named else None
+    return row._replace(cells=[row.cell(at) for at in kept], summarises=summarises)
 
 
 def _take_within_limits(found: Iterable[Row], rows: list[Row]) -> None:
@@ -90,14 +96,13 @@ def _take_within_limits(found: Iterable[Row], rows: list[Row]) -> None:
 def _remarks(body: list[Row], headings: list[str], typed: dict[int, Kind]) -> list[Row]:
     """Rows that lie wholly beside the table, a row of units under the names, and a footer."""
     found = [row for row in body if not any(cell != "" for cell in row.cells[: len(headings)])]
-    if len(body) < 2 or (width := sum(map(bool, headings))) < 2:
+    if len(body) < 2 or sum(map(bool, headings)) < 2:
         return found
 
     def has_data(row: Row) -> bool:
         kinds = {kind for at, kind in typed.items() if kind_of(row.cell(at)) == kind}
-        return "number" in kinds or (
-            bool(kinds) and not str(row.filled[0]).endswith(":")
-        )  # As in "Printed:".
+        is_label = str(row.filled[0]).endswith(":")  # As in "Printed:".
+        return "number" in kinds or (bool(kinds) and not is_label)
 
     if body[0].cell(0) == "" and not has_data(body[0]) and any(body[0].cell(at) for at in typed):
         found.append(body[0])
@@ -110,8 +115,8 @@ def _remarks(body: list[Row], headings: list[str], typed: dict[int, Kind]) -> li
         fewest = sorted(len(row.filled) for row in above)[len(above) // 3]
         most = max(len(row.filled) for row in rest)
         apart = body[at].number - body[at - 1].number > (usual_gap if len(body) > 2 else 1)
-        # In two columns, a name without a number is as likely as a footer, unless it is longer than any name.
-        wordy = width > 2 or len(str(rest[0].filled[0])) > max(len(str(row.filled[0])) for row in above)
+        # A name without figures is as likely as a footer, unless it is much longer than any name.
+        wordy = len(str(rest[0].filled[0])) > 1.5 * max(len(str(row.filled[0])) for row in above)
         if (most == 1 < fewest and wordy) or (apart and (bool(typed) or most < fewest)):
             return found + rest
     return found
@@ -152,10 +157,6 @@ def _is_side_note(row: Row, at: int, last_named: int, typed: dict[int, Kind]) ->
 def _check(body: list[Row], names: Row, *, names_given: bool) -> None:
     if not body:
         raise Unreadable(f"There are column names in row {names.number}, but no rows below them.")
-    for cell in (cell for row in body for cell in row.cells if isinstance(cell, Uncalculated)):
-        raise Unreadable(
-            f"Cell {cell} has a formula but no value. Open the file in a spreadsheet, and save it."
-        )
     if names_given or any(map(is_value, body[0].cells)):
         return
     for at in typed_columns(body[1:]):

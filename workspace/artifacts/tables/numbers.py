@@ -83,8 +83,9 @@ def _parse(text: str) -> _Written | None:
 
 
 def _is_currency(unit: str, apart: bool, has_mark: bool) -> bool:
-    if re.fullmatch(r"[A-Z]{0,3}.", unit) and unicodedata.category(unit[-1]) == "Sc":
+    if re.fullmatch(r"[A-Z]{0,3}.", unit.upper()) and unicodedata.category(unit[-1]) == "Sc":
         return True
     # R12, CAD101 and `12 F` are likelier codes than amounts.
     is_clear = has_mark or (apart and not (unit.isascii() and len(unit) == 1))
-    return is_clear and len(unit) <= 5 and unit.rstrip(".") in cldr.currencies()
+    spellings = {unit, unit.lower()} if has_mark else {unit}
+    return is_clear and len(unit) <= 5 and any(each.rstrip(".") in cldr.currencies() for each in spellings)

@@ -6,16 +6,19 @@ import re
 import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import islice, repeat
 from typing import Any
 
 import openpyxl
+from openpyxl.utils.datetime import to_excel
 from openpyxl.worksheet.cell_range import CellRange
 
+from workspace.artifacts.tables.calculating import calculate
 from workspace.artifacts.tables.common import (
     MAX_CELLS,
+    MAX_ROWS,
     Account,
     Cell,
     Row,
@@ -26,7 +29,7 @@ from workspace.artifacts.tables.common import (
     too_large,
 )
 from workspace.artifacts.tables.formulas import summarised
-from workspace.common.durations import as_iso
+from workspace.common.durations import DAY, as_iso
 from workspace.common.errors import Problem
 from workspace.common.text import shorten
 
@@ -42,7 +45,8 @@ warnings.filterwarnings("ignore", module="openpyxl")
 
 def read(data: bytes, wanted: str, account: Account) -> Iterator[Row]:
     try:
-        if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > UNPACKED_BYTES:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        if sum(entry.file_size for entry in archive.infolist()) > UNPACKED_BYTES:
             raise too_large()
         sheet = _choose(_open(data, values=True), wanted, account)
         # openpyxl's streaming reader skips merged cells and hidden rows, and its other one takes far more memory.
@@ -50,13 +54,31 @@ def read(data: bytes, wanted: str, account: Account) -> Iterator[Row]:
             xml = source.read()
         # It gives either values or formulas, so a sheet that has formulas is read twice.
         written = _open(data, values=False)[sheet.title] if re.search(rb"<(?:\w+:)?f[ >]", xml) else None
-        yield from _rows(sheet, written, _merged(xml), _hidden(xml))
+        rows = _rows(sheet, written, _merged(xml), _hidden(xml), has_placeholders=_has_placeholders(archive))
+        yield from _calculated(rows) if written else rows
     except Problem:
         raise
     except Exception:  # openpyxl raises whatever its parsers do.
         raise Unreadable(
             "This is not an XLSX workbook, or it is damaged or has a password. Save it again."
         ) from None
+
+
+def _has_placeholders(archive: zipfile.ZipFile) -> bool:
+    """Programs that can't calculate save a zero for a formula, and ask whatever opens the file to work it out."""
+    parts = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
+    return any(re.search(rb'fullCalcOnLoad="(?:1|true)"', part) for part in parts)
+
+
+def _calculated(found: Iterator[Row]) -> Iterable[Row]:
+    rows, count = {}, 0
+    for row in found:
+        if row.cells:
+            rows[row.number], count = row, count + len(row.filled)
+        if len(rows) > 2 * MAX_ROWS or count > 2 * MAX_CELLS:  # The exact limits are the table's.
+            raise too_large()
+    calculate(rows)
+    return rows.values()
 
 
 def _open(data: bytes, *, values: bool) -> Any:
@@ -113,18 +135,20 @@ def _hidden(xml: bytes) -> set[int]:
     return {int(number[1]) for tag in tags if (number := re.search(rb' r="(\d+)"', tag))}
 
 
-def _rows(sheet: Any, written: Any, merged: dict[int, list[CellRange]], hidden: set[int]) -> Iterator[Row]:
+def _rows(
+    sheet: Any, written: Any, merged: dict[int, list[CellRange]], hidden: set[int], *, has_placeholders: bool
+) -> Iterator[Row]:
     labels: dict[int, tuple[int, Cell]] = {}
     both = zip(_cells(sheet), _cells(written) if written else repeat(()), strict=False)
     for number, (cells, formulas) in enumerate(both, 1):
-        row, summarises = [_value(cell) for cell in cells], None
+        row, summarises, summary_at = [_value(cell) for cell in cells], None, 0
         for at, cell in enumerate(formulas):
             if cell.data_type == "f":
-                if cells[at].value is None and cells[at].data_type == "n":
-                    row[at] = Uncalculated(cell.coordinate)
+                formula = str(getattr(cell.value, "text", cell.value))  # An array formula is an object.
+                if _is_unsaved(cells[at], has_placeholders):
+                    row[at] = Uncalculated(formula)
                 if summarises is None:
-                    formula = getattr(cell.value, "text", cell.value)  # An array formula is an object.
-                    summarises = summarised(str(formula), cell.column_letter, number)
+                    summarises, summary_at = summarised(formula, cell.column_letter, number), at
         spans = {}
         for each in merged.get(number, ()):
             at = each.min_col - 1
@@ -138,7 +162,18 @@ def _rows(sheet: Any, written: Any, merged: dict[int, list[CellRange]], hidden: 
                 row[at] = label
         while row and row[-1] == "":
             row.pop()
-        yield Row(number, row, number in hidden, spans, summarises)
+        yield Row(number, row, number in hidden, spans, summarises, summary_at)
+
+
+def _is_unsaved(cell: Any, has_placeholders: bool) -> bool:
+    if cell.value is None:
+        return bool(cell.data_type == "n")  # Otherwise its value is empty text.
+    # Under a date's or a duration's format, a zero arrives as one of those.
+    return (
+        has_placeholders
+        and cell.data_type != "b"
+        and cell.value in (0, datetime.time(), datetime.timedelta())
+    )
 
 
 def _value(cell: Any) -> Cell:
@@ -153,6 +188,8 @@ def _value(cell: Any) -> Cell:
             return Decimal(value)
         case float():
             return Decimal(f"{value:.15g}")  # What the spreadsheet shows, without the binary noise.
+        case datetime.datetime() if value.year <= 1900 and not re.search("[dy]", cell.number_format, re.I):
+            return as_iso(datetime.timedelta(seconds=round(to_excel(value) * DAY)))  # Over 24 hours, as h:mm.
         case datetime.datetime():
             return value.isoformat()
         case datetime.timedelta():

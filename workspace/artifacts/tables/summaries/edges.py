@@ -9,8 +9,6 @@ from workspace.artifacts.tables.summaries.ledger import TELLING, Ledger, Run
 
 #: The most summary rows at the top, and at the bottom.
 TOP, BOTTOM = 4, 10
-#: A row with a date or a running number may equal the sum of fewer than this many by chance.
-FEW = 6
 _STATISTICS = (min, max, len, statistics.median)
 
 
@@ -63,12 +61,10 @@ def _is_near_the_sum(ledger: Ledger, run: Run, row: int, start: int, end: int) -
 def _is_total(ledger: Ledger, run: Run, row: int, start: int, end: int) -> bool:
     if (odds := run.odds(row, "sum", start, end)) is None:
         return False
-    if ledger.is_bare(row, run.rows[start:end]):
+    if end - start > 2:
         return True
-    if end - start == 2:
-        # One row is often the sum of two by chance, but hardly with their mean or their sum again beside it.
-        return len(run.rows) > 3 and odds >= TELLING
-    return not ledger.has_key(row) or end - start >= FEW or odds >= 2 * TELLING
+    # One row is often the sum of two by chance, but hardly with their mean or their sum again beside it.
+    return len(run.rows) > 3 and (odds >= TELLING or ledger.is_bare(row, run.rows[start:end]))
 
 
 def _is_average(ledger: Ledger, run: Run, row: int, start: int, end: int) -> bool:
@@ -81,7 +77,7 @@ def _is_average(ledger: Ledger, run: Run, row: int, start: int, end: int) -> boo
 
 def _is_filtered_total(ledger: Ledger, run: Run, row: int, start: int, end: int) -> bool:
     """A filtered sheet that is saved as CSV has all of its rows, and the total of those that showed."""
-    is_last = row == run.rows[-1] and (start, end) == (0, len(run.rows) - 1)
+    is_last = end > 2 and row == run.rows[-1] and (start, end) == (0, len(run.rows) - 1)
     return (
         is_last and ledger.is_bare(row, run.rows[:end]) and _sums_a_category(ledger, row, run.rows[:end], 2)
     )

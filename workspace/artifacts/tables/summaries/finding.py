@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from workspace.artifacts.tables.common import Row
-from workspace.artifacts.tables.summaries.edges import at_edges, in_doubt
+from workspace.artifacts.tables.summaries.edges import BOTTOM, at_edges, in_doubt
 from workspace.artifacts.tables.summaries.ledger import Ledger, Run
 from workspace.artifacts.tables.summaries.structure import structure_of
 
@@ -17,7 +17,7 @@ def summaries_in(body: list[Row]) -> tuple[list[Row], list[Row]]:
     everything = range(len(ledger.rows))
     edges = at_edges(ledger, everything)
     structure = None if edges.has_total else structure_of(ledger)
-    found = structure.summaries if structure else set(edges.rows)
+    found = structure.summaries if structure else set(edges.rows or _above_the_last_gap(ledger))
     doubts = [] if found else in_doubt(ledger, everything)
     if by_formula and (found or doubts) and _is_totalled(body):
         return by_formula, []
@@ -27,6 +27,16 @@ def summaries_in(body: list[Row]) -> tuple[list[Row], list[Row]]:
         sorted(by_formula + by_arithmetic, key=lambda row: row.number),
         [ledger.rows[at] for at in doubts if not details[ledger.rows[at].number]],
     )
+
+
+def _above_the_last_gap(ledger: Ledger) -> list[int]:
+    """A total is still the last row if a few other figures, such as a rate, stand apart below it."""
+    rows = ledger.rows
+    gaps = [at for at in range(1, len(rows)) if rows[at].number > rows[at - 1].number + 1]
+    if not gaps or len(gaps) > 2 or len(rows) - gaps[-1] > BOTTOM:
+        return []
+    edges = at_edges(ledger, range(gaps[-1]))
+    return edges.rows if edges.has_total else []
 
 
 def _is_totalled(body: list[Row]) -> bool:
