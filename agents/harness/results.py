@@ -74,7 +74,7 @@ def preview(result: Result) -> str:
     if result.truncated:
         heading += (
             f", CUT at the limit. More rows match, so {count} is not the total and sums over these rows "
-            "are wrong: count or aggregate in the query"
+            "are wrong: count or aggregate in the query. Only `combine` reads it in full"
         )
     if shown < count:
         heading += f". The first {shown} are shown"

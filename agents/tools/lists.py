@@ -1,6 +1,5 @@
 """Lets a query take a stored column as a list, so that no model retypes ids."""
 
-import json
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -9,7 +8,7 @@ from agents.harness.results import Found, Results
 from agents.tools.calculation.lookup import column_of, result_of
 from agents.tools.query import Query
 from datasources.stores.errors import Refused
-from datasources.stores.lists import PLACEHOLDER, Value
+from datasources.stores.lists import Value, lists_in
 from datasources.stores.scopes import Scope, scope_of
 from workspace.tenants.models import Member
 
@@ -47,7 +46,7 @@ def with_lists(scope: Scope, query: Any, results: Results) -> Any:
 
 def _count(query: Any) -> int:
     try:
-        return len(PLACEHOLDER.findall(query if isinstance(query, str) else json.dumps(query)))
+        return lists_in(query)
     except RecursionError:
         raise Refused("The query is nested too deeply.") from None
 

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from datasources.stores.lists import lists_in
+
 NAME = r"[a-z][a-z0-9_]{0,39}"
 #: `{period}`, `{period.start}` or `{leads.count}`.
 PLACEHOLDER = re.compile(rf"\{{({NAME})(?:\.([^{{}}\n]{{1,64}}))?\}}")
@@ -22,6 +24,15 @@ class Part(BaseModel):
 class StoredQuery(Part):
     source: str
     query: str | dict[str, Any]
+
+    @model_validator(mode="after")
+    def _stands_alone(self) -> Self:
+        if lists_in(self.query):
+            raise ValueError(
+                "it takes a list from another result, which only its own conversation has. "
+                "A verified query must stand alone, so write one with a join or a subquery"
+            )
+        return self
 
 
 class Parameter(Part):

@@ -1,5 +1,6 @@
 """A list of values that a query names in place of spelling it out. Each kind of store writes it as data."""
 
+import json
 import re
 from collections.abc import Callable
 
@@ -10,6 +11,10 @@ Value = str | int | float | bool
 Lookup = Callable[[str, str], list[Value]]
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})(\.[0-9]{1,15})?")
+
+
+def lists_in(query: object) -> int:
+    return len(PLACEHOLDER.findall(query if isinstance(query, str) else json.dumps(query)))
 
 
 def as_text(value: Value) -> str:

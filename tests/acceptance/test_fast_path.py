@@ -152,6 +152,19 @@ def test_a_date_that_would_go_stale_is_not_promoted(stack, elm):
     assert "go stale" in stack.client("elm").http.post(f"ratings/{run_id}/promote", json={}).text
 
 
+def test_a_query_that_takes_a_list_from_another_result_is_not_promoted(stack, elm):
+    stack.script = brain(
+        query("SELECT DISTINCT at FROM sales", "till"),
+        query(f"{COUNT} WHERE at IN {{{{r1.at}}}}", "till"),
+        finalize("13 [r2]."),
+    )
+    run_id, admin = elm.ask("How many sales are listed?")["id"], stack.client("elm")
+    elm.http.put(f"runs/{run_id}/rating", json={"score": "up"})
+    refusal = admin.http.post(f"ratings/{run_id}/promote", json={"name": "listed"})
+    assert refusal.status_code == 400 and "takes a list from another result" in refusal.text
+    assert "listed" not in admin.http.get("verified-queries").text
+
+
 def test_a_verified_query_that_writes_is_refused_like_any_other(stack, elm):
     entry = {
         "question": "Tidy up",

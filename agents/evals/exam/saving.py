@@ -9,6 +9,7 @@ from agents.evals.exam.marking import reply_of, results_of
 from agents.evals.exam.schema import MAX_TURNS, Item
 from agents.harness.results import Found
 from agents.models import Conversation, Run
+from datasources.stores.lists import lists_in
 from datasources.stores.scopes import scopes_of
 from workspace.common.errors import NotFound, Problem
 from workspace.tenants.actions import operator_of
@@ -51,7 +52,12 @@ def item_from(id: UUID) -> dict[str, Any]:
 def _reading(
     cited: list[str], results: dict[str, Found], sources: set[str]
 ) -> tuple[dict[str, Any], list[Found]] | None:
-    queried = {id: each for id, each in results.items() if each.source in sources and not each.truncated}
+    # A query that takes a list from another result can't be run on its own.
+    queried = {
+        id: each
+        for id, each in results.items()
+        if each.source in sources and not each.truncated and not lists_in(each.query)
+    }
 
     def gold(ids: list[str], named: bool = False) -> list[dict[str, Any]]:
         return [
