@@ -17,7 +17,8 @@ from agents.tools.whole import WholeResults
 from tests.support import toy_milvus, toy_mongo
 from tests.support.databases import scratch_database
 from tests.support.toy_postgres import execute
-from tests.unit.files.test_reported_tables import read
+from workspace.artifacts.tables.common import Options
+from workspace.artifacts.tables.reading import read_table
 from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
 
@@ -111,13 +112,13 @@ def test_cut_results_are_joined_in_full_and_in_the_tenants_zone(desk, settings):
     joined = desk.combine("SELECT count(*), sum(turns) FROM r1 JOIN r2 ON lead = id")
     assert (joined.rows, joined.provenance.partial_columns) == ([[LEADS, 2 * LEADS]], ())
 
-    targets = read("targets.csv")
+    targets = read_table(b"month,target\n2026-11-01,2800\n2026-12-01,640\n", "csv", Options())
     desk.keep(targets.columns, targets.rows)
     desk.query("pms", "SELECT date_trunc('month', at) AS month, count(*) AS n FROM leads GROUP BY 1")
     months = desk.combine(
         "SELECT strftime(r5.month, '%Y-%m'), n, target FROM r5 JOIN r4 USING (month) ORDER BY 1"
     )
-    assert months.rows == [["2026-11", 3000, 150], ["2026-12", 413, 120]]
+    assert months.rows == [["2026-11", 3000, 2800], ["2026-12", 413, 640]]
 
     settings.DESCANT_CODE_ROWS = 2000
     desk.query("pms", "SELECT at FROM leads")

@@ -29,6 +29,11 @@ def test_a_list_without_summaries_loses_no_row():
     [
         ("n,v|T,400|A,100|B,250|C,50", "ABC"),
         ("n,v|A,33.3|B,33.3|C,33.3|T,100.0", "ABC"),
+        ("n,v|A,33|B,33|C,33|T,100", "ABC"),
+        ("n,v|A,10.4|B,20.4|C,30.4|T,61", "ABC"),
+        ("n,v,share|A,100,25%|B,250,63%|C,50,13%|T,400,100%", "ABC"),
+        ("n,v,share|A,10,13%|B,10,13%|C,30,38%|D,30,38%|T,80,100%", "ABCD"),
+        ("n,v|A,5|B,9|C,4|T,18|Mean,6", "ABC"),
         ("n,v,rate|A,100,10%|B,250,30%|C,50,20%|T,400,23.8%", "ABC"),
         ("n,v|A,100|B,250|C,50|T,400|Mean,133.33|Most,250|Count,3", "ABC"),
         ("n,v|A,1250.5|B,980|C,1100.25|Mean,1110.25", "ABC"),
@@ -69,6 +74,7 @@ def test_arithmetic_tells_summaries_from_coincidences(text, kept):
         "n,v|A,100|B,250|,350",
         "n,day,v|A,2026-01-05,100|B,2026-01-09,250|Total,,350",
         "n,v|A,4|B,9|,20",
+        "n,v|A,100|B,250|C,50|Total,380",
         "n,v|A,10|B,25|C,5|D,9|Total,40",
     ],
 )
@@ -81,6 +87,12 @@ def test_a_doubtful_row_stays_with_a_note(text):
 def test_a_formula_is_enough_over_two_rows_and_needs_no_saved_value(formula):
     data = as_xlsx([["Name", "Fee"], ["A", 5], ["B", 7], ["C", formula]])
     assert read_table(data, "xlsx", Options()).rows == [["A", 5], ["B", 7]]
+
+
+@pytest.mark.parametrize("formula", ["=B5/3", "=COUNTA(A2:A4)"])
+def test_a_mean_or_a_count_under_a_formulas_total_goes_with_it(formula):
+    data = as_xlsx([["Name", "Fee"], ["A", 5], ["B", 8], ["C", 11], ["T", "=SUM(B2:B4)"], ["U", formula]])
+    assert [row[0] for row in read_table(data, "xlsx", Options()).rows] == ["A", "B", "C"]
 
 
 def test_workings_beside_the_table_make_no_summary():

@@ -9,6 +9,7 @@ _REFERENCE = re.compile(
 )
 #: What a spreadsheet writes in the totals row of a table, as in SUBTOTAL(109,[Rent]).
 _OF_A_COLUMN = re.compile(r"=[A-Z]+\((?:\d+, ?)?[\w.]*\[[^\]@#]+\]\)")
+_COUNT = re.compile(r"=COUNTA?\([^()]*\)")
 #: As in MAX(A$1:A4)+1, which numbers a row, or SUM(C2:C5)*0.2, which is a tax.
 _ADJUSTED = re.compile(r"[-+*] ?[\d.]+%?$")
 
@@ -24,7 +25,10 @@ def summarised(formula: str, column: str, row: int) -> tuple[range, ...] | None:
         rows = range(int(each["top"]), int(each["bottom"] or each["top"]) + 1)
         if row in rows and not re.match(r"=[A-Z]+IFS?\(", formula):  # SUMIF reads its own row's label.
             return None  # A running balance or a share.
-        if each["left"] == column == (each["right"] or column):
+        # A count of rows is often taken over their names.
+        if each["left"] == column == (each["right"] or column) or (
+            len(rows) > 1 and _COUNT.fullmatch(formula)
+        ):
             ranges += [rows] * bool(each["bottom"])
             singles += not each["bottom"]
     if _ADJUSTED.search(formula) or not (ranges or (singles > 1 and not re.search(r"[*/]", formula))):

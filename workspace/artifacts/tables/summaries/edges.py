@@ -44,7 +44,7 @@ def in_doubt(ledger: Ledger, rows: Sequence[int]) -> list[int]:
         )
         is_mean = count > 3 and (run.odds(row, "mean", start, end) or 0) >= 1
         is_sum = run.odds(row, "sum", start, end) is not None
-        if unlabelled or is_mean or is_sum or (count > 4 and _is_near_the_sum(ledger, run, row, start, end)):
+        if unlabelled or is_mean or is_sum or (count > 3 and _is_near_the_sum(ledger, run, row, start, end)):
             found.append(row)
     return sorted(found)
 
@@ -99,7 +99,7 @@ def _go_together(ledger: Ledger, run: Run, sure: int, outside: list[int], start:
         return True
     sizes = [max(abs(each.values[row] or 0) for each in ledger.measures) for row in (sure, *others)]
     is_large = any(
-        abs(each.values[sure] or 0) >= max(50 * each.unit, 6 * each.grain) for each in ledger.measures
+        abs(each.values[sure] or 0) >= max(15 * each.unit, 6 * each.grain) for each in ledger.measures
     )
     if len(others) > 1:
         is_varied = len(set(sizes)) == len(sizes) and (len(inside) in sizes or sum(map(is_mean, others)) == 1)

@@ -22,11 +22,21 @@ def summaries_in(body: list[Row]) -> tuple[list[Row], list[Row]]:
     if by_formula and (found or doubts) and _is_totalled(body):
         return by_formula, []
     details = _summed(by_formula, body[-1].number)
-    by_arithmetic = [ledger.rows[at] for at in found if not details[ledger.rows[at].number]]
-    return (
-        sorted(by_formula + by_arithmetic, key=lambda row: row.number),
-        [ledger.rows[at] for at in doubts if not details[ledger.rows[at].number]],
+    loose = {row.number for row in ledger.rows if not details[row.number]}
+    aside = {ledger.rows[at].number for at in found} or (
+        _beside_a_total(body) if by_formula and loose else set()
     )
+    return (
+        [row for row in body if row.summarises is not None or (row.number in aside and row.number in loose)],
+        [row for at in doubts if (row := ledger.rows[at]).number in loose and row.number not in aside],
+    )
+
+
+def _beside_a_total(body: list[Row]) -> set[int]:
+    """By number. A mean says little alone, but much beside a formula's total of the same rows."""
+    ledger = Ledger(body)
+    edges = at_edges(ledger, range(len(ledger.rows)))
+    return {ledger.rows[at].number for at in edges.rows} if edges.has_total else set()
 
 
 def _above_the_last_gap(ledger: Ledger) -> list[int]:

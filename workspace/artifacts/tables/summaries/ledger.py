@@ -15,7 +15,9 @@ from workspace.common.durations import seconds_in, seconds_of
 
 MAX_MEASURES = 16
 #: A total of rounded numbers may be off by this many units of their last digit, and by this share of itself.
-SLACK_UNITS, SLACK_SHARE = 3, 0.001
+SLACK_UNITS, SLACK_SHARE = 3, 0.01
+#: Rounded shares can be off by more. Up to this, a column speaks neither for a total nor against it.
+NEAR_SHARE = 0.05
 #: A mean may be rounded, but not by more than this share, or 2 would be the mean of any small counts.
 MEAN_SHARE = 0.01
 #: Odds, as a power of ten, beyond which a match needs no other sign.
@@ -39,6 +41,9 @@ class Measure:
     def slack(self, value: float, count: int) -> float:
         rounding = min(self.unit * min(SLACK_UNITS, count / 2), abs(value) * SLACK_SHARE) if count > 1 else 0
         return max(rounding * 1.001, abs(value) * 1e-9)
+
+    def is_near(self, value: float, total: float, count: int) -> bool:
+        return abs(total - value) <= min(self.unit * count * 0.501, abs(value) * NEAR_SHARE)
 
 
 class Ledger:
@@ -108,8 +113,14 @@ class Run:
             is_mean = abs(total / count - value) <= rounding
             # Running sums carry the rounding errors of all the rows before.
             slack = measure.slack(value, end - start) + abs(sums[end]) * 1e-13
+            if (
+                measure.units[row] > measure.unit and count > 2
+            ):  # A total may show fewer decimals than its rows.
+                slack = max(slack, rounding)
             if is_mean if relation == "mean" else value and abs(total - value) <= slack:
                 hits.append((measure, value, abs(total - value)))
+            elif relation == "sum" and measure.is_near(value, total, count):
+                continue
             elif not (is_mean and end - start > 1) and (value or total):
                 misses.append((measure, value))
         if not hits or (misses and end - start == 1):
