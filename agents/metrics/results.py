@@ -71,8 +71,10 @@ def explanation_found(metric: Usable, question: Question, explanation: Explanati
 
     def row(role: str, part: Part) -> list[Any]:
         share = None if part.share is None else 100 * part.share
-        growth = 100 * (part.after / part.before - 1) if part.before and part.after is not None else None
-        numbers = [part.before, part.after, growth, part.change, share, *[part.rate, part.mix] * is_ratio]
+        before, after = part.before, part.after
+        # Over the size of what it was, so that a loss that shrinks is a rise.
+        growth = 100 * (after - before) / abs(before) if before and after is not None else None
+        numbers = [before, after, growth, part.change, share, *[part.rate, part.mix] * is_ratio]
         return [
             role,
             ", ".join(f"{name}: {shown(value)}" for name, value in part.by.items()) or "all",

@@ -43,6 +43,8 @@ metrics:
     where: status = 1
     time: created_at
     by: {town: town_id.name}
+  margin: {formula: 0 - takings}
+  effort: {source: shop, table: orders, sum: "status * interval '90 minutes'", time: created_at, by: {town: town_id.name}}
 tenants:
   yew: {name: Yew, sources: {shop: 1}, members: {admin@yew.example: admin, a@yew.example: member}}
   ash: {name: Ash, sources: {shop: 2}, members: {admin@ash.example: admin}}
@@ -130,6 +132,19 @@ def test_a_change_is_explained_as_a_citable_result_with_a_chart(stack, yew):
     assert httpx.get(run["files"][0]["url"], headers=yew.headers).content.startswith(b"\x89PNG")
 
 
+def test_a_loss_that_shrinks_is_a_rise(stack, yew):
+    stack.script = brain(call("explain_change", metric="margin", period="March 2025"), finalize("Ely [r1]."))
+    rows = yew.ask("Why did the margin move?")["citations"][0]["rows"]
+    assert rows[1] == ["driver", "town: Ely", -1050, -105, 90, 945, 100]
+
+
+@pytest.mark.parametrize("question", ["effort in March 2025", "effort by town in March 2025"])
+def test_a_plain_answer_gives_a_duration_in_words(yew, question):
+    run = yew.ask(question)
+    assert re.search(r"\b(390|300) hours", run["answer"])
+    assert run["figures"] and all(figure["verified"] for figure in run["figures"])
+
+
 def test_a_plain_question_needs_no_model_and_can_be_followed_up(stack, yew):
     conversation = yew.conversation()
     runs = [
@@ -178,7 +193,7 @@ def test_rest_and_mcp_give_each_tenant_its_own_value_and_the_nearest_names(stack
     assert (explained["drivers"][0]["by"], explained["drivers"][0]["share"]) == ({"town": "Ely"}, 1)
     assert call_mcp(yew, "explain_change", **change).structured_content == explained
     for wrong, told in (
-        ({"metrics": ["taking"]}, "Metrics: takings."),
+        ({"metrics": ["taking"]}, "Metrics: effort, margin, takings."),
         ({"by": ["city"]}, "Dimensions: town."),
         ({"filters": {"town": ["Hull"]}}, "Values: *Wye* 2, Ely, St John's."),
         ({"period": "lately"}, "is not a period"),

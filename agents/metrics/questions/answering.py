@@ -12,9 +12,11 @@ from agents.metrics.results import caveats, shown
 from datasources.metrics.library import Usable
 from datasources.stores.aggregates import as_number
 from datasources.stores.errors import QueryFailed
+from workspace.common.durations import seconds_in
 
 SHOWN_ROWS = 100
 NOTHING = "none"
+_DURATIONS = (("hours", 3600), ("minutes", 60))
 _PERIOD_FORMATS = {"day": "%a %d %b %Y", "week": "%d %b %Y", "month": "%B %Y", "year": "%Y"}
 
 
@@ -104,10 +106,17 @@ def _with_unit(cell: Any, metric: Usable) -> str:
     return markdown.text(_number(cell) + (unit if unit in ("", "%") else f" {unit}"), 100)
 
 
+def _duration(seconds: Decimal) -> str:
+    unit, size = next((each for each in _DURATIONS if abs(seconds) >= 2 * each[1]), ("seconds", 1))
+    return f"{_number(f'{seconds / size:f}')} {unit}"
+
+
 def _number(cell: Any) -> str:
     """To two decimals, or to three significant digits if it is below one."""
     if cell is None:
         return NOTHING
+    if (seconds := seconds_in(cell)) is not None:
+        return _duration(seconds)
     try:
         number = as_number(cell)
     except QueryFailed:  # The earliest or latest of dates, say.

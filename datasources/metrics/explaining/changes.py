@@ -129,6 +129,7 @@ class _Segments:
 
     def movements(self, shape: Shape, before: Span, after: Span) -> dict[Segment, Movement]:
         read = {part: (self._amounts(part, before), self._amounts(part, after)) for part in self._filters}
+        self._drop_restatements(list(read.values()))
         found = {segment for both in read.values() for amounts in both for segment in amounts}
         kept = [segment for segment in found if tuple(at for at, _ in segment) in self._sets]
         is_average = any(term and term[1] == "size" for term in shape.denominator)
@@ -154,6 +155,13 @@ class _Segments:
             )
             for segment in sorted({WHOLE, *kept}, key=repr)
         }
+
+    def _drop_restatements(self, read: list[tuple[Amounts, Amounts]]) -> None:
+        """A dimension with no value in both periods, such as the month, only restates them, and would drown the rest."""
+        compared = [(before, after) for before, after in read if len(before) > 1 and len(after) > 1]
+        if compared:
+            shared = {at for before, after in compared for each in before.keys() & after for at, _ in each}
+            self._sets = [each for each in self._sets if shared.issuperset(each)]
 
     def notes(
         self, metric: Usable, has_drivers: bool, values: tuple[float | None, float | None]

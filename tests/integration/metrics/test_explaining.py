@@ -58,6 +58,7 @@ def why(kind, request, applying):
     fill(others)
     sales = {"source": "app", "table": "sales", "time": "day", "by": {"town": "town", "plan": "plan"}}
     metrics = {name: sales | {name: "amount"} for name in ("sum", "count", "average", "median")}
+    metrics["dated"] = sales | {"sum": "amount", "by": {**sales["by"], "day": "day"}}
     declared = {
         "sources": {"app": {"kind": kind, "url": url, "tables": {"sales": {"tenant": "org"}}}},
         "tenants": {"t1": {"name": "T", "sources": {"app": 1}, "members": {"boss@t1.example": "admin"}}},
@@ -128,6 +129,20 @@ def test_segments_that_come_go_or_move_against_each_other(why):
 def test_a_few_rows_are_enough_where_nothing_else_moves(why):
     rows = [(day, town, "pro", 1000 + n) for day in (JULY, AUGUST) for n, town in enumerate(TOWNS)]
     assert named(why("sum", [*rows[:-1], (AUGUST, "Deal", "pro", 103)])) == [({"town": "Deal"}, -900, 1)]
+
+
+def test_a_dimension_that_only_restates_the_period_hides_no_driver(why):
+    before, after = {"Ayr": 200, "Bath": 100, "Cork": 50}, {"Ayr": 200, "Bath": 10, "Cork": 50}
+    plans = {"Ayr": "pro", "Bath": "basic", "Cork": "basic"}
+    rows = [
+        (day, town, plans[town], 10)
+        for day, counts in ((JULY, before), (AUGUST, after))
+        for town, count in counts.items()
+        for _ in range(count)
+    ]
+    reply = why("dated", rows)
+    assert named(reply) == named(why("sum", rows)) == [({"town": "Bath"}, -900, 1)]
+    assert reply["notes"] == ["Not searched: day."]
 
 
 def test_it_says_when_nothing_stands_out(why):
