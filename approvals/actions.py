@@ -31,6 +31,7 @@ HELD = (
     "Outcome unknown: this may already have been carried out before a backup was restored. "
     "It is held until the operator has checked."
 )
+_FOR_OTHERS = Q(needs_admin=True) & ~Q(member__role=Member.Role.ADMIN)
 
 
 def visible_to(member: Member) -> QuerySet[Approval]:
@@ -148,12 +149,22 @@ def withdraw(run_id: UUID, reason: str) -> None:
         _close(_unbegun(run_id), Approval.Status.WITHDRAWN, reason)
 
 
-def set_aside(run_id: UUID, asker: Member) -> bool:
-    """Lets those that wait for somebody else outlast their run. Returns whether there were any."""
-    # Locked, so that no decision lands in between.
-    pending = Approval.objects.filter(run_id=run_id, status=Approval.Status.PENDING).select_for_update()
-    for_others = [approval.pk for approval in pending if not may_approve(asker, approval)]
-    return bool(Approval.objects.filter(pk__in=for_others).update(set_aside=True))
+def set_aside(run_id: UUID) -> bool:
+    """Lets those that are not for their asker to approve outlast their run. Returns whether there were any."""
+    return bool(_unbegun(run_id).filter(_FOR_OTHERS).update(set_aside=True))
+
+
+def waits_only_for_others(run_id: UUID) -> bool:
+    """Then setting its approvals aside loses none."""
+    unbegun = _unbegun(run_id)
+    return (
+        unbegun.filter(status=Approval.Status.PENDING).exists() and not unbegun.exclude(_FOR_OTHERS).exists()
+    )
+
+
+def settled_aside(run_id: UUID) -> QuerySet[Approval]:
+    aside = Approval.objects.filter(run_id=run_id, set_aside=True, held=False)
+    return aside.exclude(status=Approval.Status.PENDING).order_by("created_at")
 
 
 def withdraw_set_aside(conversation_id: UUID, reason: str) -> None:

@@ -35,8 +35,9 @@ def carry_on(change: Change, run: Run) -> None:
 
 def take_new_rights(change: Change, run: Run) -> None:
     """The run goes on under its member's rights as they are now. What it found under wider ones is withheld."""
-    rights, has_begun = run.member.rights, run.steps.count() > 1 or run.messages.exists()
-    if has_begun and not rights.covers_now(run.rights):
+    rights = run.member.rights
+    has_found_things = run.kind == Run.Kind.DECISION or run.steps.count() > 1 or run.messages.exists()
+    if has_found_things and not rights.covers_now(run.rights):
         # Now, because the events that announce this repeat the arguments, and must be withheld with the rest.
         approvals.withdraw(run.id, "Withdrawn, because the user's rights changed.")
         announce_decisions(change, run)

@@ -1,7 +1,9 @@
 """Acting in the host's own product, as the member, on real workers."""
 
 import json
+import time
 from functools import partial
+from itertools import groupby
 
 import httpx
 import pytest
@@ -163,6 +165,81 @@ def test_what_waits_for_an_admin_outlasts_the_next_message(stack, jobs, decision
     assert clerk.http.get("files/shared/fact.md").status_code == status
     clerk.ask("Thanks", conversation)
     assert told in sent(stack.requests[-1])
+
+
+def note(name):
+    return Call("write_file", {"path": f"shared/{name}.md", "content": "A fact."})
+
+
+def ending(stack, approval):
+    ended = "SELECT status, outcome FROM approvals_approval WHERE id = %s AND (status = 'withdrawn' OR outcome = 'done')"
+    return eventually(lambda: stack.sql(ended, approval["id"]), 15)[0]
+
+
+def set_aside(stack, member, *calls):
+    stack.script = acting(*calls)
+    _, approval = waiting(member, conversation := member.conversation())
+    stack.script = brain(Say("Hello."))
+    member.ask("Hello?", conversation)
+    return conversation, approval
+
+
+def test_what_an_admin_has_approved_outlasts_the_next_message_too(stack, jobs):
+    clerk, admin = stack.client("elm", "clerk@elm.example"), stack.client("elm")
+    stack.script = acting(note("one"), note("two"))
+    one, two = clerk.pending(clerk.send(conversation := clerk.conversation(), "Note both"))
+    admin.decide(one).raise_for_status()
+    stack.script = brain(Say("Hello."))
+    clerk.ask("Hello?", conversation)
+    assert ending(stack, one) == ("approved", "done")
+    admin.decide(two).raise_for_status()
+    assert ending(stack, two) == ("approved", "done")
+
+
+@pytest.mark.parametrize("is_thinking", [False, True])
+def test_a_decision_does_not_wait_behind_another_request_to_an_admin(stack, jobs, gate, is_thinking):
+    clerk, admin = stack.client("elm", "clerk@elm.example"), stack.client("elm")
+    conversation, first = set_aside(stack, clerk, note(f"first-{is_thinking}"))
+    stack.script = lambda prompt: gate.wait() and Say(calls=[note(f"second-{is_thinking}")])
+    run_id = clerk.send(conversation, "And another")
+    if is_thinking:
+        admin.decide(first).raise_for_status()
+        time.sleep(2)  # The sweeper must not announce it ahead of its run.
+    gate.set()
+    [second] = eventually(lambda: clerk.run(run_id)["approvals"])
+    admin.decide(first)
+    assert ending(stack, first) == ("approved", "done")
+    admin.decide(second).raise_for_status()
+    assert ending(stack, second) == ("approved", "done")
+    in_order = [run for run, _ in groupby(each["run_id"] for each in clerk.events(conversation, runs=5))]
+    assert len(in_order) == 5
+
+
+def test_what_was_set_aside_stays_held_after_a_restore_until_it_is_released(stack, jobs, gate):
+    clerk = stack.client("elm", "clerk@elm.example")
+    conversation, approval = set_aside(stack, clerk, note("held"))
+    stack.script = lambda prompt: gate.wait() and Say("Still here.")
+    clerk.send(conversation, "Still there?")
+    stack.client("elm").decide(approval).raise_for_status()
+    stack.sql("UPDATE approvals_approval SET held = true WHERE id = %s", approval["id"])
+    gate.set()
+    assert "It is held" in of_type(clerk.events(conversation, runs=4), "finalize")[-1]["answer"]
+    assert clerk.http.get(f"approvals/{approval['id']}").json()["held"]
+    stack.sql("UPDATE approvals_approval SET held = false, announced = false WHERE id = %s", approval["id"])
+    assert ending(stack, approval) == ("approved", "done")
+
+
+def test_what_was_set_aside_is_withheld_once_its_askers_rights_have_narrowed(stack, backend, jobs):
+    route = "tenants/elm/members/lee@elm.example"
+    backend.put(route, json={"role": "member", "group": None}).raise_for_status()
+    lee = stack.client("elm", "lee@elm.example")
+    conversation, approval = set_aside(stack, lee, note("takings"))
+    backend.put(route, json={"group": "fitter", "attributes": {"van": 8}}).raise_for_status()
+    stack.client("elm").decide(approval).raise_for_status()
+    events = lee.events(conversation, runs=3)
+    assert "takings" not in json.dumps(events)
+    assert "rights changed" in of_type(events, "finalize")[-1]["answer"]
+    assert ending(stack, approval) == ("withdrawn", "")
 
 
 def test_a_request_that_has_waited_a_while_is_emailed_once_to_all_who_may_decide(stack, jobs, tess):

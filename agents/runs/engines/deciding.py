@@ -9,6 +9,7 @@ from agents.runs.engines.toolboxes import brain_tools
 from agents.runs.results import StepResults
 from agents.runs.transcript import storage
 from agents.runs.transcript.journal import Journal
+from approvals import actions as approvals
 from approvals.models import Approval
 
 
@@ -19,6 +20,8 @@ def follow_decision(lease: Lease, results: StepResults) -> None:
     tools(ToolCall(approval.call_id, approval.tool, approval.proposed))  # The gate acts, if it was approved.
     approval.refresh_from_db()
     with lease.changing() as change:
+        if approval.held:  # Or the end of this run would withdraw it before the operator has looked.
+            approvals.set_aside(run.pk)
         storage.add_exchange(run, [], text := _in_words(approval))
         lease.finish(change)
         lifecycle.deliver(change, run, in_our_own_words(run, text))
@@ -29,6 +32,8 @@ def _in_words(approval: Approval) -> str:
     if approval.status == Approval.Status.REJECTED:
         why = f" The reason: {markdown.text(approval.reason, 500)}" if approval.reason else ""
         return f"{who} rejected it, so it was not done.{why}"
+    if approval.status == Approval.Status.WITHDRAWN:
+        return approval.reason
     if approval.held:
         return "It is held, because a backup was restored. It may or may not have been done."
     if not approval.outcome:

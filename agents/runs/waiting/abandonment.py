@@ -15,11 +15,12 @@ from agents.runs.durability.changes import changing
 from workspace.db.statements import execute
 
 AT_A_TIME = 100
+_NEED_NO_READER = (*Run.SCHEDULED_KINDS, Run.Kind.DECISION)
 # Outside the conversation's lock, so it never waits for a row.
 _MARK = f"""
     UPDATE {Run._meta.db_table} SET watched_at = now() WHERE id IN (
         SELECT id FROM {Run._meta.db_table}
-        WHERE finished_at IS NULL AND state <> '{State.PAUSED}' AND kind <> ALL(%(scheduled)s)
+        WHERE finished_at IS NULL AND state <> '{State.PAUSED}' AND kind <> ALL(%(unwatched)s)
         AND member_id IN (SELECT member_id FROM {Conversation._meta.db_table} WHERE id = ANY(%(open)s::uuid[]))
         AND (watched_at IS NOT NULL OR conversation_id = ANY(%(open)s::uuid[]))
         FOR NO KEY UPDATE SKIP LOCKED
@@ -29,9 +30,7 @@ _MARK = f"""
 
 def mark_watched(conversation_ids: Sequence[str]) -> None:
     """Their runs are being watched. Their members' other watched runs count as watched still."""
-    execute(
-        _MARK, {"open": list(conversation_ids), "scheduled": [kind.value for kind in Run.SCHEDULED_KINDS]}
-    )
+    execute(_MARK, {"open": list(conversation_ids), "unwatched": [kind.value for kind in _NEED_NO_READER]})
 
 
 def sweep() -> None:

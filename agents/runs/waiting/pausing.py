@@ -3,8 +3,8 @@
 The tool call that needs approval stays open in the transcript. After the decision, a new step makes the same
 call again, and this time the gate finds its approval and carries it out or reports the refusal.
 
-A new message ends the wait. It may well be about the action, so that is withdrawn, unless it waits for somebody
-else. Then it is set aside, and `engines/deciding.py` takes it up once they have decided.
+A new message ends the wait. It may well be about the action, so that is withdrawn, unless it is for somebody
+else to approve. Then it is set aside, and `engines/deciding.py` takes it up once they have decided.
 """
 
 from collections.abc import Sequence
@@ -30,6 +30,7 @@ from workspace.db.statements import insert
 from workspace.tenants.eras import end_era
 
 AT_A_TIME = 100
+EARLIER = "About your earlier request: "
 SET_ASIDE = "This is waiting for an admin to approve it. Their decision will appear in this conversation."
 
 
@@ -49,16 +50,32 @@ def pause(change: Change, run: Run, proposals: Sequence[Proposal]) -> None:
         give_way(change, run)  # The message came while the turn was still thinking.
         return
     _go_on_if_decided(change, run.id)
+    _let_decisions_pass(change)
     queue.enqueue(change, admission.admit(change))  # Its place is free for another run.
 
 
 def give_way(change: Change, run: Run) -> None:
-    """Ends a paused run, because a message waits behind it."""
-    if run.kind == Run.Kind.CHAT and approvals.set_aside(run.id, run.member):
+    """Ends a paused run, because another waits behind it."""
+    if run.kind == Run.Kind.CHAT and approvals.set_aside(run.id):
         text = " ".join([*told_of_actions(run, everything=True), SET_ASIDE])
         lifecycle.deliver(change, run, in_our_own_words(run, text), in_transcript=False)
+        _take_up_those_set_aside(change, run)  # Some may have been approved already.
     else:
         lifecycle.cancel(change, run, "the user sent a new message instead of deciding")
+
+
+def _let_decisions_pass(change: Change) -> None:
+    """What an admin has approved must not wait for days, until they get round to a later request."""
+    unfinished = admission.unfinished_in(change.conversation_id)
+    paused = next((run for run in unfinished if run.state == State.PAUSED), None)
+    is_in_the_way = any(run.kind == Run.Kind.DECISION for run in unfinished)
+    if (
+        paused
+        and is_in_the_way
+        and paused.kind == Run.Kind.CHAT
+        and approvals.waits_only_for_others(paused.id)
+    ):
+        give_way(change, paused)
 
 
 def _was_asked_before_a_restore(run: Run) -> bool:
@@ -88,20 +105,21 @@ def sweep() -> None:
 
 def _take_up_those_set_aside(change: Change, run: Run) -> None:
     """Gives each that has been decided a run of its own."""
-    for approval in approvals.take_unannounced(run.id):
-        if approval.set_aside and approval.status != Approval.Status.WITHDRAWN:
-            sequel = Run(
-                conversation_id=run.conversation_id,
-                member=run.member,
-                tenant_id=run.tenant_id,
-                kind=Run.Kind.DECISION,
-                question=f"About your earlier request: {run.question}",
-                engine=run.engine,
-                rights=run.member.rights.stamp,
-                created_at=change.now,
-            )
-            insert(sequel)
-            Approval.objects.filter(pk=approval.pk).update(run_id=sequel.pk, set_aside=False, announced=False)
+    approvals.take_unannounced(run.id)  # First, so that the sweeper finds a decision which lands in between.
+    for approval in approvals.settled_aside(run.id):
+        sequel = Run(
+            conversation_id=run.conversation_id,
+            member=run.member,
+            tenant_id=run.tenant_id,
+            kind=Run.Kind.DECISION,
+            question=EARLIER + run.question.removeprefix(EARLIER),
+            engine=run.engine,
+            rights=approval.rights,  # Its events repeat the arguments.
+            created_at=change.now,
+        )
+        insert(sequel)
+        Approval.objects.filter(pk=approval.pk).update(run_id=sequel.pk, set_aside=False, announced=False)
+    _let_decisions_pass(change)
     queue.enqueue(change, admission.admit(change))
 
 
@@ -110,6 +128,8 @@ def _go_on_if_decided(change: Change, run_id: UUID) -> None:
     of_run = Approval.objects.filter(run_id=run_id)
     if run.finished_at:
         _take_up_those_set_aside(change, run)
+        return
+    if run.kind == Run.Kind.DECISION:  # It announces its own as it ends, after any run that is ahead of it.
         return
     # Looked at first, so that a decision which lands in between is announced before the run goes on.
     undecided = of_run.filter(Q(status=Approval.Status.PENDING) | Q(held=True)).exists()
