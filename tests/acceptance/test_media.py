@@ -63,6 +63,26 @@ def test_cancelling_the_run_cancels_the_prediction(stack, replicate, myrtle):
     eventually(lambda: replicate.predictions[0]["status"] == "canceled")
 
 
+@pytest.mark.parametrize("by", ["the user", "Replicate"])
+def test_approved_media_that_was_cancelled_is_not_reported_as_done(stack, replicate, myrtle, by):
+    conversation, stack.script = myrtle.conversation(), making("image")
+    [approval] = myrtle.pending(run := myrtle.send(conversation, "A door"))
+    myrtle.decide(approval).raise_for_status()
+    eventually(lambda: replicate.predictions)
+    wait_until_no_worker_has(stack, run)
+    if by == "the user":
+        myrtle.http.post(f"runs/{run}/cancel").raise_for_status()
+    else:
+        replicate.predictions[0]["status"] = "canceled"
+    told = str(myrtle.events(conversation))
+    [ended] = myrtle.run(run)["approvals"]
+    assert "was done" not in told
+    if by == "the user":
+        assert ended["caveat"] == "No file has come of it." and ended["caveat"] in told
+    else:
+        assert ended["outcome"] == "failed" and "“Make an image” failed" in told
+
+
 def test_a_crash_repeats_no_create_and_loses_no_prediction(stack, replicate, myrtle, gate):
     stack.script = making("video")
     in_doubt, waiting = myrtle.conversation(), myrtle.send(myrtle.conversation(), "Under way")

@@ -111,4 +111,12 @@ def _begin(caller: Caller, name: str) -> Prediction:
     if open.count() >= (limit := settings.DESCANT_MEDIA_AT_ONCE):
         raise NotSent(f"This tenant has reached its limit of {limit} images and videos at once.")
     deadline = now + timedelta(seconds=settings.DESCANT_MEDIA_SECONDS)
-    return Prediction.objects.create(**vars(caller), name=name, deadline=deadline, poll_at=now)
+    return Prediction.objects.create(
+        member=caller.member,
+        conversation_id=caller.conversation_id,
+        run_id=caller.run_id,
+        call_id=caller.call_id,
+        name=name,
+        deadline=deadline,
+        poll_at=now,
+    )
