@@ -17,13 +17,14 @@ class Parameter(BaseModel):
     #: One of OpenAPI's styles, or `json`.
     style: str
     explode: bool
+    #: An object's keys become parameters of their own, so this holds only where the document declares one.
+    spreads: bool = False
 
     def pairs(self, value: Any) -> Iterator[tuple[str, str]]:
         """Its names and values in a query."""
         if isinstance(value, dict) and self.style == "deepObject":
-            yield from ((f"{self.name}[{key}]", _text(item)) for key, item in value.items())
-        elif isinstance(value, dict) and self.explode:
-            # Its keys become parameters, so `reading` allows only those that the document names.
+            yield from _bracketed(self.name, value)
+        elif isinstance(value, dict) and self.spreads:
             yield from ((key, _text(item)) for key, item in value.items() if item is not None)
         elif isinstance(value, list) and self.explode:
             yield from ((self.name, _text(item)) for item in value)
@@ -51,6 +52,8 @@ class Operation(BaseModel):
     parameters: dict[str, Parameter]
     #: Of the argument `body`, if it has one.
     media_type: str = ""
+    #: The fields of a form that are written as `name[key]`. Any other object is sent as JSON.
+    deep_fields: list[str] = []
 
     def url(self, base: str, arguments: dict[str, Any]) -> str:
         path = quote(self.path, safe="/{}:@!$&'()*+,;=%")
@@ -65,9 +68,8 @@ class Operation(BaseModel):
         own = {
             parameter.name: parameter.joined(value) for parameter, value in self._given("header", arguments)
         }
-        is_typed = (
-            self._has_body(arguments) and self.media_type != MULTIPART
-        )  # httpx adds that one's boundary.
+        # httpx names a multipart body itself, with its boundary.
+        is_typed = self._has_body(arguments) and self.media_type != MULTIPART
         return own | ({"Content-Type": self.media_type} if is_typed else {})
 
     def body(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -77,14 +79,15 @@ class Operation(BaseModel):
         body = arguments["body"]
         if self.media_type not in (FORM, MULTIPART):
             return {"content": json.dumps(body).encode()}
-        fields = [
-            (name, _text(item))
-            for name, value in body.items()
-            for item in (value if isinstance(value, list) else [value])
-        ]
+        fields = [pair for name, value in body.items() for pair in self._fields(name, value)]
         if self.media_type == FORM:
             return {"content": urlencode(fields).encode()}
         return {"files": [(name, (None, text)) for name, text in fields]}
+
+    def _fields(self, name: str, value: Any) -> Iterator[tuple[str, str]]:
+        if name in self.deep_fields:
+            return _bracketed(name, value)
+        return ((name, _text(item)) for item in (value if isinstance(value, list) else [value]))
 
     def _has_body(self, arguments: dict[str, Any]) -> bool:
         return bool(self.media_type) and "body" in arguments
@@ -95,6 +98,14 @@ class Operation(BaseModel):
             for name, parameter in self.parameters.items()
             if parameter.place == place and arguments.get(name) is not None
         ]
+
+
+def _bracketed(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if not isinstance(value, dict | list):
+        yield name, _text(value)
+        return
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from _bracketed(f"{name}[{key}]", item)
 
 
 def _text(value: Any) -> str:

@@ -24,6 +24,7 @@ NAME_CHARS = 150
 SUMMARY_CHARS = 2000
 SCHEMA_CHARS = 50_000
 METHODS = ("get", "head", "post", "put", "patch", "delete")
+_ANY_TYPE = r"(\*|application)/\*(\+json)?"
 #: Headers that say who is asking, or steer the request. No argument can set one.
 _RESERVED = re.compile(
     r"accept(-encoding)?|authorization|connection|content-.*|cookie|descant-.*|forwarded|host|idempotency-key|te"
@@ -127,7 +128,7 @@ def _operation(found: _Found, fixed_headers: Collection[str]) -> Operation:
     for node, parameter, is_required in _parameters(found, version, fixed_headers):
         is_taken = parameter.name in parameters or (media_type and parameter.name == "body")
         name = f"{parameter.place}_{parameter.name}" if is_taken else parameter.name
-        parameters[name], properties[name] = parameter, _schema_of(node, parameter, converter)
+        parameters[name], properties[name] = _kept_in_place(parameter, _schema_of(node, converter))
         required += [name] if is_required else []
     if media_type:
         as_fields = {"type": "object"} if media_type in (FORM, MULTIPART) else {}
@@ -145,7 +146,13 @@ def _operation(found: _Found, fixed_headers: Collection[str]) -> Operation:
     said = dict.fromkeys(text.strip().rstrip(".") for text in (about.summary, about.description) if text)
     description = shorten(". ".join(said) or found.route, SUMMARY_CHARS)
     fields = {"method": found.method, "path": found.path, "description": description, "arguments": arguments}
-    return Operation(**storable_json(fields), parameters=parameters, media_type=media_type)
+    encodings = body["content"][media_type]["encoding"].mapping()
+    return Operation(
+        **storable_json(fields),
+        parameters=parameters,
+        media_type="application/json" if re.fullmatch(_ANY_TYPE, media_type) else media_type,
+        deep_fields=[name for name, each in encodings.items() if each["style"].value == "deepObject"],
+    )
 
 
 def _check_size(arguments: dict[str, Any], node: Node) -> None:
@@ -191,16 +198,34 @@ def _header_key(name: str) -> str:
     return name.lower().replace("_", "-")
 
 
-def _schema_of(node: Node, parameter: Parameter, converter: Converter) -> dict[str, Any]:
+def _schema_of(node: Node, converter: Converter) -> dict[str, Any]:
     holder = next(iter(node["content"].mapping().values()), node)
     schema = _as_mapping(converter.convert(holder["schema"]))
     if description := node["description"].value:
         schema["description"] = shorten(" ".join(description.split()), DESCRIPTION_CHARS)
-    if parameter.place == "query":
-        spreads = parameter.explode and parameter.style != "deepObject" and "properties" in schema
-        return schema | ({"additionalProperties": False} if spreads else {})
-    is_harmless = schema.get("type") in ("integer", "number", "boolean")
-    return schema if is_harmless else schema | {PLACE: parameter.place}
+    return schema
+
+
+def _kept_in_place(parameter: Parameter, schema: dict[str, Any]) -> tuple[Parameter, dict[str, Any]]:
+    """So that no value can name another route, header or parameter."""
+    if parameter.place != "query":
+        is_harmless = schema.get("type") in ("integer", "number", "boolean")
+        return parameter, schema if is_harmless else schema | {PLACE: parameter.place}
+    objects = list(_objects_in(schema))
+    if not (objects and parameter.explode and parameter.style != "deepObject"):
+        return parameter, schema
+    keys = list(dict.fromkeys(key for each in objects for key in each.get("properties", ())))
+    named = {"propertyNames": {"enum": keys}} if keys else {}
+    return parameter.model_copy(update={"spreads": True}), schema | named
+
+
+def _objects_in(schema: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Itself and its alternatives, where they describe an object."""
+    if "properties" in schema or schema.get("type") in ("object", ["object", "null"]):
+        yield schema
+    for keyword in ("allOf", "anyOf", "oneOf"):
+        for each in schema.get(keyword, ()):
+            yield from _objects_in(_as_mapping(each))
 
 
 def _body_of(node: Node, version: Any) -> tuple[str, Node]:
@@ -208,7 +233,7 @@ def _body_of(node: Node, version: Any) -> tuple[str, Node]:
         return "", node
     said = _checked(version.RequestBody, node, content={})
     offered = list(node["content"].mapping())
-    kinds = (r"application/json(;.*)?", r"application/[\w.-]+\+json(;.*)?", FORM, MULTIPART)
+    kinds = (r"application/json(;.*)?", r"application/[\w.-]+\+json(;.*)?", FORM, MULTIPART, _ANY_TYPE)
     chosen = next((each for kind in kinds for each in offered if re.fullmatch(kind, each)), "")
     if not chosen and said.required:
         raise node["content"].fault("a body can be sent only as JSON or as a form")

@@ -11,6 +11,7 @@ from config.ops.errors import SetupError
 from datasources.integrations import entries, executor
 from datasources.integrations.models import Integration
 from datasources.integrations.openapi import document, reading
+from datasources.integrations.openapi.operations import FORM
 from tests.support import many_operations
 from tests.support.job_host import MONDAY, Host
 from workspace.common.errors import Problem
@@ -151,6 +152,41 @@ def test_a_query_is_written_in_its_style(declared, value, query):
     paths = {"/a": {"get": {"operationId": "a", "parameters": [{"name": "f", "in": "query", **declared}]}}}
     operation = read(PLAIN | {"paths": paths}, a="read")["a"]
     assert operation.url("https://app.example/v1/", {"f": value}) == f"https://app.example/v1/a?{query}"
+
+
+TOWN = {"type": "object", "properties": {"town": {"type": "string"}}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [TOWN, {"anyOf": [TOWN, {"type": "null"}]}, {"nullable": True, "allOf": [TOWN]}, {}, {"minLength": 1}],
+)
+def test_an_object_in_a_query_adds_only_parameters_that_the_document_names(schema):
+    parameter = {"name": "f", "in": "query", "schema": schema}
+    paths = {"/a": {"get": {"operationId": "a", "parameters": [parameter]}}}
+    operation = read(PLAIN | {"paths": paths}, a="read")["a"]
+    stray = {"_method": "DELETE"}
+    assert not fits(operation, f=stray) or operation.url("", {"f": stray}).startswith("/a?f=")
+    if "town" in str(schema):
+        assert (
+            fits(operation, f={"town": "Ely"}) and operation.url("", {"f": {"town": "Ely"}}) == "/a?town=Ely"
+        )
+
+
+@pytest.mark.parametrize(
+    ("offered", "declared", "sent_as", "content"),
+    [
+        ("*/*", {}, "application/json", b'{"a": {"b": [1]}}'),
+        (FORM, {}, FORM, b"a=%7B%22b%22%3A+%5B1%5D%7D"),
+        (FORM, {"encoding": {"a": {"style": "deepObject"}}}, FORM, b"a%5Bb%5D%5B0%5D=1"),
+    ],
+)
+def test_a_body_is_written_as_the_document_asks(offered, declared, sent_as, content):
+    post = {"operationId": "a", "requestBody": {"required": True, "content": {offered: declared}}}
+    operation = read(PLAIN | {"paths": {"/a": {"post": post}}}, a="high")["a"]
+    arguments = {"body": {"a": {"b": [1]}}}
+    assert operation.headers(arguments) == {"Content-Type": sent_as}
+    assert operation.body(arguments) == {"content": content}
 
 
 SPOILT = {
