@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from approvals import secrets
 from approvals.models import Approval
 from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
 from workspace.common.schemas import validate
@@ -114,7 +115,7 @@ def _checked(member: Member, approval: Approval, decision: object, arguments: An
     if not may_approve(member, approval):
         raise Forbidden("This affects the whole tenant, so only one of its admins can approve it.")
     if decision == "approve":
-        if arguments and arguments != approval.arguments:
+        if arguments and arguments != secrets.copy_for(member, approval).arguments:
             raise Problem("Those are not the arguments that were proposed. To change them, decide `edit`.")
         return {"status": Approval.Status.APPROVED}
     summary = summary_after_edit(member, approval, arguments)
@@ -127,6 +128,8 @@ def summary_after_edit(member: Member, approval: Approval, arguments: Any) -> st
         raise Forbidden("Only somebody who may approve it can edit it.")
     if "edit" not in approval.decisions:
         raise Problem("A high-risk action can be approved or rejected, but not edited.")
+    if secrets.are_hidden(approval, member):
+        raise Forbidden("It holds a secret address, so only whoever asked for it can edit it.")
     validate(approval.schema, arguments)
     if (arguments := storable_json(arguments)) == approval.arguments:
         return approval.summary
@@ -224,7 +227,18 @@ def carried_out(conversation_id: UUID, tool: str) -> list[dict[str, Any]]:
     return list(done.values_list("arguments", flat=True))
 
 
+def describe_to(reader: Member, approval: Approval) -> dict[str, Any]:
+    if not secrets.are_hidden(approval, reader):
+        return describe(approval)
+    hidden = {
+        "arguments": secrets.masked(approval.tool, approval.arguments),
+        "decisions": ["approve", "reject"],
+    }
+    return describe(approval) | hidden
+
+
 def describe(approval: Approval) -> dict[str, Any]:
+    """For its asker."""
     plain = (
         "tool",
         "title",
@@ -247,6 +261,7 @@ def describe(approval: Approval) -> dict[str, Any]:
         "conversation_id": str(approval.conversation_id),
         **{name: getattr(approval, name) for name in plain},
         "current": approval.shown_current,
+        "current_of": list(approval.current["arguments"]) if approval.current else [],
         "requested_by": approval.member.email,
         "waits_for": _awaited(approval),
         "requested_at": approval.created_at.isoformat(),
@@ -268,6 +283,8 @@ def _awaited(approval: Approval) -> list[str]:
 
 def audit_of(approval: Approval, action: str, actor: str, outcome: str = "ok", **detail: Any) -> None:
     detail = {"approval_id": str(approval.pk), **detail}
+    if "arguments" in detail:
+        detail["arguments"] = secrets.masked(approval.tool, detail["arguments"])
     audit(
         approval.member,
         action,

@@ -1,5 +1,4 @@
 import json
-from copy import copy
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
-from approvals import actions, holds, plain
+from approvals import actions, holds, plain, secrets
 from approvals.arguments import as_fields, from_fields
 from approvals.models import Approval
 from workspace.common.text import shorten
@@ -35,6 +34,7 @@ class ApprovalAdmin(MembersRowsAdmin):
         return "Unknown, and held" if approval.held else approval.get_outcome_display()
 
     def what(self, approval: Approval) -> str:
+        approval = secrets.copy_for(None, approval)
         return shorten(
             approval.summary or "; ".join(f"{each.name}: {each.text}" for each in as_fields(approval)), 90
         )
@@ -74,7 +74,12 @@ class ApprovalAdmin(MembersRowsAdmin):
         if not (approval := object_id and self.get_object(request, object_id)):
             raise Http404
         typed = request.POST if request.method == "POST" else None
-        shown = plain.copy_of if is_plain(request.user) else copy
+        reader = acting_as(request.user, approval.member.tenant)
+
+        def shown(approval: Approval) -> Approval:
+            approval = secrets.copy_for(reader, approval)
+            return plain.copy_of(approval) if is_plain(request.user) else approval
+
         # An edit would lose whatever is withheld.
         editable = "edit" in approval.decisions and shown(approval).arguments == approval.arguments
         if typed and self.act(
@@ -86,9 +91,7 @@ class ApprovalAdmin(MembersRowsAdmin):
         if approval.held:
             self.message_user(request, actions.HELD, "warning")
         is_open = approval.status == Approval.Status.PENDING and not approval.held
-        may_approve = is_open and actions.may_approve(
-            acting_as(request.user, approval.member.tenant), approval
-        )
+        may_approve = is_open and actions.may_approve(reader, approval)
         context = {
             **self.admin_site.each_context(request),
             "opts": self.opts,

@@ -150,6 +150,30 @@ def test_null_clears_a_destination_and_leaves_the_timing(stack, acme):
     assert (changed["webhook_url"], changed["condition"], changed["cron"]) == (None, "Leads fall", YEARLY)
 
 
+def test_only_its_owner_reads_a_webhooks_url(stack, acme):
+    acme.http.post("invitations", json={"email": "hooks@acme.example"}).raise_for_status()
+    owner, url = stack.client("acme", "hooks@acme.example"), "http://127.0.0.1/hook/hush"
+    stack.script = acting(Call("save_schedule", {"prompt": "Leads?", "cron": YEARLY, "webhook_url": url}))
+    [approval] = owner.pending(run_id := owner.send(owner.conversation(), "Post it yearly"))
+    shown = acme.http.get(f"approvals/{approval['id']}").json()
+    assert (approval["arguments"]["webhook_url"], shown["arguments"]["webhook_url"]) == (url, "127.0.0.1/…")
+    assert "edit" not in shown["decisions"]
+    assert acme.decide(approval, "edit", arguments=shown["arguments"]).status_code == 403
+    replies = [acme.decide(approval, arguments=shown["arguments"])]
+    owner.finished(run_id)
+    [schedule] = owner.http.get("schedules").json()["results"]
+    assert schedule["webhook_url"] == url
+    replies += map(acme.http.get, ("approvals", "schedules", "audit"))
+    pages = (
+        "approvals/approval/",
+        f"approvals/approval/{approval['id']}/change/",
+        f"scheduler/schedule/{schedule['id']}/change/",
+    )
+    admin = signed_in(stack, "acme", "admin@acme.example")
+    replies += [admin.get(f"/admin/{page}") for page in pages]
+    assert [(each.status_code, "hush" in each.text) for each in replies] == [(200, False)] * 7
+
+
 def test_an_edit_is_checked_before_it_counts_and_gets_its_own_summary(stack, acme):
     stack.script = acting(Call("save_schedule", {"prompt": "Leads?", "cron": "0 8 * * 1"}))
     [approval] = acme.pending(run_id := acme.send(acme.conversation(), "Every Monday"))

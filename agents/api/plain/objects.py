@@ -130,6 +130,8 @@ class Approval(TypedDict):
     failure: NotRequired[Prose[str]]
     #: The reply of the read tool that its own tool `shows`, from before the change.
     current: NotRequired[Plain[Any]]
+    #: The arguments that name what `current` is about.
+    current_of: NotRequired[Plain[list[str]]]
     caveat: NotRequired[Plain[str]]
     set_aside: NotRequired[Plain[bool]]
 

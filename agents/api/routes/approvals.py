@@ -20,7 +20,7 @@ class Approvals(MemberView):
         found = actions.visible_to(self.member).order_by("-created_at")
         if query.status:
             found = found.filter(status=query.status)
-        return {"results": [actions.describe(approval) for approval in query.page(found)]}
+        return {"results": [actions.describe_to(self.member, approval) for approval in query.page(found)]}
 
 
 class Waiting(TypedDict):
@@ -36,7 +36,7 @@ class Inbox(MemberView):
 class ApprovalDetail(MemberView):
     @route("Read an approval", objects.Approval, plain=True, find=actions.get)
     def get(self, approval: Approval) -> Any:
-        return actions.describe(approval)
+        return actions.describe_to(self.member, approval)
 
 
 class NewDecision(Body):
@@ -49,7 +49,7 @@ class Decision(MemberView):
     @route("Decide it", objects.Approval, plain=True, find=actions.get)
     def post(self, approval: Approval, body: NewDecision) -> Any:
         decided = actions.decide(self.member, approval.pk, body.decision, body.arguments, body.reason)
-        return actions.describe(decided)
+        return actions.describe_to(self.member, decided)
 
 
 class Edit(Body):
