@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from agents.evals.scripted import Call, Say
 from tests.support.admin import PASSWORD, Admin
@@ -111,6 +111,7 @@ def test_a_move_reads_from_what_to_what_and_is_edited_in_the_widget(
     expect(ada.dialog.get_by_role("alert")).to_have_text("“Starts at” is a time that the clocks skip.")
     ada.dialog.get_by_label("Starts at").fill("2027-03-29T08:30")
     ada.press("Approve with changes")
+    expect(ada.dialog).to_contain_text("Edited and approved by you: done")
     mo.sees_it_end()
     [(job_id, claims)] = jobs.moves
     assert (jobs.jobs[job_id]["starts_at"], claims["sub"], claims["approved_by"]) == (
@@ -121,6 +122,52 @@ def test_a_move_reads_from_what_to_what_and_is_edited_in_the_widget(
     mo.press("View")
     expect(mo.dialog).to_contain_text(f"Edited and approved by {ADA}: done.")
     shot(mo, "moved")
+
+
+def test_a_form_hides_what_an_edit_outdates_and_closes_once_another_has_decided(stack, signed_in):
+    stack.script = acting(use("app.moveJob", job_id="J-2437", body={"starts_at": "2027-03-03T09:00:00Z"}))
+    mo, ada = signed_in(MO), stack.client("yew", ADA)
+    mo.say("Move J-2437 to Wednesday")
+    expect(before := mo.dialog.get_by_text("Before:")).to_be_visible()
+    mo.dialog.get_by_label("Job").fill("J-2438")
+    expect(before).to_be_hidden()
+    expect(mo.dialog.get_by_text("185.00")).to_be_hidden()
+    ada.decide(ada.http.get("approvals?status=pending").json()["results"][0], "reject").raise_for_status()
+    expect(mo.page.locator("dialog")).to_have_count(0)
+
+
+SHOW_FORM = """async (approval) => {
+    const script = [...document.scripts].find((each) => each.src.includes("descant-chat"));
+    const { schemaForm } = await import(new URL("views/schema-form.js", script.src));
+    window.form = schemaForm(approval, true, "Europe/Berlin");
+    document.body.replaceChildren(form.element);
+}"""
+
+
+def test_a_hosts_form_shows_every_argument_and_writes_only_what_was_meant(ann):
+    def show(**arguments):
+        schema = {
+            "notify": {"type": "boolean", "default": True},
+            "price_cents": {"type": "integer", "title": "Price in cents", "description": "In cents."},
+            "ends_at": {"type": ["string", "null"], "format": "date-time"},
+        }
+        approval = {"tool": "app.update_schedule", "schema": {"properties": schema}, "arguments": arguments}
+        page.evaluate(SHOW_FORM, approval | {"current": {"data": {"price_cents": 900}}})
+
+    page = ann.page
+    expect(ann.box).to_be_visible()
+    show(id=7, cron="0 9 * * 1", price_cents=1850, ends_at="2027-03-03T09:00:00Z")
+    expect(page.get_by_label("Reference")).to_have_value("7")
+    expect(page.get_by_label("Cron")).to_have_value("0 9 * * 1")
+    expect(page.get_by_label("Notify")).to_be_checked()
+    expect(page.get_by_text("Before: 9.00")).to_be_visible()
+    assert "cents" not in page.inner_text("body")
+    page.get_by_label("Ends at").press("Backspace")
+    with pytest.raises(Error, match="“Ends at” is not complete"):
+        page.evaluate("form.read()")
+    show(id=float(2**60), price_cents=1850)
+    expect(page.get_by_label("Price")).not_to_be_editable()
+    expect(page.get_by_label("Reference")).to_have_value("11529215046068…")
 
 
 def test_a_double_click_sends_one_of_two_emails_and_the_record_shows_what_went(stack, signed_in, shot):

@@ -7,7 +7,7 @@ import { messageOf } from "./format.js";
 import { recall, remember } from "./stored.js";
 import { Activity } from "./views/activity.js";
 import { spoken } from "./views/answer.js";
-import { reviewApproval } from "./views/approval.js";
+import { closeApproval, reviewApproval } from "./views/approval.js";
 import { mayApprove } from "./views/approval-wording.js";
 import { Composer } from "./views/composer.js";
 import { Inbox } from "./views/inbox.js";
@@ -150,6 +150,7 @@ export class Chat {
     if (turn && event?.type === "done") this.#announcer.textContent = spoken(turn);
     if (turn && event?.type === "approval") this.#announcer.textContent = "An action needs your approval.";
     if (event?.type === "approval" || event?.type === "decision") this.inbox.refresh();
+    if (event?.type === "decision") closeApproval(this, event.data.id);
     cancelAnimationFrame(this.#frameRequest);
     this.#frameRequest = requestAnimationFrame(() => this.#draw());
   }

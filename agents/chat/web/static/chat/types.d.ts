@@ -23,6 +23,7 @@ export interface Schema {
   type?: string | string[];
   title?: string;
   description?: string;
+  default?: unknown;
   enum?: unknown[];
   items?: Schema;
   anyOf?: Schema[];
@@ -49,6 +50,7 @@ export interface Approval {
   status: string;
   edited: boolean;
   title?: string;
+  current_of?: string[];
   current?: unknown;
   requested_by: string;
   requested_at?: string;

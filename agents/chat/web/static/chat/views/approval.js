@@ -22,6 +22,13 @@ export async function openApproval(chat, id) {
   if (!chat.frame.querySelector("dialog.deciding")) reviewApproval(chat, approval);
 }
 
+/** Its form must not go on offering a decision that somebody else has made. @param {Chat} chat @param {string} id */
+export function closeApproval(chat, id) {
+  drafts.delete(id);
+  for (const dialog of chat.frame.querySelectorAll("dialog"))
+    if (dialog.dataset.approval === id) dialog.close();
+}
+
 /** @param {Chat} chat @param {Approval} approval @param {{unasked?: boolean}} [options] */
 export function reviewApproval(chat, approval, { unasked = false } = {}) {
   const { profile } = chat;
@@ -43,6 +50,7 @@ export function reviewApproval(chat, approval, { unasked = false } = {}) {
     pending && h("label", { class: "field reason" }, "If you reject it, say why (optional)", reason),
   );
   if (!pending) return;
+  dialog.element.dataset.approval = approval.id;
 
   /** @param {() => object} decision */
   const decide = (decision) =>

@@ -30,14 +30,16 @@ function chosen(name, schema, value, zone) {
   const types = [schema.type ?? typeof value].flat();
   if (schema.enum) return choice(schema.enum, value);
   if (types.includes("boolean") && typeof (value ?? false) === "boolean") {
-    const input = h("input", { type: "checkbox", checked: value === true });
+    const input = h("input", { type: "checkbox", checked: (value ?? schema.default) === true });
     return { input, read: () => input.checked };
   }
   if (types.some((type) => ["integer", "number"].includes(type)) && typeof (value ?? 0) === "number") {
     const isMoney = isCents(name, value);
     const shown = isMoney && value != null ? (Number(value) / 100).toFixed(2) : value;
     const input = h("input", { type: "number", step: isMoney ? "0.01" : "any", value: shown });
-    return { input, read: () => (isMoney ? Math.round(input.valueAsNumber * 100) : input.valueAsNumber) };
+    // Its description would ask for cents, which is not what is typed here.
+    if (isMoney) return { input, read: () => Math.round(input.valueAsNumber * 100), hint: "" };
+    return { input, read: () => input.valueAsNumber };
   }
   const items = [value ?? []].flat();
   if (
@@ -48,7 +50,7 @@ function chosen(name, schema, value, zone) {
     return list(items, types.includes("string"));
   }
   if (types.includes("string") && typeof (value ?? "") === "string")
-    return text(name, schema, String(value ?? ""), zone);
+    return text(schema, String(value ?? ""), zone);
   const input = area(value === undefined ? "" : JSON.stringify(value, null, 2));
   return { input, read: () => JSON.parse(input.value), hint: "As JSON." };
 }
@@ -75,8 +77,8 @@ function list(items, oneMayStandAlone) {
   return { input, read, hint: "One on each line.", empty: [] };
 }
 
-/** @param {string} name @param {Schema} schema @param {string} value @param {string} zone @returns {Control} */
-function text(name, schema, value, zone) {
+/** @param {Schema} schema @param {string} value @param {string} zone @returns {Control} */
+function text(schema, value, zone) {
   if (isMoment(value) || (schema.format === "date-time" && !value)) {
     const input = h("input", {
       type: "datetime-local",
@@ -92,16 +94,18 @@ function text(name, schema, value, zone) {
     const input = h("input", { type: schema.format === "date" ? "date" : "datetime-local", value });
     if (input.value === value) return { input, read: () => input.value, hint: "" };
   }
-  const [, minute, hour, days] = (name === "cron" && value.match(/^(\d\d?) (\d\d?) (.+)$/)) || [];
-  if (minute && hour) {
-    // The summary above the form says on which days.
-    const input = h("input", { type: "time", value: `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}` });
-    const read = () => `${Number(input.value.slice(3, 5))} ${Number(input.value.slice(0, 2))} ${days}`;
-    return { input, read, label: "Time", hint: "To change the days, reject this and ask again." };
-  }
   const input = area(value);
   const mayBeEmpty = !(schema.minLength || schema.pattern || schema.format);
   return { input, read: () => input.value, ...(mayBeEmpty && { empty: "" }) };
+}
+
+/** For a schedule of ours, whose summary says on which days. Null if it has no one time. @param {unknown} cron @returns {Control | null} */
+export function timeOfDay(cron) {
+  const [, minute, hour, days] = String(cron).match(/^(\d\d?) (\d\d?) (.+)$/) ?? [];
+  if (!minute || !hour) return null;
+  const input = h("input", { type: "time", value: `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}` });
+  const read = () => `${Number(input.value.slice(3, 5))} ${Number(input.value.slice(0, 2))} ${days}`;
+  return { input, read, label: "Time", hint: "To change the days, reject this and ask again." };
 }
 
 /** Never a one-line input, which would hide the end of what is being approved. @param {string} text */

@@ -19,7 +19,10 @@ function wordsIn(name) {
 export function labelOf(name, schema = {}) {
   const words = wordsIn(name);
   // Frameworks make a title from the name, which says no more than the name does.
-  if (schema.title && wordsIn(schema.title).join() !== words.join()) return schema.title;
+  const title = wordsIn(schema.title ?? name);
+  // Cents are shown as an amount, so a title that says "in cents" would mislead.
+  const namesCents = words.at(-1) === "cents" && /cent|pence/i.test(schema.title ?? "");
+  if (schema.title && title.join() !== words.join() && !namesCents) return schema.title;
   if (words.length > 1 && ["id", "cents"].includes(words.at(-1) ?? "")) words.pop();
   const label = words
     .join(" ")
@@ -38,6 +41,12 @@ export function isMoment(value) {
   return typeof value === "string" && MOMENT.test(value) && !Number.isNaN(Date.parse(value));
 }
 
+/** A browser rounds a whole number beyond 2⁵³, such as a 64-bit id, as it reads it. @param {unknown} value @returns {boolean} */
+export function holdsRounded(value) {
+  if (typeof value === "object" && value !== null) return Object.values(value).some(holdsRounded);
+  return Number.isInteger(value) && !Number.isSafeInteger(value);
+}
+
 /** @param {unknown} value @returns {value is Record<string, unknown>} */
 export function isRecord(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -47,6 +56,7 @@ export function isRecord(value) {
 export function inWords(name, value, zone) {
   if (value == null || value === "") return "None";
   if (typeof value === "boolean") return value ? "Yes" : "No";
+  if (typeof value === "number" && holdsRounded(value)) return `${String(BigInt(value)).slice(0, 14)}…`;
   if (isCents(name, value))
     return (Number(value) / 100).toLocaleString(undefined, { minimumFractionDigits: 2 });
   if (isMoment(value)) return momentIn(String(value), zone);

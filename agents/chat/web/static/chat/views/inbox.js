@@ -7,8 +7,12 @@ import { gist, mayApprove, standing } from "./approval-wording.js";
 import { Dialog, item, listOf } from "./dialog.js";
 
 const POLL_MS = 15_000;
+const UNDER_WAY_MS = 2000;
 const PAGE = 50;
 const RECENT = 10;
+
+/** @param {Approval} approval */
+const isUnderWay = ({ status, outcome }) => status === "approved" && (outcome ?? "started") === "started";
 
 /** What waits for the member's decision, from any conversation and anybody whom they cover. */
 export class Inbox {
@@ -70,6 +74,8 @@ export class Inbox {
     const { chat } = this;
     const dialog = new Dialog(chat, "Approvals", "wide");
     let limit = PAGE;
+    let timer = 0;
+    let drawn = "";
 
     /** @param {Approval} approval */
     const row = (approval) => {
@@ -93,6 +99,12 @@ export class Inbox {
       const settled = latest
         .filter((/** @type {Approval} */ each) => each.status !== "pending")
         .slice(0, RECENT);
+      clearTimeout(timer);
+      // No stream brings the outcome of somebody else's action.
+      if (settled.some(isUnderWay)) timer = window.setTimeout(() => this.#reload?.(), UNDER_WAY_MS);
+      const listed = JSON.stringify([limit, pending, settled]);
+      if (listed === drawn) return; // Drawing again would take the focus from a button.
+      drawn = listed;
       dialog.show(
         listOf(pending.map(row), "Nothing is waiting."),
         pending.length === limit && button("Show more", more, "quiet"),

@@ -1,10 +1,12 @@
 /** @import { Approval, Data, Schema } from "../types.js" */
+/** @import { Control } from "./controls.js" */
 import { h } from "../dom.js";
-import { area, controlFor, essence } from "./controls.js";
-import { inWords, isRecord, labelOf } from "./field-wording.js";
+import { area, controlFor, essence, timeOfDay } from "./controls.js";
+import { holdsRounded, inWords, isRecord, labelOf } from "./field-wording.js";
 
 const DEEPEST = 3;
 const MOST_FACTS = 12;
+const OUR_SCHEDULES = ["save_schedule", "cancel_schedule"];
 /** The summary of a schedule says these in words. */
 const IN_THE_SUMMARY = ["id", "cron"];
 
@@ -13,28 +15,42 @@ const IN_THE_SUMMARY = ["id", "cron"];
 /**
  * A form for a tool's arguments. A field that is not touched keeps its exact value, whatever its control
  * could express. The server has the last word on what is valid.
- * @param {Approval} approval @param {boolean} editable @param {string} zone
+ * @param {Approval} approval @param {boolean} mayEdit @param {string} zone
  */
-export function schemaForm(approval, editable, zone) {
-  const current = isRecord(approval.current) ? approval.current : {};
-  const fields = argumentsIn(approval.schema, approval.arguments)
-    .filter(({ value }) => editable || value !== undefined)
-    .map((argument) => field(argument, editable, current, zone))
-    .filter(
-      ({ name, isSpeltOut }) =>
-        isSpeltOut || !(approval.tool.endsWith("_schedule") && IN_THE_SUMMARY.includes(name)),
-    );
+export function schemaForm(approval, mayEdit, zone) {
+  // An edit sends every argument back, and would send the rounded number.
+  const editable = mayEdit && !holdsRounded(approval.arguments);
+  const current = unwrapped(approval.current);
+  const isSchedule = OUR_SCHEDULES.includes(approval.tool);
+  const fields = argumentsIn(approval.schema, approval.arguments).flatMap((argument) => {
+    const { name, schema, value } = argument;
+    if (isSchedule && IN_THE_SUMMARY.includes(name)) {
+      const time = editable && name === "cron" && timeOfDay(value);
+      return time ? [field(argument, time, current, zone)] : [];
+    }
+    if (editable) return [field(argument, controlFor(name, schema, value, zone), current, zone)];
+    return value === undefined ? [] : [field(argument, null, current, zone)];
+  });
   const others = fields.filter(({ value }) => value === undefined).map(({ element }) => element);
   const given = fields.filter(({ value }) => value !== undefined);
+  const element = h(
+    "div",
+    { class: "stack" },
+    facts(current, given, zone),
+    ...given.map(({ element }) => element),
+    others.length > 0 &&
+      h("details", {}, h("summary", {}, "More options"), h("div", { class: "stack" }, ...others)),
+  );
+  element.addEventListener("input", () => {
+    // What was read is about one record, and an edit may name another.
+    const namesAnother = fields.some(
+      (each) => approval.current_of?.includes(each.path[0] ?? "") && each.touched(),
+    );
+    for (const each of element.querySelectorAll(".facts, .before"))
+      each.toggleAttribute("hidden", namesAnother);
+  });
   return {
-    element: h(
-      "div",
-      { class: "stack" },
-      facts(approval.current, given, zone),
-      ...given.map(({ element }) => element),
-      others.length > 0 &&
-        h("details", {}, h("summary", {}, "More options"), h("div", { class: "stack" }, ...others)),
-    ),
+    element,
     edited: () => fields.some((each) => each.touched()),
     read() {
       const result = structuredClone(approval.arguments);
@@ -53,6 +69,12 @@ export function schemaForm(approval, editable, zone) {
   };
 }
 
+/** Without an envelope, such as `{"data": …}`. @param {unknown} reply @returns {unknown} */
+function unwrapped(reply) {
+  const [only, ...more] = isRecord(reply) ? Object.entries(reply) : [];
+  return only && !more.length && isRecord(only[1]) && /^(data|result)$/.test(only[0]) ? only[1] : reply;
+}
+
 /** With objects, such as a request's body, taken apart. @param {Schema} whole @param {Data} values @param {string[]} above @returns {Argument[]} */
 function argumentsIn(whole, values, above = []) {
   const schema = essence(whole);
@@ -68,10 +90,9 @@ function argumentsIn(whole, values, above = []) {
   });
 }
 
-/** @param {Argument} argument @param {boolean} editable @param {Data} current @param {string} zone */
-function field(argument, editable, current, zone) {
+/** Without a control it can only be read. @param {Argument} argument @param {Control | null} control @param {unknown} current @param {string} zone */
+function field(argument, control, current, zone) {
   const { path, name, schema, value, required } = argument;
-  const control = editable ? controlFor(name, schema, value, zone) : null;
   const input = control?.input ?? Object.assign(area(inWords(name, value, zone)), { readOnly: true });
   const state = () =>
     input instanceof HTMLInputElement && input.type === "checkbox" ? input.checked : input.value;
@@ -80,7 +101,7 @@ function field(argument, editable, current, zone) {
   const label = [...within.map((step) => labelOf(step)), control?.label ?? labelOf(name, schema)].join(": ");
   const was = [...within, name].reduce(
     (record, key) => (isRecord(record) ? record[key] : undefined),
-    /** @type {unknown} */ (current),
+    current,
   );
   const differs = was !== undefined && inWords(name, was, zone) !== inWords(name, value, zone);
   const help = control && (control.hint ?? schema.description);
@@ -100,6 +121,8 @@ function field(argument, editable, current, zone) {
       holder = holder[step];
     }
     try {
+      // A browser gives half a date, or a number that it can't read, as empty.
+      if (input.validity.badInput) throw new RangeError("is not complete");
       const typed = state() === "" ? control?.empty : control?.read();
       if (typed === undefined && required) throw new RangeError("can't be empty");
       if (typed === undefined) delete holder[name];
@@ -114,8 +137,7 @@ function field(argument, editable, current, zone) {
     label,
     element,
     writeTo,
-    isSpeltOut: Boolean(control?.label),
-    touched: () => state() !== first,
+    touched: () => state() !== first || input.validity.badInput,
   };
 }
 
