@@ -242,6 +242,20 @@ def test_what_was_set_aside_is_withheld_once_its_askers_rights_have_narrowed(sta
     assert ending(stack, approval) == ("withdrawn", "")
 
 
+def test_what_was_set_aside_ends_when_it_expires_or_its_asker_is_removed(stack, backend, jobs):
+    backend.put(
+        route := "tenants/elm/members/kit@elm.example", json={"role": "member", "group": None}
+    ).raise_for_status()
+    kit = stack.client("elm", "kit@elm.example")
+    conversation, lapsed = set_aside(stack, kit, note("lapsed"))
+    stack.sql("UPDATE approvals_approval SET expires_at = now() WHERE id = %s", lapsed["id"])
+    assert "in time" in of_type(kit.events(conversation, runs=3), "finalize")[-1]["answer"]
+    _, orphaned = set_aside(stack, kit, note("orphaned"))
+    backend.delete(route).raise_for_status()
+    stack.client("elm").decide(orphaned)
+    assert ending(stack, orphaned) == ("withdrawn", "")
+
+
 def test_a_request_that_has_waited_a_while_is_emailed_once_to_all_who_may_decide(stack, jobs, tess):
     stack.sql("DELETE FROM approvals_notice")
     stack.script = acting(move(), move(to=THURSDAY))
