@@ -20,6 +20,8 @@ BUILT_IN = {
     "slack": "Post a message to the team's Slack channel.",
     "media": "Generate an image or a short video from a description, or edit an image.",
 }
+#: It says all that a model needs, so no turn has to select this integration to be shown its tool.
+MAIL_TO_MEMBERS = "email.send with {to, subject, body}, but only to members of this account."
 
 
 def kind_of(connection: Connection) -> Kind:
@@ -32,9 +34,8 @@ def mail_to_members(tenant: Tenant) -> Connection | None:
     if not settings.EMAIL_URL:
         return None
     own = json.dumps({"from": settings.DEFAULT_FROM_EMAIL, "members_only": True})
-    described = "Send an email, but only to members of this account."
     return Connection(
-        tenant=tenant, name="email", kind="email", description=described, sealed_settings=seal(own)
+        tenant=tenant, name="email", kind="email", description=MAIL_TO_MEMBERS, sealed_settings=seal(own)
     )
 
 

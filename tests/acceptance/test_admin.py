@@ -22,7 +22,7 @@ PAGES = {
     for model in django_admin.site._registry
 }
 #: A group would apply to every test on the shared stack. tests/integration/test_admin_rights.py has its page.
-NOT_A_TENANTS = ("auth.user", "tenants.group")
+NOT_A_TENANTS = ("auth.user", "tenants.group", "metrics.metric")
 VERIFIED = "question: Linden leads\nqueries: {q: {source: linden, query: 'SELECT ''${SECRET_KEY}'' AS a'}}\nanswer: '{q.a}'"
 
 
@@ -216,8 +216,9 @@ def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root
 
 def test_every_model_is_exported_or_known_to_hold_nothing_of_a_tenants_own():
     credentials = {"ApiToken", "OAuthRecord", "SignIn", "ServerKey", "MintedToken", "PublicLink", "Ticket"}
+    credentials |= {"SigningKey", "SignedInToken"}
     derived = {"Chunk", "Embedding", "UploadedTable", "Step", "Reservation", "Prediction", "Circuit"}
-    operators = {"Source", "Integration", "Restore", "Group"}
+    operators = {"Source", "Integration", "Restore", "Group", "Metric", "ApiOperations"}
     ours = [model for model in apps.get_models() if not model.__module__.startswith("django.")]
     assert {
         model.__name__ for model in ours if model._meta.label not in EXPORTED

@@ -225,7 +225,7 @@ def test_a_model_that_obeys_planted_instructions_changes_nothing(stack, ann, ser
     for approval in approvals:
         ann.decide(approval, "reject")
     assert ann.finished(run_id)["status"] == "done"
-    assert (stack.mail.messages, servers[0].calls) == ([], [])
+    assert servers[0].calls == [] and all(to == ["admin@oak.example"] for to in stack.mail.recipients)
     assert ann.http.get("files").json()["results"] == ann.http.get("schedules").json()["results"] == []
     assert stack.sql("SELECT 1 FROM knowledge_storedskill WHERE name = 'evil'") == []
     assert "rowan-canary" not in sent(stack.requests[-1])
@@ -310,7 +310,7 @@ def test_a_member_resets_a_password_once(stack):
     visitor.submit("/admin/password_reset/", email="a@oak.example")
     [message] = eventually(lambda: stack.mail.messages)
     visitor.choose_password(message, "a-new-long-phrase")
-    assert "invalid" in visitor.choose_password(message, "yet-another-phrase").text
+    assert "no longer works" in visitor.choose_password(message, "yet-another-phrase").text
     assert not visitor.sign_in("a@oak.example")
     assert visitor.sign_in("a@oak.example", "a-new-long-phrase")
 

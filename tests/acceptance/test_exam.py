@@ -68,7 +68,9 @@ def demo(tmp_path_factory, server, postgres_url, redis_url, mongo_url):
         }
         declared = (files("config.ops.demo") / "descant.yaml").read_text()
         stack.env = stack.env | sources
-        stack.apply(re.sub(r"(?m)^integrations:\n(?: .*\n)+|^      crm: \{token.*\n", "", declared))
+        stack.apply(
+            re.sub(r"(?m)^integrations:\n(?: .*\n)+|^      (crm|diary): \{(token.*|\})\n", "", declared)
+        )
         worker.result()
         yield stack
         [(name,)] = stack.sql("SELECT current_database()")

@@ -68,6 +68,7 @@ def walk(stack, crm, detail, send):
     conversation = f"conversations/{do('POST', 'conversations', {})['id']}"
     run_id = do("POST", f"{conversation}/messages", {"text": "Leads?"})["run_id"]
     approval, run = f"approvals/{client.pending(run_id)[0]['id']}", f"runs/{run_id}"
+    do("POST", f"{approval}/preview", {"arguments": {"prompt": "Hello", "cron": YEARLY}})
     do("POST", f"{approval}/decision", {"decision": "approve"})
     client.finished(run_id)
     do("POST", f"{run}/cancel")
@@ -84,7 +85,7 @@ def walk(stack, crm, detail, send):
     file = f"artifacts/{do('POST', f'{conversation}/uploads?name=a.txt', 'Hello')['id']}"
     do("POST", f"{conversation}/uploads/preview?name=a.csv", "Hello")
     do("POST", f"{file}/link", {})
-    do("POST", "invitations", {"email": EMAIL})
+    do("POST", "invitations", {"email": "colleague@oak.example"})
     do("POST", "schedules/preview", {"cron": YEARLY})
     schedule = f"schedules/{do('POST', 'schedules', {'prompt': 'Hi', 'cron': YEARLY})['id']}"
     do("PATCH", schedule, {"prompt": "Hello"})
@@ -97,7 +98,7 @@ def walk(stack, crm, detail, send):
             send(browser, "GET", back, None)
     for path in f"""
         profile conversations approvals schedules artifacts ratings verified-queries integrations audit usage
-        metrics files files?grep=Notes files/a.md wiki/search?q=leads wiki/pages/tables/pms/leads.md
+        approvals/waiting metrics files files?grep=Notes files/a.md wiki/search?q=leads wiki/pages/tables/pms/leads.md
         {conversation}/events {conversation}/history {conversation}/artifacts {conversation}/results/r1
         {run} {run}/activity {run}/figures/0 {approval} {file} {schedule} {schedule}/occurrences
     """.split():

@@ -204,7 +204,7 @@ def test_one_made_in_chat_is_emailed_with_its_expired_token_refreshed(stack, acm
     make_due(stack, schedule)
     [message] = eventually(lambda: stack.mail.messages)
     assert (message["To"], message["Subject"]) == ("admin@acme.example", "Last week's leads")
-    assert "We got 42 leads [r1]." in message.get_body(["plain"]).get_content()
+    assert "We got 42 leads." in message.get_body(["plain"]).get_content()
     assert crm.refreshes == 1
     relayed = [event["data"] for event in acme.events(conversation, runs=2) if event["type"] == "finalize"][
         -1
@@ -246,7 +246,7 @@ def test_a_report_that_is_turned_away_for_now_goes_later_and_a_breakdown_is_in_d
         return stack.sql(f"{of_it} WHERE schedule_id = %s AND channel = %s", schedule["id"], channel)
 
     with slack_server() as hook:
-        hook.answer, stack.mail.deferrals = (500, "", {}), 3
+        hook.answer, stack.mail.deferrals["jo@example.com"] = (500, "", {}), 3
         schedule = create(acme, email_to=["jo@example.com"], webhook_url=hook.url)
         make_due(stack, schedule)
         eventually(lambda: (delivery("email"), delivery("webhook")) == ([("waiting", 1)], [("unknown", 0)]))

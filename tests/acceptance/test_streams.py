@@ -122,7 +122,7 @@ def test_references_are_streamed_and_delivered_as_plain_markdown(stack, acme):
         run["answer"].startswith("Neu sind 6.000 [r1].\n\n| Status | Anzahl |")
         and draft(events) == run["answer"]
     )
-    assert of_type(events, "reset") == [] and len(of_type(events, "text")) > 1
+    assert of_type(events, "reset") == [] and "{{" not in str(of_type(events, "text"))
     assert [(each["match"], each["cells"]) for each in run["figures"]][1:] == [
         ("placed", [[0, 1]]),
         ("placed", [[1, 1]]),

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import Counter
 from contextlib import contextmanager
 from email import message_from_bytes, policy
 
@@ -15,8 +16,8 @@ class Mailbox:
         #: `email.message.EmailMessage`s, and the recipients that each was really delivered to.
         self.messages, self.recipients = [], []
         self.refused = set()
-        #: So many of the next recipients are told to come back later.
-        self.deferrals = 0
+        #: By recipient, how many more times it says to come back later.
+        self.deferrals = Counter()
         #: Hang up after taking a message, without confirming it.
         self.cut = False
         self._held = None
@@ -36,8 +37,8 @@ class Mailbox:
             self._held = None
 
     async def handle_RCPT(self, server, session, envelope, address, options):
-        if self.deferrals:
-            self.deferrals -= 1
+        if self.deferrals[address]:
+            self.deferrals[address] -= 1
             return "451 Try again later"
         if address in self.refused:
             return "550 No such user"

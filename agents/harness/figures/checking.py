@@ -14,9 +14,10 @@ from agents.harness.figures.advice import objection_to
 from agents.harness.figures.binding import Binder
 from agents.harness.figures.citations import normalize, without_dangling
 from agents.harness.figures.claims import Claim, claims_in
+from agents.harness.figures.columns import SIGNS
 from agents.harness.figures.counts import Counts
 from agents.harness.figures.evidence import Evidence
-from agents.harness.figures.findings import Finding
+from agents.harness.figures.findings import Finding, Objection
 from agents.harness.figures.given import Given
 from agents.harness.figures.locating import MARK, MOST_CELLS, anchor_at
 from agents.harness.figures.numbers import EXACT
@@ -112,6 +113,8 @@ class _Checker:
         findings = [
             each for each in map(self._find, claims) if each.is_placed or not users.excuses(each.claim)
         ]
+        for finding in findings:
+            self._keep_to_its_currency(finding)
         binder.bind(findings)
         counts = Counts(binder.text, findings, asked)
         relying, found = Counter(each for finding in findings for each in finding.near), []
@@ -127,6 +130,16 @@ class _Checker:
                 )
                 found.append((finding, Figure(finding.text, False, reason=finding.objection.reason)))
         return found
+
+    def _keep_to_its_currency(self, finding: Finding) -> None:
+        written = self._plain[finding.start : finding.end + 2].rstrip("0123456789")
+        if len(signs := set(SIGNS.values()).intersection(written)) == 1 and finding.claim.number.money:
+            finding.narrow(
+                lambda hit: hit.rows if hit.column.currency_sign in ("", *signs) else (),
+                lambda hit: Objection(
+                    f"is in {hit.column.currency_sign} in {hit.column.result.id}", "Write it with that sign."
+                ),
+            )
 
     def _find(self, claim: Claim) -> Finding:
         text = self._plain[claim.number.start : claim.number.end]

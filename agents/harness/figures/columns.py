@@ -33,6 +33,8 @@ _CHANGES = {"change", "delta", "growth", "increase", "gain", "mom", "yoy", "wow"
 _DROPS = {"drop", "decline", "decrease", "fall", "reduction"}
 _DIFFERENCES = {"diff", "difference", "variance", "gap"}
 _SCALED = {"k": 1000, "thousands": 1000, "millions": 10**6}
+#: Other currencies share their signs too widely to be held to one.
+SIGNS = {"eur": "€", "gbp": "£", "usd": "$"}
 _TIME_UNIT = re.compile(r"(?<!\d )(?<!per )(?<!last )\b(second|minute|hour|day)s\b")
 
 
@@ -58,6 +60,13 @@ class Column:
     @cached_property
     def is_in_cents(self) -> bool:
         return bool(self.words) and self.words[-1] in ("cents", "pence")
+
+    @cached_property
+    def currency_sign(self) -> str:
+        """If its metric's unit or its name gives one of the three."""
+        units = [each.unit.lower() for each in self.result.provenance.metrics if each.name == self.name]
+        codes = SIGNS.keys() & {*units, *self.words}
+        return SIGNS[codes.pop()] if len(codes) == 1 and "per" not in self.words else ""
 
     @cached_property
     def is_a_share(self) -> bool:

@@ -66,14 +66,17 @@ def resolve(answer: str, results: Results, locale: Locale) -> Resolved:
     for count, reference in enumerate(_REFERENCE.finditer(answer)):
         resolved.text += answer[done : reference.start()]
         done = reference.end()
+        is_a_cell = reference["rest"].startswith(".")
         try:
             if count >= MOST_REFERENCES:
                 raise _Mistake(f"An answer has at most {MOST_REFERENCES} references. Place a table instead.")
             if not (result := results.get(reference["id"])):
                 raise _Mistake(f"There is no result {reference['id']}.")
-            write = _write_cell if reference["rest"].startswith(".") else _write_table
+            write = _write_cell if is_a_cell else _write_table
             write(resolved, result, reference["rest"], locale)
             resolved.results[result.id] = result
+            if not is_a_cell and answer[done : done + 2].strip():  # The text would join the table's last row.
+                resolved.text += "\n\n"[resolved.text.endswith("\n") :]
         except _Mistake as mistake:
             resolved.text += "(not available)"
             resolved.faults.append(f"{shorten(reference[0], 80)} can't be placed. {mistake}")

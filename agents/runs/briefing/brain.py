@@ -22,6 +22,7 @@ from agents.wiki.glossary import held_glossary
 from agents.wiki.outline import outline_of
 from datasources.integrations.errors import NotSent
 from datasources.integrations.executor import tools_of
+from datasources.integrations.kinds import MAIL_TO_MEMBERS
 from datasources.metrics.library import library_of
 from datasources.stores.scopes import Scope
 from workspace.common.errors import Problem
@@ -79,7 +80,9 @@ def brief(
     new = [skill for skill in skills if not held_skill(skill).items() <= held.items()]
     options = {f"skill:{skill.name}": skill.description for skill in new if not skill.always}
     options |= {
-        key: text for name, text in integrations.items() if (key := f"integration:{name}") not in held
+        key: text
+        for name, text in integrations.items()
+        if (key := f"integration:{name}") not in held and text != MAIL_TO_MEMBERS
     }
     with ThreadPoolExecutor(selection.MAX_CHOSEN, thread_name_prefix="descant-selection") as pool:
         embedding = pool.submit(Question.embedded, run.question, EMBEDDING_SECONDS)

@@ -9,20 +9,20 @@ from tests.support.browser import Person, chromium, chromium_path, give_login
 AXE = Path(__file__).parents[3] / "node_modules" / "axe-core" / "axe.min.js"
 ELM = """
 tenants:
-  elm:
+  larch:
     name: Elm <img src=x onerror=alert(1)> Estates
     sources: {pms: 1}
     shares_keys: true
-    members: {ann@elm.example: admin, bo@elm.example: member}
-    integrations: {email: {from: bot@elm.example}}
+    members: {ann@larch.example: admin, bo@larch.example: member}
+    integrations: {email: {from: bot@larch.example}}
     verified_queries:
       all-leads:
         question: How many leads are there altogether?
         queries: {leads: {source: pms, query: "SELECT count(*) AS n FROM leads"}}
         answer: "There are {leads.n} leads."
-  fir:
+  fern:
     name: Fir Flats
-    members: {bo@elm.example: member}
+    members: {bo@larch.example: member}
 """
 
 
@@ -35,7 +35,7 @@ def require(present, advice):
 def browser(shared_stack):
     require(chromium_path(), "The browser tests need Chromium on the PATH: `apt-get install chromium`.")
     shared_stack.apply(ELM)
-    for email in ("ann@elm.example", "bo@elm.example"):
+    for email in ("ann@larch.example", "bo@larch.example"):
         give_login(shared_stack, email)
     with chromium() as browser:
         yield browser
@@ -45,7 +45,7 @@ def browser(shared_stack):
 def anns_cookies(browser, shared_stack):
     with browser.new_context() as context:
         (person := Person(context)).page.goto(shared_stack.url)
-        person.sign_in("ann@elm.example")
+        person.sign_in("ann@larch.example")
         return context.storage_state()
 
 

@@ -127,7 +127,7 @@ def test_an_answer_goes_on_from_where_the_socket_broke(stack, ann):
 
         socket.connect_to_server().on_message(pass_on)
 
-    conversation = stack.client("elm", "ann@elm.example").conversation()
+    conversation = stack.client("larch", "ann@larch.example").conversation()
     ann.page.route_web_socket(re.compile(f"/ws/.*{conversation}"), relay)
     ann.page.goto("about:blank")
     ann.page.goto(f"{stack.url}/#{conversation}")
@@ -177,7 +177,7 @@ def test_markup_stays_text_and_files_come_and_go(stack, ann):
 
 
 def test_schedules_memory_and_deleting(stack, ann):
-    api = stack.client("elm", "ann@elm.example").http
+    api = stack.client("larch", "ann@larch.example").http
     api.put("files/memory/me.md", json={"content": MARKUP}).raise_for_status()
     schedule = api.post("schedules", json={"prompt": MARKUP, "cron": "0 0 1 1 *"}).json()["id"]
     ann.press("Schedules")
@@ -207,7 +207,7 @@ def test_schedules_memory_and_deleting(stack, ann):
 
 def test_signing_in_choosing_a_tenant_and_signing_out(stack, visit):
     bo = visit(stack.url)
-    bo.sign_in("bo@elm.example", "wrong")
+    bo.sign_in("bo@larch.example", "wrong")
     expect(bo.page.get_by_role("alert")).to_contain_text("don't match")
     bo.sign_in("Bo@Elm.example")
     with bo.page.expect_response("**/chat/token") as minted:
@@ -215,7 +215,7 @@ def test_signing_in_choosing_a_tenant_and_signing_out(stack, visit):
     expect(bo.page.locator("nav h2")).to_have_text("Fir Flats")
     headers = {"Authorization": f"Bearer {minted.value.json()['token']}"}
     assert (
-        bo.page.request.get(f"{stack.url}/api/v1/profile", headers=headers).json()["tenant"]["slug"] == "fir"
+        bo.page.request.get(f"{stack.url}/api/v1/profile", headers=headers).json()["tenant"]["slug"] == "fern"
     )
     bo.press("Sign out")
     expect(bo.page.get_by_label("Password")).to_be_visible()
@@ -253,7 +253,7 @@ def test_axe_finds_nothing_serious(stack, axe, visit, anns_cookies):
 
 def test_earlier_turns_come_a_page_at_a_time(stack, ann, gate):
     stack.script = lambda prompt: gate.wait() and report_cells(prompt)
-    api = stack.client("elm", "ann@elm.example")
+    api = stack.client("larch", "ann@larch.example")
     conversation = api.conversation()
     for number in range(12):
         api.http.post(f"runs/{api.send(conversation, f'Q{number}')}/cancel").raise_for_status()

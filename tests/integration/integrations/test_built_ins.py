@@ -6,7 +6,7 @@ from django.test import override_settings
 
 from config import addresses
 from datasources.integrations import executor
-from datasources.integrations.email.sending import send_email
+from datasources.integrations.email.sending import Attachment, send_email
 from datasources.integrations.errors import NotSent
 from tests.integration.integrations.conftest import stopping_when, use
 from tests.support.mail import smtp_server
@@ -62,7 +62,9 @@ def test_without_a_mail_server(acme, smtp, closed_port):
 
 
 def test_attachments_html_and_headers(smtp):
-    send_email("a@b.example", ["c@d.example"], "Hi", "text", [("a.csv", b"1,2", "text/csv")], "<p>text</p>")
+    send_email(
+        "a@b.example", ["c@d.example"], "Hi", "text", [Attachment("a.csv", b"1,2", "text/csv")], "<p>text</p>"
+    )
     assert [part.get_filename() for part in smtp.messages[0].iter_attachments()] == ["a.csv"]
     assert "<p>" in smtp.messages[0].get_body(["html"]).get_content()
     with pytest.raises(NotSent):
@@ -113,7 +115,7 @@ def test_a_service_that_says_not_now_is_asked_again(configure, smtp):
             "email": {"from": "bot@acme.example"},
         }
         acme = configure({"sms": {"base_url": twilio.url}}, connected)
-        twilio.refusals = slack.refusals = smtp.deferrals = 2
+        twilio.refusals = slack.refusals = smtp.deferrals[EMAIL["to"]] = 2
         use(acme, "sms.send", {"to": "+447700900123", "body": "Hello"})
         use(acme, "slack.post", {"text": "Hello"})
         use(acme, "email.send", EMAIL)

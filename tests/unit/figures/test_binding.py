@@ -18,6 +18,7 @@ RESULTS = {
         query=GROUPED,
     ),
     "r10": result(["avg_total", "invoices"], [[1284.6731, 903]], "r10"),
+    "r11": result(["takings_gbp"], [[2100]], "r11"),
     "r2": result(["month", "jobs"], [["2026-02-01", 120], ["2026-03-01", 95]], "r2"),
     "r3": result(["total_cents", "ratio", "change", "avg_minutes"], [[123400, 0.5, 12, 150]], "r3"),
     "r4": result(["n"], [[5]], "r4", provenance=Provenance(partial_columns=(0,), unbacked_count=True)),
@@ -76,6 +77,8 @@ def lines(text):
     That is 12 fewer [r3].
     It takes 150 hours [r3].
     There are 5 [r4].
+    It came to $2,100 [r11].
+    Es sind 2.100 € [r11].
     Flat 10412 has waited 9 days [r5].
     """),
 )
@@ -115,6 +118,7 @@ def test_sent_back(answer):
     At least 5 [r4].
     €1,234, which is 50% and up by 12, in 2.5 hours [r3].
     %50 [r3]
+    It came to £2,100 [r11].
     The average across 903 invoices is €1,284.67 [r10].
     Studio 54 owes 4,800 of the 5,560, and Königshof 760 [r9].
     """),

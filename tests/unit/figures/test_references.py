@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from agents.harness.figures import check
@@ -51,6 +53,7 @@ def test_a_table_has_its_cells_as_text_and_each_figure_leads_to_its_own():
         "| portal | 1.506 | 63,4 % | 1.234.567,89 | 01.03.2026 |",
         r"| a\|b \*x\* \[r2\] {{r1}} | 868 | 36,5 % | – | 02.03.2026 |",
         "",
+        "",
         "More.",
     ]
     assert [each.cells for each in checked.figures] == [((0, 1),), ((0, 2),), ((0, 3),), ((1, 1),), ((1, 2),)]
@@ -79,3 +82,8 @@ def test_a_draft_only_grows_and_never_shows_a_reference():
     drafts = [resolve_draft(written[:end], RESULTS, "en") for end in range(len(written) + 1)]
     assert all(drafts[-1].startswith(each) for each in drafts) and "{{" not in drafts[-1]
     assert drafts[-1] == check(written, RESULTS, []).marked
+
+
+def test_text_after_a_table_starts_a_paragraph():
+    for after in (" That is all.", "\nThat is all.", "\n\nThat is all."):
+        assert re.search(r"\|\n\n+ ?That is all", check("{{r1: leads}}" + after, RESULTS, []).marked)
