@@ -16,11 +16,13 @@ END_IF_FROZEN = "set_config('idle_in_transaction_session_timeout', '5s', true)"
 
 
 def execute(sql: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple[Any, ...]]:
-    """Several statements make one round trip and one transaction. Returns the rows of the last."""
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, values)
-        cursor.set_result(-1)
-        return cursor.fetchall() if cursor.rownumber is not None else []
+    """Several statements make one round trip and one transaction. Returns the rows of the last.
+
+    Their plans are kept, so whatever varies belongs in `values`, and a semicolon only between statements.
+    """
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    rows: list[tuple[Any, ...]] = database.run(sql, values)
+    return rows
 
 
 def insert(*rows: models.Model) -> None:

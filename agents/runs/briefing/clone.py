@@ -37,6 +37,7 @@ class Opening:
     message: Message
     #: The passages in it.
     holds: dict[str, str]
+    has_metrics: bool
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def opening(run: Run, scopes: Sequence[Scope], goal: str) -> Opening:
         *map(str, pages),
     ]
     message = from_user(shared.text, "\n".join([*own, basics.about_now(run.member, run.created_at)]), goal)
-    return Opening(message, holds_of([*shared.pages, *pages]))
+    return Opening(message, holds_of([*shared.pages, *pages]), bool(shared.library.metrics))
 
 
 def pages_for(run: Run, scopes: Sequence[Scope], goal: str) -> list[Excerpt]:

@@ -100,7 +100,7 @@ def _work(lease: Lease, results: StepResults) -> Outcome:
     first = opening(run, [scope], lease.step.task["goal"])
     journal = Journal(lease, results)
     journal.messages, journal.holds = [first.message], first.holds
-    tools = clone_tools(journal, scope)
+    tools = clone_tools(journal, scope, has_metrics=first.has_metrics)
     system = prompt("describer" if run.kind == Run.Kind.DESCRIPTION else "clone")
     request = Request(settings.DESCANT_CLONE_MODEL, system, [], tools.specs, MAX_TOKENS)
     return work(journal, request, tools, [SOURCE], settings.DESCANT_CLONE_CALLS)

@@ -72,7 +72,8 @@ def brain_tools(
     return Toolbox([*tools, LoadSkill(skills), SaveSkill(member, skills, gate)]), skills
 
 
-def clone_tools(journal: Journal, scope: Scope) -> Toolbox:
+def clone_tools(journal: Journal, scope: Scope, *, has_metrics: bool) -> Toolbox:
+    """A fan-out sends its tools many times, so one that could not be used is left out."""
     lease, rows = journal.lease, settings.DESCANT_RESULT_ROWS
     whole = WholeResults(journal.results, shelf_of(lease), lease.stop)
     query = QueryWithLists(
@@ -85,7 +86,7 @@ def clone_tools(journal: Journal, scope: Scope) -> Toolbox:
         reusable=journal.results.recent,
     )
     metric = Metric(lease.run.member, lease.run.id, lease.stop, rows, scope.source.name)
-    return Toolbox([query, metric, *_wiki_tools(journal, [scope])])
+    return Toolbox([query, *([metric] if has_metrics else []), *_wiki_tools(journal, [scope])])
 
 
 def _wiki_tools(journal: Journal, scopes: Sequence[Scope]) -> list[Tool[Any]]:

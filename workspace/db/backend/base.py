@@ -8,17 +8,20 @@ transaction open.
 import select
 import time
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakSet
 
 import psycopg
 from django.db.backends.postgresql import base
 from django.db.backends.utils import CursorWrapper
 from django.db.utils import DatabaseErrorWrapper
 from django.utils.functional import cached_property
+from psycopg.errors import FeatureNotSupported
+from psycopg.pq import TransactionStatus
 
-#: A connection that has been idle for longer is tested with a round trip, since the network may have dropped it.
+from workspace.db.backend.plans import Plans, Values, checked
+
+#: After this long, a connection is tested with a round trip, since the network may have dropped it.
 TRUSTED_SECONDS = 2
-_used_at: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -31,6 +34,41 @@ class DatabaseWrapper(base.DatabaseWrapper):
         is_busy = self._is_connecting or self.open_cursors or not self.autocommit
         if self.connection is not None and self.pool and not is_busy:
             self.close()
+
+    def run(self, sql: str, values: Values) -> list[tuple[Any, ...]]:
+        """As a cursor's `execute` and `fetchall`, and faster."""
+        if self.queries_logged or self.execute_wrappers:  # Only a cursor tells them.
+            with self.cursor() as cursor:
+                cursor.execute(sql, values)
+                cursor.set_result(-1)
+                return cursor.fetchall() if cursor.rownumber is not None else []
+        self.ensure_connection()
+        try:
+            self.validate_no_broken_transaction()
+            with self.wrap_database_errors:
+                return self._send(_plans_of(self.connection).filled(sql, values))
+        finally:
+            self.release_if_idle()
+
+    def _send(self, statement: bytes) -> list[tuple[Any, ...]]:
+        """Through libpq. A cursor would make a round trip for BEGIN, and hand the GIL over several times."""
+        pgconn = self.connection.pgconn
+        if not self.autocommit and pgconn.transaction_status == TransactionStatus.IDLE:
+            statement = b"BEGIN;" + statement
+        try:
+            result = checked(pgconn.exec_(statement))
+        except FeatureNotSupported as error:
+            if error.diag.source_function != "RevalidateCachedQuery":
+                raise
+            self.connection.close()
+            raise psycopg.OperationalError("A migration has changed a column's type.") from error
+        if not result.ntuples:
+            return []
+        loader = _plans_of(self.connection).transformer
+        loader.set_pgresult(result)
+        rows = loader.load_rows(0, result.ntuples, tuple)
+        loader.set_pgresult(None)
+        return rows
 
     def connect(self) -> None:
         self._is_connecting = True  # Django runs statements of its own on a new connection.
@@ -96,15 +134,22 @@ class _Errors(DatabaseErrorWrapper):
         super().__exit__(kind, error, traceback)
 
 
+def _plans_of(connection: Any) -> Plans:
+    # On the connection itself, since they refer to it, and would keep it alive in a weak dictionary.
+    if not hasattr(connection, "descant_plans"):
+        connection.descant_plans = Plans(connection)
+    plans: Plans = connection.descant_plans
+    return plans
+
+
 def _works(connection: psycopg.Connection[Any]) -> bool:
     """Django's own health check would make a round trip before every statement."""
-    now = time.monotonic()
-    if now - _used_at.get(connection, now) > TRUSTED_SECONDS or _has_unread(connection):
+    plans = _plans_of(connection)
+    if time.monotonic() - plans.reviewed_at > TRUSTED_SECONDS or _has_unread(connection):
         try:
-            connection.execute("")
+            plans.review()
         except psycopg.Error:
             return False
-    _used_at[connection] = now
     return True
 
 
