@@ -209,7 +209,7 @@ def test_signing_in_choosing_a_tenant_and_signing_out(stack, visit):
     bo = visit(stack.url)
     bo.sign_in("bo@larch.example", "wrong")
     expect(bo.page.get_by_role("alert")).to_contain_text("don't match")
-    bo.sign_in("Bo@Elm.example")
+    bo.sign_in("Bo@Larch.example")
     with bo.page.expect_response("**/chat/token") as minted:
         bo.page.get_by_role("link", name="Fir Flats").click()
     expect(bo.page.locator("nav h2")).to_have_text("Fir Flats")
