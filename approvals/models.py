@@ -1,4 +1,5 @@
 import uuid
+from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.db.models import Q
@@ -105,6 +106,12 @@ class Approval(models.Model):
         if self.tool not in _TITLES and isinstance(given, str) and " " in given:
             return shorten(" ".join(given.split()), 100)
         return _TITLES.get(self.tool) or " ".join(words_of(self.tool.rpartition(".")[2])).capitalize()
+
+    @property
+    def deadline_in_words(self) -> str:
+        zone = self.member.tenant.timezone
+        until = self.expires_at.astimezone(ZoneInfo(zone))
+        return f"{until.day} {until:%B %Y, %H:%M} ({zone})"
 
     @property
     def edited(self) -> bool:

@@ -1,7 +1,6 @@
 """What follows an occurrence's run: its deliveries, and its owner's notices."""
 
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db.models import Q
@@ -106,9 +105,7 @@ def _ask_owners(occurrences: dict[UUID, int]) -> None:
 
 
 def _asking(approval: Approval) -> str:
-    zone = approval.member.tenant.timezone
-    until = approval.expires_at.astimezone(ZoneInfo(zone))
     return (
         f"Your schedule needs approval for this: {approval.title}. "
-        f"It waits until {until.day} {until:%B %Y, %H:%M} ({zone}).\n\n{link_to(approval)}"
+        f"It waits until {approval.deadline_in_words}.\n\n{link_to(approval)}"
     )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy
 
 from datasources.integrations.protocol import RemoteTool
-from workspace.common.text import shorten, words_of
+from workspace.common.text import rough_stems, shorten, words_of
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError
 
@@ -37,12 +37,8 @@ def _by_meaning(gists: list[str], request: str) -> numpy.ndarray:
 
 def _by_words(gists: list[str], request: str) -> numpy.ndarray:
     """From 0 to 1. The fewer tools have a word, the more it counts."""
-    asked = _stems(request)
-    shared = [_stems(gist) & asked for gist in gists]
+    asked = rough_stems(request)
+    shared = [rough_stems(gist) & asked for gist in gists]
     spread = Counter(stem for stems in shared for stem in stems)
     scores = numpy.array([sum(math.log(len(gists) / spread[stem]) for stem in stems) for stems in shared])
     return numpy.asarray(scores / (scores.max() or 1))
-
-
-def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:6] for word in words_of(text) if len(word) > 2}

@@ -51,5 +51,10 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", _WORD_BREAK.sub(" ", text).lower())
 
 
+def rough_stems(text: str) -> set[str]:
+    """For counting the words that two texts share, whatever their endings."""
+    return {word.removesuffix("s")[:6] for word in words_of(text) if len(word) > 2}
+
+
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]

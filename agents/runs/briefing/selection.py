@@ -16,7 +16,7 @@ from agents.runs.briefing.basics import prompt
 from agents.runs.durability.leases import Lease
 from agents.runs.spending.calling import call_model
 from workspace.common.errors import Problem
-from workspace.common.text import shorten, words_of
+from workspace.common.text import rough_stems, shorten, words_of
 from workspace.knowledge import vectors
 from workspace.knowledge.embedding import EmbeddingError, Vector
 from workspace.knowledge.search import Question
@@ -100,7 +100,7 @@ def _similarities(message: str, options: Mapping[str, str], asked: Vector | None
 
 
 def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:6] for word in words_of(text) if len(word) > 2} - _COMMON
+    return rough_stems(text) - _COMMON
 
 
 def _cosine(a: Vector, b: Vector) -> float:

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from functools import partial
-from zoneinfo import ZoneInfo
 
 from celery import current_app
 from django.conf import settings
@@ -79,12 +78,11 @@ def _mail(notice: Notice) -> None:
     """It quotes no argument, since a model wrote those, and mail travels further than the chat."""
     approval, tenant = notice.approval, notice.member.tenant
     asker = "You" if approval.member_id == notice.member_id else approval.member.email
-    until = approval.expires_at.astimezone(ZoneInfo(tenant.timezone))
     text = (
         f"{asker} asked the assistant at {' '.join(tenant.name.split())} for something that needs approval: "
         f"{approval.title}.\n\n"
         f"Review it here, or under Approvals in the chat:\n\n{link_to(approval)}\n\n"
-        f"Nothing is done unless somebody approves it by {until.day} {until:%B %Y, %H:%M} ({tenant.timezone})."
+        f"Nothing is done unless somebody approves it by {approval.deadline_in_words}."
     )
     sender = executor.sender_of(tenant) or settings.DEFAULT_FROM_EMAIL
     send_email(sender, notice.member.email, f"Waiting for your approval: {approval.title}", text)
