@@ -5,7 +5,7 @@ import { Chat } from "./chat.js";
 import { button, fill, h, note } from "./dom.js";
 import { messageOf } from "./format.js";
 
-const STYLES = ["theme", "layout", "thread", "activity", "dialogs", "approvals", "uploads"];
+const STYLES = ["theme", "layout", "thread", "tables", "activity", "dialogs", "approvals", "uploads"];
 
 export class DescantChat extends HTMLElement {
   static observedAttributes = ["token-url", "conversation"];

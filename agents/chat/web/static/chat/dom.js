@@ -53,6 +53,8 @@ const ICONS = {
   book: "M5 19V6a2 2 0 012-2h12v13H7a2 2 0 000 4h12M9 8h6",
   file: "M14 3H6v18h12V7zM14 3v4h4",
   inbox: "M4 13l2.5-8h11l2.5 8v6H4zM4 13h5l1 2.5h4l1-2.5h5",
+  sort: "M12 18V6M7 11l5-5 5 5",
+  download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   check: "M5 12.5l4.5 4.5L19 7.5",
 };
 
@@ -79,4 +81,15 @@ export function button(label, click, kind = "") {
 /** @param {string} text @param {"" | "warn" | "bad"} [kind] */
 export function note(text, kind = "") {
   return h("p", { class: `note ${kind}` }, text);
+}
+
+/** Long enough for the browser to have begun saving. */
+const BLOB_MS = 60_000;
+
+/** @param {string} name @param {Blob} bytes */
+export function saveAs(name, bytes) {
+  // Without its type, so that nothing in it could ever run on the page's origin.
+  const href = URL.createObjectURL(bytes.slice(0, bytes.size, "application/octet-stream"));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), BLOB_MS);
 }

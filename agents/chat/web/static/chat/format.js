@@ -1,3 +1,46 @@
+import { locale } from "./i18n.js";
+
+const CURRENCIES = new Set(Intl.supportedValuesOf("currency"));
+const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?$/;
+
+/** Decimals and very large integers travel as strings. With a leading zero, digits are text. @param {unknown} value */
+export function isNumeric(value) {
+  return typeof value === "string"
+    ? DECIMAL.test(value)
+    : Number.isFinite(value) || typeof value === "bigint";
+}
+
+/**
+ * To two decimals, or three digits if that shows more. A unit scales nothing: 12 with `%` is 12%.
+ * @param {unknown} value @param {string | null} [unit] A currency's code, `%`, or any word.
+ * @param {Intl.NumberFormatOptions & {exact?: boolean}} [options] Such as `{notation: "compact"}`, for an axis.
+ */
+export function number(value, unit, { exact = false, ...options } = {}) {
+  if (!isNumeric(value)) return value == null ? "–" : asText(value);
+  const isMoney = CURRENCIES.has(unit ?? "");
+  const isSmall = Number(value) !== 0 && Math.abs(Number(value)) < (isMoney ? 0.01 : 1);
+  /** @type {Intl.NumberFormatOptions} */
+  const style = {};
+  if (isMoney) Object.assign(style, { style: "currency", currency: unit });
+  if (unit === "%") Object.assign(style, { style: "unit", unit: "percent" });
+  if (exact) style.maximumFractionDigits = 20;
+  else if (isSmall) style.maximumSignificantDigits = 3;
+  else if (!isMoney && !options.notation) style.maximumFractionDigits = 2;
+  // A string is formatted digit for digit, without passing through a float.
+  const text = new Intl.NumberFormat(locale(), { ...style, ...options }).format(
+    /** @type {number} */ (value),
+  );
+  return unit && !style.style ? `${text}\u00a0${unit}` : text;
+}
+
+/** A calendar date, the same in every zone. @param {string} iso @param {Intl.DateTimeFormatOptions} [style] */
+export function day(iso, style = { dateStyle: "medium" }) {
+  const date = new Date(`${iso.slice(0, 10)}T00:00:00Z`);
+  // A browser would read 30 February as a day in March.
+  if (date.toJSON()?.slice(0, 10) !== iso.slice(0, 10)) return iso;
+  return date.toLocaleDateString(locale(), { ...style, timeZone: "UTC" });
+}
+
 /** @param {number} amount @param {string} noun */
 export function counted(amount, noun) {
   return `${amount.toLocaleString()} ${noun}${amount === 1 ? "" : "s"}`;
@@ -15,7 +58,7 @@ export function size(bytes) {
 
 /** @param {string} iso */
 export function moment(iso) {
-  return new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return new Date(iso).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
 }
 
 /** JSON gets a space after each comma and colon, so that it can wrap. @param {unknown} value */

@@ -2,11 +2,9 @@
 
 /** @import { Api } from "./api.js" */
 import { SERVER } from "./api.js";
-import { h } from "./dom.js";
+import { saveAs } from "./dom.js";
 
 const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
-/** Long enough for the browser to have begun saving. */
-const BLOB_MS = 60_000;
 const DOUBLE_CLICK_MS = 500;
 
 /** The paths being fetched, so that a double click saves one copy. @type {Set<string>} */
@@ -43,8 +41,5 @@ export async function openFile(api, path) {
 /** @param {Api} api @param {string} path */
 async function save(api, path) {
   const bytes = await (await api.send("GET", path)).blob();
-  // Without its type, so that nothing in it could ever run on the page's origin.
-  const href = URL.createObjectURL(bytes.slice(0, bytes.size, "application/octet-stream"));
-  h("a", { href, download: decodeURIComponent(path.slice(path.lastIndexOf("/") + 1)) }).click();
-  setTimeout(() => URL.revokeObjectURL(href), BLOB_MS);
+  saveAs(decodeURIComponent(path.slice(path.lastIndexOf("/") + 1)), bytes);
 }

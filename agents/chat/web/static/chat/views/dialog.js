@@ -1,4 +1,3 @@
-/** @import { Chat } from "../chat.js" */
 /** @import { Child } from "../dom.js" */
 import { button, fill, h, iconButton, note } from "../dom.js";
 import { messageOf } from "../format.js";
@@ -10,7 +9,7 @@ export class Dialog {
   #footer = h("footer");
   #busy = false;
 
-  /** @param {Chat} chat @param {string} title @param {string} [kind] */
+  /** @param {{frame: HTMLElement}} chat @param {string} title @param {string} [kind] */
   constructor(chat, title, kind = "") {
     // Focus starts on the title, so that a stray Enter decides nothing.
     const heading = h("h2", { tabindex: -1, autofocus: true }, title);
@@ -72,7 +71,7 @@ export class Dialog {
 }
 
 /**
- * @param {Chat} chat @param {string} title @param {string} text @param {string} verb
+ * @param {{frame: HTMLElement}} chat @param {string} title @param {string} text @param {string} verb
  * @param {() => Promise<unknown>} action
  */
 export function confirm(chat, title, text, verb, action) {
