@@ -42,3 +42,8 @@ function filled(text, values) {
     Object.hasOwn(values, name) ? String(values[name]) : whole,
   );
 }
+
+/** A sentence from the server. One that the catalogue lacks stays as it came. @param {string} sentence */
+export function said(sentence) {
+  return t(sentence);
+}

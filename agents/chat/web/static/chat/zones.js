@@ -1,12 +1,14 @@
 // Times are shown and typed in the tenant's zone, as the answers give them, wherever the browser is.
 
+import { locale, t } from "./i18n.js";
+
 const MINUTE = 60_000;
 
 /** @param {string} iso @param {string} timeZone */
 export function momentIn(iso, timeZone) {
   const date = /** @type {const} */ ({ weekday: "short", day: "numeric", month: "short", year: "numeric" });
   const time = /** @type {const} */ ({ hour: "numeric", minute: "2-digit", timeZoneName: "short" });
-  return new Date(iso).toLocaleString(undefined, { ...date, ...time, timeZone });
+  return new Date(iso).toLocaleString(locale(), { ...date, ...time, timeZone });
 }
 
 /** As a `datetime-local` input holds it. @param {string | number} when @param {string} timeZone */
@@ -25,5 +27,5 @@ export function withOffset(wall, timeZone) {
       return whole + (offset < 0 ? "-" : "+") + new Date(Math.abs(offset)).toISOString().slice(11, 16);
     }
   }
-  throw new RangeError("is a time that the clocks skip");
+  throw new RangeError(t("is a time that the clocks skip"));
 }

@@ -1,19 +1,13 @@
 // Where an approval stands, in words: for its card in the thread, its row in the inbox, and its form.
 
-/** @import { Approval, Profile } from "../types.js" */
 import { words } from "../format.js";
+/** @import { Approval, Profile } from "../types.js" */
+import { locale, said, t } from "../i18n.js";
 import { inWords, isRecord } from "./field-wording.js";
-
-const OUTCOMES = new Map([
-  ["started", "under way"],
-  ["done", "done"],
-  ["failed", "failed"],
-  ["unknown", "may or may not have happened"],
-]);
 
 /** @param {Approval} approval */
 export function titleOf(approval) {
-  return approval.title ?? words(approval.tool);
+  return approval.title ? said(approval.title) : words(approval.tool);
 }
 
 /** @param {Approval} approval @param {Profile} profile */
@@ -25,15 +19,40 @@ export function mayApprove(approval, profile) {
 
 /** @param {Approval} approval @param {Profile} profile */
 export function standing(approval, profile) {
-  const { status, held, edited, outcome, caveat, waits_for: admins = [], decided_by: decider } = approval;
-  if (held) return "Held";
-  if (mayApprove(approval, profile)) return "Needs approval";
-  if (status === "pending") return `Waiting for ${admins.join(" or ") || "an admin"}`;
-  if (status === "expired") return "Nobody approved it in time";
-  if (status === "withdrawn") return "Withdrawn";
-  const by = decider ? ` by ${decider === profile.email ? "you" : decider}` : "";
-  const result = outcome === "done" && caveat ? "not done in full" : OUTCOMES.get(outcome ?? "");
-  return `${edited ? "Edited and approved" : words(status)}${by}${result ? `: ${result}` : ""}`;
+  const { status, held, waits_for: admins = [] } = approval;
+  if (held) return t("Held");
+  if (mayApprove(approval, profile)) return t("Needs approval");
+  if (status === "pending") {
+    const names = new Intl.ListFormat(locale(), { type: "disjunction" }).format(admins);
+    return names ? t("Waiting for {names}", { names }) : t("Waiting for an admin");
+  }
+  if (status === "expired") return t("Nobody approved it in time");
+  if (status === "withdrawn") return t("Withdrawn");
+  return [decision(approval, profile), outcomeOf(approval)].filter(Boolean).join(": ");
+}
+
+/** @param {Approval} approval @param {Profile} profile */
+function decision({ status, edited, decided_by: name }, profile) {
+  const isRejected = status === "rejected";
+  if (!name) return isRejected ? t("Rejected") : edited ? t("Edited and approved") : t("Approved");
+  if (name === profile.email)
+    return isRejected
+      ? t("Rejected by you")
+      : edited
+        ? t("Edited and approved by you")
+        : t("Approved by you");
+  if (isRejected) return t("Rejected by {name}", { name });
+  return edited ? t("Edited and approved by {name}", { name }) : t("Approved by {name}", { name });
+}
+
+/** @param {Approval} approval */
+function outcomeOf({ outcome, caveat }) {
+  return {
+    started: t("under way"),
+    done: caveat ? t("not done in full") : t("done"),
+    failed: t("failed"),
+    unknown: t("may or may not have happened"),
+  }[outcome ?? ""];
 }
 
 /** One line. @param {Approval} approval @param {string} zone */

@@ -1,14 +1,14 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Approval } from "../types.js" */
+
 import { ApiError } from "../api.js";
 import { button, fill, h, note } from "../dom.js";
+import { t } from "../i18n.js";
 import { momentIn } from "../zones.js";
 import { mayApprove, standing, titleOf } from "./approval-wording.js";
 import { Dialog } from "./dialog.js";
 import { schemaForm } from "./schema-form.js";
 
-const HELD =
-  "Its outcome is unknown: it may have been carried out before a backup was restored. The operator must check.";
 /** A form that opens by itself may land under a click that was meant for something else. */
 const SETTLING_MS = 600;
 const TYPING_MS = 300;
@@ -44,10 +44,10 @@ export function reviewApproval(chat, approval, { unasked = false } = {}) {
   dialog.show(
     h("p", { class: "hint" }, askedBy(approval, chat)),
     !allowed && state(approval, chat),
-    allowed && approval.risk === "high" && note("Take care: this may be hard to undo.", "warn"),
+    allowed && approval.risk === "high" && note(t("Take care: this may be hard to undo."), "warn"),
     summary,
     form.element,
-    pending && h("label", { class: "field reason" }, "If you reject it, say why (optional)", reason),
+    pending && h("label", { class: "field reason" }, t("If you reject it, say why (optional)"), reason),
   );
   if (!pending) return;
   dialog.element.dataset.approval = approval.id;
@@ -64,12 +64,12 @@ export function reviewApproval(chat, approval, { unasked = false } = {}) {
       chat.decided(decided);
     });
   const approve = button(
-    "Approve",
+    t("Approve"),
     () =>
       decide(() => (form.edited() ? { decision: "edit", arguments: form.read() } : { decision: "approve" })),
     "primary",
   );
-  const reject = button("Reject", () => decide(() => ({ decision: "reject", reason: reason.value })));
+  const reject = button(t("Reject"), () => decide(() => ({ decision: "reject", reason: reason.value })));
   dialog.offer(reject, allowed && approve);
   if (unasked) {
     approve.disabled = reject.disabled = true;
@@ -80,7 +80,7 @@ export function reviewApproval(chat, approval, { unasked = false } = {}) {
 
   let timer = 0;
   const followEdits = () => {
-    approve.textContent = form.edited() ? "Approve with changes" : "Approve";
+    approve.textContent = form.edited() ? t("Approve with changes") : t("Approve");
     clearTimeout(timer);
     if (!form.edited()) return fill(summary, approval.summary);
     drafts.set(approval.id, form);
@@ -106,8 +106,12 @@ async function summaryOf(chat, approval, form) {
 
 /** @param {Approval} approval @param {Chat} chat */
 export function askedBy({ requested_by: asker, requested_at: at }, { profile }) {
-  const when = at ? ` on ${momentIn(at, profile.tenant.timezone)}` : "";
-  return `Asked by ${asker === profile.email ? "you" : asker}${when}`;
+  const isMine = asker === profile.email;
+  if (!at) return isMine ? t("Asked by you") : t("Asked by {name}", { name: asker });
+  const time = momentIn(at, profile.tenant.timezone);
+  return isMine
+    ? t("Asked by you on {time}", { time })
+    : t("Asked by {name} on {time}", { name: asker, time });
 }
 
 /** Who decided, and what came of it. @param {Approval} approval @param {Chat} chat */
@@ -116,7 +120,18 @@ function state(approval, { profile }) {
   const isDone = outcome === "done" && !caveat;
   const kind = outcome === "failed" ? "bad" : isDone || (status === "approved" && !outcome) ? "" : "warn";
   return note(
-    [`${standing(approval, profile)}.`, held && HELD, reason, failure, caveat].filter(Boolean).join(" "),
+    [
+      `${standing(approval, profile)}.`,
+      held &&
+        t(
+          "Its outcome is unknown: it may have been carried out before a backup was restored. The operator must check.",
+        ),
+      reason,
+      failure,
+      caveat,
+    ]
+      .filter(Boolean)
+      .join(" "),
     kind,
   );
 }

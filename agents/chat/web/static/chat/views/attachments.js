@@ -1,7 +1,9 @@
 /** @import { Chat } from "../chat.js" */
+
 import { ApiError } from "../api.js";
 import { button, h, iconButton, note, redraw } from "../dom.js";
 import { messageOf, size } from "../format.js";
+import { t } from "../i18n.js";
 import { forPeople, TABLE, TablePreview } from "./table-preview.js";
 import { uploadCard } from "./upload.js";
 
@@ -25,7 +27,7 @@ export class Attachments {
       this.#add(picker.files);
       picker.value = "";
     });
-    this.controls = [iconButton("clip", "Attach a file", () => picker.click()), picker];
+    this.controls = [iconButton("clip", t("Attach a file"), () => picker.click()), picker];
   }
 
   get busy() {
@@ -46,7 +48,7 @@ export class Attachments {
       ...waiting.map((file) => {
         /** @param {MouseEvent} [event] The second half of a double click would land on the next file. */
         const remove = (event) => (event?.detail ?? 0) < 2 && chat.attempt(() => uploads.remove(file));
-        return uploadCard(chat, file, iconButton("close", `Remove ${file.name}`, remove));
+        return uploadCard(chat, file, iconButton("close", t("Remove {name}", { name: file.name }), remove));
       }),
     ]);
   }
@@ -82,10 +84,11 @@ export class Attachments {
     this.changed();
     try {
       const limit = profile.limits.upload_bytes;
-      if (file.size > limit) throw new Error(`The file is too large: the limit is ${size(limit)}.`);
+      if (file.size > limit)
+        throw new Error(t("The file is too large: the limit is {size}.", { size: size(limit) }));
       const { id } = await conversation.upload(file, options);
       if (!conversation.uploads.of(undefined).some((each) => each.id === id))
-        throw new Error("This conversation has that file already.");
+        throw new Error(t("This conversation has that file already."));
       this.#drop(attempt);
     } catch (error) {
       const message = messageOf(error);
@@ -115,13 +118,21 @@ export class Attachments {
       );
       return h("div", { class: "chips" }, chip);
     }
-    const message = note(`${file.name} was not attached. ${problem}`, mayChoose ? "warn" : "bad");
-    if (mayChoose) message.append(button("Choose how to read it", () => this.#askHow(attempt), "quiet link"));
+    const message = note(
+      `${t("{name} was not attached.", { name: file.name })} ${problem}`,
+      mayChoose ? "warn" : "bad",
+    );
+    if (mayChoose)
+      message.append(button(t("Choose how to read it"), () => this.#askHow(attempt), "quiet link"));
     else if (mayBePlain)
       message.append(
-        button("Attach without reading it", () => this.#upload(file, { table: "false" }), "quiet link"),
+        button(t("Attach without reading it"), () => this.#upload(file, { table: "false" }), "quiet link"),
       );
-    message.append(iconButton("close", `Dismiss the message about ${file.name}`, () => this.#drop(attempt)));
+    message.append(
+      iconButton("close", t("Dismiss the message about {name}", { name: file.name }), () =>
+        this.#drop(attempt),
+      ),
+    );
     return message;
   }
 

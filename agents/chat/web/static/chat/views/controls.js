@@ -1,8 +1,9 @@
 // The input for one argument, chosen by its schema and its value.
 
-/** @import { Schema } from "../types.js" */
 import { h } from "../dom.js";
 import { asText } from "../format.js";
+/** @import { Schema } from "../types.js" */
+import { t } from "../i18n.js";
 import { wallClock, withOffset } from "../zones.js";
 import { isCents, isMoment } from "./field-wording.js";
 
@@ -52,7 +53,7 @@ function chosen(name, schema, value, zone) {
   if (types.includes("string") && typeof (value ?? "") === "string")
     return text(schema, String(value ?? ""), zone);
   const input = area(value === undefined ? "" : JSON.stringify(value, null, 2));
-  return { input, read: () => JSON.parse(input.value), hint: "As JSON." };
+  return { input, read: () => JSON.parse(input.value), hint: t("As JSON.") };
 }
 
 /** @param {unknown[]} options @param {unknown} value @returns {Control} */
@@ -74,7 +75,7 @@ function list(items, oneMayStandAlone) {
       .flatMap((line) => (addresses.test(line) ? line.split(/[\s,;]+/) : [line.trim()]))
       .filter(Boolean);
   const read = () => (oneMayStandAlone && lines().length === 1 ? lines()[0] : lines());
-  return { input, read, hint: "One on each line.", empty: [] };
+  return { input, read, hint: t("One on each line."), empty: [] };
 }
 
 /** @param {Schema} schema @param {string} value @param {string} zone @returns {Control} */
@@ -87,7 +88,7 @@ function text(schema, value, zone) {
     return {
       input,
       read: () => withOffset(input.value, zone),
-      hint: `In ${zone.replaceAll("_", " ")} time.`,
+      hint: t("In {zone} time.", { zone: zone.replaceAll("_", " ") }),
     };
   }
   if (schema.format === "date" || /^\d{4}-\d\d-\d\dT\d\d:\d\d$/.test(value)) {
@@ -105,7 +106,7 @@ export function timeOfDay(cron) {
   if (!minute || !hour) return null;
   const input = h("input", { type: "time", value: `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}` });
   const read = () => `${Number(input.value.slice(3, 5))} ${Number(input.value.slice(0, 2))} ${days}`;
-  return { input, read, label: "Time", hint: "To change the days, reject this and ask again." };
+  return { input, read, label: t("Time"), hint: t("To change the days, reject this and ask again.") };
 }
 
 /** Never a one-line input, which would hide the end of what is being approved. @param {string} text */

@@ -1,10 +1,12 @@
 /** @import { Child } from "../dom.js" */
+
 import { button, fill, h, iconButton, note } from "../dom.js";
 import { messageOf } from "../format.js";
+import { t } from "../i18n.js";
 
 /** A modal dialog. The browser keeps focus inside it, closes it on Escape, and gives focus back. */
 export class Dialog {
-  #body = h("div", { class: "body", tabindex: 0 }, h("p", { class: "hint" }, "Loading…"));
+  #body = h("div", { class: "body", tabindex: 0 }, h("p", { class: "hint" }, t("Loading…")));
   #problem = h("div", { role: "alert" });
   #footer = h("footer");
   #busy = false;
@@ -17,7 +19,7 @@ export class Dialog {
       "header",
       {},
       heading,
-      iconButton("close", "Close", () => this.element.close()),
+      iconButton("close", t("Close"), () => this.element.close()),
     );
     /** @type {HTMLDialogElement} */
     this.element = h(
@@ -78,7 +80,7 @@ export function confirm(chat, title, text, verb, action) {
   const dialog = new Dialog(chat, title);
   dialog.show(h("p", {}, text));
   dialog.offer(
-    button("Keep it", () => dialog.element.close()),
+    button(t("Keep it"), () => dialog.element.close()),
     button(verb, () => dialog.finish(action), "danger"),
   );
 }

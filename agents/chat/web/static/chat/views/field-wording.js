@@ -1,6 +1,7 @@
 // A tool's arguments in a customer's words: labels without code, and values as people write them.
 
 /** @import { Schema } from "../types.js" */
+import { locale, said, t } from "../i18n.js";
 import { momentIn } from "../zones.js";
 
 const MOMENT = /^\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)$/;
@@ -22,13 +23,13 @@ export function labelOf(name, schema = {}) {
   const title = wordsIn(schema.title ?? name);
   // Cents are shown as an amount, so a title that says "in cents" would mislead.
   const namesCents = words.at(-1) === "cents" && /cent|pence/i.test(schema.title ?? "");
-  if (schema.title && title.join() !== words.join() && !namesCents) return schema.title;
+  if (schema.title && title.join() !== words.join() && !namesCents) return said(schema.title);
   if (words.length > 1 && ["id", "cents"].includes(words.at(-1) ?? "")) words.pop();
   const label = words
     .join(" ")
     .replace(/^id$/, "reference")
     .replace(/\burl\b/, "address");
-  return label.replace(/^./, (first) => first.toUpperCase());
+  return said(label.replace(/^./, (first) => first.toUpperCase()));
 }
 
 /** @param {string} name @param {unknown} value */
@@ -54,17 +55,19 @@ export function isRecord(value) {
 
 /** @param {string} name @param {unknown} value @param {string} zone @returns {string} */
 export function inWords(name, value, zone) {
-  if (value == null || value === "") return "None";
-  if (typeof value === "boolean") return value ? "Yes" : "No";
+  if (value == null || value === "") return t("None");
+  if (typeof value === "boolean") return value ? t("Yes") : t("No");
   if (typeof value === "number" && holdsRounded(value)) return `${String(BigInt(value)).slice(0, 14)}…`;
   if (isCents(name, value))
-    return (Number(value) / 100).toLocaleString(undefined, { minimumFractionDigits: 2 });
+    return (Number(value) / 100).toLocaleString(locale(), { minimumFractionDigits: 2 });
   if (isMoment(value)) return momentIn(String(value), zone);
   if (typeof value === "string" && DATE.test(value) && !Number.isNaN(Date.parse(value))) {
-    return new Date(value).toLocaleDateString(undefined, { dateStyle: "full", timeZone: "UTC" });
+    return new Date(value).toLocaleDateString(locale(), { dateStyle: "full", timeZone: "UTC" });
   }
   if (Array.isArray(value)) {
-    return value.map((item) => inWords(name, item, zone)).join(value.some(isRecord) ? "\n" : ", ") || "None";
+    return (
+      value.map((item) => inWords(name, item, zone)).join(value.some(isRecord) ? "\n" : ", ") || t("None")
+    );
   }
   if (!isRecord(value)) return String(value);
   return Object.entries(value)

@@ -1,8 +1,10 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Artifact } from "../types.js" */
+
 import { SERVER } from "../api.js";
 import { button, h, icon, iconButton } from "../dom.js";
 import { moment, size } from "../format.js";
+import { t } from "../i18n.js";
 import { openFile, pathOf } from "../private-files.js";
 import { confirm, Dialog, item, listOf } from "./dialog.js";
 
@@ -23,7 +25,7 @@ export function fileLink(chat, { name, url, size: bytes }, place = chat) {
 
 /** @param {Chat} chat */
 export function showFiles(chat) {
-  const dialog = new Dialog(chat, "Files", "wide");
+  const dialog = new Dialog(chat, t("Files"), "wide");
 
   /** @param {Artifact} file */
   function row(file) {
@@ -36,25 +38,33 @@ export function showFiles(chat) {
           return load();
         }),
       );
-    const remove = ending("Delete this file?", `${file.name} will go, with any link to it.`, "Delete", path);
+    const remove = ending(
+      t("Delete this file?"),
+      t("{name} will go, with any link to it.", { name: file.name }),
+      t("Delete"),
+      path,
+    );
     const revoke = ending(
-      "Revoke the public link?",
-      `Only you will be able to open ${file.name}. Links to it in messages that were sent will stop working too.`,
-      "Revoke",
+      t("Revoke the public link?"),
+      t(
+        "Only you will be able to open {name}. Links to it in messages that were sent will stop working too.",
+        { name: file.name },
+      ),
+      t("Revoke"),
       `${path}/link`,
     );
     /** @param {MouseEvent} [event] */
     const share = (event) =>
       // The second half of a double click could land on what the first has put under the pointer.
       (event?.detail ?? 0) < 2 && dialog.attempt(() => chat.api.call("POST", `${path}/link`, {}).then(load));
-    const origin = file.run_id ? "Made for an answer" : "Attached by you";
+    const origin = file.run_id ? t("Made for an answer") : t("Attached by you");
     const entry = item(
       fileLink(chat, file, dialog),
-      [origin, moment(file.created_at), !file.public_url && "Only you can open it"]
+      [origin, moment(file.created_at), !file.public_url && t("Only you can open it")]
         .filter(Boolean)
         .join(" · "),
-      !file.public_url && button("Make a public link", share, "quiet"),
-      iconButton("trash", `Delete ${file.name}`, remove),
+      !file.public_url && button(t("Make a public link"), share, "quiet"),
+      iconButton("trash", t("Delete {name}", { name: file.name }), remove),
     );
     if (file.public_url) entry.append(publicLink(file, revoke));
     return entry;
@@ -62,7 +72,7 @@ export function showFiles(chat) {
 
   async function load() {
     const { results } = await chat.api.get("artifacts?limit=500");
-    dialog.show(listOf(results.map(row), "Exports, charts and files that you attach are kept here."));
+    dialog.show(listOf(results.map(row), t("Exports, charts and files that you attach are kept here.")));
   }
 
   dialog.attempt(load);
@@ -70,22 +80,28 @@ export function showFiles(chat) {
 
 /** @param {Artifact} file @param {() => void} revoke */
 function publicLink({ name, public_url: url, public_until: until }, revoke) {
-  const address = h("input", { readonly: true, value: url, "aria-label": `Public link to ${name}` });
-  const copy = button("Copy", async () => {
+  const address = h("input", {
+    readonly: true,
+    value: url,
+    "aria-label": t("Public link to {name}", { name }),
+  });
+  const copy = button(t("Copy"), async () => {
     address.select();
     // A page served over plain HTTP has no clipboard, and the selection must do.
     await navigator.clipboard?.writeText(address.value).then(
-      () => copy.replaceChildren("Copied"),
+      () => copy.replaceChildren(t("Copied")),
       () => {},
     );
   });
-  const reach = `Anyone who has it can open the file${until ? ` until ${moment(until)}` : ""}.`;
+  const reach = until
+    ? t("Anyone who has it can open the file until {time}.", { time: moment(until) })
+    : t("Anyone who has it can open the file.");
   return h(
     "div",
     { class: "public" },
-    h("p", { class: "hint" }, h("span", { class: "badge warn" }, "Public link"), " ", reach),
+    h("p", { class: "hint" }, h("span", { class: "badge warn" }, t("Public link")), " ", reach),
     address,
     copy,
-    button("Revoke", revoke),
+    button(t("Revoke"), revoke),
   );
 }

@@ -1,6 +1,8 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Approval } from "../types.js" */
+
 import { button, fill, h, icon } from "../dom.js";
+import { plural, t } from "../i18n.js";
 import { recall, remember } from "../stored.js";
 import { askedBy, openApproval } from "./approval.js";
 import { gist, mayApprove, standing } from "./approval-wording.js";
@@ -31,7 +33,7 @@ export class Inbox {
       "button",
       { type: "button", class: "entry", click },
       icon("inbox"),
-      "Approvals",
+      t("Approvals"),
       this.#badges[0],
     );
     /** For the header, since the sidebar may be folded away. */
@@ -56,7 +58,11 @@ export class Inbox {
     this.#count = count;
     for (const badge of this.#badges) fill(badge, count > 0 && (count > 99 ? "99+" : String(count)));
     this.alert.hidden = !count;
-    this.alert.ariaLabel = this.alert.title = `${count} waiting for your decision`;
+    this.alert.ariaLabel = this.alert.title = plural(
+      count,
+      "{count} waiting for your decision",
+      "{count} waiting for your decision",
+    );
     this.#reload?.();
     this.chat.host.dispatchEvent(new CustomEvent("descant-approvals", { detail: { count }, bubbles: true }));
   }
@@ -72,7 +78,7 @@ export class Inbox {
 
   #show() {
     const { chat } = this;
-    const dialog = new Dialog(chat, "Approvals", "wide");
+    const dialog = new Dialog(chat, t("Approvals"), "wide");
     let limit = PAGE;
     let timer = 0;
     let drawn = "";
@@ -84,7 +90,7 @@ export class Inbox {
       return item(
         gist(approval, chat.profile.tenant.timezone),
         [askedBy(approval, chat), !allowed && standing(approval, chat.profile)].filter(Boolean).join(" · "),
-        button(allowed ? "Review" : "View", open, allowed ? "primary" : "quiet"),
+        button(allowed ? t("Review") : t("View"), open, allowed ? "primary" : "quiet"),
       );
     };
     const more = () => {
@@ -106,9 +112,9 @@ export class Inbox {
       if (listed === drawn) return; // Drawing again would take the focus from a button.
       drawn = listed;
       dialog.show(
-        listOf(pending.map(row), "Nothing is waiting."),
-        pending.length === limit && button("Show more", more, "quiet"),
-        settled.length > 0 && h("h3", {}, "Earlier"),
+        listOf(pending.map(row), t("Nothing is waiting.")),
+        pending.length === limit && button(t("Show more"), more, "quiet"),
+        settled.length > 0 && h("h3", {}, t("Earlier")),
         settled.length > 0 && listOf(settled.map(row), ""),
       );
     };

@@ -1,7 +1,9 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Data } from "../types.js" */
+
 import { button, h, iconButton } from "../dom.js";
 import { moment, size } from "../format.js";
+import { t } from "../i18n.js";
 import { confirm, Dialog, item, listOf } from "./dialog.js";
 
 const PAGE = 50;
@@ -9,7 +11,7 @@ const PAGE = 50;
 /** @param {Chat} chat */
 export function showMemory(chat) {
   const { api } = chat;
-  const dialog = new Dialog(chat, "Memory", "wide");
+  const dialog = new Dialog(chat, t("Memory"), "wide");
   /** @type {Data[]} */
   let passages = [];
 
@@ -17,17 +19,17 @@ export function showMemory(chat) {
   function edit(title, text, save) {
     const editor = new Dialog(chat, title);
     const input = h("textarea", { rows: 8, readonly: !save }, text);
-    editor.show(h("label", { class: "field" }, "Text", input));
+    editor.show(h("label", { class: "field" }, t("Text"), input));
     if (save)
       editor.offer(
-        button("Save", () => editor.finish(() => save(input.value).then(() => load())), "primary"),
+        button(t("Save"), () => editor.finish(() => save(input.value).then(() => load())), "primary"),
       );
   }
 
   /** @param {string} name @param {string} route */
   function forget(name, route) {
-    return iconButton("trash", `Forget ${name}`, () =>
-      confirm(chat, "Forget this?", name, "Forget", () => api.call("DELETE", route).then(() => load())),
+    return iconButton("trash", t("Forget {name}", { name }), () =>
+      confirm(chat, t("Forget this?"), name, t("Forget"), () => api.call("DELETE", route).then(() => load())),
     );
   }
 
@@ -42,8 +44,8 @@ export function showMemory(chat) {
     };
     return item(
       path,
-      `${shared ? "Shared with everyone" : "Only yours"} · ${size(bytes)}`,
-      button(mine ? "Edit" : "Read", () => dialog.attempt(open), "quiet"),
+      `${shared ? t("Shared with everyone") : t("Only yours")} · ${size(bytes)}`,
+      button(mine ? t("Edit") : t("Read"), () => dialog.attempt(open), "quiet"),
       mine && forget(path, route),
     );
   }
@@ -51,16 +53,16 @@ export function showMemory(chat) {
   /** @param {Data} passage */
   function passageRow({ id, text, at }) {
     const correct = () =>
-      edit("Correct this", text, (typed) => api.call("PUT", `memory/${id}`, { text: typed }));
+      edit(t("Correct this"), text, (typed) => api.call("PUT", `memory/${id}`, { text: typed }));
     // A passage is worded for the model, to which "You" is itself.
     const shown = text
       .replace(/^User: /, "")
-      .replace(/^You: /m, "Answer: ")
+      .replace(/^You: /m, `${t("Answer:")} `)
       .replaceAll("**", "");
     return item(
       shown,
       moment(at),
-      button("Edit", correct, "quiet"),
+      button(t("Edit"), correct, "quiet"),
       forget(`“${shown.slice(0, 80)}”`, `memory/${id}`),
     );
   }
@@ -69,11 +71,11 @@ export function showMemory(chat) {
     const page = await api.get(`memory?limit=${PAGE}&before=${older ? passages.at(-1)?.id : ""}`);
     passages = [...(older ? passages : []), ...page.passages];
     dialog.show(
-      h("h3", {}, "Notes"),
-      listOf(page.files.map(fileRow), "Say “remember that…” in the chat, and it is noted here."),
-      h("h3", {}, "From earlier conversations"),
-      listOf(passages.map(passageRow), "Nothing yet."),
-      page.passages.length === PAGE && button("Show older", () => dialog.attempt(() => load(true))),
+      h("h3", {}, t("Notes")),
+      listOf(page.files.map(fileRow), t("Say “remember that…” in the chat, and it is noted here.")),
+      h("h3", {}, t("From earlier conversations")),
+      listOf(passages.map(passageRow), t("Nothing yet.")),
+      page.passages.length === PAGE && button(t("Show older"), () => dialog.attempt(() => load(true))),
     );
   }
 

@@ -1,4 +1,5 @@
 import { h, iconButton } from "../dom.js";
+import { t } from "../i18n.js";
 
 /** @typedef {"menu" | "activity"} Side */
 
@@ -15,8 +16,8 @@ export class Panels {
   /** @type {Record<Side | "centre", HTMLElement> | null} */
   #parts = null;
   toggles = {
-    menu: iconButton("menu", "Conversations", () => this.#set("menu", !this.#shown.menu)),
-    activity: iconButton("pulse", "Activity", () => this.#set("activity", !this.#shown.activity)),
+    menu: iconButton("menu", t("Conversations"), () => this.#set("menu", !this.#shown.menu)),
+    activity: iconButton("pulse", t("Activity"), () => this.#set("activity", !this.#shown.activity)),
   };
 
   /** @param {HTMLElement} frame */

@@ -1,15 +1,18 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Turn } from "../turn.js" */
-import { button, h, iconButton } from "../dom.js";
-import { Dialog } from "./dialog.js";
 
-const SHARED = "Your admins will see this question and its answer.";
+import { button, h, iconButton } from "../dom.js";
+import { t } from "../i18n.js";
+import { Dialog } from "./dialog.js";
 
 /** @param {Chat} chat @param {Turn} turn */
 export function ratingButtons(chat, turn) {
+  const shared = t("Your admins will see this question and its answer.");
   const buttons = {
-    up: iconButton("up", "Good answer", () => chat.attempt(() => rate(turn.rating === "up" ? null : "up"))),
-    down: iconButton("down", "Bad answer", () =>
+    up: iconButton("up", t("Good answer"), () =>
+      chat.attempt(() => rate(turn.rating === "up" ? null : "up")),
+    ),
+    down: iconButton("down", t("Bad answer"), () =>
       turn.rating === "down" ? chat.attempt(() => rate(null)) : askWhy(),
     ),
   };
@@ -31,17 +34,17 @@ export function ratingButtons(chat, turn) {
   }
 
   function askWhy() {
-    const dialog = new Dialog(chat, "What was wrong?");
+    const dialog = new Dialog(chat, t("What was wrong?"));
     const comment = h("textarea", { rows: 3, maxlength: 2000 });
     dialog.show(
-      h("label", { class: "field" }, "Comment (optional)", comment),
-      h("p", { class: "hint" }, SHARED),
+      h("label", { class: "field" }, t("Comment (optional)"), comment),
+      h("p", { class: "hint" }, shared),
     );
-    dialog.offer(button("Send", () => dialog.finish(() => rate("down", comment.value)), "primary"));
+    dialog.offer(button(t("Send"), () => dialog.finish(() => rate("down", comment.value)), "primary"));
     comment.focus();
   }
 
-  buttons.up.title = `Good answer. ${SHARED}`;
+  buttons.up.title = `${t("Good answer")}. ${shared}`;
   draw();
   return [buttons.up, buttons.down];
 }

@@ -1,17 +1,32 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Data } from "../types.js" */
+
 import { button, iconButton } from "../dom.js";
 import { words } from "../format.js";
+import { t } from "../i18n.js";
 import { momentIn } from "../zones.js";
 import { openApproval } from "./approval.js";
 import { confirm, Dialog, item, listOf } from "./dialog.js";
 
-const NONE =
-  "Nothing is scheduled. Ask in the chat, as in “Every Monday at 8, email me last week's figures”.";
+/** Of a schedule, or of one of its runs. @param {string} status */
+function stateOf(status) {
+  const known = {
+    paused: t("Paused"),
+    finished: t("Finished"),
+    cancelled: t("Cancelled"),
+    failed: t("Failed"),
+    missed: t("Missed"),
+    skipped: t("Skipped"),
+    quiet: t("Quiet"),
+    queued: t("Queued"),
+    running: t("Running"),
+  };
+  return known[/** @type {keyof typeof known} */ (status)] ?? words(status);
+}
 
 /** @param {Chat} chat */
 export function showSchedules(chat) {
-  const dialog = new Dialog(chat, "Schedules", "wide");
+  const dialog = new Dialog(chat, t("Schedules"), "wide");
 
   /** @param {Data} schedule */
   function row(schedule) {
@@ -19,28 +34,33 @@ export function showSchedules(chat) {
     const path = `schedules/${schedule.id}`;
     const paused = status === "paused";
     const live = paused || status === "active";
-    const verb = live ? "Cancel" : "Remove";
+    const [question, verb, label] = live
+      ? [t("Cancel this schedule?"), t("Cancel it"), t("Cancel “{title}”", { title: prompt })]
+      : [t("Remove this schedule?"), t("Remove it"), t("Remove “{title}”", { title: prompt })];
     const toggle = () => dialog.attempt(() => chat.api.call("PATCH", path, { paused: !paused }).then(load));
     const runNow = async () => {
       if (await dialog.attempt(() => chat.api.call("POST", `${path}/occurrences`))) showRuns(chat, schedule);
     };
     const cancel = () =>
-      confirm(chat, `${verb} this schedule?`, prompt, `${verb} it`, () =>
-        chat.api.call("DELETE", path).then(load),
-      );
-    const state = status !== "active" && words(status);
+      confirm(chat, question, prompt, verb, () => chat.api.call("DELETE", path).then(load));
+    const state = status !== "active" && stateOf(status);
     return item(
       prompt,
       [state, summary, why, owner !== chat.profile.email && owner].filter(Boolean).join(" · "),
-      live && button("Run now", runNow, "quiet"),
-      live && button(paused ? "Resume" : "Pause", toggle, "quiet"),
-      button("History", () => showRuns(chat, schedule), "quiet"),
-      iconButton("trash", `${verb} “${prompt}”`, cancel),
+      live && button(t("Run now"), runNow, "quiet"),
+      live && button(paused ? t("Resume") : t("Pause"), toggle, "quiet"),
+      button(t("History"), () => showRuns(chat, schedule), "quiet"),
+      iconButton("trash", label, cancel),
     );
   }
 
   async function load() {
-    dialog.show(listOf((await chat.api.get("schedules?limit=500")).results.map(row), NONE));
+    dialog.show(
+      listOf(
+        (await chat.api.get("schedules?limit=500")).results.map(row),
+        t("Nothing is scheduled. Ask in the chat, as in “Every Monday at 8, email me last week's figures”."),
+      ),
+    );
   }
 
   dialog.attempt(load);
@@ -51,17 +71,17 @@ function ending({ status, deliveries }) {
   const sent = deliveries.filter((/** @type {Data} */ each) => each.channel !== "notice");
   const has = (/** @type {string[]} */ ...states) =>
     sent.some((/** @type {Data} */ each) => states.includes(each.status));
-  if (status === "awaiting_approval") return "Waiting for approval";
-  if (status !== "done") return words(status);
-  if (has("failed")) return "Not delivered";
-  if (has("unknown")) return "May not have been delivered";
-  return has("waiting", "started") ? "Being delivered" : "Done";
+  if (status === "awaiting_approval") return t("Waiting for approval");
+  if (status !== "done") return stateOf(status);
+  if (has("failed")) return t("Not delivered");
+  if (has("unknown")) return t("May not have been delivered");
+  return has("waiting", "started") ? t("Being delivered") : t("Done");
 }
 
 /** @param {Chat} chat @param {Data} schedule */
 function showRuns(chat, schedule) {
   const path = `schedules/${schedule.id}`;
-  const dialog = new Dialog(chat, "Latest runs");
+  const dialog = new Dialog(chat, t("Latest runs"));
 
   /** @param {string} runId */
   async function open(runId) {
@@ -85,15 +105,15 @@ function showRuns(chat, schedule) {
     return item(
       momentIn(due_at, schedule.timezone),
       [ending(occurrence), error].filter(Boolean).join(" · "),
-      opening && button("Open", () => dialog.attempt(() => opening(run_id)), "quiet"),
+      opening && button(t("Open"), () => dialog.attempt(() => opening(run_id)), "quiet"),
     );
   }
 
   async function load() {
     const { results } = await chat.api.get(`${path}/occurrences?limit=50`);
-    dialog.show(listOf(results.map(row), "It has not run yet."));
+    dialog.show(listOf(results.map(row), t("It has not run yet.")));
   }
 
-  dialog.offer(button("Refresh", () => dialog.attempt(load)));
+  dialog.offer(button(t("Refresh"), () => dialog.attempt(load)));
   dialog.attempt(load);
 }

@@ -1,6 +1,8 @@
 /** @import { Approval, Data, Schema } from "../types.js" */
 /** @import { Control } from "./controls.js" */
+
 import { h } from "../dom.js";
+import { t } from "../i18n.js";
 import { area, controlFor, essence, timeOfDay } from "./controls.js";
 import { holdsRounded, inWords, isRecord, labelOf } from "./field-wording.js";
 
@@ -39,7 +41,7 @@ export function schemaForm(approval, mayEdit, zone) {
     facts(current, given, zone),
     ...given.map(({ element }) => element),
     others.length > 0 &&
-      h("details", {}, h("summary", {}, "More options"), h("div", { class: "stack" }, ...others)),
+      h("details", {}, h("summary", {}, t("More options")), h("div", { class: "stack" }, ...others)),
   );
   element.addEventListener("input", () => {
     // What was read is about one record, and an edit may name another.
@@ -109,7 +111,7 @@ function field(argument, control, current, zone) {
     "div",
     {},
     h("label", { class: "field" }, label, input),
-    differs && h("p", { class: "before" }, `Before: ${inWords(name, was, zone)}`),
+    differs && h("p", { class: "before" }, t("Before: {value}", { value: inWords(name, was, zone) })),
     help && h("p", { class: "hint" }, help),
   );
 
@@ -122,13 +124,18 @@ function field(argument, control, current, zone) {
     }
     try {
       // A browser gives half a date, or a number that it can't read, as empty.
-      if (input.validity.badInput) throw new RangeError("is not complete");
+      if (input.validity.badInput) throw new RangeError(t("is not complete"));
       const typed = state() === "" ? control?.empty : control?.read();
-      if (typed === undefined && required) throw new RangeError("can't be empty");
+      if (typed === undefined && required) throw new RangeError(t("can't be empty"));
       if (typed === undefined) delete holder[name];
       else holder[name] = typed;
     } catch (error) {
-      throw new Error(`“${label}” ${error instanceof RangeError ? error.message : "must be valid JSON"}.`);
+      throw new Error(
+        t("“{label}” {fault}.", {
+          label,
+          fault: error instanceof RangeError ? error.message : t("must be valid JSON"),
+        }),
+      );
     }
   }
 

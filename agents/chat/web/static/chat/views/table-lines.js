@@ -1,16 +1,18 @@
 /** @import { Preview, PreviewLine } from "../types.js" */
+
 import { h } from "../dom.js";
 import { asText } from "../format.js";
+import { t } from "../i18n.js";
 
-/** @type {Record<string, string>} */
-const REASONS = {
-  summary: "Summary",
-  remark: "Remark",
-  repeat: "Repeated names",
-  empty: "No values",
-  hidden: "Hidden",
-  chosen: "Left out",
-};
+/** @returns {Record<string, string>} */
+const reasons = () => ({
+  summary: t("Summary"),
+  remark: t("Remark"),
+  repeat: t("Repeated names"),
+  empty: t("No values"),
+  hidden: t("Hidden"),
+  chosen: t("Left out"),
+});
 /** As many as the server sends of each row. */
 const COLUMNS = 30;
 
@@ -37,10 +39,14 @@ export function linesTable({ lines, columns, header_row: header }, choose) {
   /** @param {PreviewLine} line */
   function row({ number, cells, values, left_out: reason }) {
     const above = number <= start;
-    const box = h("input", { type: "checkbox", checked: !reason, "aria-label": `Use row ${number}` });
+    const box = h("input", {
+      type: "checkbox",
+      checked: !reason,
+      "aria-label": t("Use row {number}", { number }),
+    });
     box.addEventListener("change", () => choose(number, box.checked));
     const label = h("label", {}, Boolean(header) && !above && box, String(number));
-    const tag = number === header ? "Names" : reason && REASONS[reason];
+    const tag = number === header ? t("Names") : reason && reasons()[reason];
     const texts = values?.map((value) => asText(value ?? "")) ?? places.map((at) => cells[at] ?? "");
     return h(
       "tr",
@@ -53,8 +59,8 @@ export function linesTable({ lines, columns, header_row: header }, choose) {
   }
 
   const titles = [...Array(width).keys()].map((at) =>
-    h("th", { scope: "col", class: sides[at] }, names[at] ?? `Column ${at + 1}`),
+    h("th", { scope: "col", class: sides[at] }, names[at] ?? t("Column {number}", { number: at + 1 })),
   );
-  const head = h("thead", {}, h("tr", {}, h("th", { scope: "col" }, "Row"), ...titles));
+  const head = h("thead", {}, h("tr", {}, h("th", { scope: "col" }, t("Row")), ...titles));
   return h("table", { class: "lines" }, head, h("tbody", {}, ...lines.map(row)));
 }

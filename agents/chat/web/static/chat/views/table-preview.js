@@ -1,18 +1,20 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Artifact, Preview } from "../types.js" */
+
 import { ApiError } from "../api.js";
 import { button, fill, h, note } from "../dom.js";
-import { counted, messageOf } from "../format.js";
+import { messageOf } from "../format.js";
+import { plural, t } from "../i18n.js";
 import { pathOf } from "../private-files.js";
 import { Dialog } from "./dialog.js";
 import { linesTable, noteList } from "./table-lines.js";
 
 export const TABLE = /\.(csv|tsv|xlsx)$/i;
 /** The choices that settle a spelling. They appear when the file needs them. */
-const SPELLINGS = {
-  dates: { dmy: "Day comes first", mdy: "Month comes first" },
-  decimal: { point: "Decimal point", comma: "Decimal comma" },
-};
+const spellings = () => ({
+  dates: { dmy: t("Day comes first"), mdy: t("Month comes first") },
+  decimal: { point: t("Decimal point"), comma: t("Decimal comma") },
+});
 const HEADER_CHOICES = 40;
 
 /** Without the advice that is meant for a program. @param {string} message */
@@ -25,7 +27,7 @@ export function forPeople(message) {
 /** Shows how a table is read, and lets the member choose its sheet, header row, encoding and rows. */
 export class TablePreview {
   #fields = h("div", { class: "choices" });
-  #verdict = h("div", { class: "stack", role: "status" }, h("p", { class: "hint" }, "Reading…"));
+  #verdict = h("div", { class: "stack", role: "status" }, h("p", { class: "hint" }, t("Reading…")));
   #table = h("div", { class: "scroll", tabindex: 0, hidden: true });
   /** One request at a time, since each sends the whole file. */
   #reading = false;
@@ -40,7 +42,7 @@ export class TablePreview {
     this.file = file;
     this.attach = attach;
     this.#options = options;
-    this.dialog = new Dialog(chat, `How ${name} is read`, "wide preview");
+    this.dialog = new Dialog(chat, t("How {name} is read", { name }), "wide preview");
     this.dialog.show(this.#fields, this.#verdict, this.#table);
     this.#read();
   }
@@ -84,7 +86,7 @@ export class TablePreview {
       if (options === this.#options) this.#show(preview);
     } catch (error) {
       fill(this.#verdict, note(forPeople(messageOf(error)), "bad"));
-      this.dialog.offer(button("Try again", () => this.#read()));
+      this.dialog.offer(button(t("Try again"), () => this.#read()));
     }
     this.#reading = false;
     this.dialog.element.removeAttribute("aria-busy");
@@ -96,12 +98,16 @@ export class TablePreview {
     const { problem, row_count: rows, columns, notes, lines } = preview;
     const focused = this.dialog.element.querySelector(":focus")?.getAttribute("aria-label");
     fill(this.#fields, ...this.#choices(preview));
-    const some = lines.filter((line) => line.values).length < rows ? " Not all are shown here." : "";
+    const some = lines.filter((line) => line.values).length < rows ? ` ${t("Not all are shown here.")}` : "";
+    const read = {
+      rows: plural(rows, "{count} row", "{count} rows"),
+      columns: plural(columns.length, "{count} column", "{count} columns"),
+    };
     fill(
       this.#verdict,
       problem
         ? note(forPeople(problem), "warn")
-        : h("p", {}, `${counted(rows, "row")} and ${counted(columns.length, "column")} are read.${some}`),
+        : h("p", {}, t("{rows} and {columns} are read.", read), some),
       noteList(notes),
     );
     this.#table.hidden = !lines.length;
@@ -109,15 +115,15 @@ export class TablePreview {
       this.#table,
       linesTable(preview, (number, used) => this.#chooseRow(number, used)),
     );
-    const settling = Object.entries(SPELLINGS).flatMap(([name, labels]) =>
+    const settling = Object.entries(spellings()).flatMap(([name, labels]) =>
       Object.entries(problem?.includes(`${name}=`) ? labels : {}).map(([value, label]) =>
         button(label, () => this.#finish({ ...this.#options, [name]: value })),
       ),
     );
     this.dialog.offer(
-      button("Attach without reading it", () => this.#finish({ table: "false" }), "quiet"),
+      button(t("Attach without reading it"), () => this.#finish({ table: "false" }), "quiet"),
       ...settling,
-      !problem && button("Use this", () => this.#finish(this.#options), "primary"),
+      !problem && button(t("Use this"), () => this.#finish(this.#options), "primary"),
     );
     for (const control of this.dialog.element.querySelectorAll("select, input"))
       if (control instanceof HTMLElement && control.getAttribute("aria-label") === focused) control.focus();
@@ -130,7 +136,7 @@ export class TablePreview {
     /** @param {string} label @param {string} name @param {string[][]} choices @param {unknown} value */
     const field = (label, name, choices, value, reset = {}) => {
       const known = choices.some(([each]) => each === String(value));
-      const all = known ? choices : [["", "Choose…"], ...choices];
+      const all = known ? choices : [["", t("Choose…")], ...choices];
       const items = all.map(([each, text]) =>
         h("option", { value: each, selected: each === String(value) }, text),
       );
@@ -144,22 +150,22 @@ export class TablePreview {
         String(number),
         `${number}: ${cells.filter(Boolean).join(", ").slice(0, 40)}`,
       ]);
-    const hiding = { keep: "Include them", skip: "Leave them out" };
+    const hiding = { keep: t("Include them"), skip: t("Leave them out") };
     return [
       sheets.length > 1 &&
         field(
-          "Sheet",
+          t("Sheet"),
           "sheet",
           sheets.map((name) => [name, name]),
           sheet,
           afresh,
         ),
-      headers.length > 0 && field("Header row", "header_row", headers, header),
+      headers.length > 0 && field(t("Header row"), "header_row", headers, header),
       Object.keys(encodings).length > 0 &&
-        field("Encoding", "encoding", Object.entries(encodings), options.encoding ?? encoding),
-      hidden > 0 && field("Hidden rows", "hidden", Object.entries(hiding), options.hidden ?? "keep"),
-      options.dates && field("Dates", "dates", Object.entries(SPELLINGS.dates), options.dates),
-      options.decimal && field("Numbers", "decimal", Object.entries(SPELLINGS.decimal), options.decimal),
+        field(t("Encoding"), "encoding", Object.entries(encodings), options.encoding ?? encoding),
+      hidden > 0 && field(t("Hidden rows"), "hidden", Object.entries(hiding), options.hidden ?? "keep"),
+      options.dates && field(t("Dates"), "dates", Object.entries(spellings().dates), options.dates),
+      options.decimal && field(t("Numbers"), "decimal", Object.entries(spellings().decimal), options.decimal),
     ];
   }
 

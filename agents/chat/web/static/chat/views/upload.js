@@ -1,8 +1,10 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Child } from "../dom.js" */
 /** @import { Artifact } from "../types.js" */
+
 import { button, h, icon } from "../dom.js";
-import { counted, size } from "../format.js";
+import { size } from "../format.js";
+import { plural, t } from "../i18n.js";
 import { openFile, pathOf } from "../private-files.js";
 import { noteList } from "./table-lines.js";
 import { TABLE, TablePreview } from "./table-preview.js";
@@ -15,12 +17,12 @@ export function uploadCard(chat, file, action) {
     "span",
     { class: "chip" },
     icon("file"),
-    h("span", {}, h("button", { type: "button", title: "Open the file", click: save }, file.name)),
-    h("small", {}, typeof rows === "number" ? counted(rows, "row") : size(file.size)),
+    h("span", {}, h("button", { type: "button", title: t("Open the file"), click: save }, file.name)),
+    h("small", {}, typeof rows === "number" ? plural(rows, "{count} row", "{count} rows") : size(file.size)),
     action,
   );
-  const check = button("Preview", () => TablePreview.ofAttached(chat, file), "quiet link");
-  check.setAttribute("aria-label", `Preview ${file.name}`);
+  const check = button(t("Preview"), () => TablePreview.ofAttached(chat, file), "quiet link");
+  check.setAttribute("aria-label", t("Preview {name}", { name: file.name }));
   return h(
     "div",
     { class: "upload" },
