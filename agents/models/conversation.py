@@ -7,12 +7,16 @@ from workspace.db.fields import OrderedJSONField
 from workspace.tenants.models import Member
 from workspace.tenants.rights import stamp_field
 
+TITLE_CHARS = 120
+
 
 class Conversation(models.Model):
     """Its row is the lock for everything in it: see `runs.durability.changes`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     member = models.ForeignKey(Member, models.CASCADE, related_name="conversations")
+    #: As its member named it. Without one, it goes by its first question.
+    title = models.CharField(max_length=TITLE_CHARS, blank=True, default="", db_default="")
     last_seq = models.PositiveIntegerField(default=0)
     last_result = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(db_default=Now())
