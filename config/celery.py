@@ -35,7 +35,7 @@ def _configuration() -> dict[str, object]:
         "worker_prefetch_multiplier": 1,
         "worker_hijack_root_logger": False,
         "worker_redirect_stdouts": False,
-        "imports": ["agents.tasks", "scheduler.tasks", "config.ops.upkeep.tasks"],
+        "imports": ["agents.tasks", "agents.boards.tasks", "scheduler.tasks", "config.ops.upkeep.tasks"],
         # The entries keep no state, so beat needs no file and any number of beats is safe.
         "beat_scheduler": "celery.beat:Scheduler",
         "beat_schedule": {

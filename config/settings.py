@@ -95,6 +95,7 @@ DESCANT_QUERY_ROWS = count("DESCANT_QUERY_ROWS", 10_000)
 DESCANT_RESULT_ROWS = count("DESCANT_RESULT_ROWS", 1_000)
 DESCANT_RESULT_CACHE_SECONDS = optional("DESCANT_RESULT_CACHE_SECONDS", 15)
 DESCANT_BREAKER_FAILURES = count("DESCANT_BREAKER_FAILURES", 3)
+DESCANT_BOARD_SECONDS = positive("DESCANT_BOARD_SECONDS", 60.0)
 DESCANT_BREAKER_SECONDS = positive("DESCANT_BREAKER_SECONDS", 15.0)
 
 # Processes
@@ -208,6 +209,7 @@ INSTALLED_APPS = [
     "approvals",
     "agents",
     "agents.verified",
+    "agents.boards",
     "agents.chat.web",
     "scheduler",
     "config.ops",
@@ -215,7 +217,7 @@ INSTALLED_APPS = [
     "config.admin_site.AdminConfig",
     *(f"django.contrib.{app}" for app in ("auth", "contenttypes", "sessions", "messages")),
 ]
-DESCANT_TOOLS_FROM = ["scheduler.tools.tools"]
+DESCANT_TOOLS_FROM = ["agents.boards.tool.tools", "scheduler.tools.tools"]
 DESCANT_EACH_TICK = ["scheduler.tasks.tick", "agents.runs.sweeper.sweep"]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

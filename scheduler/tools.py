@@ -16,6 +16,7 @@ from scheduler.forms import ChangeForm
 from scheduler.models import Schedule
 from workspace.common.errors import NotFound, Problem
 from workspace.common.text import shorten
+from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
 
 LISTED = 40
@@ -118,5 +119,5 @@ class CancelSchedule(_ScheduleTool[CancelArguments], GatedTool[CancelArguments])
         return ToolReply("Cancelled.")
 
 
-def tools(run: Run, gate: Gate) -> list[Tool[Any]]:
+def tools(run: Run, gate: Gate, stop: Stop) -> list[Tool[Any]]:
     return [ListSchedules(run, gate), SaveSchedule(run, gate), CancelSchedule(run, gate)]

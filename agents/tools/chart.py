@@ -7,6 +7,7 @@ from agents.harness.tools import Arguments, Tool, ToolCall, ToolReply
 from agents.tools.calculation.lookup import result_of
 from agents.tools.charting.drawing import draw
 from agents.tools.charting.points import Kind, points_of
+from agents.tools.charting.sketches import sketched
 from agents.tools.shelf import Shelf, reply_with
 
 
@@ -34,7 +35,9 @@ class Chart(Tool[ChartArguments]):
         result = result_of(self._results, arguments.result)
         zone = self._shelf.member.tenant.timezone
         points = points_of(result, arguments.kind, arguments.x, arguments.y, arguments.series, zone)
-        name, details = arguments.title or "chart", {"result": result.id}
+        display = arguments.model_dump(include={"kind", "x", "y", "series"})
+        name = arguments.title or "chart"
+        details = {"result": result.id, "display": display} | sketched(points, arguments.title)
         return reply_with(
             [
                 self._shelf.save(f"{call.id}.{ending}", f"{name}.{ending}", io.BytesIO(content), details)

@@ -8,6 +8,7 @@ from agents.metrics import results
 from agents.metrics.requests import ChangeQuery, MetricQuery
 from agents.tools.charting.drawing import draw
 from agents.tools.charting.points import points_of
+from agents.tools.charting.sketches import sketched
 from agents.tools.query import SOURCE
 from agents.tools.shelf import Shelf, reply_with
 from datasources.metrics.explaining.changes import explain
@@ -86,7 +87,9 @@ class ExplainChange(Tool[ChangeQuery]):
         changes = Result(id="It", source=found.source, query="", columns=["segment", "change"], rows=rows)
         points = points_of(changes, "bar", "segment", ["change"], "", self._shelf.member.tenant.timezone)
         content = io.BytesIO(draw(points, title)["png"])
-        return reply_with([self._shelf.save(f"{call.id}.png", "What changed.png", content)])
+        return reply_with(
+            [self._shelf.save(f"{call.id}.png", "What changed.png", content, sketched(points, title))]
+        )
 
 
 def reader_for(member: Member, run_id: UUID, stop: Stop) -> Reader:

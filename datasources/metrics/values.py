@@ -26,6 +26,10 @@ _lock = Lock()
 _kept: TTLCache[str, list[str]] = TTLCache(200_000, KEPT_SECONDS, getsizeof=lambda values: 1 + len(values))
 
 
+class UnknownValue(Problem):
+    """A filter names a value that the member can't see, or that nothing has."""
+
+
 def filters_for(
     reader: Reader, parts: Sequence[Usable], wanted: Wanted, span: Span | None
 ) -> dict[Usable, list[Filter]]:
@@ -46,7 +50,7 @@ def filters_for(
                 each for part in parts for each in shown_values(reader, part, part.dimensions[name], span)
             }
             value = min(unknown)
-            raise Problem(f"`{name}` has no value {quoted(value)}. {nearest(value, known, 'values')}")
+            raise UnknownValue(f"`{name}` has no value {quoted(value)}. {nearest(value, known, 'values')}")
     return filters
 
 

@@ -4,7 +4,9 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+import yaml
 
+from tests.support import fieldhand, fieldhand_metrics
 from tests.support.databases import scratch_database
 from tests.support.host import host_site
 from tests.support.stack import TEMPLATES, running_stack
@@ -75,6 +77,35 @@ def shared_stack(tmp_path_factory, postgres_url, redis_url, toy_company, host):
     }
     with running_stack(tmp_path_factory.mktemp("stack"), postgres_url, redis_url, **chat) as stack:
         stack.apply(toy_company)
+        yield stack
+        assert "Traceback" not in stack.logs()
+
+
+@pytest.fixture(scope="session")
+def fieldhand_stack(tmp_path_factory, postgres_url, redis_url):
+    """Nordwind with its groups and metrics, and a second tenant. It has its own host."""
+    declared = fieldhand_metrics.declared()
+    declared["tenants"]["other"] = {
+        "name": "Other",
+        "timezone": "Europe/Berlin",
+        "sources": {"fieldhand": fieldhand.account(2)},
+        "members": {"admin@other.example": {"role": "admin", "group": "owner"}},
+    }
+    with (
+        scratch_database(postgres_url) as url,
+        host_site() as site,
+        running_stack(
+            tmp_path_factory.mktemp("fieldhand"),
+            postgres_url,
+            redis_url,
+            processes=("worker", "web"),
+            DESCANT_ALLOWED_ORIGINS=site.origin,
+        ) as stack,
+    ):
+        fieldhand.load(url)
+        stack.apply(yaml.safe_dump(declared, sort_keys=False).replace("${FIELDHAND_URL}", url))
+        stack.fieldhand_url, stack.host = url, site
+        stack.backend = site.connect(stack.url, stack.descant("key", "--name", "tests").stdout.strip())
         yield stack
         assert "Traceback" not in stack.logs()
 

@@ -217,7 +217,16 @@ def test_a_tenant_is_exported_without_secrets_and_then_deleted_whole(stack, root
 def test_every_model_is_exported_or_known_to_hold_nothing_of_a_tenants_own():
     credentials = {"ApiToken", "OAuthRecord", "SignIn", "ServerKey", "MintedToken", "PublicLink", "Ticket"}
     credentials |= {"SigningKey", "SignedInToken"}
-    derived = {"Chunk", "Embedding", "UploadedTable", "Step", "Reservation", "Prediction", "Circuit"}
+    derived = {
+        "Chunk",
+        "Embedding",
+        "UploadedTable",
+        "Step",
+        "Reservation",
+        "Prediction",
+        "Circuit",
+        "Reading",
+    }
     operators = {"Source", "Integration", "Restore", "Group", "Metric", "ApiOperations"}
     ours = [model for model in apps.get_models() if not model.__module__.startswith("django.")]
     assert {

@@ -79,6 +79,20 @@ def walk(stack, crm, detail, send):
     do("POST", "quick", {"question": "Leads?"})
     do("POST", "metrics/query", {"metrics": ["leads"], "by": ["status"]})
     do("POST", "metrics/explain", {"metric": "leads", "period": "February 2025"})
+    board = f"boards/{do('POST', 'boards', {'title': 'Leads'})['id']}"
+    do("POST", f"{board}/tiles", {"title": "All", "run_id": run_id, "result": "r1"})
+    tile = do(
+        "POST", f"{board}/tiles", {"title": "By status", "metric": {"metrics": ["leads"], "by": ["status"]}}
+    )
+    do("PATCH", f"{board}/tiles/{tile['id']}", {"size": "large", "position": 0})
+    do("PATCH", board, {"shared": True, "period": "2025"})
+    for method, path in (
+        ("GET", "boards"),
+        ("GET", board),
+        ("DELETE", f"{board}/tiles/{tile['id']}"),
+        ("DELETE", board),
+    ):
+        do(method, path)
     do("PUT", "files/a.md", {"content": "Notes."})
     do("PATCH", "files/a.md", {"append": "More."})
     do("PUT", passage := f"memory/{do('GET', 'memory')['passages'][0]['id']}", {"text": "Mended."})

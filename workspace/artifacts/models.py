@@ -25,6 +25,9 @@ class Artifact(models.Model):
         #: Kept so that its number is never given to another file.
         ERASED = "erased"
 
+    #: In `details`, a chart's points. They can be many, so only the request for the picture gets them.
+    SKETCH = "sketch"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     member = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="artifacts")
     conversation_id = models.UUIDField(db_index=True)

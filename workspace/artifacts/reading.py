@@ -125,5 +125,5 @@ def describe(artifact: Artifact, public: PublicLink | None = None) -> dict[str, 
         "run_id": artifact.run_id and str(artifact.run_id),
         "created_at": artifact.created_at.isoformat(),
         "expires_at": artifact.expires_at and artifact.expires_at.isoformat(),
-        "details": artifact.details,
+        "details": {key: each for key, each in artifact.details.items() if key != Artifact.SKETCH},
     }

@@ -31,6 +31,8 @@ class Provenance(BaseModel):
     unbacked_columns: tuple[int, ...] = ()
     #: For columns that mix data with literals: (position, a literal without its sign).
     literals: tuple[tuple[int, str], ...] = ()
+    #: The columns that mix data with words of the query's own.
+    worded_columns: tuple[int, ...] = ()
     #: The columns that were aggregated over a cut result.
     partial_columns: tuple[int, ...] = ()
     #: The query itself chose how many rows there are.
@@ -43,10 +45,21 @@ class Provenance(BaseModel):
     #: What a reader must know of a metric's rows, such as their period and filters.
     note: str = ""
 
+    @property
+    def holds_literals(self) -> bool:
+        """Whether any cell may be something that the query's author wrote into it."""
+        return bool(self.unbacked_columns or self.literals or self.worded_columns)
+
     def origin(self, column: int) -> "Origin":
         backed = column not in self.unbacked_columns
         literals = frozenset(Decimal(text) for at, text in self.literals if at == column)
-        return Origin(backed, literals, opaque=not backed, partial=column in self.partial_columns)
+        return Origin(
+            backed,
+            literals,
+            opaque=not backed,
+            partial=column in self.partial_columns,
+            words=not backed or column in self.worded_columns,
+        )
 
     @classmethod
     def of(cls, columns: Sequence["Origin"], rows: "Origin") -> "Provenance":
@@ -60,6 +73,7 @@ class Provenance(BaseModel):
                 if column.data
                 for number in sorted(column.literals)
             ),
+            worded_columns=tuple(at for at, column in enumerate(columns) if column.data and column.words),
             partial_columns=tuple(at for at, column in enumerate(columns) if column.partial),
             unbacked_count=not rows.data,
             partial_count=rows.partial,
@@ -76,13 +90,18 @@ class Origin:
     #: It may be a number that the author chose, and we can't tell which.
     opaque: bool = False
     partial: bool = False
+    #: Words that the query's author chose may come out as they are.
+    words: bool = False
 
 
 DATA = Origin(data=True)
 
 
 def constant(value: object) -> Origin:
-    return Origin(literals=frozenset(Decimal(text.replace(",", "")) for text in _NUMBER.findall(str(value))))
+    numbers = frozenset(Decimal(text.replace(",", "")) for text in _NUMBER.findall(str(value)))
+    return Origin(
+        literals=numbers, words=isinstance(value, str) and any(map(str.isalpha, _NUMBER.sub("", value)))
+    )
 
 
 def either(origins: Iterable[Origin]) -> Origin:
@@ -93,6 +112,7 @@ def either(origins: Iterable[Origin]) -> Origin:
         frozenset().union(*(origin.literals for origin in found)),
         any(origin.opaque for origin in found),
         any(origin.partial for origin in found),
+        any(origin.words for origin in found),
     )
 
 
@@ -130,7 +150,8 @@ def arithmetic(sign: str, left: Origin, right: Origin, same: bool = False) -> Or
         folded |= merged.literals - _FLAGS
     elif merged.data:
         folded |= derived([left, right]).literals
-    return replace(merged, literals=frozenset(folded))
+    # What is added or multiplied is no text, though it may be spelled as `interval '1 day'`.
+    return replace(merged, literals=frozenset(folded), words=False)
 
 
 def aggregated(name: str, value: Origin, rows: Origin) -> Origin:

@@ -19,6 +19,7 @@ _DOING = {
     "compute": "Working out the figures",
     "run_code": "Analysing the data",
     "chart": "Drawing a chart",
+    "board": "Seeing to your board",
     "export": "Making a file to download",
     "use_integration": "Using a connected service",
     **dict.fromkeys(("research", "wiki_grep", "wiki_read", "load_skill"), "Reading up on your data"),

@@ -36,11 +36,12 @@ class Download(APIView):
     content_negotiation_class = AlwaysJson
 
     def post(self, request: Request, token: str, name: str) -> Response:
-        """A ticket, with which a page's <img> can load the picture once."""
+        """A ticket, with which a page's <img> can load the picture once. A chart comes with its points."""
         file = _of_bearer(request, token)
         if not (file and type_of(file.name).startswith("image/")):
             raise NotFound("There is no such picture.")
-        return Response({"ticket": links.issue_ticket(file)}, 201, headers={"Cache-Control": "no-store"})
+        reply = {"ticket": links.issue_ticket(file), "chart": file.details.get(Artifact.SKETCH)}
+        return Response(reply, 201, headers={"Cache-Control": "no-store"})
 
     def get(self, request: Request, token: str, name: str) -> StreamingHttpResponse:
         if not (file := reading.by_public_token(token) or _private(request, token)):

@@ -61,7 +61,11 @@ def brain_tools(
         *_wiki_tools(journal, scopes),
         *(tool(files, run.id, lease.changing, gate) for tool in FILE_TOOLS),
         UseIntegration(member, run.conversation_id, run.id, run.question, lease.stop, gate),
-        *(tool for path in settings.DESCANT_TOOLS_FROM for tool in import_string(path)(run, gate)),
+        *(
+            tool
+            for path in settings.DESCANT_TOOLS_FROM
+            for tool in import_string(path)(run, gate, lease.stop)
+        ),
         Plan(partial(_show_plan, lease)),
         AskUser(),
         Finalize(),

@@ -13,6 +13,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from agents.actions import delete_conversation
+from agents.boards import readings
 from agents.models import Conversation, Run, ToolUse
 from approvals.models import Approval
 from scheduler.models import Occurrence, Schedule
@@ -34,6 +35,8 @@ EXPORTED = {
     **dict.fromkeys(
         "agents.Message agents.Event agents.StoredResult agents.ModelCall".split(), "run__tenant"
     ),
+    "boards.Board": "member__tenant",
+    "boards.Tile": "board__member__tenant",
     "approvals.Notice": "member__tenant",
     "files.Version": "file__tenant",
     "scheduler.Occurrence": "schedule__member__tenant",
@@ -80,6 +83,7 @@ def export(tenant: Tenant, file: IO[bytes]) -> None:
 
 
 def expire() -> None:
+    readings.expire()
     if days := settings.DESCANT_RETENTION_DAYS:
         before = timezone.now() - timedelta(days=days)
         live = Run.objects.filter(

@@ -22,7 +22,7 @@ from datasources.stores.postgres.wire import Connection, run
 from workspace.common.text import shorten
 from workspace.runtime.stop import Stop
 
-POOL_SIZE = 8
+POOL_SIZE = 12
 WAIT_SECONDS = 15
 _POLL_SECONDS = 0.05
 _ROUND_TRIP_SECONDS = 5
