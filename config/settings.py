@@ -1,6 +1,7 @@
 """Every setting comes from the environment; docs/settings.md lists them."""
 
 import math
+from pathlib import Path
 
 import environ
 from django.conf import global_settings
@@ -168,6 +169,7 @@ DESCANT_MEDIA_SECONDS = count("DESCANT_MEDIA_SECONDS", 600)
 DESCANT_SUGGESTED_QUESTIONS = [
     text.strip() for text in env.ENVIRON.get("DESCANT_SUGGESTED_QUESTIONS", "").split("|") if text.strip()
 ]
+DESCANT_LANGUAGES_DIR = Path(env.str("DESCANT_LANGUAGES_DIR", "") or DESCANT_HOME / "languages")
 # `descant demo` gives this to its own processes. The sign-in form still checks each password.
 DESCANT_DEMO_LOGINS = env.json("DESCANT_DEMO_LOGINS", default=[])
 DESCANT_REQUESTS_PER_MINUTE = optional("DESCANT_REQUESTS_PER_MINUTE", 12_000)

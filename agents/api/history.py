@@ -1,23 +1,27 @@
 """A conversation as a client shows it, a page of turns at a time, without a replay of its events."""
 
+import re
 from collections import defaultdict
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Min, Q
 
+from agents.api.plain.events import plain_draft_at
 from agents.api.plain.objects import ANSWER
 from agents.api.plain.shapes import Quoted, as_is, pick
 from agents.api.rendering import render
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Rating, Run
+from agents.runs.answer.draft import STOPPED, draft_at
 from agents.runs.answer.withheld import as_shown, shown_data
 from approvals import actions as approvals
 from workspace.artifacts import reading
-from workspace.tenants.models import Detail
+from workspace.tenants.models import Detail, Member
 
 MOST_TURNS = 100
 ACTIVITY_EVENTS = 5000
+_FILE_TOKEN = re.compile("/d/([0-9a-f]{40})/")
 _NOT_ACTIVITY = (EventType.MESSAGE, EventType.TEXT, EventType.RESET, EventType.FINALIZE)
 
 
@@ -58,6 +62,8 @@ def _turns(conversation: Conversation, runs: list[Run], detail: Detail) -> list[
         beside[UUID(file["run_id"])]["files"].append(file)
     shape, quoted = ANSWER if detail == Detail.PLAIN else as_is, Quoted(conversation_id=conversation.pk)
     ratings = dict(Rating.objects.filter(run__in=ids).values_list("run_id", "score"))
+    drafts = _stopped_drafts(runs, member, detail)
+    deleted = _deleted_files(list(by_id.values()), member)
     return [
         {
             "run_id": run.id,
@@ -66,12 +72,36 @@ def _turns(conversation: Conversation, runs: list[Run], detail: Detail) -> list[
             "created_at": run.created_at,
             "html": render(pick(shape, run.answer, quoted)) if run.answer else None,
             **{name: (run.answer or {}).get(name) for name in ("answer", "engine", "options", "partial")},
+            "draft_html": drafts.get(run.id),
+            "deleted_files": deleted.get(run.id, []),
             "error": run.error,
             "rating": ratings.get(run.id),
             **beside[run.id],
         }
         for run in by_id.values()
     ]
+
+
+def _stopped_drafts(runs: list[Run], member: Member, detail: Detail) -> dict[UUID, str]:
+    """As much as the member had been shown of each."""
+    stopped = [
+        run.id for run in runs if run.status == Run.Status.CANCELLED and member.rights.covers(run.rights)
+    ]
+    resets = Event.objects.filter(run__in=stopped, type=EventType.RESET)
+    read = plain_draft_at if detail == Detail.PLAIN else draft_at
+    return {
+        each.run_id: render({"answer": read(str(each.run_id), each.seq - 1)})
+        for each in resets
+        if each.data == STOPPED
+    }
+
+
+def _deleted_files(runs: list[Run], member: Member) -> dict[UUID, list[str]]:
+    """For each answer, how the paths of its files start, if they no longer open."""
+    linked = {run.id: set(_FILE_TOKEN.findall(run.answer["answer"])) for run in runs if run.answer}
+    files = reading.of_member(member).filter(token__in=set().union(*linked.values()))
+    live = set(files.values_list("token", flat=True))
+    return {id: [f"/d/{token}/" for token in sorted(tokens - live)] for id, tokens in linked.items()}
 
 
 def activity(run: Run) -> dict[str, Any]:

@@ -55,6 +55,7 @@ urlpatterns = [
     path("conversations/<uuid:id>/artifacts", artifacts.ConversationArtifacts.as_view()),
     path("conversations/<uuid:id>/uploads", uploads.Uploads.as_view()),
     path("conversations/<uuid:id>/uploads/preview", uploads.UploadPreview.as_view()),
+    path("suggestions", display.Suggestions.as_view()),
     path("profile", display.Profile.as_view()),
     path("conversations/<uuid:id>/history", display.History.as_view()),
     path("runs/<uuid:id>/activity", display.Activity.as_view()),

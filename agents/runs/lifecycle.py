@@ -12,7 +12,7 @@ from agents.harness.transcript import open_calls, result_of, text_block
 from agents.models import Conversation, Message, Run, Step
 from agents.models.states import State
 from agents.runs import admission
-from agents.runs.answer.draft import draft_of
+from agents.runs.answer.draft import STOPPED, draft_of
 from agents.runs.answer.partial import told_of_actions
 from agents.runs.durability import queue
 from agents.runs.durability.changes import Change
@@ -100,7 +100,8 @@ def cancel(change: Change, run: Run, why: str = "the user cancelled") -> None:
     """Ends the run at once. Its workers find their leases gone, stop, and can write nothing more."""
     if run.state == State.BEHIND:
         admission.announce(change, run)
-    _drop_draft(change, run)
+    if draft_of(run):
+        change.emit(run, EventType.RESET, STOPPED)
     if actions := " ".join(told_of_actions(run, everything=True)):
         change.emit(run, EventType.WARNING, {"code": "actions", "message": actions})
     _close_transcript(

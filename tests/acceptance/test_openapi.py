@@ -72,6 +72,8 @@ def walk(stack, crm, detail, send):
     do("POST", f"{approval}/decision", {"decision": "approve"})
     client.finished(run_id)
     do("POST", f"{run}/cancel")
+    do("PATCH", conversation, {"title": "Leads"})
+    do("GET", f"suggestions?run={run_id}")
     do("PUT", f"{run}/rating", {"score": "up"})
     do("POST", f"ratings/{run_id}/promote", {})
     do("PUT", "verified-queries/oak", VERIFIED)

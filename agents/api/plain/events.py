@@ -44,6 +44,7 @@ class _ApprovalEvent(objects.Approval):
 _DATA: dict[str, Any] = {
     EventType.MESSAGE: keys("text key"),
     EventType.BACKPRESSURE: keys("reason position message"),
+    EventType.RESET: keys("reason"),
     EventType.WARNING: objects.warning,
     EventType.PLAN: {"items": [keys("status") | {"text": prose}]},
     EventType.DELEGATE: {"tasks": [keys("clone source")]},

@@ -4,19 +4,19 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import OuterRef, Subquery
-from django.db.models.functions import Left
 from django.http import StreamingHttpResponse
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from agents import actions, models
+from agents.api import conversation_list
 from agents.api.base import MemberView, bearer_token
-from agents.api.declaring import Body, Paging, Parameters, route
+from agents.api.declaring import Body, Paging, Parameters, Text, route
 from agents.api.live import feed
 from agents.api.origins import origins_of
 from agents.api.plain import objects
 from agents.api.plain.shapes import Plain, list_of
+from agents.models.conversation import TITLE_CHARS
 from agents.runs.results import describe_result, load_result
 from workspace.common.errors import NotFound
 from workspace.tenants.models import Detail
@@ -29,6 +29,18 @@ class Started(TypedDict):
 class Conversation(Started):
     title: Plain[str | None]
     created_at: Plain[datetime]
+    active_at: Plain[datetime]
+    count: Plain[int]
+
+
+class Searching(Paging):
+    q: Text = Field("", max_length=200, description="Words that its title or its questions must hold.")
+    fold: bool = Field(False, description="Give only the latest of a schedule's runs, with their `count`.")
+    like: UUID | None = Field(None, description="Give only the runs that fold into this conversation.")
+
+
+class Renaming(Body):
+    title: Text = Field(max_length=TITLE_CHARS, description="Empty gives it back its first question.")
 
 
 class NewConversation(Body):
@@ -37,12 +49,9 @@ class NewConversation(Body):
 
 class Conversations(MemberView):
     @route("List your conversations", list_of(Conversation), plain=True)
-    def get(self, query: Paging) -> Any:
-        runs = models.Run.objects.filter(conversation=OuterRef("pk")).order_by("created_at")
-        found = self.member.conversations.annotate(title=Left(Subquery(runs.values("question")[:1]), 120))
-        return {
-            "results": list(query.page(found.order_by("-created_at")).values("id", "title", "created_at"))
-        }
+    def get(self, query: Searching) -> Any:
+        found = conversation_list.of_member(self.member, query.q, fold=query.fold, like=query.like)
+        return {"results": list(map(conversation_list.describe, query.page(found)))}
 
     @route("Start a conversation", Started, 201, plain=True)
     def post(self, body: NewConversation) -> Any:
@@ -50,6 +59,13 @@ class Conversations(MemberView):
 
 
 class ConversationDetail(MemberView):
+    @route("Rename it", Conversation, plain=True, find=actions.get_conversation)
+    def patch(self, conversation: models.Conversation, body: Renaming) -> Any:
+        self.member.conversations.filter(pk=conversation.pk).update(title=" ".join(body.title.split()))
+        if not (renamed := conversation_list.of_member(self.member).filter(pk=conversation.pk).first()):
+            raise NotFound("There is no such conversation.")
+        return conversation_list.describe(renamed)
+
     @route(
         "Delete it, with its results, files and memory", status=204, plain=True, find=actions.get_conversation
     )

@@ -10,12 +10,13 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from agents import actions
-from agents.api import history
+from agents.api import history, suggesting
 from agents.api.base import MemberView
 from agents.api.declaring import Parameters, route
 from agents.api.plain import events, objects
-from agents.api.plain.shapes import Plain, Prose, Quoted, ShownBy, pick
+from agents.api.plain.shapes import Plain, Prose, Quoted, ShownBy, list_of, pick
 from agents.harness.figures.locating import cells_with
+from agents.languages.catalogues import TAG
 from agents.models import Conversation, Run
 from agents.runs.results import load_result
 from workspace.common.errors import NotFound
@@ -55,6 +56,22 @@ class Profile(MemberView):
         }
 
 
+class Suggesting(Parameters):
+    run: UUID | None = Field(None, description="The answer to follow on from.")
+    locale: str = Field("en", pattern=f"^{TAG}$", description="Such as `de-CH`.")
+
+
+class Suggestion(TypedDict):
+    text: Plain[str]
+
+
+class Suggestions(MemberView):
+    @route("List questions that you could ask next", list_of(Suggestion), plain=True)
+    def get(self, query: Suggesting) -> Any:
+        run = actions.get_run(self.member, query.run) if query.run else None
+        return {"results": [{"text": text} for text in suggesting.questions(self.member, run, query.locale)]}
+
+
 def _known_warnings(warnings: list[dict[str, Any]], quoted: Quoted) -> list[dict[str, Any]]:
     return list(filter(None, pick([objects.warning], warnings, quoted)))
 
@@ -66,6 +83,8 @@ class Turn(TypedDict):
     created_at: Plain[datetime]
     answer: Prose[str | None]
     html: Plain[str | None]  # `history` renders it from the screened answer.
+    draft_html: Plain[str | None]
+    deleted_files: Plain[list[str]]
     engine: Plain[str | None]
     rating: Plain[str | None]
     options: Prose[list[str] | None]

@@ -4,7 +4,10 @@ import re
 
 from django.contrib.auth import get_user
 from django.http import StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_noop
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -20,7 +23,9 @@ from workspace.tenants.logins import memberships
 from workspace.tenants.models import Member
 
 #: The same for a missing file and a forbidden one.
-CLOSED = "This link is wrong, revoked or expired, or the file is private. If it is yours, sign in first."
+CLOSED = gettext_noop(
+    "This link is wrong, revoked or expired, or the file is private. If it is yours, sign in first."
+)
 _HEADERS = {
     "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
     "X-Content-Type-Options": "nosniff",
@@ -43,8 +48,10 @@ class Download(APIView):
         reply = {"ticket": links.issue_ticket(file), "chart": file.details.get(Artifact.SKETCH)}
         return Response(reply, 201, headers={"Cache-Control": "no-store"})
 
-    def get(self, request: Request, token: str, name: str) -> StreamingHttpResponse:
+    def get(self, request: Request, token: str, name: str) -> HttpResponseBase:
         if not (file := reading.by_public_token(token) or _private(request, token)):
+            if "text/html" in request.headers.get("Accept", ""):  # A person has followed a link.
+                return render(request, "chat/no_file.html", {"why": CLOSED}, status=404)
             raise NotFound(CLOSED)
         kind, part = type_of(file.name), _part(request.headers.get("Range", ""), file.size)
         wanted = part or range(file.size)

@@ -9,13 +9,15 @@ from django.contrib.auth import logout
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, re_path
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from agents.api import rates
 from agents.api.base import no_such_route
+from agents.chat.web import languages
 from agents.chat.web.passwords import SignInForm
+from agents.languages.catalogues import TAG
 from workspace.common.text import storable
 from workspace.keys import actions as keys
 from workspace.keys import sessions
@@ -81,6 +83,15 @@ def sign_out(request: HttpRequest) -> HttpResponse:
     return redirect("chat")
 
 
+@require_safe
+@never_cache
+def origin(request: HttpRequest) -> JsonResponse:
+    """A browser tells a page no more of a refusal by CORS than of an outage, so the widget asks here."""
+    given = request.headers.get("Origin")
+    allowed = given is None or given in settings.CORS_ALLOWED_ORIGINS
+    return JsonResponse({"allowed": allowed}, headers={"Access-Control-Allow-Origin": "*"})
+
+
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     is_a_person = "text/html" in request.headers.get("Accept", "") or request.path.startswith("/admin/")
     if is_a_person and not request.path.startswith("/api/"):
@@ -91,5 +102,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 urlpatterns = [
     path("", Home.as_view(), name="chat"),
     path("chat/token", token, name="chat-token"),
+    path("chat/origin", origin),
+    re_path(rf"^chat/catalogues/(?P<tag>{TAG})$", languages.catalogue),
     path("chat/sign-out", sign_out, name="chat-sign-out"),
 ]

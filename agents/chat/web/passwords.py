@@ -5,9 +5,10 @@ from typing import Any
 
 from django.contrib.admin.forms import AdminAuthenticationForm
 from django.contrib.auth import views
-from django.contrib.auth.forms import AuthenticationForm, PasswordResetForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordResetForm, SetPasswordForm
 from django.contrib.auth.models import User
 from django.urls import path
+from django.utils.translation import gettext_noop
 
 from workspace.common.errors import Problem
 from workspace.tenants import logins
@@ -15,7 +16,7 @@ from workspace.tenants import logins
 
 class SignInForm(AuthenticationForm):
     error_messages = dict.fromkeys(
-        ("invalid_login", "inactive"), "That email address and password don't match."
+        ("invalid_login", "inactive"), gettext_noop("That email address and password don't match.")
     )
 
     def clean_username(self) -> str:
@@ -36,6 +37,21 @@ class ResetForm(PasswordResetForm):
                     logins.send_reset(user)
 
 
+class ChoiceForm(SetPasswordForm):  # type: ignore[type-arg]
+    _FAULTS = {
+        "password_mismatch": gettext_noop("The two passwords are not the same."),
+        "password_too_short": gettext_noop("This password is too short. It needs at least 8 characters."),
+        "password_too_common": gettext_noop("This password is too common."),
+        "password_too_similar": gettext_noop("This password is too like your address."),
+        "password_entirely_numeric": gettext_noop("This password has nothing but digits."),
+    }
+
+    def faults(self) -> list[str]:
+        """In words that the catalogues have."""
+        errors = (error for each in self.errors.as_data().values() for error in each)
+        return [self._FAULTS.get(error.code or "", error.messages[0]) for error in errors]
+
+
 def _page(name: str) -> dict[str, Any]:
     return {"template_name": f"chat/passwords/{name}.html"}
 
@@ -53,7 +69,7 @@ urlpatterns = [
     ),
     path(
         "admin/reset/<uidb64>/<token>/",
-        views.PasswordResetConfirmView.as_view(**_page("choose")),
+        views.PasswordResetConfirmView.as_view(form_class=ChoiceForm, **_page("choose")),
         name="password_reset_confirm",
     ),
     path(

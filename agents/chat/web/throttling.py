@@ -29,7 +29,7 @@ class SignInLimit(MiddlewareMixin):
             # Before the password is checked, so that guesses made at once can't all slip under the limit.
             _count(request, 1)
         except rates.RateLimited as refusal:
-            page = render(request, "chat/refused.html", {"message": str(refusal)}, status=429)
+            page = render(request, "chat/refused.html", {"seconds": refusal.retry_after}, status=429)
             page["Retry-After"] = refusal.retry_after
             return page
         return None

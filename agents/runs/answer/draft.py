@@ -17,6 +17,9 @@ from agents.tools.finalize import Finalize
 from workspace.common.text import storable
 from workspace.db.compiled import compiled
 
+#: The data of the `reset` that a cancel brings. The draft before it was cut short, rather than found wrong.
+STOPPED = {"reason": "stopped"}
+
 
 def draft_of(run: Run) -> str:
     """What a client that has read all of the run's events is showing."""

@@ -1,0 +1,1 @@
+"""The interface's text in other languages, as gettext catalogues."""
