@@ -1,5 +1,6 @@
 """A person in the chat, in Chromium."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -50,7 +51,7 @@ class Person:
         self.turns = self.page.locator("article")
         self.answer = self.turns.last.locator(".answer")
         self.dialog = self.page.get_by_role("dialog").last
-        self.activity = self.page.get_by_role("region", name="Activity")
+        self.activity = self.page.get_by_role("region", name=re.compile("Activity|How this was worked out"))
 
     def sign_in(self, email, password=PASSWORD):
         self.page.get_by_label("Email").fill(email)

@@ -37,7 +37,7 @@ class ResetForm(PasswordResetForm):
                     logins.send_reset(user)
 
 
-class ChoiceForm(SetPasswordForm):  # type: ignore[type-arg]
+class ChoiceForm(SetPasswordForm):
     _FAULTS = {
         "password_mismatch": gettext_noop("The two passwords are not the same."),
         "password_too_short": gettext_noop("This password is too short. It needs at least 8 characters."),

@@ -106,7 +106,7 @@ def test_a_draft_outlasts_the_server_and_a_reload_and_can_be_stopped(stack, ann)
     expect(ann.turns.first.locator("strong")).to_have_text(["Begun"])
     ann.press("Stop")
     ann.sees_it_end()
-    expect(ann.turns).to_have_text([re.compile("^GoStopped"), re.compile(r"^And then\?Next\.")])
+    expect(ann.turns).to_have_text([re.compile("^GoBegun.*not been checked.Stopped", re.DOTALL), re.compile(r"^And then\?Next\.")])
 
 
 def test_an_answer_goes_on_from_where_the_socket_broke(stack, ann):
@@ -165,7 +165,7 @@ def test_markup_stays_text_and_files_come_and_go(stack, ann):
     assert "2025-02-01" in sent(stack.requests[0])
     expect(ann.answer).to_contain_text(f"{MARKUP} spy (remote image, not loaded) [run](javascript:")
     expect(ann.page.locator("nav h2")).to_have_text("Elm <img src=x onerror=alert(1)> Estates")
-    expect(ann.page.locator("[aria-current=true]")).to_have_text(MARKUP)
+    expect(ann.page.locator("[aria-current=true] [dir]")).to_have_text(MARKUP)
     expect(ann.activity.locator("details p")).to_have_text(MARKUP)
     with ann.page.expect_download() as download:
         ann.answer.get_by_role("link", name="out.csv").click()

@@ -74,7 +74,7 @@ def test_files_open_without_a_cookie_and_go_public_only_when_asked(stack, site, 
     expect(cy.activity.locator("h4")).to_have_text(
         ["Looking up your data", "Drawing a chart", "Making a file to download"]
     )
-    cy.press("r1 · 5 rows")
+    cy.press("See 5 rows")
     expect(cy.dialog.locator("tbody tr")).to_have_count(5)
     expect(cy.page.locator("pre, .usage, details:visible")).to_have_count(0)
     cy.close_dialog()
@@ -109,5 +109,5 @@ def test_a_script_can_mount_it_as_react_does(site, visit):
 
 def test_it_does_not_work_on_an_origin_that_is_not_allowed(site, visit):
     stranger = visit(site.origin.replace("127.0.0.1", "localhost"))
-    expect(stranger.page.get_by_role("alert")).to_contain_text("can't be reached")
+    expect(stranger.page.get_by_role("alert")).to_contain_text("is not allowed to use the assistant")
     assert site.tokens[0].startswith("dsc_")

@@ -1,6 +1,6 @@
 /** @import { Api } from "./api.js" */
 /** @import { State } from "./stream.js" */
-/** @import { Artifact, ChatEvent, Data, Preview } from "./types.js" */
+/** @import { Artifact, ChatEvent, Data, Message, Preview } from "./types.js" */
 import { ApiError, backoff } from "./api.js";
 import { Stream } from "./stream.js";
 import { Turn } from "./turn.js";
@@ -95,18 +95,26 @@ export class Conversation {
     this.changed(turn);
   }
 
-  /** @param {string} text */
-  async send(text) {
-    // Not randomUUID, which a page served over plain HTTP lacks.
-    const turn = Object.assign(new Turn(text), { key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+  /** A turn that ends without an answer announces none of the files that it made. @param {Turn} turn */
+  async #loadFiles(turn) {
+    turn.files = (await this.api.get(`runs/${turn.id}`).catch(() => turn)).files;
+    this.changed(turn);
+  }
+
+  /** @param {Message} message */
+  async send({ text, key, context }) {
+    const turn = Object.assign(new Turn(text), { key });
     turn.created_at = this.uploads.latest;
     this.turns.push(turn);
     this.changed(turn);
-    const sent = this.#outbox.then(() => this.#deliver(turn));
+    const sent = this.#outbox.then(() => this.#deliver(turn, context));
     this.#outbox = sent.catch(() => {});
     try {
       turn.id = await sent;
       if (turn.status === "sending") turn.status = "queued";
+      // It had arrived before a reload, and so is in the history too.
+      if (this.turns.some((each) => each !== turn && each.id === turn.id))
+        this.turns = this.turns.filter((each) => each !== turn);
     } catch (error) {
       if (turn.id) return; // Only the reply was lost.
       this.turns = this.turns.filter((each) => each !== turn);
@@ -145,13 +153,13 @@ export class Conversation {
     this.#stream?.close();
   }
 
-  /** @param {Turn} turn @returns {Promise<string>} */
-  async #deliver(turn) {
+  /** @param {Turn} turn @param {Data} [context] @returns {Promise<string>} */
+  async #deliver(turn, context) {
     for (let failures = 0; ; failures++) {
       try {
         const path = `conversations/${await this.#created()}/messages`;
         const headers = { "Idempotency-Key": turn.key };
-        turn.id = (await this.api.call("POST", path, { text: turn.question }, headers)).run_id;
+        turn.id = (await this.api.call("POST", path, { text: turn.question, context }, headers)).run_id;
         return String(turn.id);
       } catch (error) {
         if (!(error instanceof ApiError && error.passing) || failures >= SEND_ATTEMPTS) throw error;
@@ -213,6 +221,7 @@ export class Conversation {
     turn.id = event.run_id;
     if (event.type === "decision") this.#takeFromOthers(turn, event.data.id);
     turn.apply(event);
+    if (turn.ended && turn.status !== "done") this.#loadFiles(turn);
     this.changed(turn, event);
   }
 }

@@ -1,14 +1,28 @@
 // The custom element. docs/embedding.md describes its attributes, properties and events.
 
-import { Api, fetchToken } from "./api.js";
+/** @import { Profile } from "./types.js" */
+import { Api, ApiError, backoff, explained, fetchToken } from "./api.js";
 import { Chat } from "./chat.js";
 import { button, fill, h, note } from "./dom.js";
 import { messageOf } from "./format.js";
+import { tell } from "./host-events.js";
+import { adoptLocale, language, said, t } from "./i18n.js";
+import { BRANDING } from "./views/branding.js";
 
-const STYLES = ["theme", "layout", "thread", "tables", "activity", "dialogs", "approvals", "uploads"];
+const STYLES = [
+  "theme",
+  "layout",
+  "conversations",
+  "thread",
+  "tables",
+  "activity",
+  "dialogs",
+  "approvals",
+  "uploads",
+];
 
 export class DescantChat extends HTMLElement {
-  static observedAttributes = ["token-url", "conversation"];
+  static observedAttributes = ["token-url", "conversation", "context", "locale", "lang", ...BRANDING];
 
   #frame = h("div", { class: "frame", hidden: true });
   #styled;
@@ -18,6 +32,13 @@ export class DescantChat extends HTMLElement {
   #api = null;
   /** @type {(() => string | Promise<string>) | null} */
   #getToken = null;
+  /** @type {Record<string, unknown> | null} */
+  #context = null;
+  #memberKey = "";
+  #starting = 0;
+  #retry = 0;
+  /** Somebody may have signed in or out in another tab. */
+  #returned = () => this.refresh();
 
   constructor() {
     super();
@@ -30,11 +51,20 @@ export class DescantChat extends HTMLElement {
       ),
     );
     this.attachShadow({ mode: "open" }).append(...links, this.#frame);
-    // A page may have set the property before this script arrived, which hides the setter.
-    if (Object.hasOwn(this, "getToken")) {
-      this.#getToken = this.getToken;
-      Reflect.deleteProperty(this, "getToken");
-    }
+  }
+
+  /** @returns {Record<string, unknown> | null} */
+  get context() {
+    return this.#context;
+  }
+
+  /** An object, or its JSON, which is what an attribute holds. @param {unknown} given */
+  set context(given) {
+    this.#context = null; // A bad one must not leave the last in force.
+    const context = typeof given === "string" ? JSON.parse(given || "null") : (given ?? null);
+    if (typeof context !== "object" || Array.isArray(context))
+      throw new TypeError("`context` must be an object.");
+    this.#context = context;
   }
 
   get getToken() {
@@ -47,44 +77,90 @@ export class DescantChat extends HTMLElement {
     this.#start();
   }
 
+  /** Asks the host who is signed in, and starts afresh if that has changed. */
+  refresh() {
+    return this.#chat ? this.#api?.recheck() : this.#start();
+  }
+
   connectedCallback() {
+    // A page may have set a property before this script arrived, which hides its setter.
+    for (const name of ["getToken", "context"].filter((each) => Object.hasOwn(this, each))) {
+      const value = Reflect.get(this, name);
+      Reflect.deleteProperty(this, name);
+      Reflect.set(this, name, value);
+    }
+    for (const type of ["focus", "online"]) addEventListener(type, this.#returned);
     this.#start();
   }
 
   disconnectedCallback() {
-    this.#chat?.close();
-    this.#chat = this.#api = null;
+    for (const type of ["focus", "online"]) removeEventListener(type, this.#returned);
+    this.#stop();
   }
 
   /** @param {string} name @param {string | null} before @param {string | null} value */
   attributeChangedCallback(name, before, value) {
     if (before === value) return;
-    if (name === "conversation") {
+    if (name === "context") this.context = value;
+    else if (BRANDING.includes(name)) this.#chat?.redraw();
+    else if (name === "conversation") {
       if (this.#chat && this.#chat.conversation.id !== (value || null)) this.#chat.open(value);
     } else {
-      this.disconnectedCallback(); // Another address may mean another member.
+      this.#stop(); // Another address may mean another member, and another language other text.
       this.#start();
     }
   }
 
-  async #start() {
+  #stop() {
+    clearTimeout(this.#retry);
+    this.#chat?.close();
+    this.#chat = this.#api = null;
+  }
+
+  async #start(failures = 0) {
+    // Attributes and properties that are set together bring one start.
+    const attempt = ++this.#starting;
+    await null;
     const url = this.getAttribute("token-url");
-    if (this.#api || !this.isConnected || !(this.#getToken || url)) return;
+    if (attempt !== this.#starting || this.#api || !this.isConnected || !(this.#getToken || url)) return;
+    clearTimeout(this.#retry);
     const api = new Api(() => (this.#getToken ? this.#getToken() : fetchToken(url ?? "")));
     this.#api = api;
-    const [profile] = await Promise.allSettled([api.get("profile"), this.#styled]);
+    const worded = adoptLocale(this);
+    const [profile] = await Promise.allSettled([api.get("profile"), worded, this.#styled]);
+    const error = profile.status === "rejected" && (await explained(profile.reason));
     if (this.#api !== api) return;
-    this.#frame.hidden = false;
-    if (profile.status === "fulfilled") {
-      this.#chat = new Chat(this, this.#frame, api, profile.value);
-      return;
-    }
+    Object.assign(this.#frame, { hidden: false, lang: language() });
+    if (profile.status === "fulfilled") return this.#open(api, profile.value);
     this.#api = null;
-    const retry = button("Try again", () => this.#start());
-    fill(
-      this.#frame,
-      h("div", { class: "welcome", role: "alert" }, note(messageOf(profile.reason), "bad"), retry),
-    );
+    this.#apologise(said(messageOf(error)));
+    if (error instanceof ApiError && error.passing)
+      this.#retry = window.setTimeout(() => this.#start(failures + 1), backoff(failures + 2));
+  }
+
+  /** @param {Api} api @param {Profile} profile */
+  #open(api, profile) {
+    api.bindTo(profile, (state) => {
+      if (this.#api !== api) return;
+      this.#stop();
+      if (state === "changed") this.#start();
+      else this.#apologise(t("You have been signed out. Sign in again to carry on."));
+      tell(this, "session", { state });
+    });
+    const memberKey = `${profile.tenant.slug}:${profile.email}`;
+    // The conversation that the host named was the last member's.
+    if (this.#memberKey && this.#memberKey !== memberKey && this.hasAttribute("conversation"))
+      this.setAttribute("conversation", "");
+    this.#memberKey = memberKey;
+    this.#chat = new Chat(this, this.#frame, api, profile);
+  }
+
+  /** @param {string} message */
+  #apologise(message) {
+    // Drawn again, it would be read out at each retry.
+    if (this.#frame.querySelector(".apology .note")?.textContent === message) return;
+    const retry = button(t("Try again"), () => this.#start());
+    fill(this.#frame, h("div", { class: "apology", role: "alert" }, note(message, "warn"), retry));
   }
 }
 

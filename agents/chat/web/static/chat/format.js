@@ -1,4 +1,4 @@
-import { locale } from "./i18n.js";
+import { locale, plural, t } from "./i18n.js";
 
 const CURRENCIES = new Set(Intl.supportedValuesOf("currency"));
 const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?$/;
@@ -41,19 +41,31 @@ export function day(iso, style = { dateStyle: "medium" }) {
   return date.toLocaleDateString(locale(), { ...style, timeZone: "UTC" });
 }
 
-/** @param {number} amount @param {string} noun */
-export function counted(amount, noun) {
-  return `${amount.toLocaleString()} ${noun}${amount === 1 ? "" : "s"}`;
+/** @param {string} text */
+export function withLocalDates(text) {
+  return text.replace(/\b\d{4}-\d\d-\d\d\b/g, (iso) => day(iso));
+}
+
+/** @param {number} count @param {boolean} [isCut] */
+export function rowCount(count, isCut = false) {
+  return isCut
+    ? plural(count, "the first {count} row of more", "the first {count} rows of more")
+    : plural(count, "{count} row", "{count} rows");
 }
 
 /** @param {number} ms */
 export function duration(ms) {
-  return ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
+  return ms < 1000
+    ? `${ms} ms`
+    : `${number(ms / 1000, null, { minimumFractionDigits: 1, maximumFractionDigits: 1 })} s`;
 }
 
 /** @param {number} bytes */
 export function size(bytes) {
-  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 2 ** 10)} KB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
+  if (bytes < 2 ** 20) return t("{size} KB", { size: number(Math.ceil(bytes / 2 ** 10)) });
+  return t("{size} MB", {
+    size: number(bytes / 2 ** 20, null, { minimumFractionDigits: 1, maximumFractionDigits: 1 }),
+  });
 }
 
 /** @param {string} iso */

@@ -26,9 +26,10 @@ if (chat && account instanceof HTMLFormElement) {
   follow();
   addEventListener("hashchange", follow);
   chat.addEventListener("descant-conversation", (event) => {
-    const { id } = /** @type {CustomEvent} */ (event).detail;
+    const { id, replaces } = /** @type {CustomEvent} */ (event).detail;
     if ((id ?? "") !== location.hash.slice(1)) {
-      history.pushState(null, "", location.pathname + location.search + (id ? `#${id}` : ""));
+      const address = location.pathname + location.search + (id ? `#${id}` : "");
+      history[replaces ? "replaceState" : "pushState"](null, "", address);
     }
     follow();
   });

@@ -15,6 +15,10 @@ export class Turn {
   status = "sending";
   /** Rendered and sanitized by the server. */
   html = "";
+  /** What had been written when it was stopped. No figure in it has been checked. @type {string | null} */
+  draft_html = null;
+  /** How the paths start of files that it links to and that are gone. @type {string[]} */
+  deleted_files = [];
   engine = "";
   partial = false;
   /** Why it has not started. */
@@ -75,6 +79,7 @@ export class Turn {
         this.html = data.html ?? this.html;
         break;
       case "reset":
+        if (data.reason === "stopped") this.draft_html = this.html;
         this.html = "";
         break;
       case "warning":

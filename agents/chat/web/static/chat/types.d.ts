@@ -9,6 +9,13 @@ export interface ChatEvent {
   data: Data;
 }
 
+export interface Message {
+  text: string;
+  /** Sending it again with this adds nothing. */
+  key: string;
+  context?: Data;
+}
+
 export interface Profile {
   email: string;
   role: "admin" | "member";

@@ -1,6 +1,7 @@
 /** @import { Call, ChatEvent, Clone, Data } from "./types.js" */
+import { said, t } from "./i18n.js";
 
-/** From plain detail. A `reset` never has data. @param {ChatEvent} event */
+/** From plain detail. A `reset` needs no data. @param {ChatEvent} event */
 export function withheld({ type, data }) {
   return type !== "reset" && !Object.keys(data).length;
 }
@@ -59,13 +60,30 @@ export class Work {
     this.#wasThinking = type === "thinking";
   }
 
-  /** What is going on, in a few words. */
-  get summary() {
+  /** Its own and its clones'. */
+  get allCalls() {
+    return [...this.clones.flatMap((each) => each.calls), ...this.calls];
+  }
+
+  /** What it has done so far, in everyday words. */
+  get behind() {
+    const planned = this.plan.filter((item) => item.status === "done").map((item) => item.text);
+    const labels = this.allCalls.flatMap(({ label, outcome }) =>
+      label && outcome && !outcome.error ? said(label) : [],
+    );
+    return [...new Set(this.plan.length ? planned : labels)];
+  }
+
+  /** What is going on, in a few words. @param {boolean} isPlain Sources have names that only staff know. */
+  summary(isPlain) {
+    const doing = this.plan.find((item) => item.status === "doing");
+    if (isPlain && doing) return doing.text;
     const busy = this.clones.filter((each) => ["waiting", "running"].includes(each.status));
-    if (busy.length) return `Looking in ${[...new Set(busy.map((each) => each.source))].join(", ")}`;
+    const sources = [...new Set(busy.map((each) => each.source))].join(", ");
+    if (sources) return isPlain ? t("Looking up your data") : t("Looking in {sources}", { sources });
     const call = this.calls.find((each) => !each.outcome);
-    if (call?.label) return call.label;
-    if (call?.tool === "query") return `Querying ${call.arguments?.source}`;
-    return call ? "Working" : "Thinking";
+    if (call?.label) return said(call.label);
+    if (call?.tool === "query") return t("Querying {source}", { source: call.arguments?.source });
+    return call ? t("Working") : t("Thinking");
   }
 }

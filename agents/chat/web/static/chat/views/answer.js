@@ -1,8 +1,11 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Turn } from "../turn.js" */
+
 import { ApiError, SERVER } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h, icon } from "../dom.js";
+import { said, t } from "../i18n.js";
 import { openFile, pictureAddress } from "../private-files.js";
+import { answerTable } from "./answer-table.js";
 
 /**
  * The only place where markup becomes elements. The server has rendered and sanitized it.
@@ -15,19 +18,55 @@ function parsed(html) {
   return template.content;
 }
 
-/** @param {Chat} chat @param {string} html */
-export function answerFrom(chat, html) {
+/** A turn's answer, or as much of it as has been written. @param {Chat} chat @param {Turn} turn */
+export function answerOf(chat, turn) {
+  const isFinal = Boolean(turn.engine && turn.html);
+  // A draft has citations as they are typed, which mean nothing yet.
+  const html = isFinal ? turn.html : (turn.html || turn.draft_html || "").replace(/ ?\[[rf]\d+\]/g, "");
+  const answer = answerFrom(chat, html, turn.deleted_files);
+  if (!isFinal) return answer;
+  for (const table of answer.querySelectorAll("table"))
+    table.parentElement?.replaceWith(answerTable(table, turn.question));
+  // The text lists the options too, for clients that have no buttons.
+  const lists = [...answer.children].filter((each) => each.matches("ul"));
+  if (turn.options?.length) lists.at(-1)?.classList.add("listed-options");
+  return answer;
+}
+
+/** @param {Chat} chat @param {string} html @param {string[]} deleted How the paths start of files that are gone. */
+export function answerFrom(chat, html, deleted = []) {
   const answer = parsed(html);
   for (const link of answer.querySelectorAll('a[href^="/d/"]')) {
     const path = String(link.getAttribute("href"));
+    const name = link.querySelector("img")?.alt ?? link.textContent ?? "";
+    if (deleted.some((start) => path.startsWith(start))) link.replaceWith(gone(name));
     link.setAttribute("href", SERVER + path);
     link.addEventListener("click", (event) => {
       event.preventDefault();
-      chat.attempt(() => openFile(chat.api, path));
+      chat.attempt(() =>
+        openFile(chat.api, path).catch((error) => {
+          if (error.status !== 404) throw error;
+          link.replaceWith(gone(name));
+        }),
+      );
     });
   }
   for (const picture of answer.querySelectorAll("img")) load(chat, picture);
+  for (const paragraph of answer.querySelectorAll("p:only-child:not(:has(*))"))
+    paragraph.textContent = said(paragraph.textContent ?? "");
+  for (const citation of chat.isPlain ? answer.querySelectorAll(".citation") : []) {
+    Object.assign(citation, {
+      ariaLabel: t("See the data behind this"),
+      title: t("See the data behind this"),
+    });
+    fill(citation, icon("rows"));
+  }
   return answer;
+}
+
+/** @param {string} name */
+function gone(name) {
+  return h("span", { class: "gone" }, icon("file"), t("{name} is no longer there.", { name }));
 }
 
 /** @param {Chat} chat @param {HTMLImageElement} picture */
@@ -37,17 +76,18 @@ async function load(chat, picture) {
   try {
     picture.src = await pictureAddress(chat.api, path);
   } catch (error) {
-    const why =
-      error instanceof ApiError && error.status === 404 ? "is no longer there" : "could not be loaded";
-    picture.replaceWith(h("span", { class: "hint" }, `${picture.alt} ${why}.`));
+    const name = picture.alt;
+    const isGone = error instanceof ApiError && error.status === 404;
+    if (isGone) (picture.closest("a") ?? picture).replaceWith(gone(name));
+    else picture.replaceWith(h("span", { class: "hint" }, t("{name} could not be loaded.", { name })));
   }
 }
 
 /** For a screen reader, once, instead of each piece of the draft. @param {Turn} turn */
 export function spoken(turn) {
-  if (turn.status === "cancelled") return "Stopped.";
-  if (turn.error) return `That failed. ${turn.error.message}`;
+  if (turn.status === "cancelled") return t("Stopped.");
+  if (turn.error) return `${t("That failed.")} ${said(turn.error.message)}`;
   const answer = parsed(turn.html);
   for (const citation of answer.querySelectorAll(".citation")) citation.remove();
-  return `Answer: ${answer.textContent?.slice(0, 1000)}`;
+  return `${t("Answer:")} ${answer.textContent?.slice(0, 1000)}`;
 }

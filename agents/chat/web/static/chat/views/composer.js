@@ -1,21 +1,24 @@
 /** @import { Chat } from "../chat.js" */
+
 import { button, fill, h, icon, iconButton, redraw } from "../dom.js";
-import { counted } from "../format.js";
-import { recall, remember } from "../stored.js";
+import { plural, t } from "../i18n.js";
 import { mayApprove } from "./approval-wording.js";
 import { Attachments } from "./attachments.js";
 
 export class Composer {
-  #input = h("textarea", { rows: 1, "aria-label": "Message", placeholder: "Ask a question…", dir: "auto" });
-  #send = h("button", { class: "icon primary", "aria-label": "Send", title: "Send" }, icon("send"));
-  #stop = iconButton("stop", "Stop", () => this.#cancel());
+  #input = h("textarea", { rows: 1, "aria-label": t("Message"), dir: "auto" });
+  #send = h("button", { class: "icon primary", "aria-label": t("Send"), title: t("Send") }, icon("send"));
+  #stop = iconButton("stop", t("Stop"), () => this.#cancel());
   #excess = h("p", { class: "hint", role: "status" });
   #caution = h("div", { role: "status" });
   #attachments;
+  /** The conversation that the draft is kept under. @type {string | null} */
+  #kept = null;
 
   /** @param {Chat} chat */
   constructor(chat) {
     this.chat = chat;
+    this.#stop.classList.add("stop");
     this.#attachments = new Attachments(chat, () => this.draw());
     const row = h(
       "div",
@@ -34,7 +37,6 @@ export class Composer {
       this.#excess,
     );
     this.#attachments.acceptDropsOn(this.element);
-    this.#input.value = recall("sessionStorage", `draft:${chat.memberKey}`);
     this.#input.addEventListener("input", () => this.#edited());
     this.#input.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && !event.shiftKey && !event.isComposing) this.#submit(event);
@@ -51,9 +53,25 @@ export class Composer {
     (matchMedia("(pointer: coarse)").matches ? this.chat.thread.element : this.#input).focus();
   }
 
-  /** Gives back a message that could not be sent. @param {string} text */
-  restore(text) {
-    this.#input.value = [text, this.text].filter(Boolean).join("\n");
+  /** Each conversation has a box of its own. */
+  showDraft() {
+    this.#kept = this.chat.conversation.id;
+    this.#input.value = this.chat.unsent.draftIn(this.#kept);
+    this.clearFiles();
+  }
+
+  /** Gives back a message that could not be sent. @param {string} text @param {string | null} conversation */
+  restore(text, conversation) {
+    const { unsent } = this.chat;
+    const isOpen = conversation === this.chat.conversation.id;
+    const draft = [text, isOpen ? this.text : unsent.draftIn(conversation)].filter(Boolean).join("\n");
+    if (isOpen) this.#set(draft);
+    else unsent.keepDraft(conversation, draft);
+  }
+
+  /** @param {string} text */
+  #set(text) {
+    this.#input.value = text;
     this.#edited();
   }
 
@@ -62,8 +80,15 @@ export class Composer {
   }
 
   draw() {
+    if (this.#kept !== this.chat.conversation.id) this.#keep();
+    const name = this.chat.host.getAttribute("assistant-name");
+    this.#input.placeholder = name ? t("Ask {name}…", { name }) : t("Ask a question…");
     const excess = [...this.text].length - this.chat.profile.limits.message_chars;
-    fill(this.#excess, excess > 0 && `That is ${counted(excess, "character")} too long.`);
+    fill(
+      this.#excess,
+      excess > 0 &&
+        plural(excess, "That is {count} character too long.", "That is {count} characters too long."),
+    );
     this.#attachments.draw();
     const pending = this.chat.conversation.active?.pending ?? [];
     const withdraws = Boolean(this.text) && pending.some((each) => mayApprove(each, this.chat.profile));
@@ -74,20 +99,31 @@ export class Composer {
 
   #cautionNote() {
     const elsewhere = () => {
+      const { text } = this;
+      this.#set("");
       this.chat.open(null);
+      this.restore(text, null);
       this.focus();
     };
-    const text = "Sending this withdraws the request that is waiting above. ";
+    const text = `${t("Sending this withdraws the request that is waiting above.")} `;
     return h(
       "p",
       { class: "note warn" },
       text,
-      button("Keep it, and ask in a new conversation", elsewhere, "link"),
+      button(t("Keep it, and ask in a new conversation"), elsewhere, "link"),
     );
   }
 
+  /** A new conversation gets its id while the member may be typing, and the draft goes with it. */
+  #keep() {
+    const { unsent, conversation } = this.chat;
+    unsent.keepDraft(this.#kept, "");
+    this.#kept = conversation.id;
+    unsent.keepDraft(this.#kept, this.#input.value);
+  }
+
   #edited() {
-    remember("sessionStorage", `draft:${this.chat.memberKey}`, this.#input.value);
+    this.#keep();
     this.draw();
   }
 
@@ -96,8 +132,7 @@ export class Composer {
     event.preventDefault();
     if (this.#send.disabled) return;
     const { text } = this;
-    this.#input.value = "";
-    this.#edited();
+    this.#set("");
     this.chat.ask(text);
   }
 

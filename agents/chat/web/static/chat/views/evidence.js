@@ -1,41 +1,59 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Turn } from "../turn.js" */
 /** @import { Figure, Result } from "../types.js" */
-import { button, fill, h, note } from "../dom.js";
-import { asLines, asText, counted, moment, words } from "../format.js";
+import { h, note } from "../dom.js";
+import { asLines, moment, rowCount, withLocalDates, words } from "../format.js";
+import { said, t } from "../i18n.js";
 import { Dialog } from "./dialog.js";
 import { origins } from "./origins.js";
-
-const PAGE_ROWS = 100;
+import { dataTable } from "./table.js";
 
 /** @param {Chat} chat @param {Turn} turn @param {string} index */
 export function showFigure(chat, turn, index) {
-  const dialog = new Dialog(chat, "Where this figure came from", "wide");
+  const dialog = new Dialog(chat, t("Where this figure came from"), "wide");
   dialog.attempt(async () => {
     /** @type {Figure} */
     const { text, result, reason, match, cells } = await chat.api.get(`runs/${turn.id}/figures/${index}`);
     if (!result) {
-      dialog.show(note(`${text} is unverified: it ${reason}. Check it before you rely on it.`, "warn"));
+      const doubt = t(
+        "{figure} is unverified: the data that was looked up doesn't confirm it. Check it before you rely on it.",
+        { figure: text },
+      );
+      // The reason names results by their ids.
+      dialog.show(
+        note(doubt, "warn"),
+        !chat.isPlain && h("p", { class: "hint", lang: "en" }, `It ${reason}.`),
+      );
       return;
     }
-    const verdict = note(`${text} ${whatWasChecked(match, cells.length)}`);
+    const verdict = note(whatWasChecked(text, match, cells.length));
     dialog.show(verdict, ...described(chat, await load(chat, result), cells));
     dialog.element.querySelector("mark")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
 }
 
-/** @param {Figure["match"]} match @param {number} cells How many are marked. */
-function whatWasChecked(match, cells) {
-  const which = cells > 1 ? "the marked cells" : "the marked cell";
-  if (!cells) return "is the number of rows.";
-  if (match === "placed") return "was copied from the marked cell.";
-  if (match === "named") return `matches ${which}, which the answer names.`;
-  return `was found in ${which}. The answer doesn't name its row or column, so check that it means the same.`;
+/** @param {string} figure @param {Figure["match"]} match @param {number} cells How many are marked. */
+function whatWasChecked(figure, match, cells) {
+  if (!cells) return t("{figure} is the number of rows.", { figure });
+  if (match === "placed") return t("{figure} was copied from the marked cell.", { figure });
+  if (match === "named")
+    return cells > 1
+      ? t("{figure} matches the marked cells, which the answer names.", { figure })
+      : t("{figure} matches the marked cell, which the answer names.", { figure });
+  const found =
+    cells > 1
+      ? t("{figure} was found in the marked cells.", { figure })
+      : t("{figure} was found in the marked cell.", { figure });
+  return `${found} ${t("The answer doesn't name its row or column, so check that it means the same.")}`;
 }
 
 /** @param {Chat} chat @param {string} id */
 export function showResult(chat, id) {
-  const dialog = new Dialog(chat, `Result ${id}`, "wide");
+  const dialog = new Dialog(
+    chat,
+    chat.isPlain ? t("The data behind this") : t("Result {id}", { id }),
+    "wide",
+  );
   dialog.attempt(async () => dialog.show(...described(chat, await load(chat, id), [])));
 }
 
@@ -44,71 +62,54 @@ function load(chat, id) {
   return chat.api.get(`conversations/${chat.conversation.id}/results/${id}`);
 }
 
-/** @param {Chat} chat @param {Result} result @param {[number, number][]} cells */
-function described(chat, result, cells) {
-  const rows = counted(result.row_count, "row") + (result.truncated ? ", cut short" : "");
+/** @param {Chat} chat @param {Result} result @param {[number, number][]} marked */
+function described(chat, result, marked) {
+  const { id, source, columns, rows, metrics = [], truncated } = result;
+  const about = [
+    ...(chat.isPlain ? [] : [id, source]),
+    // An export's one row is the count of those in its file.
+    source !== "export" && rowCount(result.row_count, truncated),
+    t("As of {time}", { time: moment(result.queried_at) }),
+  ];
+  const units = Object.fromEntries(metrics.map(({ name, unit }) => [name, unit]));
   return [
-    h("p", { class: "hint" }, [result.id, result.source, rows, moment(result.queried_at)].join(" · ")),
-    ...basis(result),
+    basis(chat, result),
     ...origins(chat, result, showResult),
     result.query !== undefined && h("pre", { tabindex: 0 }, asLines(result.query)),
-    ...table(result, cells),
-  ];
-}
-
-/** Who decided what the rows mean. @param {Result} result */
-function basis({ basis, metrics = [], note: about }) {
-  if (basis === "query")
-    return [h("p", {}, "From a query written for this question, not from a defined metric.")];
-  if (basis === "verified") return [h("p", {}, "From a verified query.")];
-  return [
-    ...metrics.map(({ name, description, unit }) =>
-      h(
-        "p",
-        {},
-        "From the defined metric ",
-        h("strong", {}, words(name)),
-        unit && `, in ${unit}`,
-        description ? `: ${description}` : ".",
+    truncated &&
+      note(
+        t("There were more rows than can be shown or downloaded here. Ask for an export to get them all."),
+        "warn",
       ),
-    ),
-    about && h("p", {}, about),
+    h("p", { class: "hint" }, about.filter(Boolean).join(" · ")),
+    dataTable({ columns, rows, units, marked, name: chat.title }),
   ];
 }
 
-/** It opens at the page of the first marked cell. @param {Result} result @param {[number, number][]} cells */
-function table({ columns, rows }, cells) {
-  const marked = new Set(cells.map(String));
-  const sides = columns.map((_, at) => (/^-?[\d.]+$/.test(asText(rows[0]?.[at] ?? "")) ? "right" : null));
-  const body = h("tbody");
-  const place = h("span", { class: "hint", role: "status" });
-  const previous = button("Previous", () => turnTo(start - PAGE_ROWS));
-  const next = button("Next", () => turnTo(start + PAGE_ROWS));
-  let start = 0;
-
-  /** @param {unknown} value @param {number} row @param {number} column */
-  function cell(value, row, column) {
-    const text = value === null ? h("span", { class: "hint" }, "null") : asText(value);
-    return h("td", { class: sides[column] }, marked.has(`${row},${column}`) ? h("mark", {}, text) : text);
-  }
-
-  /** @param {number} first */
-  function turnTo(first) {
-    start = first;
-    const page = rows.slice(start, start + PAGE_ROWS);
-    fill(
-      body,
-      ...page.map((row, at) => h("tr", {}, ...row.map((value, column) => cell(value, start + at, column)))),
-    );
-    place.textContent = `Rows ${start + 1} to ${start + page.length}`;
-    previous.disabled = start === 0;
-    next.disabled = start + PAGE_ROWS >= rows.length;
-  }
-
-  turnTo(Math.floor((cells[0]?.[0] ?? 0) / PAGE_ROWS) * PAGE_ROWS);
-  const titles = columns.map((name, at) => h("th", { scope: "col", class: sides[at] }, name));
-  return [
-    h("div", { class: "scroll", tabindex: 0 }, h("table", {}, h("thead", {}, h("tr", {}, ...titles)), body)),
-    rows.length > PAGE_ROWS && h("div", { class: "actions" }, previous, place, next),
+/** Who decided what the rows mean. @param {Chat} chat @param {Result} result */
+function basis({ isPlain }, { basis, metrics = [], note: about }) {
+  const origin = {
+    query: isPlain
+      ? t("The assistant chose how to work this out for your question. It is not one of the defined metrics.")
+      : t("From a query written for this question, not from a defined metric."),
+    verified: isPlain
+      ? t("This was worked out in a way that was verified beforehand.")
+      : t("From a verified query."),
+    metric: "",
+  }[basis ?? "metric"];
+  const definitions = metrics.map(({ name, description, unit }) =>
+    h(
+      "p",
+      {},
+      h("strong", {}, words(name), unit && ` (${unit})`),
+      h("span", { class: "badge good" }, t("Defined metric")),
+      description && h("span", { class: "meaning" }, description),
+    ),
+  );
+  const lines = [
+    origin && h("p", {}, origin),
+    ...definitions,
+    about && h("p", { class: "hint" }, withLocalDates(said(about))),
   ];
+  return lines.some(Boolean) && h("div", { class: "definitions" }, ...lines);
 }

@@ -34,7 +34,7 @@ export function showFiles(chat) {
     const ending = (title, text, verb, target) => () =>
       confirm(chat, title, text, verb, () =>
         chat.api.call("DELETE", target).then(() => {
-          if (target === path) chat.conversation.uploads.forget(file.id);
+          if (target === path) chat.forgetFile(file);
           return load();
         }),
       );

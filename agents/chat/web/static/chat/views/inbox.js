@@ -2,6 +2,7 @@
 /** @import { Approval } from "../types.js" */
 
 import { button, fill, h, icon } from "../dom.js";
+import { tell } from "../host-events.js";
 import { plural, t } from "../i18n.js";
 import { recall, remember } from "../stored.js";
 import { askedBy, openApproval } from "./approval.js";
@@ -64,7 +65,7 @@ export class Inbox {
       "{count} waiting for your decision",
     );
     this.#reload?.();
-    this.chat.host.dispatchEvent(new CustomEvent("descant-approvals", { detail: { count }, bubbles: true }));
+    tell(this.chat.host, "approvals", { count });
   }
 
   /** An emailed link names an approval in the page's address. A reload doesn't open it again. */

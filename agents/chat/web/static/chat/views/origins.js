@@ -1,22 +1,26 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Result } from "../types.js" */
-import { button, h } from "../dom.js";
-import { uploadCard } from "./upload.js";
 
-/** @type {Record<string, string>} */
-const TOOLS = { combine: "a join or summary", compute: "a calculation" };
+import { button, h } from "../dom.js";
+import { t } from "../i18n.js";
+import { uploadCard } from "./upload.js";
 
 /**
  * The way back from a result to those that it was made from, and to the member's own files.
  * @param {Chat} chat @param {Result} result @param {(chat: Chat, id: string) => void} open
  */
 export function origins(chat, { inputs = [], uploads = [] }, open) {
-  const links = inputs.map(({ id, source }) =>
-    button(`${id} · ${TOOLS[source] ?? source}`, () => open(chat, id), "quiet link"),
-  );
+  /** @type {Record<string, string>} */
+  const tools = { combine: t("a join or summary"), compute: t("a calculation") };
+  const links = inputs.map(({ id, source }, at) => {
+    const label = chat.isPlain
+      ? t("Table {number}", { number: at + 1 })
+      : `${id} · ${tools[source] ?? source}`;
+    return button(label, () => open(chat, id), "quiet link");
+  });
   return [
     links.length > 0 &&
-      h("div", { class: "chips origins" }, h("span", { class: "hint" }, "Made from"), ...links),
+      h("div", { class: "chips origins" }, h("span", { class: "hint" }, t("Made from")), ...links),
     ...uploads.map((file) => uploadCard(chat, file)),
   ];
 }

@@ -15,18 +15,22 @@ export class Panels {
   #scrim = h("div", { class: "scrim", click: () => this.dismiss() });
   /** @type {Record<Side | "centre", HTMLElement> | null} */
   #parts = null;
+  /** @type {HTMLElement | null} */
+  #opener = null;
   toggles = {
     menu: iconButton("menu", t("Conversations"), () => this.#set("menu", !this.#shown.menu)),
     activity: iconButton("pulse", t("Activity"), () => this.#set("activity", !this.#shown.activity)),
   };
 
-  /** @param {HTMLElement} frame */
-  constructor(frame) {
+  /** @param {HTMLElement} frame @param {Partial<Record<Side, boolean>>} unasked Which open when there is room. */
+  constructor(frame, unasked) {
+    this.unasked = { menu: true, ...unasked };
     this.frame = frame;
   }
 
   /** @param {HTMLElement} menu @param {HTMLElement} centre @param {HTMLElement} activity */
   around(menu, centre, activity) {
+    this.toggles.activity.hidden = !this.unasked.activity;
     this.#parts = { menu, centre, activity };
     for (const side of [menu, activity]) {
       side.addEventListener("keydown", (event) => event.key === "Escape" && this.dismiss());
@@ -62,15 +66,19 @@ export class Panels {
 
   /** @param {Side} side @param {boolean} shown */
   #set(side, shown) {
+    if (shown) this.#opener = this.frame.querySelector(":focus");
     this.#shown[side] = shown;
     this.#draw();
-    (shown ? this.#parts?.[side] : this.toggles[side])?.focus({ preventScroll: true });
+    const opener = this.toggles[side].hidden ? this.#opener : this.toggles[side];
+    (shown ? this.#parts?.[side] : opener)?.focus({ preventScroll: true });
   }
 
   #fit() {
     for (const side of SIDES) {
       const docked = this.frame.clientWidth >= DOCKS_FROM[side];
-      if (docked !== this.#docked[side]) this.#docked[side] = this.#shown[side] = docked;
+      if (docked === this.#docked[side]) continue;
+      this.#docked[side] = docked;
+      this.#shown[side] = docked && Boolean(this.unasked[side]);
     }
     this.#draw();
   }

@@ -47,9 +47,9 @@ export function dataTable({ columns, rows, name, units = {}, marked = [], pageRo
 
 /**
  * Sorts, pages and downloads rows that its caller draws. `values` has what each column is sorted by.
- * @param {{name: string, headings: {label: string, right: boolean}[], values: unknown[][],
+ * @param {{name: string, headings: {label: string, right: boolean, content?: Node[]}[], values: unknown[][],
  *   row: (at: number) => Child, lines: (places: number[]) => unknown[][], foot?: HTMLElement,
- *   showing?: number, pageRows?: number}} table
+ *   asWritten?: boolean, showing?: number, pageRows?: number}} table
  */
 export function sortableTable({
   name,
@@ -58,6 +58,7 @@ export function sortableTable({
   row,
   lines,
   foot,
+  asWritten,
   showing = 0,
   pageRows = PAGE_ROWS,
 }) {
@@ -68,15 +69,19 @@ export function sortableTable({
   const place = h("span", { class: "hint", role: "status" });
   const previous = button(t("Previous"), () => turnTo(start - pageRows), "quiet");
   const next = button(t("Next"), () => turnTo(start + pageRows), "quiet");
-  const titles = headings.map(({ label, right }, at) =>
-    h(
-      label ? "th" : "td",
-      { scope: label && "col", class: right ? "right" : null },
-      label && total > 1
-        ? h("button", { type: "button", click: () => sortBy(at) }, label, icon("sort"))
-        : label,
-    ),
-  );
+  const titles = headings.map(({ label, right, content }, at) => {
+    const side = right ? "right" : null;
+    if (!label && !content) return h("td", { class: side });
+    // A button can't hold another, such as a figure.
+    const attributes = {
+      type: "button",
+      class: "sort",
+      "aria-label": content && t("Sort"),
+      click: () => sortBy(at),
+    };
+    const sorter = h("button", attributes, !content && label, icon("sort"));
+    return h("th", { scope: "col", class: side }, ...(content ?? []), total > 1 ? sorter : !content && label);
+  });
   const table = h("table", {}, h("thead", {}, h("tr", {}, ...titles)), body, foot);
   const scroller = h("div", { class: "scroll", tabindex: 0 }, table);
 
@@ -101,7 +106,11 @@ export function sortableTable({
     scroller.scrollTop = 0;
   }
 
-  const download = button(t("Download CSV"), () => downloadCsv(name, lines(places)), "quiet download");
+  const download = button(
+    t("Download CSV"),
+    () => downloadCsv(name, lines(places), asWritten),
+    "quiet download",
+  );
   download.prepend(icon("download"));
   download.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), true);
   turnTo(Math.floor(showing / pageRows) * pageRows);

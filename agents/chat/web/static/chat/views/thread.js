@@ -1,6 +1,10 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Turn } from "../turn.js" */
+
 import { button, fill, h, redraw } from "../dom.js";
+import { t } from "../i18n.js";
+import { brandingOf } from "./branding.js";
+import { NextQuestions, welcome } from "./suggestions.js";
 import { TurnView } from "./turn-view.js";
 
 const NEAR_END_PIXELS = 60;
@@ -19,10 +23,11 @@ export class Thread {
   /** @param {Chat} chat */
   constructor(chat) {
     this.chat = chat;
-    const column = h("div", { class: "column" }, this.#top, this.#turns);
+    this.next = new NextQuestions(chat);
+    const column = h("div", { class: "column" }, this.#top, this.#turns, this.next.element);
     const attributes = {
       class: "thread",
-      "aria-label": "Messages",
+      "aria-label": t("Messages"),
       tabindex: 0,
       scroll: () => this.#scrolled(),
     };
@@ -53,9 +58,9 @@ export class Thread {
     const { turns, before, id } = this.chat.conversation;
     const loading = id && this.chat.conversation.state !== "open";
     const empty = !turns.length && !loading;
-    redraw(this.#top, [empty, Boolean(before)], () => [
-      empty && this.#welcome(),
-      before && button("Show earlier messages", () => this.#showEarlier(), "quiet"),
+    redraw(this.#top, [empty && brandingOf(this.chat.host), Boolean(before)], () => [
+      empty && welcome(this.chat),
+      before && button(t("Show earlier messages"), () => this.#showEarlier(), "quiet"),
     ]);
     for (const [turn, view] of this.#views) {
       if (turns.includes(turn)) continue;
@@ -71,21 +76,11 @@ export class Thread {
         view.draw();
       } else if (this.#touched.has(turn)) view.draw();
       view.drawUploads();
+      view.drawByline();
     });
+    this.next.draw(turns.at(-1));
     this.#touched.clear();
     this.#keepUp();
-  }
-
-  #welcome() {
-    const own = this.chat.host.getAttribute("suggestions")?.split("|");
-    const questions = (own ?? this.chat.profile.suggestions).map((text) => text.trim()).filter(Boolean);
-    return h(
-      "div",
-      { class: "welcome" },
-      h("h3", {}, "What would you like to know?"),
-      h("p", {}, "Ask about your data. Click any figure in an answer to see where it came from."),
-      h("div", { class: "suggestions" }, ...questions.map((text) => button(text, () => this.chat.ask(text)))),
-    );
   }
 
   async #showEarlier() {

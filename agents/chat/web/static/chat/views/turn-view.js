@@ -1,10 +1,14 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Turn } from "../turn.js" */
 /** @import { Approval } from "../types.js" */
+
 import { button, h, icon, note, redraw } from "../dom.js";
-import { answerFrom } from "./answer.js";
+import { said, t } from "../i18n.js";
+import { answerOf } from "./answer.js";
 import { openApproval } from "./approval.js";
 import { gist, mayApprove, standing } from "./approval-wording.js";
+import { askButton } from "./asking.js";
+import { brandingOf, byline } from "./branding.js";
 import { showFigure, showResult } from "./evidence.js";
 import { fileLink } from "./files.js";
 import { ratingButtons } from "./rating.js";
@@ -12,6 +16,8 @@ import { uploadCard } from "./upload.js";
 
 export class TurnView {
   #uploads = h("div", { class: "stack sent-files" });
+  #byline = h("div", { class: "byline" });
+  #steps = h("ul", { class: "steps" });
   #approvals = h("div", { class: "stack" });
   #answer = h("div", { class: "answer", click: (/** @type {Event} */ event) => this.#clicked(event) });
   #notes = h("div", { class: "stack" });
@@ -27,6 +33,8 @@ export class TurnView {
       {},
       this.#uploads,
       question,
+      this.#byline,
+      this.#steps,
       this.#approvals,
       this.#answer,
       this.#notes,
@@ -39,23 +47,29 @@ export class TurnView {
     redraw(this.#uploads, files, () => files.map((file) => uploadCard(this.chat, file)));
   }
 
+  drawByline() {
+    redraw(this.#byline, brandingOf(this.chat.host), () => byline(this.chat.host));
+  }
+
   draw() {
     const { turn } = this;
     this.element.dataset.status = turn.status;
     redraw(this.#approvals, turn.approvals, () => turn.approvals.map((each) => this.#approval(each)));
-    redraw(this.#answer, turn.html, () => [answerFrom(this.chat, turn.html)]);
-    redraw(this.#notes, [turn.warnings, turn.ended], () => [
-      ...turn.warnings.map((warning) => note(warning.message, "warn")),
-      turn.error && note(turn.error.message, "bad"),
-      turn.partial && note("This answer is incomplete.", "warn"),
+    const steps = this.chat.isPlain && !turn.ended && !turn.html ? (turn.work?.behind ?? []) : [];
+    redraw(this.#steps, steps, () => steps.map((text) => h("li", {}, icon("check"), text)));
+    const html = turn.html || turn.draft_html || "";
+    const deleted = turn.deleted_files.filter((path) => html.includes(path));
+    this.#answer.classList.toggle("unchecked", Boolean(turn.draft_html));
+    redraw(this.#answer, [html, Boolean(turn.engine), deleted], () => [answerOf(this.chat, turn)]);
+    redraw(this.#notes, [turn.warnings, turn.ended, turn.files], () => [
+      turn.draft_html && note(t("This draft is unfinished, and its figures have not been checked."), "warn"),
+      ...turn.warnings.map((warning) => note(said(warning.message), "warn")),
+      turn.error && note(said(turn.error.message), "bad"),
+      turn.partial && note(t("This answer is incomplete."), "warn"),
       turn.files.length > 0 &&
         h("div", { class: "chips" }, ...turn.files.map((file) => fileLink(this.chat, file))),
       turn.options &&
-        h(
-          "div",
-          { class: "chips options" },
-          ...turn.options.map((text) => button(text, () => this.chat.ask(text))),
-        ),
+        h("div", { class: "chips options" }, ...turn.options.map((text) => askButton(this.chat, text))),
     ]);
     const progress = this.#progress();
     redraw(this.#footer, [turn.status, progress], () =>
@@ -65,10 +79,11 @@ export class TurnView {
 
   #progress() {
     const { status, delay, html, work, pending } = this.turn;
-    if (status === "sending") return "Sending";
-    if (status === "queued") return "Waiting for its turn";
-    if (pending.length) return "Waiting for a decision";
-    return delay || (html ? "Writing" : (work?.summary ?? ""));
+    if (status === "sending") return t("Sending");
+    if (status === "queued") return t("Waiting for its turn");
+    if (pending.length) return t("Waiting for a decision");
+    if (delay) return this.chat.isPlain ? t("This is taking a little longer than usual") : delay;
+    return html ? t("Writing") : (work?.summary(this.chat.isPlain) ?? "");
   }
 
   /** @param {string} progress */
@@ -78,19 +93,25 @@ export class TurnView {
     return [
       h("button", line, h("span", { class: turn.pending.length ? "mark" : "mark running" }), progress),
       turn.status === "queued" &&
-        button("Withdraw", () => chat.attempt(() => chat.conversation.cancel(turn)), "quiet"),
+        button(t("Withdraw"), () => chat.attempt(() => chat.conversation.cancel(turn)), "quiet"),
     ];
   }
 
   #ending() {
     const { chat, turn } = this;
     return [
-      turn.status === "cancelled" && h("span", { class: "badge" }, "Stopped"),
-      turn.engine === "verified" && h("span", { class: "badge good" }, icon("check"), "Verified query"),
+      turn.status === "cancelled" && h("span", { class: "badge" }, t("Stopped")),
+      turn.engine === "verified" &&
+        h(
+          "span",
+          { class: "badge good" },
+          icon("check"),
+          chat.isPlain ? t("Verified answer") : t("Verified query"),
+        ),
       ...(turn.status === "done"
         ? ratingButtons(chat, turn)
-        : [button("Ask again", () => chat.ask(turn.question), "quiet")]),
-      button("Show the work", () => chat.inspect(turn), "quiet"),
+        : [askButton(chat, turn.question, t("Ask again"), "quiet")]),
+      button(t("Show the work"), () => chat.inspect(turn), "quiet"),
     ];
   }
 
@@ -108,7 +129,7 @@ export class TurnView {
         h("strong", {}, standing(approval, chat.profile)),
         h("span", {}, gist(approval, chat.profile.tenant.timezone)),
       ),
-      button(allowed ? "Review" : "View", open, allowed ? "primary" : "quiet"),
+      button(allowed ? t("Review") : t("View"), open, allowed ? "primary" : "quiet"),
     );
   }
 
