@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Rating, Run
@@ -50,7 +51,7 @@ def start_conversation(member: Member) -> Conversation:
 
 def get_conversation(member: Member, conversation_id: UUID) -> Conversation:
     if not (conversation := _conversation_of.first(member.pk, conversation_id)):
-        raise NotFound("There is no such conversation.")
+        raise NotFound(gettext_noop("There is no such conversation."))
     conversation.member = member
     return conversation
 
@@ -96,8 +97,8 @@ def _make_way(change: Change) -> None:
     """Refuses one message too many, and ends a run that waits for a decision."""
     unfinished = admission.unfinished_in(change.conversation_id)
     if sum(run.kind != Run.Kind.RELAY for run in unfinished) > settings.DESCANT_QUEUED_MESSAGES:
-        message = f"{settings.DESCANT_QUEUED_MESSAGES} messages are already waiting in this conversation."
-        raise Problem(message, code="queue_full", status=429)
+        message = gettext_noop("{count} messages are already waiting in this conversation.")
+        raise Problem(message.format(count=settings.DESCANT_QUEUED_MESSAGES), code="queue_full", status=429)
     for run in unfinished:
         if run.state == State.PAUSED:  # Waiting behind an approval could take days.
             pausing.give_way(change, run)
@@ -175,7 +176,7 @@ def checked_question(text: object) -> str:
     if not isinstance(text, str):
         raise Problem("A message needs `text`, as a string.")
     if not text.strip():
-        raise Problem("The message is empty.", code="empty_message")
+        raise Problem(gettext_noop("The message is empty."), code="empty_message")
     if len(text) > (limit := settings.DESCANT_MESSAGE_CHARS):
         message = f"The message is too long: {len(text):,} characters, and the limit is {limit:,}."
         raise Problem(message, code="message_too_long")

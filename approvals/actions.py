@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from approvals import secrets
 from approvals.models import Approval
@@ -47,7 +48,7 @@ def visible_to(member: Member) -> QuerySet[Approval]:
 def get(member: Member, approval_id: UUID) -> Approval:
     if approval := visible_to(member).filter(pk=approval_id).first():
         return approval
-    raise NotFound("There is no such approval.")
+    raise NotFound(gettext_noop("There is no such approval."))
 
 
 def may_approve(member: Member | None, approval: Approval) -> bool:
@@ -113,7 +114,9 @@ def _checked(member: Member, approval: Approval, decision: object, arguments: An
     if decision == "reject":
         return {"status": Approval.Status.REJECTED}
     if not may_approve(member, approval):
-        raise Forbidden("This affects the whole tenant, so only one of its admins can approve it.")
+        raise Forbidden(
+            gettext_noop("This affects the whole tenant, so only one of its admins can approve it.")
+        )
     if decision == "approve":
         if arguments and arguments != secrets.copy_for(member, approval).arguments:
             raise Problem("Those are not the arguments that were proposed. To change them, decide `edit`.")

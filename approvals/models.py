@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
+from django.utils.translation import gettext_noop
 
 from workspace.common.text import shorten, words_of
 from workspace.db import at_most_once
@@ -13,19 +14,19 @@ from workspace.tenants.rights import stamp_field
 
 #: Of our own tools whose names a customer couldn't read. An integration's tool has a title in its schema.
 _TITLES = {
-    "run_code": "Install packages and run code",
-    "save_schedule": "Save a schedule",
-    "cancel_schedule": "Cancel a schedule",
-    "save_skill": "Save a skill",
-    "write_file": "Write a shared note",
-    "edit_file": "Change a shared note",
-    "delete_file": "Delete a shared note",
-    "email.send": "Send an email",
-    "sms.send": "Send a text message",
-    "slack.post": "Post to Slack",
-    "media.image": "Make an image",
-    "media.edit": "Change an image",
-    "media.video": "Make a video",
+    "run_code": gettext_noop("Install packages and run code"),
+    "save_schedule": gettext_noop("Save a schedule"),
+    "cancel_schedule": gettext_noop("Cancel a schedule"),
+    "save_skill": gettext_noop("Save a skill"),
+    "write_file": gettext_noop("Write a shared note"),
+    "edit_file": gettext_noop("Change a shared note"),
+    "delete_file": gettext_noop("Delete a shared note"),
+    "email.send": gettext_noop("Send an email"),
+    "sms.send": gettext_noop("Send a text message"),
+    "slack.post": gettext_noop("Post to Slack"),
+    "media.image": gettext_noop("Make an image"),
+    "media.edit": gettext_noop("Change an image"),
+    "media.video": gettext_noop("Make a video"),
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
+from django.utils.translation import gettext_noop
 from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -25,7 +26,7 @@ from workspace.tenants.models import Detail, Member
 logger = logging.getLogger(__name__)
 
 BAD_TOKEN = "The token is unknown, revoked or expired."
-DATABASE_DOWN = "Descant's own PostgreSQL database is unreachable. Try again shortly."
+DATABASE_DOWN = gettext_noop("Descant's own PostgreSQL database is unreachable. Try again shortly.")
 
 
 def bearer_token(header: str) -> str:
@@ -102,7 +103,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         case Problem():
             status, code, message = error.status, error.code, str(error)
         case ObjectDoesNotExist():  # Deleted while this request was under way.
-            status, code, message = 404, NotFound.code, "It has just been deleted."
+            status, code, message = 404, NotFound.code, gettext_noop("It has just been deleted.")
         case StoreError():
             status, code, message = 422, error.code, str(error)
             extra = {"retryable": isinstance(error, Unavailable)}
@@ -140,4 +141,6 @@ def no_such_route(request: HttpRequest, exception: Exception) -> JsonResponse:
 
 
 def internal_error(request: HttpRequest) -> JsonResponse:
-    return _json_error(500, "internal_error", "An internal error. The server's log describes it.")
+    return _json_error(
+        500, "internal_error", gettext_noop("An internal error. The server's log describes it.")
+    )

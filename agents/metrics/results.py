@@ -5,6 +5,8 @@ from dataclasses import asdict
 from datetime import date
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from agents.harness.results import Found
 from datasources.metrics import querying
 from datasources.metrics.explaining.changes import Explanation, Part, Question
@@ -52,7 +54,7 @@ def caveats(request: Request, today: date) -> list[str]:
     if grain and start and first_day(start, grain) != start:
         notes.append(f"The first {grain} is only partly covered.")
     if end and end > today and (not start or start <= today):
-        notes.append("The period is still running.")
+        notes.append(gettext_noop("The period is still running."))
     elif grain and not end:
         notes.append(f"The present {grain} is still running.")
     elif grain and end and first_day(end, grain) != end:
@@ -110,17 +112,27 @@ def shown(value: Any) -> str:
 
 def _dates(request: Request, metrics: list[Usable], today: date) -> str:
     if request.start and request.end:
-        return f"Covers {Span(request.start, request.end)}."
+        return _covered(Span(request.start, request.end))
     if request.start or request.end:
         return f"Covers {request.start} onwards." if not request.end else f"Covers up to {request.end - DAY}."
     return (
-        "Covers all time." if any(part.time for each in metrics for part in each.parts) else f"As on {today}."
+        gettext_noop("Covers all time.")
+        if any(part.time for each in metrics for part in each.parts)
+        else gettext_noop("As on {day}.").format(day=today)
     )
+
+
+def _covered(span: Span) -> str:
+    if span.days == 1:
+        return f"Covers {span}."
+    return gettext_noop("Covers {first} to {last}.").format(first=span.start, last=span.end - DAY)
 
 
 def _kept(filters: Wanted) -> list[str]:
     return [
-        f"Only where {name} is {shorten(' or '.join(map(shown, values)), 200)}."
+        gettext_noop("Only where {name} is {values}.").format(
+            name=name, values=shorten(" or ".join(map(shown, values)), 200)
+        )
         for name, values in filters.items()
     ]
 

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
+from django.utils.translation import gettext_noop
 
 from workspace.artifacts import storage
 from workspace.artifacts.models import Artifact, PublicLink
@@ -53,7 +54,7 @@ def of_run(member: Member, run_id: UUID) -> QuerySet[Artifact]:
 def get(member: Member, artifact_id: UUID) -> Artifact:
     if artifact := of_member(member).filter(pk=artifact_id).first():
         return artifact
-    raise NotFound("There is no such file.")
+    raise NotFound(gettext_noop("There is no such file."))
 
 
 def find(member: Member, conversation_id: UUID, ref: str) -> Artifact:

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 import filetype
+from django.utils.translation import gettext_noop
 
 from workspace.artifacts import actions, documents, reading
 from workspace.artifacts.models import Artifact, UploadedTable
@@ -34,10 +35,10 @@ def accept(
 ) -> Artifact:
     """The same file, sent again, is stored once."""
     if (ending := ending_of(name := safe_name(name))) not in ACCEPTED:
-        message = f"The file's name must end in one of: {', '.join(ACCEPTED)}."
-        raise Problem(message, code="unsupported_type", status=415)
+        message = gettext_noop("The file's name must end in one of: {endings}.")
+        raise Problem(message.format(endings=", ".join(ACCEPTED)), code="unsupported_type", status=415)
     if not data:
-        raise Unreadable("The file is empty.")
+        raise Unreadable(gettext_noop("The file is empty."))
     key = digest(name, hashlib.sha256(data).hexdigest(), options and options.given())
     if earlier := actions.saved(member, conversation_id, None, key):
         return earlier
@@ -65,7 +66,7 @@ def preview(name: str, data: bytes, options: Options) -> dict[str, Any]:
         message = f"Only a table has a preview. Its name must end in one of: {', '.join(TABLES)}."
         raise Problem(message, code="unsupported_type", status=415)
     if not data:
-        raise Unreadable("The file is empty.")
+        raise Unreadable(gettext_noop("The file is empty."))
     return previews.preview(data, ending, options)
 
 

@@ -3,6 +3,8 @@
 from typing import Any
 from uuid import UUID
 
+from django.utils.translation import gettext_noop
+
 from agents.api.plain import objects
 from agents.api.plain.shapes import Plain, Quoted, keys, pick, prose
 from agents.harness.events import EventType
@@ -11,30 +13,37 @@ from agents.runs.answer.quoted import written_in
 
 #: What each tool is doing, in everyday words.
 _DOING = {
-    "query": "Looking up your data",
-    "metric": "Looking up your figures",
-    "explain_change": "Looking for what changed",
-    "read_result": "Reading the rows",
-    "combine": "Putting results together",
-    "compute": "Working out the figures",
-    "run_code": "Analysing the data",
-    "chart": "Drawing a chart",
-    "board": "Seeing to your board",
-    "export": "Making a file to download",
-    "use_integration": "Using a connected service",
-    **dict.fromkeys(("research", "wiki_grep", "wiki_read", "load_skill"), "Reading up on your data"),
-    **dict.fromkeys(("read_file", "find_files"), "Reading your files"),
-    **dict.fromkeys(("write_file", "edit_file", "delete_file", "save_skill"), "Updating notes"),
-    **dict.fromkeys(("list_schedules", "save_schedule", "cancel_schedule"), "Seeing to your schedules"),
+    "query": gettext_noop("Looking up your data"),
+    "metric": gettext_noop("Looking up your figures"),
+    "explain_change": gettext_noop("Looking for what changed"),
+    "read_result": gettext_noop("Reading the rows"),
+    "combine": gettext_noop("Putting results together"),
+    "compute": gettext_noop("Working out the figures"),
+    "run_code": gettext_noop("Analysing the data"),
+    "chart": gettext_noop("Drawing a chart"),
+    "board": gettext_noop("Seeing to your board"),
+    "export": gettext_noop("Making a file to download"),
+    "use_integration": gettext_noop("Using a connected service"),
+    **dict.fromkeys(
+        ("research", "wiki_grep", "wiki_read", "load_skill"), gettext_noop("Reading up on your data")
+    ),
+    **dict.fromkeys(("read_file", "find_files"), gettext_noop("Reading your files")),
+    **dict.fromkeys(("write_file", "edit_file", "delete_file", "save_skill"), gettext_noop("Updating notes")),
+    **dict.fromkeys(
+        ("list_schedules", "save_schedule", "cancel_schedule"), gettext_noop("Seeing to your schedules")
+    ),
 }
 
 
 def _tool_call(call: dict[str, Any], quoted: Quoted) -> dict[str, Any]:
-    return {**pick(keys("id tool clone"), call, quoted), "label": _DOING.get(call["tool"], "Working on it")}
+    return {
+        **pick(keys("id tool clone"), call, quoted),
+        "label": _DOING.get(call["tool"], gettext_noop("Working on it")),
+    }
 
 
 def _failure(error: str, quoted: Quoted) -> str:
-    return "This step didn't work."
+    return gettext_noop("This step didn't work.")
 
 
 class _ApprovalEvent(objects.Approval):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated, Any, Literal, NotRequired
 from uuid import UUID
 
+from django.utils.translation import gettext_noop
 from typing_extensions import TypedDict
 
 from agents.api.plain.shapes import Plain, Prose, Quoted, ShownBy, adjusted_by, allow_list, keys, pick, prose
@@ -20,18 +21,22 @@ _TOLD_AS_THEY_ARE = set(
     database_unreachable storage_unavailable email_unavailable sign_in_failed""".split()
 )
 _FAILURES = {
-    "refused": "That query is not allowed.",
-    "query_failed": "The data could not be looked up.",
-    "unanswerable": "That can't be answered from your data.",
-    "stopped": "A limit was reached before there was an answer.",
-    "context_window": "This conversation has grown too long. Please start a new one.",
+    "refused": gettext_noop("That query is not allowed."),
+    "query_failed": gettext_noop("The data could not be looked up."),
+    "unanswerable": gettext_noop("That can't be answered from your data."),
+    "stopped": gettext_noop("A limit was reached before there was an answer."),
+    "context_window": gettext_noop("This conversation has grown too long. Please start a new one."),
 }
-FAILED = "Sorry, something went wrong and there is no answer. Please try again."
+FAILED = gettext_noop("Sorry, something went wrong and there is no answer. Please try again.")
 _WARNINGS = {
-    "rights_changed": "Your rights changed while this was being answered, so what had been found is left out.",
-    "turn_budget": "This answer is close to the most work that one answer may take.",
-    "month_budget": "Little is left of this month's allowance.",
-    "engine_fallback": "The assistant failed, so a simpler one that only reads data takes over.",
+    "rights_changed": gettext_noop(
+        "Your rights changed while this was being answered, so what had been found is left out."
+    ),
+    "turn_budget": gettext_noop("This answer is close to the most work that one answer may take."),
+    "month_budget": gettext_noop("Little is left of this month's allowance."),
+    "engine_fallback": gettext_noop(
+        "The assistant failed, so a simpler one that only reads data takes over."
+    ),
 }
 
 

@@ -3,11 +3,15 @@
 from copy import copy
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from agents.harness.events import EventType
 from agents.models import Run
 from workspace.tenants.rights import Rights
 
-WITHHELD = "This is withheld, because your rights have changed since. Ask again for what you may see now."
+WITHHELD = gettext_noop(
+    "This is withheld, because your rights have changed since. Ask again for what you may see now."
+)
 #: These hold nothing from a source.
 _ALWAYS_SHOWN = (EventType.MESSAGE, EventType.BACKPRESSURE, EventType.RESET, EventType.USAGE, EventType.DONE)
 

@@ -106,7 +106,9 @@ def test_a_draft_outlasts_the_server_and_a_reload_and_can_be_stopped(stack, ann)
     expect(ann.turns.first.locator("strong")).to_have_text(["Begun"])
     ann.press("Stop")
     ann.sees_it_end()
-    expect(ann.turns).to_have_text([re.compile("^GoBegun.*not been checked.Stopped", re.DOTALL), re.compile(r"^And then\?Next\.")])
+    expect(ann.turns).to_have_text(
+        [re.compile("^GoBegun.*not been checked.Stopped", re.DOTALL), re.compile(r"^And then\?Next\.")]
+    )
 
 
 def test_an_answer_goes_on_from_where_the_socket_broke(stack, ann):

@@ -29,7 +29,24 @@ export function labelOf(name, schema = {}) {
     .join(" ")
     .replace(/^id$/, "reference")
     .replace(/\burl\b/, "address");
-  return said(label.replace(/^./, (first) => first.toUpperCase()));
+  return ownLabels().get(label) ?? label.replace(/^./, (first) => first.toUpperCase());
+}
+
+/** Those of Descant's own tools. */
+function ownLabels() {
+  const labels = {
+    to: t("To"),
+    subject: t("Subject"),
+    body: t("Body"),
+    text: t("Text"),
+    title: t("Title"),
+    prompt: t("Prompt"),
+    condition: t("Condition"),
+    timezone: t("Timezone"),
+    attachments: t("Attachments"),
+    "email to": t("Email to"),
+  };
+  return new Map(Object.entries(labels));
 }
 
 /** @param {string} name @param {unknown} value */
