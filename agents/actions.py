@@ -19,6 +19,7 @@ from agents.models.states import ACTIVE, State
 from agents.runs import admission, lifecycle
 from agents.runs.answer.files import described as files_of
 from agents.runs.answer.withheld import as_shown
+from agents.runs.briefing.context import checked_context
 from agents.runs.durability import queue
 from agents.runs.durability.changes import Change, changing
 from agents.runs.engines import quick
@@ -67,12 +68,14 @@ def get_run(member: Member, run_id: UUID) -> Run:
     raise NotFound("There is no such run.")
 
 
-def send_message(conversation: Conversation, text: object, key: object = "", **fields: Any) -> Run:
+def send_message(
+    conversation: Conversation, text: object, key: object = "", context: object = None, **fields: Any
+) -> Run:
     """Once this returns, the message will be answered, whatever crashes. Sending a key again adds nothing.
 
     `fields` are further fields of the run, with which an exam sets its kind and engine.
     """
-    question = checked_question(text)
+    question, fields["context"] = checked_question(text), checked_context(context)
     if not isinstance(key, str) or len(key) > KEY_CHARS or key != storable(key):
         raise Problem(f"An idempotency key must be text of at most {KEY_CHARS} characters.")
     with changing(conversation.pk) as change:

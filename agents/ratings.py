@@ -58,6 +58,8 @@ def promote(admin: Member, run_id: UUID, name: str | None = None, **changes: Any
         raise Conflict("Only an answer that rests on queries alone can be promoted.")
     if not changes.get("question") and run.conversation.runs.filter(created_at__lt=run.created_at).exists():
         raise Problem("It may lean on earlier messages, so give a `question` that stands alone.")
+    if not changes.get("question") and run.context:
+        raise Problem("It may lean on what its asker was looking at, so give a `question` that stands alone.")
     question = changes.pop("question", None) or run.question
     if "answer" not in changes and len({tuple(each["columns"]) for each in cited}) < len(cited):
         raise Problem(

@@ -16,7 +16,8 @@ from workspace.tenants.rights import stamp_field
 _TITLES = {
     "run_code": gettext_noop("Install packages and run code"),
     "save_schedule": gettext_noop("Save a schedule"),
-    "cancel_schedule": gettext_noop("Cancel a schedule"),
+    "cancel_schedule": gettext_noop("Cancel a schedule or an alert"),
+    "set_alert": gettext_noop("Set an alert"),
     "save_skill": gettext_noop("Save a skill"),
     "write_file": gettext_noop("Write a shared note"),
     "edit_file": gettext_noop("Change a shared note"),

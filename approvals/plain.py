@@ -10,6 +10,7 @@ from workspace.common.screening import Screen
 _ARGUMENTS = {
     "run_code": "language packages",
     "save_schedule": "id prompt title condition cron every_minutes at timezone email_to slack webhook_url paused",
+    "set_alert": "metric period by filters above below every_minutes email_to title",
     "cancel_schedule": "id",
     "save_skill": "name description instructions",
     "write_file": "path content append version",

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 #: By app label. An app that is missing here keeps a group of its own.
 GROUPS = {
-    "Activity": ("agents", "approvals", "scheduler", "artifacts"),
+    "Activity": ("agents", "approvals", "scheduler", "sharing", "artifacts"),
     "People and access": ("tenants", "keys", "auth"),
     "Data and integrations": ("stores", "metrics", "integrations"),
     "Knowledge": ("knowledge", "verified", "files"),

@@ -130,6 +130,11 @@ DESCANT_SCHEDULE_SECONDS = positive("DESCANT_SCHEDULE_SECONDS", 600.0)
 DESCANT_SCHEDULE_CONTINUATIONS = int(optional("DESCANT_SCHEDULE_CONTINUATIONS", 2))
 DESCANT_SCHEDULE_FAILURES = count("DESCANT_SCHEDULE_FAILURES", 3)
 
+# Alerts
+DESCANT_ALERTS_PER_TENANT = count("DESCANT_ALERTS_PER_TENANT", 200)
+DESCANT_ALERTS_PER_TICK = count("DESCANT_ALERTS_PER_TICK", 50)
+DESCANT_ALERTS_AT_ONCE = count("DESCANT_ALERTS_AT_ONCE", 8)
+
 # The sandbox
 DESCANT_SANDBOX = env.str("DESCANT_SANDBOX", "") or "local"
 if DESCANT_SANDBOX not in ("local", "daytona", "off"):
@@ -212,6 +217,7 @@ INSTALLED_APPS = [
     "agents",
     "agents.verified",
     "agents.boards",
+    "agents.sharing",
     "agents.chat.web",
     "scheduler",
     "config.ops",

@@ -15,6 +15,7 @@ admin.site.login_form = AdminSignInForm
 urlpatterns = [
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("scheduler.views")),
+    path("api/v1/", include("scheduler.alerts.views")),
     re_path(r"^d/(?P<token>[0-9a-f]{40})/(?P<name>[^/]*)$", Download.as_view(), name="download"),
     path("", include("agents.chat.web.pages")),
     path("stop/<token>", stop_report, name="stop-report"),

@@ -8,20 +8,20 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import actions as conversations
 from datasources.integrations.actions import checked_host
 from datasources.integrations.addresses import checked_url
 from datasources.integrations.executor import connected
-from scheduler import claiming
+from scheduler import claiming, recipients
 from scheduler.forms import ChangeForm, ScheduleForm, When
 from scheduler.models import Occurrence, Schedule
-from scheduler.recipients import not_covering, out_of_reach
+from scheduler.owners import overseen_by
 from scheduler.timing import Timing
 from workspace.common.errors import Conflict, NotFound, Problem
-from workspace.common.text import listed, storable
+from workspace.common.text import storable
 from workspace.common.urls import host_of
 from workspace.db.statements import lock
 from workspace.tenants.actions import audit
@@ -33,14 +33,7 @@ _WHEN = ("cron", "every_minutes", "at")
 
 
 def visible_to(member: Member) -> QuerySet[Schedule]:
-    """Their own, and for an admin those of the members whom they cover."""
-    visible = Q(member=member)
-    if member.is_admin:
-        covered = (
-            Q(member__group=member.group_id, member__attributes=member.attributes) if member.group_id else Q()
-        )
-        visible |= Q(member__tenant=member.tenant_id) & covered & member.rights.covering()
-    return Schedule.objects.select_related("member__tenant").filter(visible)
+    return Schedule.objects.select_related("member__tenant").filter(overseen_by(member))
 
 
 def get(member: Member, schedule_id: UUID) -> Schedule:
@@ -129,16 +122,8 @@ def _set_webhook(schedule: Schedule, url: str) -> None:
 
 
 def _check_destinations(schedule: Schedule) -> None:
-    has = connected(schedule.member)
-    if schedule.email_to and not settings.EMAIL_URL:
-        raise Problem("Email can't be sent: the operator has not set EMAIL_URL.")
-    if strangers := out_of_reach(schedule):
-        raise Problem(f"Without the `email` integration, a schedule can't email {listed(strangers)}.")
-    if barred := sorted(not_covering(schedule, schedule.member.rights.stamp)):
-        raise Problem(
-            f"It can't email {listed(barred)}, whose rights don't reach all that its owner may see."
-        )
-    if schedule.slack and "slack" not in has:
+    recipients.check(schedule)
+    if schedule.slack and "slack" not in connected(schedule.member):
         raise Problem("Slack is not connected.")
 
 
@@ -171,15 +156,6 @@ def change(member: Member, schedule_id: UUID, form: ChangeForm, detail: Detail =
         rights=schedule.rights,
     )
     return schedule
-
-
-@transaction.atomic
-def stop_emailing(schedule_id: UUID, address: str) -> None:
-    """For a recipient, who may have no login."""
-    schedule = Schedule.objects.select_for_update().get(pk=schedule_id)
-    schedule.email_to = [each for each in schedule.email_to if each != address]
-    schedule.save(update_fields=["email_to"])
-    audit(schedule.member, "schedule.unsubscribe", str(schedule.pk), actor=address, rights=schedule.rights)
 
 
 def cancel(member: Member, schedule_id: UUID) -> Schedule:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from agents.actions import start_scheduled
 from agents.models import Run
 from scheduler.models import Occurrence, Schedule
+from scheduler.owners import REMOVED
 from workspace.db.statements import brief_transaction
 
 BATCH = 200
@@ -38,7 +39,7 @@ def _claim(schedules: list[Schedule], now: datetime) -> None:
     for schedule in schedules:
         if not schedule.member.active:
             schedule.status, schedule.next_due_at = Schedule.Status.PAUSED, None
-            schedule.paused_because = "Its owner is no longer a member."
+            schedule.paused_because = REMOVED
             continue
         *missed, latest = _times_due(schedule, now)
         schedule.next_due_at = next(schedule.timing.after(latest), None)

@@ -1,4 +1,4 @@
-"""Sends a schedule's answers and notices, each at most once."""
+"""Sends what schedules and alerts have to tell, each at most once."""
 
 import base64
 import hmac
@@ -24,9 +24,10 @@ from agents.runs.durability import queue
 from datasources.integrations import executor, web
 from datasources.integrations.email.sending import send_email
 from datasources.integrations.errors import Busy, NotSent, Unreachable
-from scheduler import report
+from scheduler import recipients, report
+from scheduler.alerts import wording
 from scheduler.holds import hold_earlier
-from scheduler.models import Delivery, Occurrence, Schedule
+from scheduler.models import Delivery, Firing, Occurrence, Schedule, kind_of
 from scheduler.settling import count_failure
 from workspace.artifacts import links
 from workspace.artifacts import reading as artifacts
@@ -34,7 +35,7 @@ from workspace.common.text import shorten
 from workspace.db.at_most_once import INTERRUPTED, Effects, Outcome
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
-from workspace.tenants.models import Detail
+from workspace.tenants.models import Detail, Member
 from workspace.tenants.secrets import Undecryptable, unseal
 
 BATCH = 20
@@ -62,7 +63,9 @@ def deliver(delivery_id: int) -> None:
     hold_earlier()
     ours = Delivery.objects.filter(pk=delivery_id)
     if effects.begin(ours.filter(status=Status.WAITING).exclude(not_before__gt=timezone.now())):
-        delivery = ours.select_related("occurrence__schedule__member__tenant", "occurrence__run").get()
+        delivery = ours.select_related(
+            "occurrence__schedule__member__tenant", "occurrence__run", "firing__alert__member__tenant"
+        ).get()
         effects.attempt(delivery, partial(_send, delivery), partial(_put_off, delivery))
 
 
@@ -83,6 +86,10 @@ def _put_off(delivery: Delivery, error: Exception) -> bool:
 
 
 def _send(delivery: Delivery) -> None:
+    if delivery.firing:
+        _tell_of(delivery.firing)
+        return
+    assert delivery.occurrence
     schedule, run = delivery.occurrence.schedule, delivery.occurrence.run
     if not (run and schedule.member.active):
         raise NotSent("Its conversation was deleted, or its owner removed.")
@@ -94,18 +101,30 @@ def _send(delivery: Delivery) -> None:
         raise NotSent(str(error)) from None
 
 
+def _tell_of(firing: Firing) -> None:
+    alert = firing.alert
+    if not (alert.member.active and alert.member.rights.covers_now(firing.rights)):
+        raise NotSent("Its owner has been removed, or their rights have changed since it was checked.")
+    if firing.kind == Firing.Kind.FAILING:
+        _notify(alert.member, f"Can't check your alert: {alert.title}", firing.text)
+        return
+    addresses = recipients.allowed_now(alert, firing.rights)
+    text = f"{firing.text}\n\n-- \n{wording.about(firing)}"
+    recipients.fail_if_any(recipients.mail(alert, addresses, f"Alert: {alert.title}", text))
+
+
 def _report(delivery: Delivery, outcome: Outcome, error: str) -> None:
     """To the audit log, and if it went wrong, to the occurrence and the schedule's owner."""
-    occurrence = delivery.occurrence
+    occurrence, sender = delivery.occurrence, delivery.sender
     audit(
-        occurrence.schedule.member,
-        "schedule.deliver",
-        str(occurrence.schedule_id),
-        run_id=occurrence.run_id,
+        sender.member,
+        f"{kind_of(sender)}.deliver",
+        str(sender.pk),
+        run_id=occurrence.run_id if occurrence else None,
         outcome=outcome.value,
         detail={"channel": delivery.channel},
     )
-    if delivery.channel == Channel.NOTICE:
+    if not occurrence or delivery.channel == Channel.NOTICE:
         return
     about, row = f"Delivery by {delivery.channel}: ", Occurrence.objects.filter(pk=occurrence.pk)
     row.filter(error=about + INTERRUPTED).update(error="")  # It was given up on, and has reported after all.
@@ -121,11 +140,12 @@ def _to_conversation(delivery: Delivery, schedule: Schedule, run: Run) -> None:
     if not schedule.conversation:  # It has been deleted.
         schedule.conversation = conversations.start_conversation(schedule.member)
         schedule.save(update_fields=["conversation"])
-    when = schedule.timing.local(delivery.occurrence.due_at)
+    when = schedule.timing.local(delivery.due_at)
     conversations.relay(schedule.conversation, run.pk, f"Scheduled for {when}: {schedule.prompt}")
 
 
 def _by_email(delivery: Delivery, schedule: Schedule, run: Run) -> None:
+    assert delivery.occurrence
     report.send(delivery.occurrence, run, _answer_for(schedule, run))
 
 
@@ -154,7 +174,7 @@ def _to_webhook(delivery: Delivery, schedule: Schedule, run: Run) -> None:
     about = {
         "schedule_id": str(schedule.pk),
         "run_id": str(run.pk),
-        "due_at": delivery.occurrence.due_at.isoformat(),
+        "due_at": delivery.due_at.isoformat(),
     }
     answer = _answer_for(schedule, run)
     # A file's `url` becomes its public link, here as in the answer's text.
@@ -184,9 +204,11 @@ def _post_signed(schedule: Schedule, id: str, body: str) -> None:
 
 
 def _to_owner(delivery: Delivery, schedule: Schedule, run: Run) -> None:
-    sender = executor.sender_of(schedule.member.tenant) or settings.DEFAULT_FROM_EMAIL
-    subject = f"About your schedule: {report.title_of(schedule)}"
-    send_email(sender, [schedule.member.email], subject, delivery.text)
+    _notify(schedule.member, f"About your schedule: {report.title_of(schedule)}", delivery.text)
+
+
+def _notify(owner: Member, subject: str, text: str) -> None:
+    send_email(executor.sender_of(owner.tenant) or settings.DEFAULT_FROM_EMAIL, [owner.email], subject, text)
 
 
 _SENDERS: dict[str, Callable[[Delivery, Schedule, Run], None]] = {

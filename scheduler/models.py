@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
@@ -92,6 +93,79 @@ class Occurrence(models.Model):
         indexes = [models.Index(fields=["schedule"], condition=Q(status="open"), name="open_occurrences")]
 
 
+class Alert(models.Model):
+    """Watches one metric against a threshold, with no model."""
+
+    class Direction(models.TextChoices):
+        ABOVE = "above"
+        BELOW = "below"
+
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        PAUSED = "paused"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="alerts", verbose_name="owner")
+    title = models.CharField(max_length=80)
+    #: A body for `metrics/query`. Its `period` stays in words, so that it follows the calendar.
+    metric = OrderedJSONField()
+    direction = models.CharField(max_length=8, choices=Direction)
+    #: A decimal number, as text so that it stays exact.
+    threshold = models.CharField(max_length=64)
+    every_minutes = models.PositiveIntegerField()
+    email_to = OrderedJSONField(default=list)
+    #: Its owner's when it was set. Its title and filters may hold rows.
+    rights = stamp_field()
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
+    paused_because = models.TextField(blank=True)
+    #: Null unless it is active.
+    next_due_at = models.DateTimeField("next check", null=True)
+    #: When a worker began the check that is under way.
+    claimed_at = models.DateTimeField(null=True)
+    #: A check is saved only if this is as it found it, so of two that overlap, one counts.
+    version = models.PositiveBigIntegerField(default=0)
+
+    #: What the last good check found, as `alerts.crossing.Watched` has it, with the rights and dates that it read.
+    watched = OrderedJSONField(default=list)
+    watched_rights = stamp_field()
+    period_start = models.DateField(null=True)
+    unit = models.TextField(blank=True)
+    checked_at = models.DateTimeField(null=True)
+    #: Checks that have failed since then, and why the last did.
+    failures = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+    error_rights = stamp_field()
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["next_due_at"], condition=Q(next_due_at__isnull=False), name="due_alerts"),
+            models.Index(fields=["claimed_at"], condition=Q(claimed_at__isnull=False), name="claimed_alerts"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Firing(models.Model):
+    """Something that an alert had to tell."""
+
+    class Kind(models.TextChoices):
+        CROSSED = "crossed"
+        #: It can't be checked. Only its owner is told.
+        FAILING = "failing"
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="firings")
+    kind = models.CharField(max_length=8, choices=Kind)
+    text = models.TextField()
+    #: Its owner's, when the values in the text were read.
+    rights = stamp_field()
+    #: Of its check.
+    due_at = models.DateTimeField()
+    at = models.DateTimeField(db_default=Now())
+
+
 class Delivery(models.Model):
     """One message to one destination, tried at most once."""
 
@@ -110,7 +184,11 @@ class Delivery(models.Model):
         FAILED = "failed"
         UNKNOWN = "unknown"
 
-    occurrence = models.ForeignKey(Occurrence, models.CASCADE, db_index=False, related_name="deliveries")
+    #: Exactly one of these two is set.
+    occurrence = models.ForeignKey(
+        Occurrence, models.CASCADE, null=True, db_index=False, related_name="deliveries"
+    )
+    firing = models.OneToOneField(Firing, models.CASCADE, null=True, related_name="delivery")
     channel = models.CharField(max_length=16, choices=Channel)
     #: What a notice is about, and what it says.
     topic = models.CharField(max_length=64, blank=True)
@@ -128,10 +206,33 @@ class Delivery(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["occurrence", "channel", "topic"], name="one_delivery_each")
+            models.UniqueConstraint(fields=["occurrence", "channel", "topic"], name="one_delivery_each"),
+            models.CheckConstraint(
+                condition=Q(occurrence=None) ^ Q(firing=None), name="one_cause_per_delivery"
+            ),
         ]
         indexes = [
             models.Index(
                 fields=["status"], condition=Q(status__in=["waiting", "started"]), name="open_deliveries"
             )
         ]
+
+    @property
+    def sender(self) -> Schedule | Alert:
+        cause = self._cause
+        return cause.alert if isinstance(cause, Firing) else cause.schedule
+
+    @property
+    def due_at(self) -> datetime:
+        return self._cause.due_at
+
+    @property
+    def _cause(self) -> Occurrence | Firing:
+        cause = self.occurrence or self.firing
+        assert cause
+        return cause
+
+
+def kind_of(sender: Schedule | Alert) -> str:
+    """As messages and the audit log call it."""
+    return "alert" if isinstance(sender, Alert) else "schedule"

@@ -75,8 +75,9 @@ def described_occurrence(occurrence: models.Occurrence, reader: Member) -> dict[
         "answer": run.answer["answer"] if run and run.answer and is_owner and is_covered else None,
         "cost_usd": usage_of(run)["cost_usd"] if run else None,
         "error": (occurrence.error if is_covered else WITHHELD) if occurrence.error else None,
-        "deliveries": [
-            {"channel": each.channel, "status": each.status, "error": each.error or None}
-            for each in occurrence.deliveries.all()
-        ],
+        "deliveries": list(map(described_delivery, occurrence.deliveries.all())),
     }
+
+
+def described_delivery(delivery: models.Delivery) -> dict[str, Any]:
+    return {"channel": delivery.channel, "status": delivery.status, "error": delivery.error or None}

@@ -4,19 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from django.conf import settings
 from django.utils.html import format_html
 from markdown_it import MarkdownIt
 
 from agents.harness import markdown
 from agents.harness.figures.citations import CITATION
 from agents.models import Run
-from datasources.integrations import executor
 from datasources.integrations.email.attachments import attachments_that_fit
-from datasources.integrations.email.sending import Attachment, send_email
-from datasources.integrations.errors import NotSent
+from datasources.integrations.email.sending import Attachment
+from scheduler import recipients
 from scheduler.models import Occurrence, Schedule
-from scheduler.recipients import not_covering, out_of_reach, stop_link
 from workspace.artifacts import links
 from workspace.artifacts import reading as artifacts
 from workspace.artifacts.names import PICTURES
@@ -45,8 +42,8 @@ def without_citations(answer: str) -> str:
 def send(occurrence: Occurrence, run: Run, answer: dict[str, Any]) -> None:
     """Raises NotSent or OutcomeUnknown."""
     schedule, owner = occurrence.schedule, occurrence.schedule.member
-    recipients = _recipients(schedule, run)
-    stop = stop_link(schedule, recipients)
+    addresses = recipients.allowed_now(schedule, run.rights)
+    stop = recipients.stop_link(schedule, addresses)
     attached = attachments_that_fit(artifacts.of_run(owner, run.pk))
     body = without_citations(answer["answer"])
     inline = {f"]({artifacts.link(file)})": file for file, each in attached if each.media_type in PICTURES}
@@ -59,32 +56,16 @@ def send(occurrence: Occurrence, run: Run, answer: dict[str, Any]) -> None:
     ]
     about = _about(occurrence, answer)
     footer = f"\n\n---\n\n{markdown.text(about, 5000)} [Stop these emails]({stop})"
-    sender = executor.sender_of(owner.tenant) if "email" in executor.connected(owner) else None
-    one_click = {"List-Unsubscribe-Post": "List-Unsubscribe=One-Click"} if len(recipients) == 1 else {}
     with links.sending(owner, artifacts.addressed_in(owner, body)) as made:
-        refused = send_email(
-            sender or settings.DEFAULT_FROM_EMAIL,
-            recipients,
+        refused = recipients.mail(
+            schedule,
+            addresses,
             title_of(schedule),
-            f"{links.made_public(body, made).replace('![', '[')}\n\n-- \n{about}\nStop these emails: {stop}",
+            f"{links.made_public(body, made).replace('![', '[')}\n\n-- \n{about}",
             attachments,
-            html=_html(links.made_public(as_html, made) + footer, [file.ref for file in inline.values()]),
-            headers={"List-Unsubscribe": f"<{stop}>", **one_click},
+            _html(links.made_public(as_html, made) + footer, [file.ref for file in inline.values()]),
         )
-    if refused:
-        raise NotSent(f"The mail server refused {', '.join(refused)}, and took it for the others.")
-
-
-def _recipients(schedule: Schedule, run: Run) -> list[str]:
-    removed = set(schedule.member.tenant.members.filter(active=False).values_list("email", flat=True))
-    if any(address.lower() not in removed for address in out_of_reach(schedule)):
-        raise NotSent("The `email` integration is no longer connected.")
-    barred = removed | not_covering(schedule, run.rights)
-    if not (recipients := [address for address in schedule.email_to if address.lower() not in barred]):
-        raise NotSent(
-            "Everybody that it is addressed to has been removed from the tenant, or has narrower rights."
-        )
-    return recipients
+    recipients.fail_if_any(refused)
 
 
 def _about(occurrence: Occurrence, answer: dict[str, Any]) -> str:

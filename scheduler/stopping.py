@@ -5,8 +5,8 @@ from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from scheduler import actions
-from scheduler.recipients import stoppable_by
+from scheduler.models import Alert
+from scheduler.recipients import stop_emailing, stoppable_by
 from workspace.common.errors import NotFound
 
 
@@ -14,11 +14,12 @@ from workspace.common.errors import NotFound
 @require_http_methods(["GET", "HEAD", "POST"])
 def stop_report(request: HttpRequest, token: str) -> HttpResponse:
     try:
-        schedule, addresses = stoppable_by(token)
+        sender, addresses = stoppable_by(token)
     except NotFound as error:
         return render(request, "scheduler/stop.html", {"problem": str(error)}, status=404)
+    what = "alert" if isinstance(sender, Alert) else "report"
     chosen = request.POST.get("address") or (addresses[0] if len(addresses) == 1 else None)
     if request.method == "POST" and chosen in addresses:
-        actions.stop_emailing(schedule.pk, chosen)
-        return render(request, "scheduler/stop.html", {"stopped": chosen})
-    return render(request, "scheduler/stop.html", {"addresses": addresses})
+        stop_emailing(sender, chosen)
+        return render(request, "scheduler/stop.html", {"what": what, "stopped": chosen})
+    return render(request, "scheduler/stop.html", {"what": what, "addresses": addresses})

@@ -74,6 +74,14 @@ class RunAdmin(PrivateRowsAdmin):
         run = super().get_object(request, *args, **kwargs)
         return run and as_shown(run, acting_as(request.user, run.tenant).rights)
 
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        has_cause = request.user.is_superuser and obj and obj.brain_error
+        return [*super().get_fields(request, obj), *["cause"] * bool(has_cause)]
+
+    @admin.display(description="Cause of the failure")
+    def cause(self, run: Run) -> str:
+        return str(run.brain_error["message"])
+
     def outcome(self, run: Run) -> str | None:
         return run.answer["answer"] if run.answer else run.error and run.error["message"]
 

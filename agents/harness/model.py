@@ -78,7 +78,7 @@ class Delta:
 
 
 class ModelError(Exception):
-    """The call failed for good. The text names the cause for a user, and holds no secret."""
+    """The call failed for good. The text names the cause for the operator, and holds no secret."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)

@@ -2,11 +2,12 @@
 
 from agents.models.accounts import ModelCall, Reservation, Spend, ToolUse
 from agents.models.conversation import Conversation, Event, Message, StoredResult
-from agents.models.run import Rating, Run, Step
+from agents.models.run import Forgotten, Rating, Run, Step
 
 __all__ = [
     "Conversation",
     "Event",
+    "Forgotten",
     "Message",
     "ModelCall",
     "Rating",

@@ -42,8 +42,10 @@ class Run(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, db_index=False, related_name="runs")
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.CHAT)
     question = models.TextField()
+    #: What its member was looking at, as their client said.
+    context = OrderedJSONField(null=True)
     engine = models.CharField(max_length=8, choices=Engine, default=Engine.BRAIN)
-    #: Why the brain failed, if the fixed engine has taken over.
+    #: Why its first engine failed, for the operator. If it has an answer all the same, the fixed engine took over.
     brain_error = OrderedJSONField(null=True)
     #: Its member's, as they were when it last took a step.
     rights = stamp_field()
@@ -132,6 +134,20 @@ class Rating(models.Model):
 
     def __str__(self) -> str:
         return self.run.question[:80]
+
+
+class Forgotten(models.Model):
+    """The conversation's transcript holds something that its member has had forgotten. See `runs.forgetting`."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="forgotten")
+    #: The turn that said it. None if the conversation was only told of it.
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="forgotten")
+
+    class Meta:
+        verbose_name = "forgotten turn"
+
+    def __str__(self) -> str:
+        return str(self.run_id or self.conversation_id)
 
 
 class Step(models.Model):

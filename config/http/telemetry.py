@@ -15,7 +15,7 @@ from agents.models.states import State
 from approvals.models import Approval
 from datasources.integrations.models import ToolUsage
 from datasources.stores.models import Circuit
-from scheduler.models import Schedule
+from scheduler.models import Alert, Schedule
 
 RECENT = timedelta(minutes=5)
 _TOKENS = ("input", "cache_read", "cache_write", "output")
@@ -66,6 +66,11 @@ class Figures:
                 "schedule_lag_seconds",
                 "How overdue the next schedule is.",
                 Schedule.objects.aggregate(at=Min("next_due_at")),
+            ),
+            (
+                "alert_lag_seconds",
+                "How overdue the next alert is.",
+                Alert.objects.aggregate(at=Min("next_due_at")),
             ),
         ):
             yield GaugeMetricFamily(

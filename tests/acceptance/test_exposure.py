@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 from agents.evals.scripted import Call, Fail, Say
 from agents.harness.events import EventType
 from config.http.openapi import routes
-from tests.acceptance.test_admin import PAGES
+from tests.acceptance.test_admin import PAGES, add_alert
 from tests.acceptance.test_mcp_server import call as call_mcp
 from tests.support.admin import PASSWORD, Admin
 from tests.support.browser import give_login
@@ -73,6 +73,8 @@ def ivy(shared_stack, backend):
         "ratings": scheduled,
         "approvals": approval["id"],
         "schedules": schedule,
+        "shares": plain.http.post(f"conversations/{conversation}/shares", json={}).json()["id"],
+        "alerts": add_alert(stack, "ivy", EMAIL),
         "artifacts": run["files"][0]["id"],
         "memory": str(plain.http.get("memory").json()["passages"][0]["id"]),
         "sources": "pms",
@@ -143,7 +145,7 @@ def test_no_event_gives_plain_detail_a_query_thinking_or_cost(stack, ivy):
     conversation = ivy.ids["conversations"]
     whole = ivy.full.events(conversation, runs=2)
     assert {"zzquery", "zzthought", "cost_usd", "9,000 tokens"} <= set(WITHHELD.findall(json.dumps(whole)))
-    assert set(EventType) - {event["type"] for event in whole} <= {"backpressure"}
+    assert set(EventType) - {event["type"] for event in whole} <= {"backpressure", "warning"}
     session = {"Cookie": f"sessionid={signed_in(stack, EMAIL).http.cookies['sessionid']}"}
     in_the_answer = [event["seq"] for event in whole if event["type"] == "text"][-3]
     for headers, after in ((ivy.plain.headers, 0), (session, 0), (ivy.plain.headers, in_the_answer)):
@@ -254,6 +256,7 @@ def test_no_route_gives_plain_detail_a_query_thinking_or_cost(stack, ivy):
         "runs",
         "ratings",
         "schedules",
+        "shares",
         "verified-queries",
         "audit",
         "usage",

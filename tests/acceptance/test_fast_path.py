@@ -1,6 +1,7 @@
 """Verified queries, quick queries, ratings and the fixed engine."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import psycopg
@@ -219,10 +220,27 @@ def test_a_failed_brain_falls_back_with_one_answer(stack, elm):
         [],
         run["answer"],
     )
-    assert "Something odd" in of_type(events, "warning")[0]["message"]
+    assert of_type(events, "warning") == [] and "Something odd" not in json.dumps(events)
+    assert "Something odd" in stack.logs()
     stack.script = brain(Say("Back again."))
     assert elm.ask("Hello", conversation)["answer"] == "Back again."
     assert "fixed engine counts" in sent(stack.requests[-1])
+
+
+@pytest.mark.parametrize("failure", [Fail(401), Fail(400, "Your credit balance is too low.")])
+def test_a_member_gets_an_apology_and_the_operator_the_cause(stack, elm, failure):
+    stack.script = stack.fixed = lambda prompt: failure
+    run = elm.ask("Count everything")
+    assert run["error"]["message"].startswith("Sorry, the assistant is not available")
+    stack.script = brain(delegate("Count", source="till"), Say("Nothing."), clone=lambda prompt: failure)
+    partial = elm.ask("Count everything")
+    assert "Sorry" in partial["answer"]
+    quick = elm.http.post("quick", json={"question": "Count everything"})
+    shown = json.dumps([quick.json(), *(elm.events(each["conversation_id"]) for each in (run, partial))])
+    causes = re.compile("ANTHROPIC_API_KEY|credit balance")
+    assert not causes.search(shown)
+    for each in (run, partial):
+        assert any(causes.search(line) for line in stack.logs().splitlines() if each["id"] in line)
 
 
 def test_there_is_no_fallback_after_a_side_effect(stack, elm):

@@ -113,7 +113,8 @@ def test_a_saved_preference_reaches_only_its_member_who_can_correct_and_delete_i
     run = ann.ask("I prefer florins")
     [saved] = of_type(ann.events(run["conversation_id"]), "tool_result")
     assert (saved["file"], saved["version"]) == ("memory/preferences.md", 1)
-    assert "Amounts in florins." in briefing(stack, ann, conversation=(conversation := ann.conversation()))
+    conversation = ann.conversation()
+    assert "Amounts in florins." in briefing(stack, ann, conversation=conversation)
     for other in (stack.client("hazel", "b@hazel.example"), stack.client("ivy")):
         assert "florins" not in briefing(stack, other, "Which currency do I prefer?")
         assert other.http.get("files/memory/preferences.md").status_code == 404
@@ -122,8 +123,45 @@ def test_a_saved_preference_reaches_only_its_member_who_can_correct_and_delete_i
     ann.http.patch("files/memory/preferences.md", json={"old": "florins", "new": "ducats"}).raise_for_status()
     assert "Amounts in ducats." in briefing(stack, ann, conversation=conversation)
     assert ann.http.delete("files/memory/preferences.md").status_code == 204
-    assert "Forget what it said" in briefing(stack, ann, conversation=conversation)
-    assert "Amounts in" not in briefing(stack, ann)
+    for each in (conversation, None):
+        briefing(stack, ann, conversation=each)
+        assert "Amounts in" not in sent(stack.requests[-1])
+
+
+@pytest.mark.parametrize("way", ["note", "line", "passage", "agent", "words"])
+def test_what_is_forgotten_is_in_no_later_prompt(stack, ann, way):
+    wish, path = "Always show my amounts in florins", "memory/preferences.md"
+    save = call("write_file", path=path, content="Amounts in florins.", append=True)
+    ann.ask("The logo is turquoise", origin := ann.conversation())
+    stack.script = brain(Say("Noted.")) if way == "words" else brain(save, finalize("Florins it is."))
+    ann.ask(wish, origin)
+    briefing(stack, ann, "I prefer florins for amounts")
+    question = "Which currency do I want my amounts shown in?"
+    told = ann.conversation()
+    assert "florins" in briefing(stack, ann, question, told)
+
+    found = ann.http.get("memory", params={"q": "FLORINS always"}).json()
+    assert (len(found["passages"]), found["files"]) == (1, [])
+    if way == "note":
+        ann.http.delete(f"files/{path}").raise_for_status()
+    elif way == "line":
+        ann.http.put(f"files/{path}", json={"content": "Be brief."}).raise_for_status()
+    elif way == "passage":
+        ann.http.delete(f"memory/{found['passages'][0]['id']}").raise_for_status()
+    else:
+        removing = [call("edit_file", path=path, old="Amounts in florins.", new="")] * (way == "agent")
+        stack.script = brain(*removing, finalize("No more florins."))
+        ann.ask("Forget that I prefer florins", told)
+
+    stack.model.requests.clear()
+    for conversation in (None, told, origin, origin):
+        briefing(stack, ann, question, conversation)
+    assert "turquoise" in sent(stack.requests[-1])
+    assert len(stack.requests[-1].body["messages"]) == 3  # It started over once, and then grew again.
+    stack.script, stack.fixed = brain(Fail(400)), lambda prompt: Say("Noted.")
+    assert ann.ask(question, origin)["engine"] == "fixed"
+    assert not any("florins" in sent(prompt).lower() for prompt in stack.model.requests)
+    assert wish in ann.http.get(f"conversations/{origin}/history").text
 
 
 def test_recall_is_relevant_private_and_can_be_removed(stack, ann):

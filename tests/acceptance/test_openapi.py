@@ -105,6 +105,13 @@ def walk(stack, crm, detail, send):
     do("POST", "schedules/preview", {"cron": YEARLY})
     schedule = f"schedules/{do('POST', 'schedules', {'prompt': 'Hi', 'cron': YEARLY})['id']}"
     do("PATCH", schedule, {"prompt": "Hello"})
+    alert = f"alerts/{do('POST', 'alerts', {'metric': {'metrics': ['leads']}, 'above': 1})['id']}"
+    do("PATCH", alert, {"paused": True})
+    share = f"shares/{do('POST', f'{conversation}/shares', {'run_id': run_id})['id']}"
+    for path in f"alerts {alert} {alert}/firings {conversation}/shares {share} {share}/results/r1".split():
+        do("GET", path)
+    for path in (alert, share):
+        do("DELETE", path)
     stack.script = brain(query(COUNT), report_cells)
     client.finished(do("POST", f"{schedule}/occurrences")["run_id"])
     for name, own in (("crm", {}), ("mine", {"url": crm.url, "description": "Ours.", "oauth": True})):

@@ -140,11 +140,14 @@ def use_everything(stack, client, name):
     )
     assert "zzstatus" in client.http.get("wiki/pages/tables/pms/jobs.md").text
     schedule = client.http.get("schedules").json()["results"][0]
+    watching = {"metric": {"metrics": ["work"], "by": ["title"]}, "above": 1, "email_to": []}
     return {
         "conversations": run["conversation_id"],
         **dict.fromkeys(("runs", "ratings"), run["id"]),
         "approvals": run["approvals"][0]["id"],
         "schedules": schedule["id"],
+        "alerts": client.http.post("alerts", json=watching).raise_for_status().json()["id"],
+        "shares": client.http.post(f"conversations/{run['conversation_id']}/shares", json={}).json()["id"],
         "artifacts": run["files"][0]["id"],
         "memory": str(client.http.get("memory").json()["passages"][0]["id"]),
         "files": f"shared/memory/{name}.md",

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count, Sum
+from django.dispatch import Signal
 from django.utils import timezone
 
 from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
@@ -22,6 +23,10 @@ FILE_BYTES = 256 * 2**10
 OWNER_BYTES = 5 * 2**20
 OWNER_FILES = 200
 VERSIONS = 20
+
+#: Sent in the change's transaction when `lines` leave a note, with the `member`, the `file` and the `runs` that
+#: wrote them or only took them out.
+lines_removed = Signal()
 
 #: From the file as it is, with no content if there is none, to its new content; None deletes it.
 Revision = Callable[[File], str | None]
@@ -92,6 +97,8 @@ def erase(files: Files, path: str) -> None:
     file = files.get(path, deleted_too=True)
     _check_rights(files, file.path, None)
     lock("files", file.tenant_id, file.owner)
+    if not file.path.startswith(f"{SCRATCH}/"):
+        _tell_of_removed(files, file, None, None)
     file.delete()
     audit(files.member, "file.erase", file.path)
 
@@ -121,6 +128,8 @@ def _revise(files: Files, path: str, revision: Revision, by: AgentCall | None) -
         # Their own, from when they had other rights. It starts again, and its old versions stay withheld.
         file.content, file.rights = None, FOR_EVERYONE
     content = revision(file)
+    if file.pk and path.removeprefix(f"{SHARED}/").startswith(f"{MEMORY}/"):
+        _tell_of_removed(files, file, content, by)
     if by:
         file.rights = files.member.rights.stamp
     file.content, file.size = content and storable(content), len(storable(content or "").encode())
@@ -140,6 +149,24 @@ def _revise(files: Files, path: str, revision: Revision, by: AgentCall | None) -
         action = "file.delete" if content is None else "file.write"
         audit(files.member, action, path, run_id=file.run_id, detail={"version": file.version})
     return file
+
+
+def writers_of(file: File) -> dict[str, UUID | None]:
+    """Each line of the versions that are kept, with the run that first wrote it."""
+    versions = file.versions.order_by("-number").values_list("content", "run_id")
+    return {line: run_id for content, run_id in versions for line in _lines_of(content)}
+
+
+def _lines_of(content: str | None) -> set[str]:
+    return set(filter(None, map(str.strip, (content or "").splitlines())))
+
+
+def _tell_of_removed(files: Files, file: File, content: str | None, by: AgentCall | None) -> None:
+    before, after = _lines_of(file.content), _lines_of(content)
+    if lines := before - after:
+        writers = writers_of(file)
+        runs = {*map(writers.get, lines), by.run_id if by and after <= before else None} - {None}
+        lines_removed.send(File, member=files.member, file=file, lines=lines, runs=runs)
 
 
 def _existing(file: File) -> str:

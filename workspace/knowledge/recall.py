@@ -1,6 +1,7 @@
 """What a member said and was told in earlier conversations. Nobody else can find it."""
 
 import re
+from collections.abc import Iterator
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -59,10 +60,9 @@ def remember(
     text = f"User: {shorten(question, QUESTION_CHARS)}\nYou: {said}"
     basis = STANDING if not filed and is_standing(question) else ""
     passage = Passage("", text, f"{shorten(question, QUESTION_CHARS)} {said}")
-    path = f"{conversation_id}/{run_id}"
     save_page(
         member.tenant_id,
-        path,
+        path_of(conversation_id, run_id),
         Page.Layer.RECALL,
         text,
         [passage],
@@ -70,6 +70,18 @@ def remember(
         basis=basis,
         stamp=_stamp(member, reader),
     )
+
+
+def path_of(conversation_id: UUID, run_id: UUID) -> str:
+    return f"{conversation_id}/{run_id}"
+
+
+def run_of(page: Page) -> UUID:
+    return UUID(page.path.partition("/")[2])
+
+
+def question_of(page: Page) -> str:
+    return page.text.partition("\nYou: ")[0].removeprefix("User: ")
 
 
 def still_shown(page: Page, member: Member, reader: Reader) -> str:
@@ -120,8 +132,12 @@ def passage(member: Member, page_id: int) -> Page:
     raise NotFound("There is no such passage.")
 
 
-def forget(page: Page) -> None:
-    page.delete()
+def found_by(words: str, pages: QuerySet[Page], member: Member, reader: Reader) -> Iterator[Page]:
+    """Those that show every word. An answer that is withheld is not searched, or a guess could tell what it holds."""
+    wanted = words.lower().split()
+    for page in pages.filter(*(Q(text__icontains=word) for word in wanted)).iterator(200):
+        if all(word in still_shown(page, member, reader).lower() for word in wanted):
+            yield page
 
 
 def correct(page: Page, text: str) -> None:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from smtplib import SMTPException
 from typing import Any
+from urllib.parse import urlencode, urlsplit
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -32,6 +33,14 @@ def public_url() -> str:
 
 def public_link(route: str, *arguments: object) -> str:
     return public_url() + reverse(route, args=arguments)
+
+
+def chat_link(tenant: Tenant, parameter: str, value: object) -> str:
+    """The page that shows the tenant's chat, which may be the host's, with a parameter that its element looks for."""
+    page = settings.DESCANT_CHAT_URL or public_link("chat") + "?tenant={tenant}"
+    parts = urlsplit(page.replace("{tenant}", tenant.slug))
+    query = "&".join(filter(None, [parts.query, urlencode({parameter: value})]))
+    return parts._replace(query=query).geturl()
 
 
 def login_of(member: Member) -> User:

@@ -87,7 +87,9 @@ class ConversationConsumer(AsyncWebsocketConsumer):
         conversation, _ = self._conversation(self.token)  # Again, in case the token has been revoked.
         match frame.get("type"):
             case "message":
-                actions.send_message(conversation, frame.get("text"), frame.get("key", ""))
+                actions.send_message(
+                    conversation, frame.get("text"), frame.get("key", ""), frame.get("context")
+                )
             case "cancel":
                 actions.cancel(conversation.pk)
             case "decision":

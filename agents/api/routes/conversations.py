@@ -75,6 +75,7 @@ class ConversationDetail(MemberView):
 
 class NewMessage(Body):
     text: str
+    context: dict[str, Any] | None = Field(None, description="What the member is looking at.")
 
 
 class Idempotency(Parameters):
@@ -88,7 +89,7 @@ class Accepted(TypedDict):
 class Messages(MemberView):
     @route("Send a message", Accepted, 202, plain=True, find=actions.get_conversation)
     def post(self, conversation: models.Conversation, headers: Idempotency, body: NewMessage) -> Any:
-        return {"run_id": actions.send_message(conversation, body.text, headers.key).pk}
+        return {"run_id": actions.send_message(conversation, body.text, headers.key, body.context).pk}
 
 
 class Cursor(Parameters):

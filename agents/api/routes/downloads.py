@@ -1,4 +1,4 @@
-"""A file's address. It opens for its member, or by a public link, and nothing in it may run on our origin."""
+"""A file's address. It opens for its member, by a share or by a public link. Nothing in it may run on our origin."""
 
 import re
 
@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents.api.base import AlwaysJson, asker_of
+from agents.sharing import reading as shares
 from workspace.artifacts import links, reading, storage
 from workspace.artifacts.models import Artifact
 from workspace.artifacts.names import PICTURES, type_of
@@ -75,11 +76,15 @@ def _private(request: Request, token: str) -> Artifact | None:
         return None
     # What `descant ask` makes is the operator's, for whom a superuser stands.
     own = Member.objects.filter(email=Member.OPERATOR) if user.is_superuser else Member.objects.none()
-    return file if (own | memberships(user)).filter(artifacts=file).exists() else None
+    is_theirs = (own | memberships(user)).filter(artifacts=file).exists()
+    return file if is_theirs or any(shares.shows(member, file) for member in memberships(user)) else None
 
 
 def _of_bearer(request: Request, token: str) -> Artifact | None:
-    return reading.of_member(asker_of(request).member).exclude(token="").filter(token=token).first()
+    member = asker_of(request).member
+    if own := reading.of_member(member).exclude(token="").filter(token=token).first():
+        return own
+    return file if (file := reading.by_token(token)) and shares.shows(member, file) else None
 
 
 def _part(header: str, size: int) -> range | None:

@@ -1,14 +1,17 @@
 from datetime import datetime
+from itertools import islice
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import StringConstraints
+from django.db.models import Q
+from pydantic import Field, StringConstraints
 from typing_extensions import TypedDict
 
 from agents.api.base import MemberView
 from agents.api.declaring import Body, PagingById, Text, route
 from agents.api.plain.shapes import Plain, Prose
 from agents.api.routes.files import File
+from agents.runs import forgetting
 from agents.wiki.building import reader_of
 from datasources.stores.scopes import scopes_of
 from workspace.files.reading import Files
@@ -28,10 +31,15 @@ class Remembered(TypedDict):
     passages: Plain[list[Passage]]
 
 
+class MemorySearch(PagingById):
+    q: Text = Field("", max_length=200, description="Words that each passage and file must hold.")
+
+
 class Memory(MemberView):
     @route("See what is remembered of you", Remembered, plain=True)
-    def get(self, query: PagingById) -> Any:
+    def get(self, query: MemorySearch) -> Any:
         reader = reader_of(self.member.tenant_id, scopes_of(self.member))
+        pages = self.member.recalled.filter(pk__lt=query.before).order_by("-pk")
         passages = [
             {
                 "id": page.pk,
@@ -39,9 +47,16 @@ class Memory(MemberView):
                 "text": recall.still_shown(page, self.member, reader),
                 "at": page.checked_at,
             }
-            for page in self.member.recalled.filter(pk__lt=query.before).order_by("-pk")[: query.limit]
+            for page in islice(recall.found_by(query.q, pages, self.member, reader), query.limit)
         ]
-        files = Files(self.member).lasting().order_by("path").values("path", "version", "size", "run_id")
+        holding = (Q(content__icontains=word) | Q(path__icontains=word) for word in query.q.split())
+        files = (
+            Files(self.member)
+            .lasting()
+            .filter(*holding)
+            .order_by("path")
+            .values("path", "version", "size", "run_id")
+        )
         return {"files": list(files), "passages": passages}
 
 
@@ -52,8 +67,8 @@ class Correction(Body):
 class PassageDetail(MemberView):
     @route("Correct a passage", status=204, plain=True, find=recall.passage)
     def put(self, passage: Page, body: Correction) -> None:
-        recall.correct(passage, body.text)
+        forgetting.correct_passage(self.member, passage, body.text)
 
     @route("Forget it", status=204, plain=True, find=recall.passage)
     def delete(self, passage: Page) -> None:
-        recall.forget(passage)
+        forgetting.forget_passage(self.member, passage)

@@ -134,7 +134,7 @@ def _add_integration(briefing: Briefing, lease: Lease, request: str, name: str) 
 
 
 def _previous(run: Run) -> str:
-    return history.earlier_runs(run).values_list("question", flat=True).first() or ""
+    return history.remembered_runs(run).values_list("question", flat=True).first() or ""
 
 
 def _add_pages(

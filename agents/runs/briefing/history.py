@@ -26,16 +26,21 @@ def earlier_runs(run: Run) -> QuerySet[Run]:
     return earlier.order_by("-created_at")
 
 
+def remembered_runs(run: Run) -> QuerySet[Run]:
+    """Those of them that a model may still be told of."""
+    return earlier_runs(run).filter(forgotten=None)
+
+
 def earlier_turns(run: Run, share: float) -> list[str]:
     """For a model that has no transcript of them."""
-    return _in_brief(earlier_runs(run), run.member.rights, share)
+    return _in_brief(remembered_runs(run), run.member.rights, share)
 
 
 def missing_from_transcript(run: Run, share: float) -> dict[str, str]:
     """The fixed engine keeps no transcript, so the brain is told of its turns."""
     if not _any_fixed(run.conversation_id):
         return {}
-    turns = _in_brief(earlier_runs(run).filter(engine=Run.Engine.FIXED), run.member.rights, share)
+    turns = _in_brief(remembered_runs(run).filter(engine=Run.Engine.FIXED), run.member.rights, share)
     text = "\n".join(["A simpler assistant answered these turns of this conversation.", *turns])
     return {"fixed_turns": block("earlier", text)} if turns else {}
 

@@ -8,6 +8,7 @@ from agents.models import Run
 from agents.runs.briefing import basics, history, memory
 from agents.runs.briefing.brain import EMBEDDING_SECONDS
 from agents.runs.briefing.clone import pages_for
+from agents.runs.briefing.context import looking_at
 from agents.wiki.building import reader_of
 from datasources.metrics.library import library_of
 from datasources.stores.scopes import Scope, scopes_of
@@ -25,6 +26,7 @@ def context_for(run: Run) -> list[str]:
         *memory.recalled(run, reader, Question.embedded(run.question, EMBEDDING_SECONDS)).values(),
         *(block("upload", unreadable, name=file.name) for file in files if not file.run_id),
         *history.earlier_turns(run, 0.5),
+        *looking_at(run),
         basics.about_now(run.member, run.created_at),
     ]
 

@@ -12,8 +12,10 @@ from agents.harness.outcomes import CutShort, Outcome
 from agents.harness.results import Found
 from agents.harness.tools import Toolbox, ToolOutcome, ToolReply
 from agents.harness.transcript import from_user, open_calls
+from agents.runs import forgetting
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.brain import Briefing, brief
+from agents.runs.briefing.context import looking_at
 from agents.runs.durability.leases import Lease
 from agents.runs.engines import fan_out
 from agents.runs.engines.stepping import work
@@ -33,6 +35,9 @@ from workspace.tenants.members import RightsChanged
 MAX_TOKENS = 8192
 #: If a summary is still too long for the model, one of half its size is tried, up to this many in all.
 COMPACTIONS_IN_A_ROW = 3
+
+#: Among what a transcript holds: how much had been forgotten when it last started over.
+FORGOTTEN = "forgotten"
 
 #: Makes a briefing, given what the transcript holds already and the share of the usual room to take.
 Brief = Callable[[Mapping[str, str], float], Briefing]
@@ -57,6 +62,10 @@ def think(lease: Lease, results: StepResults) -> Outcome:
         _take_reports(journal)
     elif reason := lease.stop.reason:
         return CutShort(reason)
+    elif journal.messages and forgetting.latest_mark(lease.run.conversation_id) != journal.holds.get(
+        FORGOTTEN
+    ):
+        _start_over(journal, briefing, 1)
     else:
         _open_turn(journal, briefing(journal.holds, 1))
     has = [need for need, found in ((SOURCE, scopes), (INTEGRATION, integrations)) if found]
@@ -99,8 +108,18 @@ def _open_turn(journal: Journal, briefing: Briefing, summary: str | None = None)
             change.emit(run, EventType.RESEARCH, shown)
         for outage in briefing.outages:
             change.emit(run, EventType.WARNING, {"code": "integration_unavailable", "message": outage})
-        message = from_user("\n".join([*blocks, briefing.now]), run.question)
+        message = from_user("\n".join([*blocks, *looking_at(run), briefing.now]), run.question)
         journal.append(change, message, briefing.holds, starts_over=summary is not None)
+
+
+def _start_over(journal: Journal, brief: Brief, share: float) -> None:
+    run = journal.lease.run
+    mark = forgetting.latest_mark(
+        run.conversation_id
+    )  # First, so that what is forgotten meanwhile is not missed.
+    briefing = brief({}, share)
+    briefing.holds |= {FORGOTTEN: mark} if mark else {}
+    _open_turn(journal, briefing, compaction.summary(run, share))
 
 
 class _Compaction:
@@ -117,6 +136,5 @@ class _Compaction:
             return False
         share = 1 / 2**self._in_a_row
         self._in_a_row += 1
-        briefing = self._briefing({}, share)
-        _open_turn(self._journal, briefing, compaction.summary(self._journal.lease.run, share))
+        _start_over(self._journal, self._briefing, share)
         return True

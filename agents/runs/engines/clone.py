@@ -12,6 +12,7 @@ from agents.harness.model import ModelError, Request
 from agents.harness.outcomes import CutShort, Finished, Outcome
 from agents.harness.results import Result, preview
 from agents.models import Run, Step
+from agents.runs.answer import apology
 from agents.runs.briefing.basics import prompt
 from agents.runs.briefing.clone import opening
 from agents.runs.durability import leases
@@ -65,7 +66,10 @@ def _report(lease: Lease) -> dict[str, Any]:
                 text = shorten(answer, REPORT_CHARS)
             case CutShort(reason):
                 error = reason
-    except (ModelError, Problem, Stopped) as failure:
+    except ModelError as failure:
+        apology.log_failure(lease.run, failure)
+        error = apology.told_of(lease.run, failure.code, str(failure))
+    except (Problem, Stopped) as failure:
         error = str(failure)
     except RightsChanged:
         error = "the user's rights changed"

@@ -62,7 +62,8 @@ class _Ready:
 def answer(lease: Lease, results: StepResults) -> bool:
     """False if an engine must answer instead."""
     run = lease.run
-    if not run.may_use_verified or len(run.question) > QUESTION_CHARS:
+    # Only a model can tell whether what the member is looking at narrows their question.
+    if not run.may_use_verified or run.context or len(run.question) > QUESTION_CHARS:
         return False
     try:
         ready = _from_verified_query(lease) or _from_metrics(lease)

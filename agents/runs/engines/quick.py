@@ -10,6 +10,7 @@ from django.utils import timezone
 from agents.harness.model import ModelError, Reply, Request
 from agents.llm.client import gateway
 from agents.models import Run
+from agents.runs.answer import apology
 from agents.runs.briefing.clone import opening
 from agents.runs.engines.one_query import one_query, tools_for
 from agents.runs.spending import budgets
@@ -47,7 +48,8 @@ def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
         tools = tools_for(run, stop, settings.DESCANT_QUERY_ROWS, source)
         found = one_query(opening(run, scopes, question).message, tools, call_model)
     except ModelError as error:
-        raise Problem(str(error), code=error.code, status=503) from None
+        apology.log_failure(run, error)
+        raise Problem(apology.told_of(run, error.code, str(error)), code=error.code, status=503) from None
     except RightsChanged:
         raise Conflict("Your rights changed meanwhile. Ask again.") from None
     except Stopped as reason:

@@ -12,8 +12,8 @@ from agents.harness.events import EventType
 from agents.harness.model import ModelError
 from agents.harness.outcomes import CutShort, Delegate, Finished, NeedsApproval, Outcome, Waiting
 from agents.models import Run
-from agents.runs import lifecycle
-from agents.runs.answer import checking, files
+from agents.runs import forgetting, lifecycle
+from agents.runs.answer import apology, checking, files
 from agents.runs.answer.partial import missing_parts, partial_answer, told_of_actions
 from agents.runs.durability import leases
 from agents.runs.durability.changes import LeaseLost
@@ -53,6 +53,7 @@ def run_brain(step_id: int) -> None:
         except Problem as problem:
             _fail(lease, problem.code, str(problem))
         except ModelError as error:
+            apology.log_failure(lease.run, error)
             _fall_back_or_fail(lease, error.code, str(error))
         except (LeaseLost, OperationalError, InterfaceError):
             raise
@@ -125,14 +126,22 @@ def _answer(lease: Lease, outcome: Finished | CutShort, results: StepResults) ->
         lease.finish(change)
         if run.kind == Run.Kind.CHAT:
             filed = Files(run.member).has_lasting_from(run.id)
-            recall.remember(run.member, reader, run.conversation_id, run.id, run.question, text, filed=filed)
+            if not forgetting.takes_back(run, filed=filed):
+                recall.remember(
+                    run.member, reader, run.conversation_id, run.id, run.question, text, filed=filed
+                )
         lifecycle.deliver(change, run, files.with_files(run, answer), in_transcript=whole)
 
 
 def _fall_back_or_fail(lease: Lease, code: str, message: str) -> None:
     """If the fixed engine fails too, the brain's error is the one to report."""
     if not _fall_back(lease, code, message):
-        _fail(lease, **lease.run.brain_error or {"code": code, "message": message})
+        cause = lease.run.brain_error or {"code": code, "message": message}
+        with lease.changing() as change:
+            lease.finish(change)
+            Run.objects.filter(pk=lease.run.pk).update(brain_error=cause)
+            told = apology.told_of(lease.run, cause["code"], cause["message"])
+            lifecycle.fail(change, lease.run, cause["code"], told)
 
 
 def _fall_back(lease: Lease, code: str, message: str) -> bool:
@@ -149,8 +158,6 @@ def _fall_back(lease: Lease, code: str, message: str) -> bool:
         lifecycle.abandon_transcript(run)
         run.engine, run.brain_error, run.repairs = Run.Engine.FIXED, {"code": code, "message": message}, 0
         run.save(update_fields=["engine", "brain_error", "repairs"])
-        warning = f"The assistant failed, so a simpler one that only reads data takes over. {message}"
-        change.emit(run, EventType.WARNING, {"code": "engine_fallback", "message": warning})
         lifecycle.carry_on(change, run)
     return True
 

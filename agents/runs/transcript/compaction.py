@@ -50,7 +50,7 @@ def cut_tool_replies(journal: Journal) -> bool:
 
 def summary(run: Run, share: float) -> str:
     parts = [
-        "This conversation grew too long, and is summed up here.",
+        "This conversation so far is summed up here.",
         *earlier_turns(run, share),
         *newest_that_fit("Stored results:", _index(run), RESULTS_CHARS * share),
         *newest_that_fit(

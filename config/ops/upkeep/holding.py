@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from django.db import transaction
 
@@ -38,8 +39,9 @@ def held() -> list[Held]:
         for each in approvals.held()
     ]
     for delivery in deliveries.held():
-        schedule, due_at = delivery.occurrence.schedule, delivery.occurrence.due_at
-        what = f"delivery by {delivery.channel}, due {schedule.timing.local(due_at)}: {schedule}"
+        tenant = delivery.sender.member.tenant
+        due = f"{delivery.due_at.astimezone(ZoneInfo(tenant.timezone)):%Y-%m-%d %H:%M %Z}"
+        what = f"delivery by {delivery.channel}, due {due}: {delivery.sender}"
         decisions = partial(deliveries.release, delivery), partial(deliveries.discard, delivery)
-        found.append(Held(f"delivery-{delivery.pk}", schedule.member.tenant.slug, what, *decisions))
+        found.append(Held(f"delivery-{delivery.pk}", tenant.slug, what, *decisions))
     return found

@@ -16,11 +16,11 @@ from agents.actions import delete_conversation
 from agents.boards import readings
 from agents.models import Conversation, Run, ToolUse
 from approvals.models import Approval
-from scheduler.models import Occurrence, Schedule
+from scheduler.models import Firing, Occurrence, Schedule
 from workspace.artifacts import reading
 from workspace.tenants.models import AuditEntry, Member, Tenant
 
-#: Each model that is exported, with the look-up from its rows to their tenant.
+#: Each model that is exported, with the look-up from its rows to their tenant. Of several, any may lead there.
 EXPORTED = {
     "tenants.Tenant": "pk",
     **dict.fromkeys(
@@ -38,9 +38,13 @@ EXPORTED = {
     "boards.Board": "member__tenant",
     "boards.Tile": "board__member__tenant",
     "approvals.Notice": "member__tenant",
+    "sharing.Share": "member__tenant",
+    "agents.Forgotten": "conversation__member__tenant",
     "files.Version": "file__tenant",
     "scheduler.Occurrence": "schedule__member__tenant",
-    "scheduler.Delivery": "occurrence__schedule__member__tenant",
+    "scheduler.Alert": "member__tenant",
+    "scheduler.Firing": "alert__member__tenant",
+    "scheduler.Delivery": "occurrence__schedule__member__tenant firing__alert__member__tenant",
 }
 EXPIRED_AT_A_TIME = 200
 
@@ -48,16 +52,20 @@ EXPIRED_AT_A_TIME = 200
 def counts(tenants: Iterable[Tenant]) -> dict[str, int]:
     """Their rows, by what each kind is called."""
     ids, found = [tenant.pk for tenant in tenants], {}
-    for label, path in EXPORTED.items():
-        if count := (model := apps.get_model(label)).objects.filter(**{f"{path}__in": ids}).count():
+    for label, paths in EXPORTED.items():
+        if count := (model := apps.get_model(label)).objects.filter(_of(ids, paths)).count():
             found[str(model._meta.verbose_name_plural)] = count
     return found
+
+
+def _of(tenant_ids: list[int], paths: str) -> Q:
+    return Q(*((f"{path}__in", tenant_ids) for path in paths.split()), _connector=Q.OR)
 
 
 def export(tenant: Tenant, file: IO[bytes]) -> None:
     """A zip with a JSON Lines file for each table, and the artifacts. No credential is in it."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for label, path in EXPORTED.items():
+        for label, paths in EXPORTED.items():
             model = apps.get_model(label)
             names = [
                 each.attname for each in model._meta.fields if not each.name.startswith(("sealed_", "token"))
@@ -66,7 +74,7 @@ def export(tenant: Tenant, file: IO[bytes]) -> None:
             extra = {"group_name": F("group__name")} if model is Member else {}
             with archive.open(f"{label.lower()}.jsonl", "w", force_zip64=True) as lines:
                 for row in (
-                    model.objects.filter(**{path: tenant.pk})
+                    model.objects.filter(_of([tenant.pk], paths))
                     .order_by("pk")
                     .values(*names, **extra)
                     .iterator(200)
@@ -101,6 +109,7 @@ def expire() -> None:
         Schedule.objects.filter(
             status__in=["cancelled", "finished"], occurrences=None, resumed_at__lt=before
         ).delete()
+        Firing.objects.filter(at__lt=before).delete()
         ToolUse.objects.filter(at__lt=before).delete()
     if days := settings.DESCANT_AUDIT_DAYS:
         AuditEntry.objects.filter(at__lt=timezone.now() - timedelta(days=days)).delete()
