@@ -33,6 +33,7 @@ urlpatterns = [
     path("quick", sources.Quick.as_view()),
     path("metrics", metrics.Metrics.as_view()),
     path("metrics/query", metrics.MetricValues.as_view()),
+    path("metrics/values", metrics.ValuesOfDimension.as_view()),
     path("metrics/explain", metrics.MetricChange.as_view()),
     path("runs/<uuid:id>/rating", ratings.RunRating.as_view()),
     path("ratings", ratings.Ratings.as_view()),

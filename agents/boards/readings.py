@@ -20,7 +20,7 @@ from agents.boards.replaying import longest_seconds, replay
 from agents.runs.durability.queue import publish
 from datasources.metrics.library import library_of
 from datasources.stores.scopes import scopes_of
-from workspace.common.text import digest, storable_json
+from workspace.common.text import digest
 from workspace.db.statements import execute
 from workspace.runtime.stop import Stop
 from workspace.tenants.models import Member
@@ -34,8 +34,17 @@ LEAST_SECONDS = 5
 MOST_UNFINISHED = 60
 KEPT = timedelta(hours=1)
 
+# A board runs these for each of its tiles, and building querysets would take longer than most tiles' queries.
+_TABLE = Reading._meta.db_table
+_STANDING = f"SELECT key, status, extract(epoch FROM at)::float, era, outcome FROM {_TABLE} WHERE key = ANY(%s::text[])"
+_CLAIM = f"""
+    UPDATE {_TABLE} SET status = 'running', at = %s WHERE id = %s AND status = 'wanted' RETURNING key, member_id, recipe
+"""
+_FINISH = (
+    f"UPDATE {_TABLE} SET status = %s, at = %s, outcome = %s WHERE id = %s AND status = 'running' AND at = %s"
+)
 _WANT = f"""
-    INSERT INTO {Reading._meta.db_table} AS reading (key, tenant_id, member_id, recipe, status, at, era)
+    INSERT INTO {_TABLE} AS reading (key, tenant_id, member_id, recipe, status, at, era)
     SELECT key, %(tenant)s, %(member)s, recipe, 'wanted', %(now)s, %(era)s
     FROM unnest(%(keys)s::text[], %(recipes)s::text[]) AS wanted (key, recipe) ORDER BY key
     ON CONFLICT (key) DO UPDATE
@@ -50,7 +59,9 @@ class Viewpoint:
 
     def __init__(self, member: Member) -> None:
         scopes = scopes_of(member)
-        self.member = scopes[0].member if scopes else member
+        self.member = (
+            scopes[0].member if scopes else Member.objects.select_related("tenant").get(pk=member.pk)
+        )
         self.library = library_of(scopes)
         tenant = self.member.tenant
         self.today = timezone.now().astimezone(ZoneInfo(tenant.timezone)).date()
@@ -67,15 +78,14 @@ def outcomes_for(
     """By key, for those that are ready. The others are set going. `asked_at` is when the viewer began to wait."""
     now, tenant = timezone.now(), viewpoint.member.tenant
     ready, unneeded = {}, set()
-    for reading in Reading.objects.filter(key__in=recipes).defer("recipe"):
-        if reading.status in Reading.UNFINISHED:
-            patience = LEAST_SECONDS + longest_seconds() * (reading.status == Status.RUNNING)
-            if (now - reading.at).total_seconds() < patience:
-                unneeded.add(reading.key)
+    for key, status, since, era, outcome in execute(_STANDING, [list(recipes)]):
+        if status in Reading.UNFINISHED:
+            if now.timestamp() - since < LEAST_SECONDS + longest_seconds() * (status == Status.RUNNING):
+                unneeded.add(key)
             continue
-        lasts = max_age if reading.status != Status.FAILED and reading.era >= tenant.era else 0
-        if (asked_at - reading.at).total_seconds() < max(lasts, LEAST_SECONDS):
-            ready[reading.key] = Outcome.model_validate(reading.outcome)
+        lasts = max_age if status != Status.FAILED and era >= tenant.era else 0
+        if asked_at.timestamp() - since < max(lasts, LEAST_SECONDS):
+            ready[key] = Outcome.model_validate_json(outcome)
     if wanted := [key for key in recipes if key not in ready and key not in unneeded]:
         _want(viewpoint.member, {key: recipes[key] for key in wanted}, now)
     return ready
@@ -102,27 +112,25 @@ def _want(member: Member, recipes: Mapping[str, Recipe], now: datetime) -> None:
 def work_out(reading_id: int) -> None:
     """In a worker."""
     claimed_at = timezone.now()
-    if not Reading.objects.filter(pk=reading_id, status=Status.WANTED).update(
-        status=Status.RUNNING, at=claimed_at
-    ):
+    if not (claimed := execute(_CLAIM, [claimed_at, reading_id])):
         return
-    ours = Reading.objects.filter(pk=reading_id, status=Status.RUNNING, at=claimed_at)
-    if not (reading := ours.select_related("member__tenant", "member__group").first()):
-        return
-    recipe, member = Recipe.model_validate(reading.recipe), reading.member
+    [(key, member_id, stored)] = claimed
+    recipe = Recipe.model_validate_json(stored)
 
-    def has_its_scope() -> bool:
-        return Viewpoint(member).key_for(recipe) == reading.key
+    def viewer_in_scope() -> Member | None:
+        viewpoint = Viewpoint(Member(pk=member_id))
+        return viewpoint.member if viewpoint.key_for(recipe) == key else None
 
     # Others will read these rows by their key, so it must name the rights that they were read under.
-    outcome = replay(recipe, member, Stop()) if has_its_scope() else None
-    if not (outcome and has_its_scope()):
-        ours.delete()
+    viewer = viewer_in_scope()
+    outcome = replay(recipe, viewer, Stop()) if viewer else None
+    if not (outcome and viewer_in_scope()):
+        Reading.objects.filter(pk=reading_id, at=claimed_at).delete()
         return
     status = (
         Status.FORBIDDEN if outcome.reason in FORBIDDING else Status.FAILED if outcome.reason else Status.OK
     )
-    ours.update(status=status, at=timezone.now(), outcome=storable_json(outcome.model_dump(mode="json")))
+    execute(_FINISH, [status.value, timezone.now(), outcome.model_dump_json(), reading_id, claimed_at])
 
 
 def expire() -> None:

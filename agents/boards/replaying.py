@@ -21,6 +21,7 @@ from datasources.stores.executor import run_query
 from datasources.stores.kinds import store_class
 from datasources.stores.scopes import Scope, scopes_of
 from workspace.common.errors import Problem
+from workspace.common.text import storable
 from workspace.runtime.stop import Stop, Stopped
 from workspace.tenants.models import Member
 
@@ -35,7 +36,7 @@ def replay(recipe: Recipe, member: Member, stop: Stop) -> Outcome:
         with stop.within(longest_seconds()) as soon:
             found = _Replay(recipe, member, soon).rows()
     except NoRows as error:
-        return Outcome(at=started, reason=error.reason, cause=error.cause)
+        return Outcome(at=started, reason=error.reason, cause=storable(error.cause))
     return Outcome(
         at=started,
         columns=found.columns,

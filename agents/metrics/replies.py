@@ -10,6 +10,7 @@ from datasources.metrics import querying
 from datasources.metrics.explaining import changes
 from datasources.metrics.library import library_of
 from datasources.metrics.reading import Reader
+from datasources.metrics.values import shown_values
 from datasources.stores.errors import QueryFailed
 from datasources.stores.scopes import scopes_of
 from workspace.runtime.stop import Stopped
@@ -24,6 +25,16 @@ def query_metrics(member: Member, asked: MetricQuery, actor: str = "") -> dict[s
     """Raises a Problem or a StoreError."""
     with _reading(member, actor) as reader:
         return vars(querying.query(reader, asked.request(reader.today)))
+
+
+def list_values(member: Member, metric: str, dimension: str) -> list[str]:
+    """Raises a Problem or a StoreError."""
+    with _reading(member, "") as reader:
+        (usable := reader.library.get(metric)).dimension(dimension)
+        found = {
+            each for part in usable.parts for each in shown_values(reader, part, part.dimensions[dimension])
+        }
+    return sorted(found, key=str.casefold)
 
 
 def explain_change(member: Member, asked: ChangeQuery) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Chart(Tool[ChartArguments]):
         points = points_of(result, arguments.kind, arguments.x, arguments.y, arguments.series, zone)
         display = arguments.model_dump(include={"kind", "x", "y", "series"})
         name = arguments.title or "chart"
-        details = {"result": result.id, "display": display} | sketched(points, arguments.title)
+        details = {"result": result.id} | sketched(points, arguments.title, result=result.id, display=display)
         return reply_with(
             [
                 self._shelf.save(f"{call.id}.{ending}", f"{name}.{ending}", io.BytesIO(content), details)

@@ -80,6 +80,7 @@ def walk(stack, crm, detail, send):
     do("POST", "sources/pms/query", {"query": COUNT})
     do("POST", "quick", {"question": "Leads?"})
     do("POST", "metrics/query", {"metrics": ["leads"], "by": ["status"]})
+    do("GET", "metrics/values?metric=leads&dimension=status")
     do("POST", "metrics/explain", {"metric": "leads", "period": "February 2025"})
     board = f"boards/{do('POST', 'boards', {'title': 'Leads'})['id']}"
     do("POST", f"{board}/tiles", {"title": "All", "run_id": run_id, "result": "r1"})

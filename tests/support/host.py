@@ -12,6 +12,9 @@ from tests.support.contract import HOOKS
 PAGE = """<!doctype html><html lang="en"><title>Host</title><link rel="stylesheet" href="/host.css">
 <script type="module" src="{descant}/static/chat/descant-chat.js"></script>
 <main><h1>Host</h1><descant-chat token-url="/descant-token" suggestions="Chart it"></descant-chat></main>"""
+BOARD_PAGE = """<!doctype html><html lang="en"><title>Host</title><meta name="viewport" content="width=device-width">
+<script type="module" src="{descant}/static/chat/descant-board.js"></script>
+<main><h1>Host</h1><descant-board token-url="/descant-token" board="{board}"></descant-board></main>"""
 STYLE = "button { display: none } descant-chat { width: 420px; --descant-accent: rgb(90, 40, 160) }"
 POLICY = (
     "default-src 'self'; script-src {0}; style-src 'self' {0}; img-src 'self' {0}; connect-src 'self' {0} {1}"
@@ -38,6 +41,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path == "/host.css":
             self._reply(200, "text/css", STYLE)
+        elif self.path.startswith("/boards/"):
+            board = self.path.removeprefix("/boards/")
+            self._reply(200, "text/html", BOARD_PAGE.format(descant=self.server.descant, board=board))
         else:
             self._reply(200, "text/html", PAGE.format(descant=self.server.descant))
 

@@ -141,7 +141,7 @@ class Approval(TypedDict):
     set_aside: NotRequired[Plain[bool]]
 
 
-_FILE_DETAILS = keys("result display rows incomplete columns notes options pages")
+_FILE_DETAILS = keys("result rows incomplete columns notes options pages")
 
 
 class Artifact(TypedDict):

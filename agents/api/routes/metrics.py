@@ -1,10 +1,11 @@
 from datetime import date
 from typing import Any
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from agents.api.base import MemberView
-from agents.api.declaring import route
+from agents.api.declaring import Parameters, route
 from agents.api.plain.shapes import Plain, list_of
 from agents.metrics import replies
 from agents.metrics.requests import ChangeQuery, MetricQuery
@@ -35,6 +36,21 @@ class MetricValues(MemberView):
     @route("Work out metrics", MetricRows, plain=True)
     def post(self, body: MetricQuery) -> Any:
         return replies.query_metrics(self.member, body)
+
+
+class OfDimension(Parameters):
+    metric: str = Field(max_length=100)
+    dimension: str = Field(max_length=100)
+
+
+class DimensionValues(TypedDict):
+    results: Plain[list[str]]
+
+
+class ValuesOfDimension(MemberView):
+    @route("List the values of a dimension that you can filter by", DimensionValues, plain=True)
+    def get(self, query: OfDimension) -> Any:
+        return {"results": replies.list_values(self.member, query.metric, query.dimension)}
 
 
 class Period(TypedDict):

@@ -38,6 +38,6 @@ def sketch_of(points: Points) -> Sketch:
     }
 
 
-def sketched(points: Points, title: str) -> dict[str, Any]:
-    """For the details of a chart's file."""
-    return {Artifact.SKETCH: {"title": shorten(plain(title), 200), **sketch_of(points)}}
+def sketched(points: Points, title: str, **origin: Any) -> dict[str, Any]:
+    """For the details of a chart's file. `origin` is what it takes to pin the chart."""
+    return {Artifact.SKETCH: {"title": shorten(plain(title), 200), **sketch_of(points), **origin}}

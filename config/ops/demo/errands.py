@@ -135,7 +135,34 @@ def _what_moved(prompt: Prompt) -> str:
     return f"You got **{after} enquiries** last month, against {before} the month before {found}. {reason}\n\n{chart}"
 
 
+#: By title: a metric, its period, and how it is split.
+_TILES: dict[str, dict[str, object]] = {
+    "Enquiries last week": {"metrics": ["enquiries"], "period": "last week"},
+    "Conversion last quarter": {"metrics": ["conversion"], "period": "last quarter"},
+    "Rent roll": {"metrics": ["rent_roll"]},
+    "Repair costs last month": {"metrics": ["repair_costs"], "period": "last month"},
+    "Enquiries by week": {"metrics": ["enquiries"], "period": "last quarter", "grain": "week"},
+    "Enquiries by channel": {"metrics": ["enquiries"], "period": "last month", "by": ["channel"]},
+}
+
+
+def _pin_tiles(prompt: Prompt) -> list[Call]:
+    """Those of the metrics that the member may use."""
+    replies = (re.match(r"Result (r\d+)", reply) for reply in prompt.tool_results)
+    tiles = [
+        {"title": title, "result": found[1]} for title, found in zip(_TILES, replies, strict=True) if found
+    ]
+    return [Call("board", {"title": "How we are doing", "add": tiles})]
+
+
 ERRANDS = (
+    Errand(
+        "Make me a board of how we are doing",
+        (lambda _: [Call("metric", request) for request in _TILES.values()], _pin_tiles),
+        lambda prompt: (
+            "It is under **Boards**." if "Pinned" in prompt.tool_results[-1] else "I could not make it."
+        ),
+    ),
     Errand("Email me last week's lead count", (_count_leads, _email_the_count), _emailed),
     Errand("Which follow-ups are due?", (lambda _: _use("crm.list_follow_ups"),), _follow_ups),
     Errand(

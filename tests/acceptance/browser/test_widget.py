@@ -39,8 +39,7 @@ def test_the_widget_answers_on_a_second_origin_and_renews_its_token(stack, site,
         cy.page.evaluate("dispatchEvent(new Event('online'))")
     gate.set()
     cy.sees_it_end()
-    expect(cy.answer.locator("img")).to_be_visible()
-    assert cy.answer.get_by_role("img", name="Leads.png").evaluate(DRAWN)
+    expect(cy.answer.locator(".chart .bar")).to_have_count(5)
 
     expire()
     cy.press("6")
@@ -61,6 +60,7 @@ def test_files_open_without_a_cookie_and_go_public_only_when_asked(stack, site, 
     cy.page.on("request", lambda request: asked.append(request.url))
     cy.page.on("download", lambda download: saved.append(download))
     cy.ask("Chart and export them")
+    stack.sql("UPDATE artifacts_artifact SET details = '{}' WHERE name = 'Leads.png'")  # Now any picture.
     cy.page.reload()
     expect(chart := cy.answer.locator("img")).to_be_visible()
     assert chart.evaluate(DRAWN)

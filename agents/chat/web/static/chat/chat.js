@@ -4,6 +4,7 @@
 /** @import { Approval, Artifact, ChatEvent, Data, Message, Profile } from "./types.js" */
 
 import { ApiError } from "./api.js";
+import { reopenBoards } from "./boards/list.js";
 import { Conversation } from "./conversation.js";
 import { fill, h, iconButton, note, redraw } from "./dom.js";
 import { messageOf } from "./format.js";
@@ -39,9 +40,12 @@ export class Chat {
   /** The problem on screen is an outage. */
   #isUnreachable = false;
   closed = false;
+  /** The tile that the next message is about. @type {Data | null} */
+  subject = null;
   #frameRequest = 0;
   #title = h("h2");
   #connection = h("div", { role: "status" });
+  #about = h("div", { role: "status" });
   #problem = h("div", { role: "alert" });
   #announcer = h("div", { class: "unseen", "aria-live": "polite" });
 
@@ -68,7 +72,7 @@ export class Chat {
       this.inbox.alert,
       this.panels.toggles.activity,
     );
-    const notices = h("div", { class: "notices" }, this.#connection, this.#problem);
+    const notices = h("div", { class: "notices" }, this.#connection, this.#problem, this.#about);
     const centre = h("div", { class: "centre" }, header, this.thread.element, notices, this.composer.element);
     fill(frame, ...this.panels.around(this.sidebar.element, centre, this.activity.element), this.#announcer);
     api.reached = () => this.#isUnreachable && this.#report(null);
@@ -77,6 +81,7 @@ export class Chat {
     this.sidebar.refresh();
     this.inbox.refresh();
     this.inbox.openLinked();
+    reopenBoards(this);
     if (host.autofocus) this.composer.focus();
   }
 
@@ -103,7 +108,7 @@ export class Chat {
     this.conversation.close();
     const conversation = this.#conversationFor(id && UUID.test(id) ? id : null);
     this.conversation = conversation;
-    this.#inspected = null;
+    this.#inspected = this.subject = null;
     this.#report(null);
     this.thread.clear();
     this.composer.showDraft();
@@ -160,8 +165,19 @@ export class Chat {
     fill(this.frame);
   }
 
+  /** Starts a conversation about a tile. @param {string} text @param {Data} context @param {boolean} send */
+  converse(text, context, send) {
+    this.panels.dismiss();
+    this.open(null);
+    this.subject = context;
+    if (send) this.ask(text);
+    else this.composer.focus();
+    this.redraw();
+  }
+
   /** @param {string} text @param {Data | null} [context] By default, what the host says is on its page. */
-  async ask(text, context = this.host.context) {
+  async ask(text, context = this.subject ?? this.host.context) {
+    this.subject = null;
     this.#inspected = null;
     this.thread.followEnd();
     this.composer.clearFiles();
@@ -281,6 +297,10 @@ export class Chat {
     this.#title.textContent = this.title;
     redraw(this.#connection, state, () => [
       state === "lost" && note(t("Connection lost. Reconnecting…"), "warn"),
+    ]);
+    redraw(this.#about, this.subject, () => [
+      this.subject?.tile &&
+        note(t("Your question will be about “{title}”.", { title: this.subject.tile.title })),
     ]);
     this.thread.draw();
     this.composer.draw();

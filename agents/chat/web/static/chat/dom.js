@@ -61,6 +61,10 @@ const ICONS = {
   spark: "M12 4l2 6 6 2-6 2-2 6-2-6-6-2 6-2z",
   sort: "M12 18V6M7 11l5-5 5 5",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  board: "M4 4h7v9H4zM14 4h6v5h-6zM14 12h6v8h-6zM4 16h7v4H4z",
+  pin: "M9 4h6l-1 6 3 4H7l3-4zM12 14v6",
+  grip: "M9 7h.01M9 12h.01M9 17h.01M15 7h.01M15 12h.01M15 17h.01",
+  more: "M6 12h.01M12 12h.01M18 12h.01",
   check: "M5 12.5l4.5 4.5L19 7.5",
 };
 

@@ -16,12 +16,12 @@ export function pathOf(url) {
 }
 
 /**
- * An address that works once. A blob's would do, but a host's Content-Security-Policy need not allow those in an <img>.
+ * An address that works once, and a chart's points. A blob's would do, but a host's Content-Security-Policy need not allow those in an <img>.
  * @param {Api} api @param {string} path
  */
-export async function pictureAddress(api, path) {
-  const { ticket } = await (await api.send("POST", path)).json();
-  return `${SERVER}${path}?once=${ticket}`;
+export async function pictureAt(api, path) {
+  const { ticket, chart } = await (await api.send("POST", path)).json();
+  return { address: `${SERVER}${path}?once=${ticket}`, chart };
 }
 
 /** Shows a picture in a new tab, and saves anything else. @param {Api} api @param {string} path */
@@ -30,7 +30,7 @@ export async function openFile(api, path) {
   opening.add(path);
   try {
     // A browser that blocks the tab, because the click is too long ago, gets the picture as a download.
-    const tab = PICTURE.test(path) && window.open(await pictureAddress(api, path), "_blank");
+    const tab = PICTURE.test(path) && window.open((await pictureAt(api, path)).address, "_blank");
     if (tab) tab.opener = null;
     else await save(api, path);
   } finally {
@@ -39,7 +39,7 @@ export async function openFile(api, path) {
 }
 
 /** @param {Api} api @param {string} path */
-async function save(api, path) {
+export async function save(api, path) {
   const bytes = await (await api.send("GET", path)).blob();
   saveAs(decodeURIComponent(path.slice(path.lastIndexOf("/") + 1)), bytes);
 }

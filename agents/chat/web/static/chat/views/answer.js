@@ -2,9 +2,11 @@
 /** @import { Turn } from "../turn.js" */
 
 import { ApiError, SERVER } from "../api.js";
+import { citedIn, pinButton } from "../boards/pin.js";
 import { fill, h, icon } from "../dom.js";
 import { said, t } from "../i18n.js";
-import { openFile, pictureAddress } from "../private-files.js";
+import { openFile, pictureAt } from "../private-files.js";
+import { answerChart } from "./answer-chart.js";
 import { answerTable } from "./answer-table.js";
 
 /**
@@ -23,18 +25,33 @@ export function answerOf(chat, turn) {
   const isFinal = Boolean(turn.engine && turn.html);
   // A draft has citations as they are typed, which mean nothing yet.
   const html = isFinal ? turn.html : (turn.html || turn.draft_html || "").replace(/ ?\[[rf]\d+\]/g, "");
-  const answer = answerFrom(chat, html, turn.deleted_files);
+  const answer = answerFrom(chat, html, turn.deleted_files, turn);
   if (!isFinal) return answer;
-  for (const table of answer.querySelectorAll("table"))
-    table.parentElement?.replaceWith(answerTable(table, turn.question));
+  for (const table of answer.querySelectorAll("table")) {
+    const result = citedFor(table);
+    const shown = answerTable(table, turn.question);
+    table.parentElement?.replaceWith(shown);
+    if (result)
+      shown.querySelector(".download")?.after(pinButton(chat, turn, { result, display: { kind: "table" } }));
+  }
   // The text lists the options too, for clients that have no buttons.
   const lists = [...answer.children].filter((each) => each.matches("ul"));
   if (turn.options?.length) lists.at(-1)?.classList.add("listed-options");
   return answer;
 }
 
-/** @param {Chat} chat @param {string} html @param {string[]} deleted How the paths start of files that are gone. */
-export function answerFrom(chat, html, deleted = []) {
+/** The one result that a table, or the line above it, cites. @param {HTMLTableElement} table */
+function citedFor(table) {
+  const around = [table, table.parentElement?.previousElementSibling];
+  const cited = new Set(around.flatMap((each) => (each ? citedIn(each) : [])));
+  return cited.size === 1 ? [...cited][0] : null;
+}
+
+/**
+ * @param {Chat} chat @param {string} html @param {string[]} deleted How the paths start of files that are gone.
+ * @param {Turn} [turn] If it is the member's own, whose charts they can pin.
+ */
+export function answerFrom(chat, html, deleted = [], turn = undefined) {
   const answer = parsed(html);
   for (const link of answer.querySelectorAll('a[href^="/d/"]')) {
     const path = String(link.getAttribute("href"));
@@ -51,7 +68,7 @@ export function answerFrom(chat, html, deleted = []) {
       );
     });
   }
-  for (const picture of answer.querySelectorAll("img")) load(chat, picture);
+  for (const picture of answer.querySelectorAll("img")) load(chat, picture, turn);
   for (const paragraph of answer.querySelectorAll("p:only-child:not(:has(*))"))
     paragraph.textContent = said(paragraph.textContent ?? "");
   for (const citation of chat.isPlain ? answer.querySelectorAll(".citation") : []) {
@@ -69,12 +86,14 @@ function gone(name) {
   return h("span", { class: "gone" }, icon("file"), t("{name} is no longer there.", { name }));
 }
 
-/** @param {Chat} chat @param {HTMLImageElement} picture */
-async function load(chat, picture) {
+/** @param {Chat} chat @param {HTMLImageElement} picture @param {Turn} [turn] */
+async function load(chat, picture, turn) {
   const path = String(picture.getAttribute("src"));
   picture.removeAttribute("src");
   try {
-    picture.src = await pictureAddress(chat.api, path);
+    const { address, chart } = await pictureAt(chat.api, path);
+    if (chart) (picture.closest("a") ?? picture).replaceWith(answerChart(chat, chart, path, turn));
+    else picture.src = address;
   } catch (error) {
     const name = picture.alt;
     const isGone = error instanceof ApiError && error.status === 404;

@@ -1,6 +1,7 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Turn } from "../turn.js" */
 /** @import { Figure, Result } from "../types.js" */
+import { pinButton } from "../boards/pin.js";
 import { h, note } from "../dom.js";
 import { asLines, moment, rowCount, withLocalDates, words } from "../format.js";
 import { said, t } from "../i18n.js";
@@ -28,6 +29,8 @@ export function showFigure(chat, turn, index) {
     }
     const verdict = note(whatWasChecked(text, match, cells.length));
     dialog.show(verdict, ...described(chat, await load(chat, result), cells));
+    const cell = cells.length === 1 ? cells[0] : undefined;
+    if (cell) dialog.offer(pinButton(chat, turn, { result, cell }, t("Pin this figure")));
     dialog.element.querySelector("mark")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
 }

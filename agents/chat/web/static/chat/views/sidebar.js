@@ -1,4 +1,5 @@
 /** @import { Chat } from "../chat.js" */
+import { showBoards } from "../boards/list.js";
 import { h, icon, iconButton, redraw } from "../dom.js";
 import { t } from "../i18n.js";
 import { avatar, brandingOf } from "./branding.js";
@@ -29,6 +30,7 @@ export class Sidebar {
       entry("plus", t("New conversation"), () => this.#open(null)),
       ...this.list.elements,
       chat.inbox.entry,
+      entry("board", t("Boards"), () => showBoards(chat)),
       entry("clock", t("Schedules"), () => showSchedules(chat)),
       entry("book", t("Memory"), () => showMemory(chat)),
       entry("file", t("Files"), () => showFiles(chat)),

@@ -2,6 +2,7 @@
 /** @import { Turn } from "../turn.js" */
 /** @import { Approval } from "../types.js" */
 
+import { pinForAnswer } from "../boards/pin.js";
 import { button, h, icon, note, redraw } from "../dom.js";
 import { said, t } from "../i18n.js";
 import { answerOf } from "./answer.js";
@@ -111,6 +112,7 @@ export class TurnView {
       ...(turn.status === "done"
         ? ratingButtons(chat, turn)
         : [askButton(chat, turn.question, t("Ask again"), "quiet")]),
+      turn.status === "done" && pinForAnswer(chat, turn, this.#answer),
       button(t("Show the work"), () => chat.inspect(turn), "quiet"),
     ];
   }
