@@ -124,6 +124,10 @@ def test_it_recovers_from_being_killed_and_stops_cleanly(home, env):
         [[now_at]] = client.query("lettings", moved).json()["rows"]
         was_at = datetime.fromisoformat(approval["current"]["scheduled_at"])
         assert datetime.fromisoformat(now_at) - was_at == timedelta(days=1)
+        [watching] = [errand.text for errand in ERRANDS if "go above" in errand.text]
+        [approval] = client.pending(alerting := client.send(client.conversation(), watching))
+        client.decide(approval)
+        assert "alert is set" in client.finished(alerting)["answer"]
         assert "ANTHROPIC_API_KEY" in client.ask("What is the meaning of life?")["answer"]
 
         ours = processes_of(home)

@@ -22,6 +22,7 @@ _DOING = {
     "run_code": gettext_noop("Analysing the data"),
     "chart": gettext_noop("Drawing a chart"),
     "board": gettext_noop("Seeing to your board"),
+    "set_alert": gettext_noop("Setting an alert"),
     "export": gettext_noop("Making a file to download"),
     "use_integration": gettext_noop("Using a connected service"),
     **dict.fromkeys(

@@ -180,4 +180,11 @@ ERRANDS = (
             "Nothing is scheduled.",
         ),
     ),
+    Errand(
+        "Tell me when the past month's enquiries go above 10",
+        (lambda _: [Call("set_alert", {"metric": "enquiries", "period": "the past month", "above": 10})],),
+        lambda prompt: _outcome(
+            prompt, "The alert is set. You can see what it finds under Alerts.", "No alert is set."
+        ),
+    ),
 )

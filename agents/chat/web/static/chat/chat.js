@@ -20,6 +20,7 @@ import { mayApprove } from "./views/approval-wording.js";
 import { Composer } from "./views/composer.js";
 import { Inbox } from "./views/inbox.js";
 import { Panels } from "./views/panels.js";
+import { openLinkedShare } from "./views/shared.js";
 import { Sidebar } from "./views/sidebar.js";
 import { Thread } from "./views/thread.js";
 
@@ -82,6 +83,7 @@ export class Chat {
     this.inbox.refresh();
     this.inbox.openLinked();
     reopenBoards(this);
+    openLinkedShare(this);
     if (host.autofocus) this.composer.focus();
   }
 

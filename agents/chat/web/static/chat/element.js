@@ -16,6 +16,7 @@ const STYLES = [
   "activity",
   "dialogs",
   "approvals",
+  "alerts",
   "uploads",
   "charts",
   "boards",

@@ -7,7 +7,7 @@ import { button, h, iconButton, note, redraw } from "../dom.js";
 import { asLines, duration, number, rowCount, words } from "../format.js";
 import { said, t } from "../i18n.js";
 import { Work } from "../work.js";
-import { showResult } from "./evidence.js";
+import { evidenceOf, showResult } from "./evidence.js";
 
 /** The panel that shows how a turn is being worked out. */
 export class Activity {
@@ -124,7 +124,7 @@ export class Activity {
     if (!result) return null;
     const rows = rowCount(count, truncated);
     const label = this.chat.isPlain ? t("See {rows}", { rows }) : `${result} · ${rows}`;
-    return button(label, () => showResult(this.chat, result), "link");
+    return button(label, () => showResult(this.chat, evidenceOf(this.chat), result), "link");
   }
 }
 

@@ -9,12 +9,26 @@ import { Dialog } from "./dialog.js";
 import { origins } from "./origins.js";
 import { dataTable } from "./table.js";
 
-/** @param {Chat} chat @param {Turn} turn @param {string} index */
-export function showFigure(chat, turn, index) {
+/**
+ * Where an answer's figures and results are read from. Only one of the member's own has its `turn`.
+ * @typedef {{title: string, turn?: Turn, figure: (index: string) => Promise<Figure>, result: (id: string) => Promise<Result>}} Evidence
+ */
+
+/** Of the open conversation. @param {Chat} chat @param {Turn} [turn] Needed for its figures. @returns {Evidence} */
+export function evidenceOf({ api, conversation, title }, turn) {
+  return {
+    title,
+    turn,
+    figure: (index) => api.get(`runs/${turn?.id}/figures/${index}`),
+    result: (id) => api.get(`conversations/${conversation.id}/results/${id}`),
+  };
+}
+
+/** @param {Chat} chat @param {Evidence} evidence @param {string} index */
+export function showFigure(chat, evidence, index) {
   const dialog = new Dialog(chat, t("Where this figure came from"), "wide");
   dialog.attempt(async () => {
-    /** @type {Figure} */
-    const { text, result, reason, match, cells } = await chat.api.get(`runs/${turn.id}/figures/${index}`);
+    const { text, result, reason, match, cells } = await evidence.figure(index);
     if (!result) {
       const doubt = t(
         "{figure} is unverified: the data that was looked up doesn't confirm it. Check it before you rely on it.",
@@ -28,9 +42,10 @@ export function showFigure(chat, turn, index) {
       return;
     }
     const verdict = note(whatWasChecked(text, match, cells.length));
-    dialog.show(verdict, ...described(chat, await load(chat, result), cells));
+    dialog.show(verdict, ...described(chat, evidence, await evidence.result(result), cells));
     const cell = cells.length === 1 ? cells[0] : undefined;
-    if (cell) dialog.offer(pinButton(chat, turn, { result, cell }, t("Pin this figure")));
+    if (cell && evidence.turn)
+      dialog.offer(pinButton(chat, evidence.turn, { result, cell }, t("Pin this figure")));
     dialog.element.querySelector("mark")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
 }
@@ -50,23 +65,18 @@ function whatWasChecked(figure, match, cells) {
   return `${found} ${t("The answer doesn't name its row or column, so check that it means the same.")}`;
 }
 
-/** @param {Chat} chat @param {string} id */
-export function showResult(chat, id) {
+/** @param {Chat} chat @param {Evidence} evidence @param {string} id */
+export function showResult(chat, evidence, id) {
   const dialog = new Dialog(
     chat,
     chat.isPlain ? t("The data behind this") : t("Result {id}", { id }),
     "wide",
   );
-  dialog.attempt(async () => dialog.show(...described(chat, await load(chat, id), [])));
+  dialog.attempt(async () => dialog.show(...described(chat, evidence, await evidence.result(id), [])));
 }
 
-/** @param {Chat} chat @param {string} id @returns {Promise<Result>} */
-function load(chat, id) {
-  return chat.api.get(`conversations/${chat.conversation.id}/results/${id}`);
-}
-
-/** @param {Chat} chat @param {Result} result @param {[number, number][]} marked */
-function described(chat, result, marked) {
+/** @param {Chat} chat @param {Evidence} evidence @param {Result} result @param {[number, number][]} marked */
+function described(chat, evidence, result, marked) {
   const { id, source, columns, rows, metrics = [], truncated } = result;
   const about = [
     ...(chat.isPlain ? [] : [id, source]),
@@ -77,7 +87,7 @@ function described(chat, result, marked) {
   const units = Object.fromEntries(metrics.map(({ name, unit }) => [name, unit]));
   return [
     basis(chat, result),
-    ...origins(chat, result, showResult),
+    ...origins(chat, result, (input) => showResult(chat, evidence, input)),
     result.query !== undefined && h("pre", { tabindex: 0 }, asLines(result.query)),
     truncated &&
       note(
@@ -85,7 +95,7 @@ function described(chat, result, marked) {
         "warn",
       ),
     h("p", { class: "hint" }, about.filter(Boolean).join(" · ")),
-    dataTable({ columns, rows, units, marked, name: chat.title }),
+    dataTable({ columns, rows, units, marked, name: evidence.title }),
   ];
 }
 

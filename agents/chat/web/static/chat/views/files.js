@@ -6,6 +6,7 @@ import { button, h, icon, iconButton } from "../dom.js";
 import { moment, size } from "../format.js";
 import { t } from "../i18n.js";
 import { openFile, pathOf } from "../private-files.js";
+import { copyable } from "./copyable.js";
 import { confirm, Dialog, item, listOf } from "./dialog.js";
 
 /**
@@ -80,19 +81,6 @@ export function showFiles(chat) {
 
 /** @param {Artifact} file @param {() => void} revoke */
 function publicLink({ name, public_url: url, public_until: until }, revoke) {
-  const address = h("input", {
-    readonly: true,
-    value: url,
-    "aria-label": t("Public link to {name}", { name }),
-  });
-  const copy = button(t("Copy"), async () => {
-    address.select();
-    // A page served over plain HTTP has no clipboard, and the selection must do.
-    await navigator.clipboard?.writeText(address.value).then(
-      () => copy.replaceChildren(t("Copied")),
-      () => {},
-    );
-  });
   const reach = until
     ? t("Anyone who has it can open the file until {time}.", { time: moment(until) })
     : t("Anyone who has it can open the file.");
@@ -100,8 +88,7 @@ function publicLink({ name, public_url: url, public_until: until }, revoke) {
     "div",
     { class: "public" },
     h("p", { class: "hint" }, h("span", { class: "badge warn" }, t("Public link")), " ", reach),
-    address,
-    copy,
+    ...copyable(url ?? "", t("Public link to {name}", { name })),
     button(t("Revoke"), revoke),
   );
 }

@@ -1,8 +1,8 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Data } from "../types.js" */
 
-import { button, h, iconButton } from "../dom.js";
-import { moment, size } from "../format.js";
+import { button, fill, h, iconButton, note } from "../dom.js";
+import { messageOf, moment, size } from "../format.js";
 import { t } from "../i18n.js";
 import { confirm, Dialog, item, listOf } from "./dialog.js";
 
@@ -14,6 +14,9 @@ export function showMemory(chat) {
   const dialog = new Dialog(chat, t("Memory"), "wide");
   /** @type {Data[]} */
   let passages = [];
+  let loads = 0;
+  const search = h("input", { type: "search", maxlength: 200, input: () => load().catch(fail) });
+  const found = h("div", { class: "stack" });
 
   /** @param {string} title @param {string} text @param {((text: string) => Promise<unknown>) | null} save */
   function edit(title, text, save) {
@@ -68,16 +71,31 @@ export function showMemory(chat) {
   }
 
   async function load(older = false) {
-    const page = await api.get(`memory?limit=${PAGE}&before=${older ? passages.at(-1)?.id : ""}`);
+    const own = ++loads;
+    const words = search.value.trim();
+    const before = older ? passages.at(-1)?.id : "";
+    const page = await api.get(`memory?${new URLSearchParams({ limit: String(PAGE), before, q: words })}`);
+    if (own !== loads) return; // More has been typed since.
     passages = [...(older ? passages : []), ...page.passages];
-    dialog.show(
+    const nothing = words && t("Nothing matches.");
+    fill(
+      found,
       h("h3", {}, t("Notes")),
-      listOf(page.files.map(fileRow), t("Say “remember that…” in the chat, and it is noted here.")),
+      listOf(
+        page.files.map(fileRow),
+        nothing || t("Say “remember that…” in the chat, and it is noted here."),
+      ),
       h("h3", {}, t("From earlier conversations")),
-      listOf(passages.map(passageRow), t("Nothing yet.")),
+      listOf(passages.map(passageRow), nothing || t("Nothing yet.")),
       page.passages.length === PAGE && button(t("Show older"), () => dialog.attempt(() => load(true))),
     );
   }
 
+  /** A search is not an `attempt`, which would drop the keys that are typed meanwhile. @param {unknown} error */
+  function fail(error) {
+    fill(found, note(messageOf(error), "bad"));
+  }
+
+  dialog.show(h("label", { class: "field" }, t("Search what is remembered"), search), found);
   dialog.attempt(load);
 }

@@ -7,7 +7,7 @@ import { uploadCard } from "./upload.js";
 
 /**
  * The way back from a result to those that it was made from, and to the member's own files.
- * @param {Chat} chat @param {Result} result @param {(chat: Chat, id: string) => void} open
+ * @param {Chat} chat @param {Result} result @param {(id: string) => void} open
  */
 export function origins(chat, { inputs = [], uploads = [] }, open) {
   /** @type {Record<string, string>} */
@@ -16,7 +16,7 @@ export function origins(chat, { inputs = [], uploads = [] }, open) {
     const label = chat.isPlain
       ? t("Table {number}", { number: at + 1 })
       : `${id} · ${tools[source] ?? source}`;
-    return button(label, () => open(chat, id), "quiet link");
+    return button(label, () => open(id), "quiet link");
   });
   return [
     links.length > 0 &&

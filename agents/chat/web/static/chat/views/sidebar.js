@@ -2,6 +2,7 @@
 import { showBoards } from "../boards/list.js";
 import { h, icon, iconButton, redraw } from "../dom.js";
 import { t } from "../i18n.js";
+import { showAlerts } from "./alerts.js";
 import { avatar, brandingOf } from "./branding.js";
 import { ConversationList } from "./conversation-list.js";
 import { showFiles } from "./files.js";
@@ -32,6 +33,7 @@ export class Sidebar {
       chat.inbox.entry,
       entry("board", t("Boards"), () => showBoards(chat)),
       entry("clock", t("Schedules"), () => showSchedules(chat)),
+      entry("bell", t("Alerts"), () => showAlerts(chat)),
       entry("book", t("Memory"), () => showMemory(chat)),
       entry("file", t("Files"), () => showFiles(chat)),
       h("slot", { name: "account" }),

@@ -10,9 +10,10 @@ import { openApproval } from "./approval.js";
 import { gist, mayApprove, standing } from "./approval-wording.js";
 import { askButton } from "./asking.js";
 import { brandingOf, byline } from "./branding.js";
-import { showFigure, showResult } from "./evidence.js";
+import { evidenceOf, showFigure, showResult } from "./evidence.js";
 import { fileLink } from "./files.js";
 import { ratingButtons } from "./rating.js";
+import { shareButton } from "./sharing.js";
 import { uploadCard } from "./upload.js";
 
 export class TurnView {
@@ -113,6 +114,7 @@ export class TurnView {
         ? ratingButtons(chat, turn)
         : [askButton(chat, turn.question, t("Ask again"), "quiet")]),
       turn.status === "done" && pinForAnswer(chat, turn, this.#answer),
+      turn.status === "done" && shareButton(chat, turn),
       button(t("Show the work"), () => chat.inspect(turn), "quiet"),
     ];
   }
@@ -138,7 +140,8 @@ export class TurnView {
   /** @param {Event} event */
   #clicked({ target }) {
     const { figure, result } = (target instanceof Element && target.closest("button")?.dataset) || {};
-    if (figure) showFigure(this.chat, this.turn, figure);
-    else if (result) showResult(this.chat, result);
+    const evidence = evidenceOf(this.chat, this.turn);
+    if (figure) showFigure(this.chat, evidence, figure);
+    else if (result) showResult(this.chat, evidence, result);
   }
 }
