@@ -2,6 +2,7 @@
 
 import io
 import re
+from ast import literal_eval
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,11 @@ from agents.languages import catalogues
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("agents", "approvals", "config", "datasources", "scheduler", "workspace")
-#: By a file's ending: Babel's extractor, and the calls with the places of their text.
-_CALLS: dict[str, tuple[str, dict[str, Any]]] = {
-    ".js": ("javascript", {"t": (1,), "plural": (2, 3)}),
-    ".py": ("python", {"gettext": (1,), "gettext_noop": (1,)}),
-}
 _TAG = re.compile(r'\{% say "([^"]+)"')
+# Babel's own extractor for JavaScript misses a call that stands among another's arguments.
+_STRING = r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
+_SINGULAR = re.compile(rf"(?<![\w.#$])t\(\s*{_STRING}")
+_PLURAL = re.compile(rf"""(?<![\w.#$])plural\([^"';]+,\s*{_STRING},\s*{_STRING}""")
 
 
 def source_text() -> Catalog:
@@ -33,13 +33,17 @@ def source_text() -> Catalog:
 
 
 def _text_in(file: Path) -> Iterator[Any]:
+    if file.suffix not in (".html", ".js", ".py"):
+        return
+    source = file.read_text(encoding="utf-8")
     if file.suffix == ".html":
-        yield from _TAG.findall(file.read_text(encoding="utf-8"))
-    elif file.suffix in _CALLS:
-        content, (method, calls) = file.read_bytes(), _CALLS[file.suffix]
-        if file.suffix == ".js" or b"gettext" in content:
-            options = {"parse_template_string": True, "jsx": False}
-            yield from (text for _, text, *_ in extract(method, io.BytesIO(content), calls, options=options))
+        yield from _TAG.findall(source)
+    elif file.suffix == ".js":
+        yield from map(literal_eval, _SINGULAR.findall(source))
+        yield from (tuple(map(literal_eval, forms)) for forms in _PLURAL.findall(source))
+    elif "gettext" in source:
+        calls = extract("python", io.BytesIO(source.encode()), {"gettext": (1,), "gettext_noop": (1,)})
+        yield from (text for _, text, *_ in calls)
 
 
 def update(file: Path, source: Catalog) -> None:
