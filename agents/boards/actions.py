@@ -109,6 +109,8 @@ def pinned_content(
     results = pinning.OwnResults(member, conversation_id)
     recipe, result = pinning.recipe_for(results, result_id), results.require(result_id)
     display = displays.figure_at(result, *cell) if cell else display
+    if cell and recipe.metric:
+        return metric_content(member, pinning.one_figure(recipe.metric, result, *cell), Display())
     shown_as, _ = displays.shown_as(display, displays.narrowed(display, result), member.tenant.timezone)
     return Content(recipe, display, shown_as == "number")
 

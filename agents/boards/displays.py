@@ -1,5 +1,6 @@
 """How a tile shows its rows: as a number, a table or a chart."""
 
+import re
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -15,6 +16,7 @@ from workspace.common.errors import Problem
 Shown = Literal["number", "table"] | Kind
 #: With more, a tile that chooses for itself is a table.
 MOST_NUMBERS, MOST_BARS = 4, 12
+A_PERIOD = re.compile(r"\d{4}-(\d\d|[QW]\d)")
 
 
 class Display(BaseModel, extra="forbid"):
@@ -25,6 +27,10 @@ class Display(BaseModel, extra="forbid"):
     series: str = Field("", max_length=500)
     #: For one figure of a table: the cells that tell its row from the others. Its column is `y`.
     row: dict[str, Any] | None = None
+
+    @property
+    def names_a_day(self) -> bool:
+        return any(A_PERIOD.match(str(cell)) for cell in (self.row or {}).values())
 
 
 def is_amount(cell: Any) -> bool:
@@ -69,10 +75,18 @@ def shown_as(display: Display, result: Result, zone: str) -> tuple[Shown, Sketch
     if kind == "table" or not (amounts and (display.x or labels)):
         return "table", None
     x, series = (display.x, display.series) if display.x else (*labels, "")[:2]
+    if result.provenance.basis == "metric" and len(labels) == 1 and not result.query.get("grain"):
+        result = _largest_first(result)
     try:
         return kind, sketch_of(points_of(result, kind, x, amounts, series, zone))
     except Problem:
         return "table", None
+
+
+def _largest_first(result: Result) -> Result:
+    if not all(NUMBER.fullmatch(str(row[-1] or 0)) for row in result.rows):
+        return result
+    return replace(result, rows=sorted(result.rows, key=lambda row: -float(row[-1] or 0)))
 
 
 def _suited(result: Result, amounts: list[str], labels: list[str]) -> Shown:

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping
 
-from agents.boards.displays import is_amount
+from agents.boards.displays import A_PERIOD, is_amount
 from agents.harness.results import Result, Results
 from workspace.common.text import digest
 
 _PICK = re.compile(r"\b(r\d+)\s*(?:\.\s*\w+|\[[^\]]+\])\s*\[\s*(-?\d+)\s*\]", re.IGNORECASE)
 _A_CODE = re.compile(r"(^|_)(id|status|kind|type|code)$", re.IGNORECASE)
-_A_PERIOD = re.compile(r"\d{4}-\d\d")
 
 
 def picks_of(expressions: Mapping[str, str], results: Results) -> str:
@@ -24,7 +23,7 @@ def _identity(result: Result, position: int) -> object:
     row = result.rows[position] if -len(result.rows) <= position < len(result.rows) else []
     names, has_period = [], False
     for column, cell in zip(result.columns, row, strict=False):
-        if isinstance(cell, str) and _A_PERIOD.match(cell):
+        if isinstance(cell, str) and A_PERIOD.match(cell):
             has_period = True
         elif not (cell is None or is_amount(cell)) or (len(result.rows) > 1 and _A_CODE.search(column)):
             names.append(cell)

@@ -7,6 +7,8 @@ from datetime import date
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
+from pydantic import ValidationError
+
 from agents.boards.picks import picks_of
 from agents.boards.recipes import CombineStep, ComputeStep, MetricStep, QueryStep, Recipe, Step
 from agents.harness.events import EventType
@@ -19,7 +21,8 @@ from agents.tools.compute import Compute
 from agents.tools.metric import Metric
 from agents.verified.periods import take_periods
 from agents.verified.wording import plain
-from datasources.metrics.periods import DAY
+from datasources.metrics.definitions import PERIOD
+from datasources.metrics.periods import DAY, Span, periods_in
 from datasources.stores.lists import PLACEHOLDER
 from datasources.stores.scopes import scopes_of
 from workspace.common.errors import Problem
@@ -72,6 +75,27 @@ def recipe_for(results: OwnResults, result_id: str) -> Recipe:
     moving = Recipe(steps={name: _in_words(name, step, results) for name, step in fixed.steps.items()})
     # If one period moved on while another stood still, the comparison would come to mean something else.
     return fixed if moving.dates == "fixed" else moving
+
+
+def one_figure(request: MetricQuery, result: Result, row: int, column: int) -> MetricQuery:
+    """The request for one cell of a metric's result, so that its tile can be filtered, explained and watched."""
+    if (name := result.columns[column]) not in request.metrics:
+        raise NotPinnable("That cell is a label. Pin a figure, or the whole table.")
+    cells = dict(zip(result.columns, result.rows[row], strict=True))
+    body = request.model_dump(include={"period", "start", "end"})
+    if request.grain:
+        first, asked = date.fromisoformat(cells[PERIOD]), MetricQuery.model_validate(result.query)
+        _, span = next(
+            periods_in(Span(max(first, asked.start or first), asked.end or date.max), request.grain)
+        )
+        body = span._asdict()
+    filters = request.filters | {dimension: [cells[dimension]] for dimension in request.by}
+    try:
+        return MetricQuery(metrics=[name], filters=filters, **body)
+    except ValidationError:
+        raise NotPinnable(
+            "That figure's row can't be picked out by filters, so pin the whole table."
+        ) from None
 
 
 def _step_for(result: Result, results: OwnResults) -> Step:

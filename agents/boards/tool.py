@@ -105,7 +105,7 @@ class BoardTool(Tool[BoardArguments]):
             rows=outcome.rows,
             truncated=outcome.truncated,
             provenance=outcome.provenance,
-            told=f"This is the tile “{tile.title}”, pinned on {tile.created_at:%Y-%m-%d}: {_DATES[view.recipe.dates]}.",
+            told=f"This is the tile “{tile.title}”, pinned on {tile.created_at:%Y-%m-%d}: {_DATES[view.dates]}.",
         )
 
 

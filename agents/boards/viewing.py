@@ -12,7 +12,7 @@ from agents.boards import displays
 from agents.boards.models import Board, Tile
 from agents.boards.outcomes import FORBIDDING, NoRows, Outcome
 from agents.boards.readings import Viewpoint, outcomes_for
-from agents.boards.recipes import Recipe
+from agents.boards.recipes import Dates, Recipe
 from agents.boards.slices import Slice
 from agents.harness.results import Result
 from workspace.common.errors import Problem
@@ -39,6 +39,12 @@ class TileView:
             request, unfiltered = chosen.applied_to(recipe.metric, viewpoint.library)
             recipe = Recipe.of_metric(request)
         return cls(tile, viewpoint, recipe, unfiltered)
+
+    @property
+    def dates(self) -> Dates:
+        return (
+            "fixed" if displays.Display.model_validate(self.tile.display).names_a_day else self.recipe.dates
+        )
 
     @property
     def is_covered(self) -> bool:
@@ -95,7 +101,7 @@ def describe_tile(tile: Tile) -> dict[str, Any]:
 def _described(each: TileView, outcome: Outcome | None) -> dict[str, Any]:
     tile, display = each.tile, displays.Display.model_validate(each.tile.display)
     about = describe_tile(tile) | {
-        "dates": each.recipe.dates,
+        "dates": each.dates,
         "pinned_at": tile.created_at,
         "display": display.kind,
     }

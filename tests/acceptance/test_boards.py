@@ -173,19 +173,28 @@ def test_what_was_combined_computed_or_listed_is_made_afresh_for_each_viewer(sta
 
 def test_a_figure_keeps_to_its_row_and_a_sum_by_position_refuses_another_row(stack, people, owner):
     by_region = {"metrics": ["jobs_completed"], "by": ["region"], **MARCH}
-    share = {"first": "r1.jobs_completed[0] / sum(r1.jobs_completed)"}
-    run = answered(stack, owner, call("metric", **by_region), call("compute", expressions=share))
-    rows = owner.http.post("metrics/query", json=by_region).json()["rows"]
-    south = [row[0] for row in rows].index("South")
+    names = (
+        "SELECT r.name, count(*) AS n FROM jobs j JOIN regions r ON r.id = j.region_id GROUP BY 1 ORDER BY 1"
+    )
+    run = answered(
+        stack,
+        owner,
+        sql(names),
+        call("compute", expressions={"first": "r1.n[0] / sum(r1.n)"}),
+        call("metric", **by_region | {"start": "2026-02-01", "grain": "month"}),
+    )
     board = Board(owner).change(shared=True)
-    board.add("South", run_id=run, result="r1", cell=[south, 1])
-    board.add("First", run_id=run, result="r1", cell=[0, 1])
+    board.add("South", run_id=run, result="r1", cell=[1, 1])
+    board.add("North", run_id=run, result="r1", cell=[0, 1])
     board.add("Share", run_id=run, result="r2")
-    assert south > 0 and [tile["status"] for tile in board.seen_by().values()] == ["ok"] * 3
+    board.add("South in March", run_id=run, result="r3", cell=[4, 2])
+    own = board.seen_by()
+    assert [tile["status"] for tile in own.values()] == ["ok"] * 4 and own["South"]["rows"][0][0] == "South"
+    assert own["South in March"]["metric"] == COMPLETED | {"filters": {"region": ["South"]}}
 
     tiles = board.seen_by(people["manager"])  # Their first row is South.
-    assert (tiles["South"]["rows"], tiles["South"]["shown_as"]) == ([rows[south]], "number")
-    assert tiles["First"]["rows"] == [] and rows[0][0] not in json.dumps(tiles)
+    assert (tiles["South"]["rows"], tiles["South"]["shown_as"]) == (own["South"]["rows"], "number")
+    assert tiles["North"]["rows"] == []
     assert (tiles["Share"]["status"], tiles["Share"]["reason"]) == ("failed", "moved")
 
 

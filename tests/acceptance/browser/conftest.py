@@ -85,7 +85,9 @@ def axe():
             page.evaluate(AXE.read_text() + ";0")
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
-            found = page.evaluate("axe.run({resultTypes: ['violations']}).then(report => report.violations)")
+            # Preloading would copy the widget's styles into a host's page, against its Content-Security-Policy.
+            options = {"resultTypes": ["violations"], "preload": False}
+            found = page.evaluate("options => axe.run(options).then(report => report.violations)", options)
             serious = [each for each in found if each["impact"] in ("serious", "critical")]
             assert [(each["id"], node["html"]) for each in serious for node in each["nodes"]] == [], scheme
 

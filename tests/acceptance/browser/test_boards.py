@@ -119,7 +119,7 @@ def test_an_owner_arranges_a_board_by_keyboard_and_pointer_and_sets_its_period(
     owner.page.keyboard.press("Tab")
     owner.page.keyboard.press("Enter")
     owner.dialog.get_by_label("Size").select_option("large")
-    owner.dialog.get_by_label("Title").fill(order.pop(0) and MARKUP)
+    owner.dialog.get_by_label("Title").fill(MARKUP)
     owner.page.keyboard.press("Enter")
     expect(tile(owner, MARKUP)).to_have_attribute("data-size", "large")
     owner.page.get_by_role("button", name="Move “Churn”").drag_to(tile(owner, MARKUP))
@@ -128,7 +128,7 @@ def test_an_owner_arranges_a_board_by_keyboard_and_pointer_and_sets_its_period(
     owner.press("Remove it")
     expect(titles(owner)).to_have_count(5)
     owner.page.reload()
-    expect(titles(owner)).to_have_text(["Churn", MARKUP, *order[:2], "Revenue by month"])
+    expect(titles(owner)).to_have_text(["Churn", MARKUP, *order[1:3], "Revenue by month"])
 
     owner.page.get_by_label("Period").select_option("choose")
     owner.dialog.get_by_label("First day").fill("2026-02-01")
@@ -161,7 +161,7 @@ def test_a_technician_on_a_phone_reads_their_own_figures_until_the_board_is_with
     expect(tile(technician, "Jobs by type").locator(".bar").first).to_be_visible()
     expect(technician.page.get_by_role("button", name=re.compile("^(Edit|Move|Add|Share)"))).to_have_count(0)
     technician.page.get_by_label("Period").select_option("last year")
-    expect(tile(technician, "Jobs by type")).to_contain_text("Follows the calendar")
+    expect(tile(technician, "Jobs by type")).to_contain_text("The board's period")
     assert board.owner.http.get(board.path).json()["period"] is None
     assert technician.page.evaluate("document.documentElement.scrollWidth") <= 375
     axe(technician.page)

@@ -27,11 +27,13 @@ export function tableOf(tile) {
   return dataTable({ columns, rows, name: title, units: unitsOf(tile), pageRows: PAGE_ROWS });
 }
 
-/** Which days it covers, and whether those move on. @param {Tile} tile */
-export function datesOf({ status, dates, start, end, running, pinned_at: pinned }) {
+/** Which days it covers, and whether those move on. @param {Tile} tile @param {boolean} boardHasPeriod */
+export function datesOf({ status, dates, start, end, running, pinned_at: pinned }, boardHasPeriod) {
   if (status !== "ok") return [];
   const days = span(start, end);
   const covered = days && h("span", {}, running ? t("{days}, still running", { days }) : days);
+  // Its title may name another period.
+  if (days && boardHasPeriod) return [covered, h("span", { class: "badge good" }, t("The board's period"))];
   if (dates === "fixed") {
     const text = days ? t("Fixed dates") : t("Fixed dates, as pinned on {day}", { day: day(pinned) });
     return [covered, h("span", { class: "badge warn" }, text)];

@@ -47,9 +47,12 @@ export class TileView {
     this.element.ariaLabel = title;
     this.element.ariaBusy = String(isStale || status === "loading");
     redraw(this.#header, [title, this.view.isEditable], () => this.#heading());
-    redraw(this.#dates, [status, tile.dates, tile.start, tile.end, tile.running], () => datesOf(tile));
+    const { hasPeriod } = this.view;
+    redraw(this.#dates, [status, tile.dates, tile.start, tile.end, tile.running, hasPeriod], () =>
+      datesOf(tile, hasPeriod),
+    );
     redraw(this.#content, [title, status, reason, shownAs, columns, rows], () => [contentOf(tile)]);
-    const caveats = caveatsOf(tile, this.view.hasPeriod);
+    const caveats = caveatsOf(tile, hasPeriod);
     redraw(this.#caveats, [caveats.map((each) => each.textContent)], () => caveats);
     redraw(this.#actions, [status, tile.metric, shownAs], () => (status === "ok" ? this.#offers() : []));
     this.#age.textContent = asOf ? t("Updated {when}", { when: ago(asOf) }) : "";
