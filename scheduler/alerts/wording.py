@@ -13,7 +13,8 @@ from workspace.common.text import counted, shorten
 def amount(value: str | float, unit: str, apart_from: str | None = None) -> str:
     """To two decimals or three digits, or as many more as keep it on its own side of `apart_from`."""
     number = Decimal(str(value))
-    places = 0 if number == number.to_integral_value() else max(2, 2 - number.adjusted())
+    written = len(f"{number:f}".partition(".")[2].rstrip("0"))
+    places = written and max(2, min(written, 2 - number.adjusted()))
     rounded = number.quantize(Decimal(10) ** -places, ROUND_HALF_UP, Context(prec=400))
     if apart_from is not None and rounded.compare(Decimal(apart_from)) != number.compare(Decimal(apart_from)):
         rounded = number

@@ -117,7 +117,7 @@ def test_its_message_gives_the_value_the_threshold_the_driver_and_a_way_to_stop(
     )
     [text] = mails(stack)
     assert "Takings is 1,200.50 GBP, which is below the threshold of 1,500.25 GBP." in text
-    assert "it went from 2,100 GBP to 1,200.50 GBP.\n- town Ely went from 900 GBP to 0.500 GBP" in text
+    assert "it went from 2,100 GBP to 1,200.50 GBP.\n- town Ely went from 900 GBP to 0.50 GBP" in text
     assert (stack.mail.messages[0]["Subject"], stack.mail.recipients) == ("Alert: Low <b>", [to])
 
     stop = re.search(r"Stop these emails: (\S+)", text)[1]

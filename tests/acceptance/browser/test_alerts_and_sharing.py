@@ -38,21 +38,30 @@ def enter(stack, visit):
     def enter(name, url=None):
         stack.site.user = {"tenant": "acme", "member": f"{name}@acme.example"}
         person = visit(url or stack.site.origin, **PHONE)
-        # The host's own width is more than a phone has.
-        person.page.locator("descant-chat").evaluate("chat => { chat.style.width = '100%' }")
+        # The host's own width and colour are not made for a dark phone.
+        person.page.locator("descant-chat").evaluate(
+            "chat => { chat.style.cssText = 'width: 100%; --descant-accent: initial' }"
+        )
         expect(person.page.locator(".composer")).to_be_attached()
         return person
 
     return enter
 
 
-def fits(person):
-    """Nothing in the top dialog is cut off at the side, and none of anybody's text has become an element."""
-    assert person.dialog.locator(".body").evaluate("body => body.scrollWidth <= body.clientWidth")
-    expect(person.page.locator("img[src=x]")).to_have_count(0)
+@pytest.fixture
+def sound(axe):
+    def check(person):
+        """Nothing in the top dialog is cut off at the side, and nobody's text has become an element."""
+        assert person.dialog.locator(".body").evaluate("body => body.scrollWidth <= body.clientWidth")
+        expect(person.page.locator("img[src=x]")).to_have_count(0)
+        assert person.faults == []
+        axe(person.page)
+        person.faults.clear()  # The host's policy refuses the styles that axe itself adds.
+
+    return check
 
 
-def test_an_alert_is_set_on_a_tile_and_in_words_then_read_paused_and_deleted(stack, enter, axe, shot):
+def test_an_alert_is_set_on_a_tile_and_in_words_then_read_paused_and_deleted(stack, enter, sound, shot):
     http = stack.client("acme", "ann@acme.example").http
     board = http.post("boards", json={"title": "Shop"}).json()["id"]
     http.post(
@@ -69,7 +78,7 @@ def test_an_alert_is_set_on_a_tile_and_in_words_then_read_paused_and_deleted(sta
     ann.press("Set the alert")
     expect(ann.dialog.get_by_role("alert")).to_contain_text("It can't email ely@acme.example")
     shot(ann, "alert-form")
-    fits(ann), axe(ann.page)
+    sound(ann)
     ann.dialog.get_by_label("Email to").fill("ann@acme.example, admin@acme.example")
     ann.dialog.get_by_role("button", name="Set the alert").dblclick()
     expect(ann.dialog.locator(".badge")).to_have_text(["Crossed"])
@@ -88,7 +97,7 @@ def test_an_alert_is_set_on_a_tile_and_in_words_then_read_paused_and_deleted(sta
     ann.press("Alerts")
     expect(ann.dialog.locator(".badge")).to_have_text(["Waiting for the period to end", "Crossed"])
     shot(ann, "alert-list")
-    fits(ann), axe(ann.page)
+    sound(ann)
     ann.press("History")
     expect(ann.dialog).to_contain_text("Takings is 12,098 GBP, which is above the threshold of 12,000.5 GBP.")
     shot(ann, "alert-history")
@@ -100,13 +109,13 @@ def test_an_alert_is_set_on_a_tile_and_in_words_then_read_paused_and_deleted(sta
     expect(ann.dialog.locator(".badge")).to_have_count(1)
 
 
-def test_a_share_opens_in_the_widget_with_its_evidence_or_offers_its_question(stack, enter, axe, shot):
+def test_a_share_opens_in_the_widget_with_its_evidence_or_offers_its_question(stack, enter, sound, shot):
     table = "| Town | Takings |\n|---|--:|\n| Ely | 4,321 |\n| Hull | 7,777 |"
     stack.script = brain(
         query(BY_TOWN, "tills"),
         call("chart", result="r1", kind="bar", x="town", y=["takings"], title="Takings"),
         call("export", result="r1", format="csv", name="takings"),
-        finalize(f"Hull leads [r1].\n\n{table}\n\n[f1]\n\n[f2]"),
+        finalize(f"Hull leads [r1].\n\n{table}\n\n[f1]\n\n[f3]"),
     )
     ann, question = enter("ann"), f"Takings by town? {MARKUP}"
     ann.page.locator("descant-chat").evaluate("(chat, page) => { chat.context = {page} }", MARKUP)
@@ -119,13 +128,13 @@ def test_a_share_opens_in_the_widget_with_its_evidence_or_offers_its_question(st
     url = link.input_value()
     assert url.startswith(f"{stack.site.origin}/?descant-share=")
     shot(ann, "share-made")
-    fits(ann), axe(ann.page)
+    sound(ann)
 
     boss = enter("admin", url)
     expect(boss.dialog.locator(".question")).to_have_text(question)
     expect(boss.dialog.locator(".drawn, img[src]")).to_be_visible()
     shot(boss, "share-open")
-    fits(boss), axe(boss.page)
+    sound(boss)
     with boss.page.expect_download() as download:
         boss.dialog.get_by_role("link", name="takings.csv").click()
     assert "7777" in download.value.path().read_text()

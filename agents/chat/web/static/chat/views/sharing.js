@@ -49,7 +49,7 @@ function showShares(chat, turn) {
         "p",
         {},
         t(
-          "Colleagues who may see all that you can get the answer, with its data and files. Others get only the question, to ask for themselves. Nobody outside {tenant} can open the link.",
+          "Colleagues with at least your access can read the answer, with its data and files. Others see only the question, to ask for themselves. Nobody outside {tenant} can open the link.",
           { tenant: chat.profile.tenant.name },
         ),
       ),
