@@ -48,6 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply(200, "text/html", PAGE.format(descant=self.server.descant))
 
     def do_POST(self):
+        if not self.server.user:
+            return self._reply(401, "application/json", "{}")
         minted = self.server.api.post("tokens", json=self.server.user)
         self.server.tokens.append(minted.json().get("token"))
         self._reply(minted.status_code, "application/json", minted.text)

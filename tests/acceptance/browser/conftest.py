@@ -70,6 +70,16 @@ def ann(visit, stack, anns_cookies):
 
 
 @pytest.fixture
+def site(host, backend):
+    backend.put(
+        "tenants/gum", json={"name": "Gum", "sources": {"pms": 1}, "shares_keys": True}
+    ).raise_for_status()
+    backend.put("tenants/gum/members/cy@gum.example", json={}).raise_for_status()
+    host.user, host.tokens = {"tenant": "gum", "member": "cy@gum.example"}, []
+    return host
+
+
+@pytest.fixture
 def shot():
     """With SCREENSHOTS set to a folder, saves what a person sees, for a developer to look at."""
     folder = os.environ.get("SCREENSHOTS")

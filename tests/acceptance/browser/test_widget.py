@@ -3,22 +3,11 @@
 from pathlib import Path
 
 import httpx
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.scripts import brain, call, finalize, query
 
 DRAWN = "img => img.decode().then(() => img.width)"
-
-
-@pytest.fixture
-def site(host, backend):
-    backend.put(
-        "tenants/gum", json={"name": "Gum", "sources": {"pms": 1}, "shares_keys": True}
-    ).raise_for_status()
-    backend.put("tenants/gum/members/cy@gum.example", json={}).raise_for_status()
-    host.user, host.tokens = {"tenant": "gum", "member": "cy@gum.example"}, []
-    return host
 
 
 def test_the_widget_answers_on_a_second_origin_and_renews_its_token(stack, site, visit, gate):
