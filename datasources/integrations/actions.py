@@ -82,7 +82,9 @@ def grant(tenant: Tenant, name: str, entry: entries.Entry, *, by_tenant: bool = 
 
 def refuse_confusion(tenant: Tenant, name: str) -> None:
     """Call in the transaction that saves the connection, so that a refusal undoes it."""
-    if trouble := separation.confusion(tenant.connections.select_related("server").get(name=name)):
+    # Not through `tenant.connections`, which a caller may have prefetched without their servers.
+    connection = Connection.objects.select_related("server").get(tenant=tenant, name=name)
+    if trouble := separation.confusion(connection):
         raise Problem(trouble)
 
 

@@ -49,7 +49,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         if not self.server.user:
-            return self._reply(401, "application/json", "{}")
+            self._reply(401, "application/json", "{}")
+            return
         minted = self.server.api.post("tokens", json=self.server.user)
         self.server.tokens.append(minted.json().get("token"))
         self._reply(minted.status_code, "application/json", minted.text)

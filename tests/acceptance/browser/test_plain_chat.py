@@ -28,7 +28,9 @@ LISTEN = """() => {
     for (const name of ["answer", "action"])
         document.addEventListener(`descant-${name}`, (event) => heard.push([name, event.detail]));
 }"""
-SMALL_CONTROLS = """chat => [...chat.shadowRoot.querySelectorAll(".button, .icon, .entry, .sort"), ...chat.querySelectorAll("button")]
+SMALL_CONTROLS = """chat =>
+    [...chat.shadowRoot.querySelectorAll(".button, .icon, .entry, .sort"),
+        ...chat.querySelectorAll("button")]
     .filter((each) => each.checkVisibility() && each.offsetHeight < 40).map((each) => each.outerHTML)"""
 
 

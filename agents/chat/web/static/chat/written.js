@@ -1,5 +1,6 @@
 // A table in an answer holds only text, as the model wrote it. This finds the order that the text stands for.
 
+import { isNumeric } from "./format.js";
 import { locale } from "./i18n.js";
 
 const AMOUNT = /^([-+]?)([^\d-]{0,4})(-?)(\d[\d.,]*)(\D{0,24})$/;
@@ -44,6 +45,7 @@ function decimalMarkOf(cells) {
 
 /** @param {string} text @param {string} decimal */
 function amountIn(text, decimal) {
+  if (isNumeric(text) && !text.includes(".")) return text; // A float would lose a long id's last digits.
   const compact = text.replace(/[−–]/g, "-").replace(/[\s'’]/g, "");
   const [, sign, before, innerSign, digits, after] = compact.match(AMOUNT) ?? [];
   // Letters in front make it a name, unless they are a currency's.
@@ -77,7 +79,8 @@ function dateIn(text, months) {
     .map((word) => months.get(word))
     .findLast(Boolean);
   const month = Number(inMonth ?? quarter ?? named);
-  if (!month) return undefined;
+  // "April Smith" is no date.
+  if (!month || !(/\d/.test(text) || months.has(text.toLowerCase()))) return undefined;
   const [year, day] = [/\b\d{4}\b/, /\b\d\d?\b/].map((digits) => Number(text.match(digits)?.[0] ?? 0));
   return year * 10_000 + month * 100 + Number(dotted ?? day);
 }

@@ -1,5 +1,4 @@
 import { h } from "../dom.js";
-import { t } from "../i18n.js";
 import { sortKeys } from "../written.js";
 import { sortableTable } from "./table.js";
 
@@ -16,7 +15,7 @@ export function answerTable(table, name) {
     content: cell.querySelector("button, a") ? [...cell.childNodes] : undefined,
   }));
   /** @param {HTMLTableRowElement} row */
-  const line = (row) => [...row.cells].map((cell) => textOf(cell, ` (${t("unverified")})`));
+  const line = (row) => [...row.cells].map((cell) => textOf(cell));
   const titles = line(head);
   return sortableTable({
     name,
@@ -29,11 +28,10 @@ export function answerTable(table, name) {
   });
 }
 
-/** Without its citations. @param {Element} cell @param {string} [doubt] Follows each unverified figure. */
-function textOf(cell, doubt = "") {
-  if (!cell.querySelector(".citation, .unverified")) return (cell.textContent ?? "").trim();
+/** Without its citations. @param {Element} cell */
+function textOf(cell) {
+  if (!cell.querySelector(".citation")) return (cell.textContent ?? "").trim();
   const copy = /** @type {Element} */ (cell.cloneNode(true));
   for (const citation of copy.querySelectorAll(".citation")) citation.remove();
-  for (const figure of copy.querySelectorAll(".unverified")) figure.append(doubt);
   return (copy.textContent ?? "").trim();
 }

@@ -71,6 +71,8 @@ export function answerFrom(chat, html, deleted = [], turn = undefined) {
   for (const picture of answer.querySelectorAll("img")) load(chat, picture, turn);
   for (const paragraph of answer.querySelectorAll("p:only-child:not(:has(*))"))
     paragraph.textContent = said(paragraph.textContent ?? "");
+  for (const { nextSibling: mark } of answer.querySelectorAll(".unverified"))
+    if (mark instanceof Text) mark.data = mark.data.replace(/^ \(unverified\)/, ` (${t("unverified")})`);
   for (const citation of chat.isPlain ? answer.querySelectorAll(".citation") : []) {
     Object.assign(citation, {
       ariaLabel: t("See the data behind this"),

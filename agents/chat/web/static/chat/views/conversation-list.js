@@ -1,6 +1,6 @@
 /** @import { Chat } from "../chat.js" */
 import { button, fill, h, icon, iconButton, redraw } from "../dom.js";
-import { messageOf } from "../format.js";
+import { messageOf, moment } from "../format.js";
 import { locale, plural, t } from "../i18n.js";
 import { confirm, Dialog } from "./dialog.js";
 
@@ -151,11 +151,9 @@ export class ConversationList {
     };
     const toggle = h("button", attributes, lines(String(row.title), about), icon("chevron"));
     toggle.dataset.control = `fold ${row.id}`;
-    const dated = (/** @type {Row} */ run) =>
-      new Date(run.active_at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
     const runs = isOpen &&
       unfolded && [
-        h("ul", {}, ...unfolded.rows.map((run) => this.#item(run, dated(run)))),
+        h("ul", {}, ...unfolded.rows.map((run) => this.#item(run, moment(run.active_at)))),
         unfolded.more && this.#older(() => unfolded.pages++),
       ];
     return h("li", { class: "folded" }, toggle, ...(runs || []));
@@ -231,5 +229,5 @@ function sectionOf(row) {
 /** @param {Row} row */
 function whenOf(row) {
   const date = ageOf(row) > 1 && /** @type {const} */ ({ day: "numeric", month: "short" });
-  return new Date(row.active_at).toLocaleString(locale(), { ...date, hour: "numeric", minute: "2-digit" });
+  return new Date(row.active_at).toLocaleString(locale(), { ...date, hour: "2-digit", minute: "2-digit" });
 }

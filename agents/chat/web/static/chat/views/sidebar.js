@@ -30,12 +30,16 @@ export class Sidebar {
       ),
       entry("plus", t("New conversation"), () => this.#open(null)),
       ...this.list.elements,
-      chat.inbox.entry,
-      entry("board", t("Boards"), () => showBoards(chat)),
-      entry("clock", t("Schedules"), () => showSchedules(chat)),
-      entry("bell", t("Alerts"), () => showAlerts(chat)),
-      entry("book", t("Memory"), () => showMemory(chat)),
-      entry("file", t("Files"), () => showFiles(chat)),
+      h(
+        "div",
+        { class: "places" },
+        chat.inbox.entry,
+        entry("board", t("Boards"), () => showBoards(chat)),
+        entry("clock", t("Schedules"), () => showSchedules(chat)),
+        entry("bell", t("Alerts"), () => showAlerts(chat)),
+        entry("book", t("Memory"), () => showMemory(chat)),
+        entry("file", t("Files"), () => showFiles(chat)),
+      ),
       h("slot", { name: "account" }),
     );
   }
