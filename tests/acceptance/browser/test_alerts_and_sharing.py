@@ -84,7 +84,7 @@ def test_an_alert_is_set_on_a_tile_and_in_words_then_read_paused_and_deleted(sta
     expect(ann.dialog.locator(".badge")).to_have_text(["Crossed"])
     expect(ann.dialog).to_contain_text(f"{MARKUP}CrossedTakings: above £12,000.50£12,098.00, as of")
 
-    ann.page.reload()
+    ann = enter("ann")
     stack.script = brain(
         call("set_alert", metric="takings", period="this month", by=["town"], below=5000), Say("Set.")
     )
