@@ -138,9 +138,7 @@ class CancelSchedule(_ScheduleTool[CancelArguments], GatedTool[CancelArguments])
 
 class AlertArguments(Terms):
     metric: str
-    period: str | None = Field(
-        None, description="Such as `yesterday` or `this month`. It follows the calendar."
-    )
+    period: str | None = Field(None, description="Such as yesterday or this month.")
     by: list[str] = Field([], description="Dimensions, to watch each value.")
     filters: dict[str, list[Any]] = {}
 

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema, model_validator
 
 from agents.harness.tools import Arguments
 from agents.metrics.requests import MetricQuery
@@ -23,8 +23,16 @@ def _of_a_usual_size(number: Decimal) -> Decimal:
     return number
 
 
+def as_json_number(number: Decimal) -> int | float:
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
 Number = Annotated[
-    Decimal, BeforeValidator(_written), AfterValidator(_of_a_usual_size), WithJsonSchema({"type": "number"})
+    Decimal,
+    BeforeValidator(_written),
+    AfterValidator(_of_a_usual_size),
+    PlainSerializer(as_json_number, when_used="json"),
+    WithJsonSchema({"type": "number"}),
 ]
 
 

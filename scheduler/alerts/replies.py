@@ -11,6 +11,7 @@ from agents.api.plain.shapes import Plain, Prose
 from scheduler import models
 from scheduler.alerts import wording
 from scheduler.alerts.checking import threshold_of
+from scheduler.alerts.forms import as_json_number
 from scheduler.replies import Delivery, described_delivery
 from workspace.tenants.models import Member
 
@@ -60,7 +61,7 @@ def described(alert: models.Alert, reader: Member) -> dict[str, Any]:
         **{name: getattr(alert, name) for name in as_stored.split()},
         "above": None,
         "below": None,
-        alert.direction: float(alert.threshold) if "." in alert.threshold else int(alert.threshold),
+        alert.direction: as_json_number(threshold_of(alert).number),
         "owner": alert.member.email,
         "summary": wording.in_words(alert),
         "state": _state_of(alert) if has_values else "failing" if alert.failures else "unchecked",

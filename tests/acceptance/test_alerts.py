@@ -238,10 +238,10 @@ def test_it_is_set_and_ended_in_words_once_approved(stack, acme):
         plain.decide(approval, "edit", arguments=asked | {"email_to": ["ely@acme.example"]}).status_code
         == 400
     )
-    plain.decide(approval, "edit", arguments=asked | {"above": 800}).raise_for_status()
+    plain.decide(approval, "edit", arguments=approval["arguments"] | {"every_minutes": 5}).raise_for_status()
     plain.finished(run_id)
     [alert] = plain.http.get("alerts").json()["results"]
-    assert (alert["above"], alert["metric"]) == (800, TAKINGS | {"period": "this month"})
+    assert (alert["above"], alert["every_minutes"], alert["metric"]["period"]) == (900, 5, "this month")
 
     stack.script = brain(call("list_schedules"), call("cancel_schedule", id=alert["id"]), Say("Ended."))
     [approval] = plain.pending(run_id := plain.send(plain.conversation(), "Stop that alert"))

@@ -44,6 +44,11 @@ function ownLabels() {
     condition: t("Condition"),
     timezone: t("Timezone"),
     attachments: t("Attachments"),
+    metric: t("Metric"),
+    period: t("Period"),
+    above: t("Goes above"),
+    below: t("Goes below"),
+    "every minutes": t("Minutes between checks"),
     "email to": t("Email to"),
   };
   return new Map(Object.entries(labels));
