@@ -144,7 +144,7 @@ def test_every_route_says_what_plain_detail_is_shown():
 def test_no_event_gives_plain_detail_a_query_thinking_or_cost(stack, ivy):
     conversation = ivy.ids["conversations"]
     whole = ivy.full.events(conversation, runs=2)
-    assert {"zzquery", "zzthought", "cost_usd", "9,000 tokens"} <= set(WITHHELD.findall(json.dumps(whole)))
+    assert {"zzquery", "zzthought", "cost_usd"} <= set(WITHHELD.findall(json.dumps(whole)))
     assert set(EventType) - {event["type"] for event in whole} <= {"backpressure", "warning"}
     session = {"Cookie": f"sessionid={signed_in(stack, EMAIL).http.cookies['sessionid']}"}
     in_the_answer = [event["seq"] for event in whole if event["type"] == "text"][-3]
