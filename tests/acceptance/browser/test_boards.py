@@ -111,6 +111,12 @@ def test_an_owner_arranges_a_board_by_keyboard_and_pointer_and_sets_its_period(
     shot(owner, "board")
     order = list(TILES)
 
+    tile(owner, "MRR").get_by_role("button", name="Set an alert").click()
+    owner.dialog.get_by_role("spinbutton").fill("99999")
+    with owner.page.expect_response("**/alerts") as created:
+        owner.page.keyboard.press("Enter")
+    assert created.value.json()["metric"]["metrics"] == ["mrr"]
+    owner.page.reload()
     owner.page.get_by_role("button", name="Move “MRR”").focus()
     for _ in range(3):
         owner.page.keyboard.press("ArrowLeft")

@@ -3,6 +3,7 @@
 import { button, h, iconButton, redraw } from "../dom.js";
 import { moment } from "../format.js";
 import { locale, t } from "../i18n.js";
+import { setAlert } from "../views/alerts.js";
 import { Dialog } from "../views/dialog.js";
 import { editTile } from "./editing.js";
 import { span } from "./periods.js";
@@ -93,6 +94,8 @@ export class TileView {
     const { place } = this.view;
     const { metric, start, end, shown_as: shownAs } = this.tile;
     const isOneMetric = metric?.metrics.length === 1;
+    // A figure of fixed days is not going to cross anything.
+    const canWatch = isOneMetric && shownAs === "number" && this.tile.dates !== "fixed";
     const why = () => {
       const question = t("Why did “{title}” move in {days}?", {
         title: this.tile.title,
@@ -103,6 +106,8 @@ export class TileView {
     return [
       button(t("Ask about this"), () => place.converse("", this.#context(), false), "quiet"),
       isOneMetric && start && end && button(t("Why did it move?"), why, "quiet"),
+      canWatch &&
+        button(t("Set an alert"), () => setAlert(place, { title: this.tile.title, metric }), "quiet"),
       shownAs !== "table" && shownAs !== "number" && button(t("Rows"), () => this.#showRows(), "quiet"),
     ];
   }
