@@ -45,11 +45,12 @@ def questions(member: Member, run: Run | None, locale: str) -> list[str]:
     scopes = [each for each in scopes_of(member) if set(each.policy.attributes) <= member.attributes.keys()]
     metrics = library_of(scopes).metrics
     wording = _Wording(locale, timezone.now().astimezone(ZoneInfo(member.tenant.timezone)).date())
+    firsts = [next(wording.about(metric, {}), "") for metric in list(metrics.values())[:STARTING]]
+    starters = list(filter(None, chain(*zip_longest(_verified(member, scopes, None), firsts))))
     if not run:
-        firsts = [next(wording.about(metric, {}), "") for metric in list(metrics.values())[:STARTING]]
-        mixed = chain(*zip_longest(_verified(member, scopes, None), firsts))
-        return list(filter(None, mixed))[:STARTING]
-    read = [each["query"] for each in (run.answer or {}).get("citations", []) if each["source"] == METRIC]
+        return starters[:STARTING]
+    cited = (run.answer or {}).get("citations", [])
+    read = [each["query"] for each in cited if each["source"] == METRIC]
     used = [(name, query) for query in read for name in query.get("metrics", [query.get("metric")])]
     used = used or [(name, {}) for name, metric in metrics.items() if _is_named(metric, run.question)]
     offered = chain(
@@ -58,7 +59,9 @@ def questions(member: Member, run: Run | None, locale: str) -> list[str]:
     )
     earlier = Run.objects.filter(conversation=run.conversation_id).order_by("-created_at")
     asked = set(map(plain, earlier.values_list("question", flat=True)[:REMEMBERED]))
-    return [text for text in dict.fromkeys(offered) if plain(text) not in asked][:FOLLOWING]
+    related = [text for text in dict.fromkeys(offered) if plain(text) not in asked]
+    # Somebody who has just been shown data may want more, whatever it is about.
+    return (related or [text for text in starters if cited and plain(text) not in asked])[:FOLLOWING]
 
 
 def _is_named(metric: Usable, question: str) -> bool:

@@ -30,7 +30,8 @@ def test_each_group_is_offered_only_what_it_can_have_and_no_model_is_needed(nord
         library, offered = libraries[group], suggesting.questions(member, None, "en")
         for name in every:
             following = after(member, name, start="2026-03-01", end="2026-04-01")
-            assert bool(following) == (name in library.metrics), (group, name)
+            is_about_it = following[0].lower().startswith(f"{name.replace('_', ' ')} by")
+            assert is_about_it == (name in library.metrics), (group, name)
             offered += [text for text in following if not text.startswith("What drove")]
         for text in offered:
             understood = reading.read(text, library, date(2026, 12, 31), lambda *_: [])

@@ -3,12 +3,18 @@ import { button } from "../dom.js";
 
 /** A button that asks a question, once however it is clicked. @param {Chat} chat @param {string} question */
 export function askButton(chat, question, label = question, kind = "") {
-  /** Asking moves the thread, so the second half of a double click could land on anything. @param {MouseEvent} event */
-  const ignoreSecond = (event) => event.detail > 1 && event.stopPropagation();
   function ask() {
-    chat.frame.addEventListener("click", ignoreSecond, { capture: true, once: true });
+    ignoreSecondClick(chat.frame);
     if (!chat.conversation.turns.some((turn) => !turn.ended && turn.question === question))
       chat.ask(question);
   }
   return button(label, ask, kind);
+}
+
+/** After a click that moves things, the second half of a double click could land on anything. @param {HTMLElement} frame */
+export function ignoreSecondClick(frame) {
+  frame.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), {
+    capture: true,
+    once: true,
+  });
 }

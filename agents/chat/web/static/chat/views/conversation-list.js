@@ -228,6 +228,9 @@ function sectionOf(row) {
 
 /** @param {Row} row */
 function whenOf(row) {
-  const date = ageOf(row) > 1 && /** @type {const} */ ({ day: "numeric", month: "short" });
-  return new Date(row.active_at).toLocaleString(locale(), { ...date, hour: "2-digit", minute: "2-digit" });
+  const when = new Date(row.active_at);
+  const time = when.toLocaleTimeString(locale(), { timeStyle: "short" });
+  return ageOf(row) < 2
+    ? time
+    : `${when.toLocaleDateString(locale(), { day: "numeric", month: "short" })}, ${time}`;
 }

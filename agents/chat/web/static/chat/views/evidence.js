@@ -42,7 +42,7 @@ export function showFigure(chat, evidence, index) {
       return;
     }
     const verdict = note(whatWasChecked(text, match, cells.length));
-    dialog.show(verdict, ...described(chat, evidence, await evidence.result(result), cells));
+    dialog.show(verdict, ...described(chat, evidence, await evidence.result(result), cells, text));
     const cell = cells.length === 1 ? cells[0] : undefined;
     if (cell && evidence.turn)
       dialog.offer(pinButton(chat, evidence.turn, { result, cell }, t("Pin this figure")));
@@ -76,7 +76,7 @@ export function showResult(chat, evidence, id) {
 }
 
 /** @param {Chat} chat @param {Evidence} evidence @param {Result} result @param {[number, number][]} marked */
-function described(chat, evidence, result, marked) {
+function described(chat, evidence, result, marked, figure = "") {
   const { id, source, columns, rows, metrics = [], truncated } = result;
   const about = [
     ...(chat.isPlain ? [] : [id, source]),
@@ -95,7 +95,14 @@ function described(chat, evidence, result, marked) {
         "warn",
       ),
     h("p", { class: "hint" }, about.filter(Boolean).join(" · ")),
-    dataTable({ columns, rows, units, marked, name: evidence.title }),
+    dataTable({
+      columns,
+      rows,
+      units,
+      marked,
+      digits: figure.replace(/\D/g, "").replace(/^0+/, "").length,
+      name: evidence.title,
+    }),
   ];
 }
 

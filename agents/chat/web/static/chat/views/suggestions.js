@@ -1,9 +1,11 @@
 /** @import { Chat } from "../chat.js" */
 /** @import { Turn } from "../turn.js" */
-import { fill, h, icon, redraw } from "../dom.js";
+import { button, fill, h, icon, redraw } from "../dom.js";
 import { locale, t } from "../i18n.js";
-import { askButton } from "./asking.js";
+import { askButton, ignoreSecondClick } from "./asking.js";
 import { avatar } from "./branding.js";
+
+const AT_FIRST = 6;
 
 /** A failure only means that there are none. @param {Chat} chat @param {string} [run] @returns {Promise<string[]>} */
 async function suggested(chat, run = "") {
@@ -16,7 +18,16 @@ export function welcome(chat) {
   const { host, profile } = chat;
   const list = h("div", { class: "suggestions" });
   /** @param {string[]} questions */
-  const offer = (questions) => fill(list, ...questions.map((text) => askButton(chat, text)));
+  const offer = (questions) => {
+    const buttons = questions.map((text) => askButton(chat, text));
+    const showAll = () => {
+      ignoreSecondClick(chat.frame);
+      fill(list, ...buttons);
+      buttons[AT_FIRST].focus();
+    };
+    const more = buttons.length > AT_FIRST && button(t("Show more"), showAll, "quiet");
+    fill(list, ...buttons.slice(0, AT_FIRST), more);
+  };
   const own = host.getAttribute("suggestions")?.split("|");
   if (own || profile.suggestions.length)
     offer((own ?? profile.suggestions).map((text) => text.trim()).filter(Boolean));

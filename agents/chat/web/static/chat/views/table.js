@@ -8,11 +8,12 @@ import { t } from "../i18n.js";
 const PAGE_ROWS = 100;
 
 /**
- * A result's rows. `units` are by column name. It opens at the page of the first `marked` [row, column].
+ * A result's rows. `units` are by column name. It opens at the page of the first `marked` [row, column],
+ * and shows at least `digits` significant digits of those.
  * @param {{columns: string[], rows: unknown[][], name: string, units?: Record<string, string | null | undefined>,
- *   marked?: [number, number][], pageRows?: number}} table
+ *   marked?: [number, number][], digits?: number, pageRows?: number}} table
  */
-export function dataTable({ columns, rows, name, units = {}, marked = [], pageRows }) {
+export function dataTable({ columns, rows, name, units = {}, marked = [], digits = 20, pageRows }) {
   const values = columns.map((_, at) => rows.map((row) => row[at]));
   const kinds = columns.map((column, at) => kindOf(column, values[at]));
   const unitOf = new Map(Object.entries(units));
@@ -25,10 +26,15 @@ export function dataTable({ columns, rows, name, units = {}, marked = [], pageRo
     if (value == null)
       return h("td", { class: side }, h("span", { class: "hint", title: t("No value") }, "–"));
     const isMarked = marks.has(`${row},${column}`);
-    // A marked cell is evidence, so it is never rounded.
+    // A marked cell is evidence, so it is never rounder than the figure that it bears out.
+    const whole = Math.floor(Math.log10(Math.abs(Number(value)) || 1)) + 1;
+    const decimals = Math.min(20, Math.max(2, digits - whole));
     const text =
       isMarked && kinds[column] === "amount"
-        ? number(value, unitOf.get(columns[column]), { exact: true })
+        ? number(value, unitOf.get(columns[column]), {
+            maximumFractionDigits: decimals,
+            maximumSignificantDigits: undefined,
+          })
         : cellText(value, kinds[column], unitOf.get(columns[column]));
     const title = text === asText(value) ? null : asText(value);
     return h("td", { class: side, title }, isMarked ? h("mark", {}, text) : text);
