@@ -4,6 +4,7 @@ import { button, h, iconButton, redraw } from "../dom.js";
 import { moment } from "../format.js";
 import { locale, t } from "../i18n.js";
 import { setAlert } from "../views/alerts.js";
+import { ignoreSecondClick } from "../views/asking.js";
 import { Dialog } from "../views/dialog.js";
 import { editTile } from "./editing.js";
 import { span } from "./periods.js";
@@ -101,10 +102,10 @@ export class TileView {
         title: this.tile.title,
         days: span(start, end),
       });
-      place.converse(question, this.#context(), true);
+      this.#converse(question, true);
     };
     return [
-      button(t("Ask about this"), () => place.converse("", this.#context(), false), "quiet"),
+      button(t("Ask about this"), () => this.#converse("", false), "quiet"),
       isOneMetric && start && end && button(t("Why did it move?"), why, "quiet"),
       canWatch &&
         button(t("Set an alert"), () => setAlert(place, { title: this.tile.title, metric }), "quiet"),
@@ -112,9 +113,11 @@ export class TileView {
     ];
   }
 
-  #context() {
+  /** @param {string} text @param {boolean} send */
+  #converse(text, send) {
     const { id, title, metric } = this.tile;
-    return { tile: { id, title, metric } };
+    ignoreSecondClick(this.view.place.frame);
+    this.view.place.converse(text, { tile: { id, title, metric } }, send);
   }
 
   #showRows() {
