@@ -130,8 +130,8 @@ def test_an_answer_goes_on_from_where_the_socket_broke(stack, ann):
         socket.connect_to_server().on_message(pass_on)
 
     conversation = stack.client("larch", "ann@larch.example").conversation()
+    ann.page.goto("about:blank")  # First, since a blank conversation follows the newest one.
     ann.page.route_web_socket(re.compile(f"/ws/.*{conversation}"), relay)
-    ann.page.goto("about:blank")
     ann.page.goto(f"{stack.url}/#{conversation}")
     stack.script = brain(Say(text := "All of this arrives, and only once. " * 8))
     ann.ask("Go")

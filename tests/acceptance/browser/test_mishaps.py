@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from agents.evals.scripted import Say
@@ -26,11 +27,37 @@ MANY = """
 )
 
 
+@pytest.fixture
+def in_german_on_a_phone(axe, shot):
+    """Draws the same state again, and checks it in both themes."""
+
+    def check(person, text, name, *presses):
+        person.page.set_viewport_size({"width": 360, "height": 760})
+        person.page.locator("descant-chat").evaluate(
+            "chat => { chat.style.width = 'auto'; chat.setAttribute('locale', 'de-DE') }"
+        )
+        for label in presses:
+            person.press(label)
+        expect(person.page.get_by_text(text).first).to_be_visible()
+        assert person.page.evaluate("document.documentElement.scrollWidth") == 360
+        axe(person.page)
+        shot(person, name)
+
+    return check
+
+
+@pytest.fixture
+def ann(visit, stack, anns_cookies):
+    return visit(stack.url, storage_state=anns_cookies, bypass_csp=True)  # For axe.
+
+
 def expire(stack, site):
     stack.sql("UPDATE tenants_apitoken SET expires_at = now() WHERE label = %s", site.tokens[-1][:14])
 
 
-def test_conversations_are_dated_searched_renamed_and_folded(stack, site, backend, visit, axe, shot):
+def test_conversations_are_dated_searched_renamed_and_folded(
+    stack, site, backend, visit, in_german_on_a_phone
+):
     stack.script = brain(Say("Noted."))
     site.user["member"] = "many@gum.example"
     api = hosted(stack, backend, "gum", "many@gum.example")
@@ -57,8 +84,6 @@ def test_conversations_are_dated_searched_renamed_and_folded(stack, site, backen
     cy.page.get_by_role("button", name="2 scheduled answers").click()
     cy.page.locator(".folded [data-id]").nth(1).click()
     expect(cy.answer).to_have_text("Noted.")
-    axe(cy.page)
-    shot(cy, "list")
     cy.press("Show older")
     expect(cy.page.locator(".conversations [data-id]")).to_have_count(64)
 
@@ -78,13 +103,14 @@ def test_conversations_are_dated_searched_renamed_and_folded(stack, site, backen
     other.page.goto(site.origin)
     other.ask("From another tab")
     expect(titles.first).to_have_text("From another tab")
+    in_german_on_a_phone(cy, "2 geplante Antworten", "list", "Unterhaltungen")
     assert api.http.patch(f"conversations/{oldest}", json={"title": "x" * 121}).status_code == 400
     assert api.http.patch(f"conversations/{oldest}", json={"title": " "}).json()["title"] == "Rents in Leeds"
     assert stack.client("acme").http.patch(f"conversations/{oldest}", json={"title": "x"}).status_code == 404
     assert stack.client("acme").http.get("conversations", params={"like": oldest}).json()["results"] == []
 
 
-def test_a_message_is_sent_once_or_goes_back_to_its_own_box(stack, ann):
+def test_a_message_is_sent_once_or_goes_back_to_its_own_box(stack, ann, in_german_on_a_phone):
     stack.script = brain(Say("Noted."))
     expect(ann.box).to_be_visible()
     ann.page.route("**/api/v1/conversations", lambda route: route.abort())
@@ -115,15 +141,20 @@ def test_a_message_is_sent_once_or_goes_back_to_its_own_box(stack, ann):
     expect(ann.box).to_have_value("Something else")
     ann.page.go_back()
     expect(ann.box).to_have_value("Refused")
+    expect(ann.turns).to_have_count(2)
 
     ann.page.context.set_offline(True)
     ann.press("Good answer")
     expect(ann.page.get_by_text("can't be reached")).to_be_visible()
     ann.page.context.set_offline(False)
     expect(ann.page.get_by_text("can't be reached")).to_be_hidden()
+    in_german_on_a_phone(ann, "Vorgehen anzeigen", "unsent")
+    expect(ann.page.get_by_role("textbox", name="Nachricht")).to_have_value("Refused")
 
 
-def test_a_stop_keeps_the_draft_and_its_file_and_asking_again_asks_once(stack, site, visit, axe, shot):
+def test_a_stop_keeps_the_draft_and_its_file_and_asking_again_asks_once(
+    stack, site, visit, in_german_on_a_phone
+):
     stack.script = brain(
         query(BY_STATUS),
         call("export", result="r1", format="csv", name="Leads"),
@@ -141,16 +172,15 @@ def test_a_stop_keeps_the_draft_and_its_file_and_asking_again_asks_once(stack, s
         expect(cy.answer.get_by_role("button")).to_have_count(0)
         cy.page.reload()
     expect(cy.answer).to_be_visible()
-    axe(cy.page)
-    shot(cy, "stopped")
 
     stack.script = brain(Say("Noted."))
     cy.page.get_by_role("button", name="Ask again").dblclick(delay=60)
     cy.sees_it_end()
     expect(cy.turns).to_have_count(2)
+    in_german_on_a_phone(cy, "Dieser Entwurf ist unfertig", "stopped")
 
 
-def test_back_leaves_a_deleted_conversation_behind(stack, ann):
+def test_back_leaves_a_deleted_conversation_behind(stack, ann, in_german_on_a_phone):
     stack.script = brain(Say("Noted."))
     ann.ask("Kept")
     ann.press("New conversation")
@@ -166,9 +196,12 @@ def test_back_leaves_a_deleted_conversation_behind(stack, ann):
     expect(ann.page.get_by_text("no longer there")).to_be_visible()
     ann.page.go_back()
     expect(ann.page.locator(".question")).to_have_text(["Kept"])
+    in_german_on_a_phone(ann, "Heute", "kept", "Unterhaltungen")
 
 
-def test_it_starts_afresh_for_another_user_and_clears_for_none(stack, site, backend, visit, axe, shot):
+def test_it_starts_afresh_for_another_user_and_clears_for_none(
+    stack, site, backend, visit, in_german_on_a_phone
+):
     backend.put("tenants/box", json={"name": "Box", "members": {"di@box.example": {}}}).raise_for_status()
     stack.script = brain(Say("Noted."))
     cy, own = visit(site.origin, bypass_csp=True), site.user
@@ -191,14 +224,13 @@ def test_it_starts_afresh_for_another_user_and_clears_for_none(stack, site, back
     expire(stack, site)
     cy.page.evaluate("dispatchEvent(new Event('online'))")
     expect(cy.page.locator(".frame")).to_have_text(re.compile("^You have been signed out"))
-    axe(cy.page)
-    shot(cy, "signed-out")
+    in_german_on_a_phone(cy, "Sie sind nicht angemeldet.", "signed-out")
     site.user = own
-    cy.press("Try again")
-    expect(cy.box).to_be_visible()
+    cy.press("Erneut versuchen")
+    expect(cy.turns).to_have_count(1)
 
 
-def test_a_cut_result_an_export_and_a_deleted_file_each_say_what_they_are(stack, ann, shot):
+def test_a_cut_result_an_export_and_a_deleted_file_each_say_what_they_are(stack, ann, in_german_on_a_phone):
     stack.script = brain(
         query("SELECT a.id, b.id AS other FROM leads a, leads b, (VALUES (1), (2)) AS twice(n)"),
         call("export", result="r1", format="csv", name="Pairs"),
@@ -223,6 +255,6 @@ def test_a_cut_result_an_export_and_a_deleted_file_each_say_what_they_are(stack,
         expect(ann.turns.last.locator("a")).to_have_count(0)
         ann.page.reload()
     expect(ann.activity).to_contain_text("Pairs.csv")
-    shot(ann, "deleted")
+    in_german_on_a_phone(ann, "the pairs ist nicht mehr vorhanden.", "deleted")
     ann.page.goto(address)
     expect(ann.page.get_by_role("heading")).to_have_text("This file can't be opened")
