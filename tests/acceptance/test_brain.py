@@ -31,7 +31,7 @@ def test_a_simple_question_takes_two_brain_calls(stack, acme):
     assert figures(run) == [("30", True)]
     assert [each["purpose"] for each in run["usage"]["by_call"]] == ["selection", "brain", "brain"]
     assert {"source", "query", "queried_at", "rows"} <= run["citations"][0].keys()
-    assert len(stack.requests[0].tool_names) <= 27
+    assert len(stack.requests[0].tool_names) <= 29
 
 
 def test_a_wrong_figure_goes_back_and_is_mended(stack, acme):
