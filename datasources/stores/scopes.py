@@ -103,7 +103,7 @@ def scope_of(member: Member, source: str) -> Scope:
     return scopes[source]
 
 
-@lru_cache(1024)
+@lru_cache(4096)  # Alerts come round to thousands of members, and a miss doubles the work of a check.
 def _scopes(member_id: int, versions: object) -> tuple[Scope, ...]:
     if not (member := Member.objects.select_related("tenant", "group").filter(pk=member_id).first()):
         return ()

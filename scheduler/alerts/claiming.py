@@ -5,12 +5,14 @@ from uuid import UUID
 
 from celery import current_app
 from django.conf import settings
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from agents.runs.durability import queue
 from agents.runs.durability.heartbeat import heartbeat
 from scheduler.alerts.checking import check
 from scheduler.models import Alert
+from workspace.db.compiled import compiled
 from workspace.db.statements import execute
 from workspace.tenants.models import Member
 
@@ -51,9 +53,13 @@ def check_due() -> None:
         time.sleep(max(0, started + done / share - time.monotonic()))
         if heartbeat.draining or not (alert_id := _claim()):
             return
-        claimed = Alert.objects.select_related("member").filter(pk=alert_id, next_due_at__lte=Now())
-        if alert := claimed.first():
+        if alert := _if_still_due.first(alert_id):
             check(alert)
+
+
+@compiled
+def _if_still_due(alert_id: UUID) -> QuerySet[Alert]:
+    return Alert.objects.select_related("member").filter(pk=alert_id, next_due_at__lte=Now())
 
 
 def _claim() -> UUID | None:
