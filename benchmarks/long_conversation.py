@@ -23,7 +23,7 @@ QUERY = "SELECT 'Branch ' || chr(65 + id % 10) AS branch, count(*) AS leads, sum
 DRAWN = """question => new Promise(resolve => {
     const look = () => {
         const last = document.querySelector("descant-chat")?.shadowRoot?.querySelector("article:last-child");
-        const drawn = last?.firstChild.textContent === question && last.querySelector("table");
+        const drawn = last?.querySelector(".question").textContent === question && last.querySelector("table");
         requestAnimationFrame(drawn ? () => resolve(performance.now()) : look);
     };
     look();
