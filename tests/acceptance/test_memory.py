@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agents.evals.scripted import Call, Fail, Say
-from tests.support.client import of_type
+from tests.support.client import draft, of_type
 from tests.support.scripts import brain, call, finalize, sent
 from tests.support.waiting import eventually
 
@@ -86,13 +86,44 @@ def test_skills_are_chosen_once_and_for_their_own_tenant(stack, ann):
     )
 
 
-@pytest.mark.parametrize(("reply", "calls"), [(Fail(400), 1), (Say("Arrears, I think."), 2)])
-def test_similarity_chooses_when_the_model_cannot(stack, ann, reply, calls):
-    stack.selector = lambda prompt: reply
-    shown = briefing(stack, ann, "Which residents are behind with their payments and owe money?")
+@pytest.mark.parametrize("reply", [Fail(400), Say("Arrears, I think.")])
+def test_similarity_chooses_when_the_model_cannot(stack, ann, reply):
+    question, stack.selector = (
+        "Which residents are behind with their payments and owe money?",
+        lambda prompt: reply,
+    )
+    shown = briefing(stack, ann, question)
     assert "due date" in shown
     assert "like with like" not in shown
-    assert len(stack.model.requests) == calls + 1
+    stack.model.requests.clear()
+    assert "due date" in briefing(stack, ann, question)
+    assert len(stack.requests) == 1  # It is known to be failing, so the brain need not start twice.
+    stack.selector = choosing()
+    briefing(stack, ann)
+    assert "due date" not in briefing(stack, ann, "Is anyone behind?")
+
+
+def test_the_brain_starts_before_the_choice_and_starts_again_if_something_is_chosen(stack, ann, gate):
+    stack.selector = lambda prompt: gate.wait() and choosing("arrears")(prompt)
+    stack.script = lambda prompt: Say("With it." if "due date" in prompt.turn_text else "Without it.")
+    run = ann.send(conversation := ann.conversation(), "Who is behind?")
+    eventually(lambda: stack.requests)
+    gate.set()
+    assert ann.finished(run)["answer"] == "With it."
+    assert draft(ann.events(conversation)) == "With it."
+    assert [len(prompt.messages) for prompt in stack.requests] == [1, 1]
+    stack.selector = choosing("arrears")
+    ann.ask("And before?", conversation)
+    assert sent(stack.requests[-1]).count("due date") == 1
+
+
+def test_a_choice_that_hangs_delays_no_read_and_what_is_sure_needs_no_model(stack, ann):
+    stack.selector = lambda prompt: Say('{"chosen": []}', stall_after=1)
+    stack.script = brain(call("find_files"), finalize("Done."))
+    run = ann.ask("Show the arrears")
+    assert [each["purpose"] for each in run["usage"]["by_call"]] == ["brain", "brain"]
+    assert "due date" in stack.requests[0].turn_text
+    eventually(lambda: stack.model.open_streams == 0, seconds=15)  # Its own limit is 30 s here.
 
 
 def test_the_brain_loads_a_missed_skill_and_sees_a_change_without_a_restart(stack, ann):

@@ -189,11 +189,11 @@ def test_cancelling_stops_the_clones_and_the_next_turn_works(stack, acme):
 
 def test_cancelling_stops_the_selection_model(stack, acme):
     stack.selector = lambda prompt: Say('{"chosen": []}', stall_after=1)
+    stack.script = lambda prompt: Say("One moment.", stall_after=1)
     run = acme.send(acme.conversation(), "Take your time")
-    eventually(lambda: stack.model.open_streams == 1)
+    eventually(lambda: stack.model.open_streams == 2)
     acme.http.post(f"runs/{run}/cancel")
     eventually(lambda: stack.model.open_streams == 0, seconds=15)  # Its own limit is 30 s here.
-    assert stack.requests == []
 
 
 def test_cancelling_a_queued_run_leaves_the_active_one(stack, acme, gate):

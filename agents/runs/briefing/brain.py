@@ -1,6 +1,6 @@
 """The brain's briefing for one turn: only what the conversation doesn't hold yet."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -59,12 +59,28 @@ class Briefing:
     skills: list[str] = field(default_factory=list)
     outages: list[str] = field(default_factory=list)
 
+    pending: "Pending | None" = None
+
+    def take(self, more: "Briefing") -> None:
+        self.blocks += more.blocks
+        self.holds |= more.holds
+        self.skills += more.skills
+        self.outages += more.outages
+
     def add(self, blocks: Mapping[str, str]) -> None:
         """By name. A block goes in unless the last one of its name was the same."""
         for name, text in blocks.items():
             if self.held.get(name) != (mark := digest(text)[:12]):
                 self.blocks.append(text)
                 self.holds[name] = mark
+
+
+@dataclass(frozen=True)
+class Pending:
+    """What the fast model may yet choose, and how to brief the brain on that."""
+
+    choice: selection.Selection
+    about: Callable[[Collection[str]], Briefing]
 
 
 def brief(
@@ -84,34 +100,41 @@ def brief(
         for name, text in integrations.items()
         if (key := f"integration:{name}") not in held and text != MAIL_TO_MEMBERS
     }
-    with ThreadPoolExecutor(selection.MAX_CHOSEN, thread_name_prefix="descant-selection") as pool:
-        embedding = pool.submit(Question.embedded, run.question, EMBEDDING_SECONDS)
-        previous = _previous(run) if held and options else ""
-        choosing = pool.submit(selection.select, lease, options, previous, embedding) if options else None
-        briefing.add({f"kind:{scope.source.kind}": basics.about_kind(scope.source.kind) for scope in scopes})
-        sources = basics.about_sources(scopes)
-        briefing.add({f"source:{name}": text for name, text in sources.items()})
-        kinds = {scope.source.name: scope.source.kind for scope in scopes}
-        briefing.add(examples(patterns_within(run.member, scopes), kinds, run.question))
-        briefing.add(metric_blocks(library_of(scopes), run.question, kinds))
-        question = embedding.result()
-        reader = reader_of(run.member.tenant_id, scopes)
-        _add_pages(briefing, reader, scopes, question, share)
-        briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
-        briefing.add(memory.recalled(run, reader, question))
-        briefing.add(history.missing_from_transcript(run, share))
-        files, briefing.tables = attachments.news(run)
-        briefing.add(files)
-        chosen = choosing.result() if choosing else []
-        wanted = [name for name in integrations if f"integration:{name}" in chosen]
-        request = f"{run.question} {shorten(previous, 200)}"  # It may only say "now cancel it".
-        list(pool.map(partial(_add_integration, briefing, lease, request), wanted))
-    _add_skills(briefing, [skill for skill in new if skill.always or f"skill:{skill.name}" in chosen], share)
+    question = Question.embedded(run.question, EMBEDDING_SECONDS)
+    previous = _previous(run) if held and options else ""
+    choice = selection.Selection(lease, options, previous, question.vector)
+    about = partial(_about_chosen, lease, new, f"{run.question} {shorten(previous, 200)}", share)
+    briefing.add({f"kind:{scope.source.kind}": basics.about_kind(scope.source.kind) for scope in scopes})
+    briefing.add({f"source:{name}": text for name, text in basics.about_sources(scopes).items()})
+    kinds = {scope.source.name: scope.source.kind for scope in scopes}
+    briefing.add(examples(patterns_within(run.member, scopes), kinds, run.question))
+    briefing.add(metric_blocks(library_of(scopes), run.question, kinds))
+    reader = reader_of(run.member.tenant_id, scopes)
+    _add_pages(briefing, reader, scopes, question, share)
+    briefing.add({"user": basics.about_member(run.member)} | memory.lasting_files(run, held, share))
+    briefing.add(memory.recalled(run, reader, question))
+    briefing.add(history.missing_from_transcript(run, share))
+    files, briefing.tables = attachments.news(run)
+    briefing.add(files)
+    briefing.pending = Pending(choice, about)
+    briefing.take(about([*(f"skill:{skill.name}" for skill in new if skill.always), *choice.sure]))
     catalogs = {
         "skills": {skill.name: skill.description for skill in skills if not skill.always},
         "integrations": integrations,
     }
     briefing.add({tag: block(tag, _catalog(each)) for tag, each in catalogs.items() if each or tag in held})
+    return briefing
+
+
+def _about_chosen(
+    lease: Lease, skills: Sequence[Skill], request: str, share: float, chosen: Collection[str]
+) -> Briefing:
+    """`request` is the message with the one before it, since it may only say "now cancel it"."""
+    briefing = Briefing("", {})
+    if wanted := [name.removeprefix("integration:") for name in chosen if name.startswith("integration:")]:
+        with ThreadPoolExecutor(len(wanted), thread_name_prefix="descant-listing") as pool:
+            list(pool.map(partial(_add_integration, briefing, lease, request), wanted))
+    _add_skills(briefing, [skill for skill in skills if f"skill:{skill.name}" in chosen], share)
     return briefing
 
 

@@ -1,12 +1,10 @@
 """The brain: the model that plans, uses tools, delegates and answers, over the conversation's whole transcript."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 
 from django.conf import settings
 
 from agents.harness.blocks import block
-from agents.harness.events import EventType
 from agents.harness.model import Request
 from agents.harness.outcomes import CutShort, Outcome
 from agents.harness.results import Found
@@ -18,6 +16,7 @@ from agents.runs.briefing.brain import Briefing, brief
 from agents.runs.briefing.context import looking_at
 from agents.runs.durability.leases import Lease
 from agents.runs.engines import fan_out
+from agents.runs.engines.head_start import HeadStart, announce
 from agents.runs.engines.stepping import work
 from agents.runs.engines.toolboxes import brain_tools
 from agents.runs.results import StepResults
@@ -52,7 +51,13 @@ def think(lease: Lease, results: StepResults) -> Outcome:
         settings.DESCANT_BRAIN_MODEL, prompt("brain"), [], tools.specs, MAX_TOKENS, settings.DESCANT_THINKING
     )
     journal.continue_transcript(prefix=digest(request.model, request.system, request.tools)[:16])
-    briefing = partial(brief, lease, scopes, skills, integrations)
+    head_start = HeadStart(journal, tools)
+
+    def briefing(held: Mapping[str, str], share: float) -> Briefing:
+        made = brief(lease, scopes, skills, integrations, held, share)
+        head_start.expect(made.pending)
+        return made
+
     if any(scope.member.rights.stamp != lease.run.rights for scope in scopes):
         raise RightsChanged
     if journal.turn() and journal.ends_under_other_rights:
@@ -70,7 +75,11 @@ def think(lease: Lease, results: StepResults) -> Outcome:
         _open_turn(journal, briefing(journal.holds, 1))
     has = [need for need, found in ((SOURCE, scopes), (INTEGRATION, integrations)) if found]
     compact = _Compaction(journal, briefing)
-    return work(journal, request, tools, has, settings.DESCANT_BRAIN_CALLS, compact=compact)
+    try:
+        calls = settings.DESCANT_BRAIN_CALLS
+        return work(journal, request, tools, has, calls, compact=compact, head_start=head_start)
+    finally:
+        head_start.expect(None)
 
 
 def _take_reports(journal: Journal) -> None:
@@ -103,11 +112,7 @@ def _open_turn(journal: Journal, briefing: Briefing, summary: str | None = None)
         if briefing.passages:
             blocks.append(f"<wiki>\n{journal.store(change, briefing.passages).text}\n</wiki>")
         blocks += [block("table", journal.store(change, table).text) for table in briefing.tables]
-        if briefing.pages or briefing.skills:
-            shown = {"clone": None, "pages": briefing.pages, "skills": briefing.skills}
-            change.emit(run, EventType.RESEARCH, shown)
-        for outage in briefing.outages:
-            change.emit(run, EventType.WARNING, {"code": "integration_unavailable", "message": outage})
+        announce(change, journal, briefing)
         message = from_user("\n".join([*blocks, *looking_at(run), briefing.now]), run.question)
         journal.append(change, message, briefing.holds, starts_over=summary is not None)
 

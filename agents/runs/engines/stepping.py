@@ -13,11 +13,13 @@ from agents.harness.tools import Toolbox, ToolCall, ToolOutcome, ToolReply
 from agents.harness.transcript import from_user, result_of
 from agents.models import Step
 from agents.runs.answer import checking
+from agents.runs.engines.head_start import HeadStart
 from agents.runs.spending.calling import call_model
 from agents.runs.transcript.compaction import cut_tool_replies
 from agents.runs.transcript.journal import Journal
 from workspace.db.statements import update
 from workspace.runtime import telemetry
+from workspace.runtime.stop import Stop
 from workspace.tenants.members import confirm_rights
 
 #: How often in a turn an answer is sent back for its faults.
@@ -33,15 +35,19 @@ def work(
     *,
     purpose: str = "",
     compact: Callable[[], bool] | None = None,
+    head_start: HeadStart | None = None,
 ) -> Outcome:
     """`connected` is what the tenant has: see `Tool.needs`. `purpose` labels the model's calls in the accounts."""
     lease, step_span = journal.lease, telemetry.here()
     # A clone's words are for the brain, so they are neither streamed nor checked.
     writes_the_answer = lease.step.kind == Step.Kind.BRAIN
 
-    def ask(request: Request) -> Reply:
+    def call(request: Request, stop: Stop) -> Reply:
         listener = journal.stream if writes_the_answer else None
-        return call_model(lease, purpose or lease.step.kind, request, lease.stop, listener)
+        return call_model(lease, purpose or lease.step.kind, request, stop, listener)
+
+    def ask(request: Request) -> Reply:
+        return head_start.ask(request, call) if head_start else call(request, lease.stop)
 
     context = Context(
         toolbox=toolbox,

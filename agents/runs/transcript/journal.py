@@ -1,13 +1,13 @@
 """A step's record of its work: the messages that its model is sent, and the events that people watch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agents.harness.events import EventType
 from agents.harness.model import Delta, Message, Reply
 from agents.harness.results import Found, preview
 from agents.harness.tools import ToolCall, ToolReply
-from agents.harness.transcript import calls_in, result_of
+from agents.harness.transcript import calls_in, result_of, text_block
 from agents.runs.answer.draft import Draft
 from agents.runs.durability.changes import Change
 from agents.runs.durability.leases import Lease
@@ -141,6 +141,14 @@ class Journal:
         if message["role"] == "user" or (calls and all(call.name != Finalize.name for call in calls)):
             for event in self._draft.reset():  # The work goes on, so the text so far was not the answer.
                 change.emit(self.lease.run, *event)
+
+    def add_to_last(self, blocks: Sequence[str], holds: Mapping[str, str]) -> None:
+        """Puts more before the question. Only while the model has not replied to it, and inside a change."""
+        briefing, *rest = self.messages[-1]["content"]
+        content = [text_block("\n".join([briefing["text"], *blocks])), *rest]
+        self.messages[-1] = {"role": "user", "content": content}
+        self.holds |= holds
+        storage.amend_last(self.lease.run, content, holds)
 
     def _about(self, call: ToolCall) -> dict[str, Any]:
         return {"id": call.id, "tool": call.name, "clone": self._clone}

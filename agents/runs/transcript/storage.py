@@ -5,7 +5,7 @@ away, so the copy is used only if PostgreSQL still has its last one.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypedDict, cast
 from uuid import UUID
@@ -19,7 +19,7 @@ from agents.harness.results import Result, preview
 from agents.harness.transcript import from_user, text_block, without_thinking
 from agents.models import Message, Run
 from workspace.db.compiled import compiled
-from workspace.db.statements import insert
+from workspace.db.statements import insert, update
 from workspace.runtime import cache
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
@@ -78,6 +78,12 @@ def replies_in(run_id: UUID) -> QuerySet[Message, Any]:
 
 def add(run: Run, message: WireMessage, **fields: Any) -> None:
     insert(Message(conversation_id=run.conversation_id, run=run, rights=run.rights, **message, **fields))
+
+
+def amend_last(run: Run, content: list[dict[str, Any]], holds: Mapping[str, str]) -> None:
+    """A cached copy that has the old one no longer matches PostgreSQL, and so is dropped."""
+    last = Message.objects.filter(run=run).latest("id")
+    update(last, content=content, holds=last.holds | dict(holds))
 
 
 def add_exchange(run: Run, results: Iterable[Result], answer: str) -> None:

@@ -212,7 +212,9 @@ def test_a_tile_starts_a_conversation_that_knows_it(stack, board, arrive, shot):
     owner.press("Boards")
     tile(owner, "Revenue in March").get_by_role("button", name="Why did it move?").dblclick()
     owner.sees_it_end()
-    expect(owner.turns.locator(".question")).to_have_text(["Why did “Revenue in March” move in Mar 1 – 31, 2026?"])
+    expect(owner.turns.locator(".question")).to_have_text(
+        ["Why did “Revenue in March” move in Mar 1 – 31, 2026?"]
+    )
     expect(owner.answer.locator(".chart .bar").first).to_be_visible()
     assert MARCH["end"] in json.dumps(sent(stack.requests[-1]))
     shot(owner, "board-why")
