@@ -1,4 +1,5 @@
-web: descant web
-worker: descant worker
-beat: descant beat
-flower: descant flower
+release: python manage.py migrate
+web: python manage.py web --host 0.0.0.0
+worker: python manage.py worker
+beat: python manage.py beat
+flower: python manage.py flower

@@ -3,6 +3,7 @@
 import os
 import re
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import environ
 from django.conf import settings
@@ -16,6 +17,21 @@ def database(url: str, pool_size: int) -> dict[str, Any]:
     pool = {"min_size": 1, "max_size": pool_size, "timeout": 10}
     options = {"connect_timeout": 5, "application_name": "descant", **parsed.get("OPTIONS", {}), "pool": pool}
     return {**parsed, "ENGINE": "workspace.db.backend", "OPTIONS": options}
+
+
+def redis(url: str) -> str:
+    """With TLS, in the one spelling that redis-py, Kombu and Celery all read, and verified unless it says not.
+
+    Left alone, Celery would refuse a URL without `ssl_cert_reqs`, and Kombu would verify nothing.
+    """
+    if not url.startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    options = dict(parse_qsl(query))
+    checks = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if checks not in ("required", "optional", "none"):
+        raise ImproperlyConfigured("In REDIS_URL, `ssl_cert_reqs` is `required`, `optional` or `none`.")
+    return f"{address}?{urlencode(options | {'ssl_cert_reqs': checks}, safe='/')}"
 
 
 def channel_layers(url: str, namespace: str) -> dict[str, Any]:

@@ -43,6 +43,7 @@ def json_object(name: str) -> dict[str, object]:
 DESCANT_HOME = descant_home()
 DESCANT_RUNTIME = runtime_folder(DESCANT_HOME)
 # Not through `env`, which would take a key that starts with `$` for the name of another variable.
+SECRET_KEY_IS_GIVEN = bool(env.ENVIRON.get("SECRET_KEY"))
 SECRET_KEY = env.ENVIRON.get("SECRET_KEY") or generated_secret(DESCANT_HOME / "secret_key")
 SECRET_KEY_FALLBACKS = [key for key in env.ENVIRON.get("SECRET_KEY_FALLBACKS", "").split(",") if key]
 ALLOWED_HOSTS = env.list("DESCANT_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
@@ -200,7 +201,7 @@ DEFAULT_FROM_EMAIL = env.str("DESCANT_EMAIL_FROM", "") or "descant@localhost"
 
 DATABASE_URL = env.str("DATABASE_URL", "")
 DATABASES = {"default": addresses.database(DATABASE_URL, DESCANT_DATABASE_POOL)}
-REDIS_URL = env.str("REDIS_URL", "")
+REDIS_URL = addresses.redis(env.str("REDIS_URL", ""))
 CHANNEL_LAYERS = addresses.channel_layers(REDIS_URL, DESCANT_NAMESPACE)
 
 INSTALLED_APPS = [
@@ -231,7 +232,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "corsheaders.middleware.CorsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "config.http.probes.HostCheck",
     "django.middleware.csrf.CsrfViewMiddleware",
     "agents.chat.web.throttling.SignInLimit",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

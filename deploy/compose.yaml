@@ -8,6 +8,8 @@ x-descant: &descant
     SECRET_KEY: ${SECRET_KEY:?set it in deploy/.env}
     DATABASE_URL: postgresql://descant:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/descant
     REDIS_URL: redis://redis
+    # Your proxy's requests arrive from Docker's network. Without this, every client would share one address.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.16.0.0/12,192.168.0.0/16}
   volumes: [home:/data]
   restart: unless-stopped
   depends_on:

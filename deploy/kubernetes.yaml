@@ -1,4 +1,4 @@
-# Put the settings in a Secret named `descant`, DESCANT_FILES_URL among them. Set the image, and your host in the probes.
+# Put the settings in a Secret named `descant`, DESCANT_FILES_URL among them. Set the image.
 apiVersion: batch/v1
 kind: Job
 metadata: {name: descant-migrate}
@@ -31,11 +31,13 @@ spec:
           image: descant
           args: [web, --host, 0.0.0.0]
           envFrom: [{secretRef: {name: descant}}]
-          resources: {requests: {memory: 512Mi}}
+          # Where your ingress connects from. Without this, every client would share one address.
+          env: [{name: FORWARDED_ALLOW_IPS, value: "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16"}]
+          resources: {requests: {memory: 256Mi}}
           ports: [{containerPort: 8000}]
-          startupProbe: {httpGet: {port: 8000, path: /healthz, httpHeaders: [{name: Host, value: descant.example}]}, failureThreshold: 12}
-          livenessProbe: {httpGet: {port: 8000, path: /healthz, httpHeaders: [{name: Host, value: descant.example}]}}
-          readinessProbe: {httpGet: {port: 8000, path: /readyz, httpHeaders: [{name: Host, value: descant.example}]}}
+          startupProbe: {httpGet: {port: 8000, path: /healthz}, failureThreshold: 12}
+          livenessProbe: {httpGet: {port: 8000, path: /healthz}}
+          readinessProbe: {httpGet: {port: 8000, path: /readyz}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -73,7 +75,7 @@ spec:
           image: descant
           args: [beat]
           envFrom: [{secretRef: {name: descant}}]
-          resources: {requests: {memory: 256Mi}}
+          resources: {requests: {memory: 128Mi}}
 ---
 apiVersion: v1
 kind: Service

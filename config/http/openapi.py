@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -12,6 +11,7 @@ from django.urls import get_resolver
 from pydantic import TypeAdapter
 
 from agents.api.plain.objects import Error
+from config import VERSION
 
 PREFIX = "api/v1/"
 _PARAMETER = re.compile(r"<(\w+):(\w+)>")
@@ -58,7 +58,7 @@ def document() -> dict[str, Any]:
         paths.setdefault(f"/{PREFIX}{path}", {})[method] = _operation(view, method, pattern, schemas)
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Descant", "version": version("descant"), "description": _DESCRIPTION},
+        "info": {"title": "Descant", "version": VERSION, "description": _DESCRIPTION},
         "paths": paths,
         "components": {
             "securitySchemes": {

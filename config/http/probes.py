@@ -4,13 +4,23 @@ import hmac
 
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
+from django.middleware.common import CommonMiddleware
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from agents.api.base import bearer_token
 from agents.models import Run
 from config.http.telemetry import Figures
 from workspace.runtime import cache
+
+
+class HostCheck(CommonMiddleware):
+    """Refuses unknown hosts, except to probes. Those come straight to a process's IP address, and use no host."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
+        return (
+            None if request.path in ("/healthz", "/readyz", "/metrics") else super().process_request(request)
+        )
 
 
 async def healthz(request: HttpRequest) -> JsonResponse:

@@ -21,6 +21,8 @@ from config.ops.errors import SetupError
 from config.ops.processes.services import RESTORING, migrate
 from config.ops.upkeep import holding
 from workspace.common.text import counted
+from workspace.keys import signing
+from workspace.keys.models import SigningKey
 from workspace.tenants.secrets import opens
 
 DUMP, ARTIFACTS = "database.dump", "artifacts"
@@ -79,6 +81,8 @@ def restore(path: Path, *, without_secrets: bool = False) -> None:
             shutil.copytree(artifacts, settings.DESCANT_HOME / ARTIFACTS, dirs_exist_ok=True)
     migrate()
     holding.hold_all()
+    if not all(map(opens, SigningKey.objects.values_list("sealed_private_key", flat=True))):
+        signing.rotate(at_once=True)  # Nobody can give this one again, and a new one does as well.
     _execute(f"DROP TABLE {RESTORING}")
 
 
