@@ -33,17 +33,17 @@ def agent_for(checkpointer: Any, source: ConnectionPool) -> Any:
     model = ChatAnthropic(
         model="claude-sonnet-4-6", base_url=os.environ["ANTHROPIC_API_BASE"], streaming=True
     )
-    return create_deep_agent(model=model, subagents=[analyst], checkpointer=checkpointer)
+    return create_deep_agent(model=model, tools=[query], subagents=[analyst], checkpointer=checkpointer)
 
 
-def asking() -> tuple[dict[str, Any], dict[str, Any]]:
+def asking(question: str = "How many leads?") -> tuple[dict[str, Any], dict[str, Any]]:
     config = {"configurable": {"thread_id": str(uuid.uuid4())}, "max_concurrency": 32}
-    return {"messages": [{"role": "user", "content": "How many leads?"}]}, config
+    return {"messages": [{"role": "user", "content": question}]}, config
 
 
-def alone(agent: Any) -> float:
+def alone(agent: Any, *question: str) -> float:
     started = time.perf_counter()
-    assert agent.invoke(*asking())["messages"][-1].text.startswith("Found")
+    assert agent.invoke(*asking(*question))["messages"][-1].text.startswith("Found")
     return time.perf_counter() - started
 
 
@@ -66,7 +66,10 @@ def main() -> None:
         other = loop.run(async_saver(url))
         plain, concurrent = agent_for(saver, source), agent_for(other, source)
         for line in sys.stdin:
-            print(alone(plain) if line == "alone\n" else loop.run(ten_at_once(concurrent)), flush=True)
+            if (asked := line.strip()) == "ten":
+                print(loop.run(ten_at_once(concurrent)), flush=True)
+            else:
+                print(alone(plain) if asked == "alone" else alone(plain, asked), flush=True)
         loop.run(other.conn.close())
 
 

@@ -1,4 +1,7 @@
-"""One turn on Descant and on deepagents: a brain, 8 clones of two calls each, and the brain again."""
+"""Two turns on Descant and on deepagents, with default settings and 20 skills installed.
+
+One is a brain, 8 clones of two calls each, and the brain again. The usual one is a query and an answer.
+"""
 
 import argparse
 import json
@@ -18,6 +21,7 @@ from typing import Any
 import psutil
 
 from agents.evals.scripted import Call, Prompt, Say
+from benchmarks.selection import install_skills
 from config.home import descant_home
 from tests.support.throwaway import leads_company, throwaway_stack
 
@@ -27,22 +31,24 @@ CLONES = 8
 #: In each round, before the ten at once.
 TURNS = 3
 SETTLING_SECONDS = 1
-_SAME_CALLS = {"DESCANT_SELECTION": "false"}
+USUAL, USUAL_CALL_SECONDS = "How many leads have we got?", 0.5
 _OPENAI = {"DESCANT_BRAIN_MODEL": "openai/gpt-4o", "DESCANT_CLONE_MODEL": "openai/gpt-4o-mini"}
 #: Workers, and their settings.
 SET_UPS: dict[str, tuple[list[str], dict[str, str]]] = {
-    "same-calls": (["worker"], _SAME_CALLS),
-    "two-workers": (["worker", "worker2"], _SAME_CALLS),
     "default": (["worker"], {}),
-    "litellm": (["worker"], _SAME_CALLS | _OPENAI),
+    "two-workers": (["worker", "worker2"], {}),
+    "litellm": (["worker"], _OPENAI),
 }
 RIVAL = ("deepagents>=0.7,<0.8", "langgraph-checkpoint-postgres", "psycopg[binary,pool]")
 _numbers = count()
+_answered_at: list[float] = []
 
 
 def play(prompt: Prompt) -> Say:
     """The same calls for both, each in its own tools' terms. Every query is new, so that no cache has it."""
     is_ours, is_brain = "research" in prompt.tool_names, prompt.question == "How many leads?"
+    if prompt.question == USUAL:
+        return _usual(prompt, is_ours=is_ours)
     if prompt.calls_so_far:
         return Say("Found them all." if is_brain else "Found it.", delay=CALL_SECONDS)
     goals = [f"SELECT count(*) FROM leads WHERE id > -{next(_numbers)}" for _ in range(CLONES * is_brain)]
@@ -57,6 +63,33 @@ def play(prompt: Prompt) -> Say:
     else:
         calls = [Call("task", {"description": goal, "subagent_type": "analyst"}) for goal in goals]
     return Say(calls=calls, delay=CALL_SECONDS)
+
+
+def _usual(prompt: Prompt, *, is_ours: bool) -> Say:
+    sql = f"SELECT count(*) FROM leads WHERE id > -{next(_numbers)}"
+    if not prompt.calls_so_far:
+        arguments = {"source": "pms", "query": sql} if is_ours else {"sql": sql}
+        return Say(calls=[Call("query", arguments)], delay=USUAL_CALL_SECONDS)
+    time.sleep(USUAL_CALL_SECONDS)
+    _answered_at.append(time.perf_counter())
+    return Say(calls=[Call("finalize", {"answer": "Found 500 [r1]."})]) if is_ours else Say("Found 500.")
+
+
+def choose(prompt: Prompt) -> Say:
+    """It takes as long as the brain's call, which is the worst that a fast model should."""
+    return Say('{"chosen": []}', delay=USUAL_CALL_SECONDS if USUAL in prompt.question else CALL_SECONDS)
+
+
+def usual_turn(client: Any) -> tuple[float, float]:
+    """Seconds to `done`, and from the provider's first words to the socket's."""
+    with client.socket(client.conversation()) as socket:
+        started = time.perf_counter()
+        socket.send(type="message", text=USUAL)
+        socket.until("text")
+        lag = time.perf_counter() - _answered_at[-1]
+        assert socket.until("finalize")[-1]["data"]["figures"][0]["verified"]
+        socket.until("done")
+        return time.perf_counter() - started, lag
 
 
 def turn(client: Any) -> tuple[float, float]:
@@ -76,6 +109,8 @@ class Figures:
     alone: list[float] = field(default_factory=list)
     ten: list[float] = field(default_factory=list)
     first: list[float] = field(default_factory=list)
+    usual: list[float] = field(default_factory=list)
+    words: list[float] = field(default_factory=list)
     #: Each for one turn alone.
     cpu: list[float] = field(default_factory=list)
     sent: list[float] = field(default_factory=list)
@@ -87,9 +122,11 @@ class Figures:
 
     def __str__(self) -> str:
         first = f", first event after {median(self.first) * 1000:.0f} ms" if self.first else ""
+        words = f", first words after {median(self.words) * 1000:.0f} ms" if self.words else ""
         return (
             f"{self.over:.3f} s over the critical path, ten at once in {median(self.ten):.2f} s, "
-            f"{median(self.sent) / 1000:.0f} KB sent, {median(self.cpu):.2f} s of CPU, {self.megabytes:.0f} MB{first}"
+            f"{median(self.sent) / 1000:.0f} KB sent, {median(self.cpu):.2f} s of CPU, {self.megabytes:.0f} MB{first}\n"
+            f"    The usual turn: {median(self.usual) / (2 * USUAL_CALL_SECONDS):.3f} times its two calls{words}"
         )
 
 
@@ -103,6 +140,11 @@ class Descant:
         figures.first.append(first)
         figures.alone.append(seconds)
 
+    def usual(self, figures: Figures) -> None:
+        seconds, lag = usual_turn(self._client)
+        figures.usual.append(seconds)
+        figures.words.append(lag)
+
     def ten(self) -> float:
         with ThreadPoolExecutor(10) as pool:
             return max(seconds for _, seconds in pool.map(turn, [self._client] * 10))
@@ -114,6 +156,9 @@ class Deepagents:
 
     def alone(self, figures: Figures) -> None:
         figures.alone.append(self._ask("alone"))
+
+    def usual(self, figures: Figures) -> None:
+        figures.usual.append(self._ask(USUAL))
 
     def ten(self) -> float:
         return self._ask("ten")
@@ -159,6 +204,7 @@ def one_round(side: Descant | Deepagents, figures: Figures, stack: Any) -> None:
     figures.cpu.append((cpu() - before) / TURNS)
     figures.sent.append(sum(len(json.dumps(prompt.body)) for prompt in stack.model.requests) / TURNS)
     assert len(stack.requests) == TURNS * (2 + 2 * CLONES)
+    side.usual(figures)
     figures.ten.append(side.ten())
     figures.megabytes = sum(each.memory_info().rss for each in side.processes) / 2**20
 
@@ -186,9 +232,10 @@ def main() -> None:
     parser.add_argument("--only", choices=SET_UPS, action="append")
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
-    with throwaway_stack(DESCANT_LEASE_SECONDS=8) as (stack, urls):
+    with throwaway_stack(DESCANT_LEASE_SECONDS=8, DESCANT_SELECTION_SECONDS=2) as (stack, urls):
         url, stack.script = leads_company(stack, urls["postgres"]), play
-        stack.fixed, stack.selector = play, lambda prompt: Say('{"chosen": []}', delay=CALL_SECONDS)
+        stack.fixed, stack.selector = play, choose
+        install_skills(stack)
         stack.env |= {"OPENAI_API_BASE": stack.model.url, "OPENAI_API_KEY": stack.env["ANTHROPIC_API_KEY"]}
         with deepagents(stack, url, options.rival) as rival:
             for name in options.only or SET_UPS:
