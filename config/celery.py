@@ -5,7 +5,7 @@ from django.conf import settings
 PERIODIC = {"tick": 1, "embed": 3, "sweep_sandboxes": 60, "expire": 300, "refresh": 600, "sweep_files": 5}
 
 
-def _configuration() -> dict[str, object]:
+def configuration() -> dict[str, object]:
     prefix = {"global_keyprefix": f"{settings.DESCANT_NAMESPACE}:"}
     return {
         "broker_url": settings.REDIS_URL,
@@ -46,5 +46,5 @@ def _configuration() -> dict[str, object]:
 
 
 app = Celery("descant")
-app.add_defaults(_configuration)
+app.add_defaults(configuration)
 app.set_default()  # Otherwise only this thread would know it.

@@ -5,7 +5,8 @@ import signal
 import sys
 from contextlib import nullcontext
 from importlib import import_module
-from importlib.metadata import version
+
+from config import VERSION
 
 PACKAGES = ("agents", "approvals", "datasources", "scheduler", "workspace")
 #: Django's own commands that touch no server.
@@ -39,7 +40,12 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     if arguments[:1] in (["--version"], ["version"]):
-        print(version("descant"))
+        print(VERSION)
+        return
+    if arguments == ["beat"]:
+        from config.ops.processes.beat import run_beat
+
+        run_beat()
         return
     from workspace.runtime.loading import importing_much  # Only once `main` knows that the package is ours.
 

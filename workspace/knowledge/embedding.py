@@ -12,13 +12,13 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from workspace.common.text import shorten
+from workspace.knowledge import default_model
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-#: The same weights in ONNX form.
-_DEFAULT_EXPORT = "Xenova/all-MiniLM-L6-v2"
 #: After a failed load, such as a download without a network, how long to fail at once instead of retrying.
 RETRY_SECONDS = 300
-BATCH = 32
+#: On one thread a larger batch is no faster, and 32 long texts take over 100 MB.
+BATCH = 4
 
 Vector = list[float]
 Embed = Callable[[str, Sequence[str]], list[Vector]]
@@ -69,14 +69,18 @@ def _load(model: str) -> Any:
     from fastembed.common.model_description import ModelSource, PoolingType
 
     known = {entry["model"].lower() for entry in TextEmbedding.list_supported_models()}
+    cache, folder = settings.DESCANT_RUNTIME / "models", None
     if model.lower() == DEFAULT_MODEL.lower():
-        model = _DEFAULT_EXPORT
+        model, folder = default_model.EXPORT, str(default_model.folder_in(cache))
         if model.lower() not in known:
             source = ModelSource(hf=model)
             TextEmbedding.add_custom_model(
-                model, PoolingType.MEAN, True, source, 384, model_file="onnx/model.onnx"
+                model, PoolingType.MEAN, True, source, 384, model_file=default_model.FILE
             )
     elif model.lower() not in known:
         return None
-    # ONNX Runtime's own threads go on spinning after each question, and take a core from the turn.
-    return TextEmbedding(model, cache_dir=str(settings.DESCANT_RUNTIME / "models"), threads=1)
+    # ONNX Runtime's own threads go on spinning after each question, and take a core from the turn. Its arena
+    # would keep for ever what the largest batch took.
+    return TextEmbedding(
+        model, cache_dir=str(cache), specific_model_path=folder, threads=1, enable_cpu_mem_arena=False
+    )

@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from config.ops.errors import SetupError
 from config.ops.processes.services import check_redis, services
 from config.ops.processes.supervisor import exit_with_supervisor
+from workspace.keys.signing import signer
+from workspace.runtime import memory
 from workspace.tenants import actions as tenants
 from workspace.tenants.models import Member
+from workspace.tenants.secrets import Undecryptable
 
 
 class OpsCommand(BaseCommand):
@@ -46,10 +50,25 @@ def acting_member(options: dict[str, Any]) -> Member:
 @contextmanager
 def long_running(*stores: str) -> Iterator[None]:
     """For the Procfile's processes, which wait for Redis instead of giving up on it."""
+    memory.keep_little()
     exit_with_supervisor()
     with services("postgres", "redis", *stores):
+        _check_own_key()
         try:
             check_redis()
         except SetupError as error:
             print(f"descant: {error} Waiting for it.", file=sys.stderr)
         yield
+
+
+def _check_own_key() -> None:
+    """Processes with different homes would each make a key, and none could open what another had stored."""
+    if settings.SECRET_KEY_IS_GIVEN:
+        return
+    try:
+        signer()  # The first process to start stores it, under its own key.
+    except Undecryptable:
+        raise SetupError(
+            "This process made a key of its own, but its database is used with another. "
+            "Set SECRET_KEY, to the same value for every process. If the old one is lost, any new one will do."
+        ) from None

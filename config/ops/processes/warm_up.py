@@ -28,7 +28,7 @@ from workspace.knowledge import ranking
 from workspace.knowledge.reading import Reader
 from workspace.knowledge.search import Question
 from workspace.knowledge.skills.library import skills_of
-from workspace.runtime import background, cache
+from workspace.runtime import background, cache, memory
 from workspace.tenants.models import Member, Tenant
 from workspace.tenants.secrets import seal
 
@@ -70,6 +70,7 @@ def warm() -> None:
     # Or the first full collection would walk every imported object, in the middle of a turn.
     gc.freeze()
     gc.set_threshold(OBJECTS_PER_COLLECTION)
+    memory.give_back()
 
 
 def _schemas(arguments: type[Arguments]) -> None:
