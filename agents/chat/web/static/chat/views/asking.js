@@ -1,7 +1,7 @@
 /** @import { Chat } from "../chat.js" */
 import { button } from "../dom.js";
 
-/** Asking moves the thread, so the second half of a double click could land on anything. @param {HTMLElement} frame */
+/** After a click that moves things, the second half of a double click could land on anything. @param {HTMLElement} frame */
 export function ignoreSecondClick(frame) {
   const ignore = (/** @type {MouseEvent} */ event) => event.detail > 1 && event.stopPropagation();
   frame.addEventListener("click", ignore, { capture: true, once: true });
@@ -15,12 +15,4 @@ export function askButton(chat, question, label = question, kind = "") {
       chat.ask(question);
   }
   return button(label, ask, kind);
-}
-
-/** After a click that moves things, the second half of a double click could land on anything. @param {HTMLElement} frame */
-export function ignoreSecondClick(frame) {
-  frame.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), {
-    capture: true,
-    once: true,
-  });
 }
