@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from celery import Task, shared_task
-from celery.signals import worker_shutting_down
+from celery.signals import worker_init, worker_shutting_down
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.utils.module_loading import import_string
@@ -14,6 +14,7 @@ from agents.models import Conversation, Step
 from agents.runs.durability import queue
 from agents.runs.durability.changes import LeaseLost
 from agents.runs.durability.heartbeat import heartbeat
+from agents.runs.durability.workers import Presence
 from agents.runs.engines.clone import run_clone
 from agents.runs.engines.turn import run_brain
 from agents.runs.waiting import notices, predictions
@@ -24,6 +25,7 @@ from workspace.common.errors import Problem
 from workspace.runtime import cache
 
 logger = logging.getLogger(__name__)
+_presence = Presence()
 
 
 @contextmanager
@@ -77,8 +79,14 @@ def tick() -> None:
                 logger.exception("%s failed", path)
 
 
+@worker_init.connect
+def _join(**_: object) -> None:
+    _presence.keep_showing()
+
+
 @worker_shutting_down.connect
 def _drain(**_: object) -> None:
+    _presence.leave()
     heartbeat.drain()
 
 

@@ -1,4 +1,7 @@
-from celery import Celery
+from datetime import UTC, datetime
+from typing import Any
+
+from celery import Celery, Task
 from django.conf import settings
 
 #: Tasks, with the seconds between their runs.
@@ -30,9 +33,10 @@ def configuration() -> dict[str, object]:
         "result_backend_max_retries": 3,
         "result_expires": 3600,
         "redis_socket_connect_timeout": 2,
-        "worker_pool": "threads",
+        "worker_pool": "config.lanes:LanePool",
         "worker_concurrency": settings.DESCANT_WORKER_THREADS,
-        "worker_prefetch_multiplier": 1,
+        "worker_prefetch_multiplier": 0,  # No limit, or a tick would wait in Redis while steps fill their lane.
+        "worker_enable_prefetch_count_reduction": False,
         "worker_hijack_root_logger": False,
         "worker_redirect_stdouts": False,
         "imports": ["agents.tasks", "agents.boards.tasks", "scheduler.tasks", "config.ops.upkeep.tasks"],
@@ -45,6 +49,14 @@ def configuration() -> dict[str, object]:
     }
 
 
-app = Celery("descant")
+class Expiring(Task):
+    """Celery looks at a task's expiry only when it arrives, and it may then wait in its lane."""
+
+    def __call__(self, *arguments: Any) -> None:
+        if not self.request.expires or datetime.fromisoformat(self.request.expires) > datetime.now(UTC):
+            self.run(*arguments)
+
+
+app = Celery("descant", task_cls=Expiring)
 app.add_defaults(configuration)
 app.set_default()  # Otherwise only this thread would know it.

@@ -105,7 +105,8 @@ def _want(member: Member, recipes: Mapping[str, Recipe], now: datetime) -> None:
         "unless_since": now - timedelta(seconds=LEAST_SECONDS),
     }
     for (reading_id,) in execute(_WANT, values):
-        if not publish(current_app.signature(TASK, args=(reading_id,)), ignore_result=True):
+        task = current_app.signature(TASK, args=(reading_id,), headers={"tenant": member.tenant_id})
+        if not publish(task, ignore_result=True):
             return
 
 

@@ -3,6 +3,7 @@
 from agents.models.accounts import ModelCall, Reservation, Spend, ToolUse
 from agents.models.conversation import Conversation, Event, Message, StoredResult
 from agents.models.run import Forgotten, Rating, Run, Step
+from agents.models.worker import Worker
 
 __all__ = [
     "Conversation",
@@ -17,4 +18,5 @@ __all__ = [
     "Step",
     "StoredResult",
     "ToolUse",
+    "Worker",
 ]

@@ -180,6 +180,8 @@ class Step(models.Model):
     owner = models.UUIDField(null=True)
     seen_at = models.DateTimeField(null=True)
     attempts = models.PositiveSmallIntegerField(default=0)
+    #: How many of those PostgreSQL ended by refusing writes. They don't count against the step.
+    excused = models.PositiveSmallIntegerField(default=0, db_default=0)
     #: Its time ran out while its thread was stuck, so the next holder only winds it up.
     overdue = models.BooleanField(default=False)
     #: When a task was last sent for it.

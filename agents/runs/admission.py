@@ -1,7 +1,8 @@
 """Which runs may use workers now. Holding a place is a state of a run's row, so no crash can leak one.
 
-Chat goes before scheduled work. Among tenants, the one with the fewest places goes first, and then the one
-that has gone longest without a new one.
+There are as many places for chat as the live workers can carry, so a turn waits before it begins and not
+halfway through. Scheduled runs have places of their own. A run that has begun goes first; then the tenant with
+the fewest places; then the one that has gone longest without a new one.
 """
 
 from collections import Counter
@@ -14,18 +15,23 @@ from django.conf import settings
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from agents.harness.events import EventType
 from agents.models import Conversation, Run, Step
 from agents.models.states import HOLDING_A_PLACE, WANTING_A_PLACE, State
-from agents.runs.durability import queue
+from agents.runs.durability import queue, workers
 from agents.runs.durability.changes import Change, changing
 from workspace.common.errors import Problem
 from workspace.db.compiled import compiled
-from workspace.db.statements import brief_transaction, insert, lock
+from workspace.db.statements import brief_transaction, insert, locking
+from workspace.runtime.shares import leaves_room
 from workspace.tenants.models import Tenant
 
 ANNOUNCED_AT_A_TIME = 100
+QUEUED = gettext_noop("It is busy just now. This message is number {position} in the queue.")
+NO_WORKER = gettext_noop("Nothing can be answered just now. The message is saved, and will be answered.")
+_LOCK = locking("admission")
 _SCHEDULED = Q(kind__in=Run.SCHEDULED_KINDS)
 _WAITING = Q(state__in=WANTING_A_PLACE)
 _QUEUED_CHAT = Q(finished_at=None, state__in=[State.BEHIND, *WANTING_A_PLACE]) & ~_SCHEDULED
@@ -39,6 +45,7 @@ class _Waiter(NamedTuple):
     tenant_id: int
     scheduled: bool
     created_at: datetime
+    state: str
     #: 1 for its tenant's oldest.
     rank: int
 
@@ -49,10 +56,13 @@ def admit(change: Change) -> list[Step]:
     Returns a step to enqueue for each run that got one, in any conversation.
     """
     run = _take_up_next(change)
-    steps = _hand_out(change.now)
-    is_left_waiting = run and run.state in WANTING_A_PLACE and run.pk not in {step.run_id for step in steps}
-    if run and is_left_waiting and not run.position and not run.is_scheduled:
-        _tell_position(change, run, _positions().get(run.pk, 1))
+    capacity = workers.capacity(after=_LOCK)
+    steps = _hand_out(change.now, capacity)
+    if run and run.state in WANTING_A_PLACE and not run.position and not run.is_scheduled:
+        if run.pk not in {step.run_id for step in steps}:
+            _tell_position(change, run, _positions().get(run.pk, 1))
+        elif not capacity.workers:  # Then there is no sweeper either, to say so later.
+            change.emit(run, EventType.BACKPRESSURE, {"reason": "no_worker", "message": NO_WORKER})
     return steps
 
 
@@ -80,13 +90,13 @@ def sweep() -> None:
     if not _anyone_waiting():
         return
     with brief_transaction():
-        steps = _hand_out(timezone.now())
+        steps = _hand_out(timezone.now(), workers.capacity(after=_LOCK))
     for step in steps:
         queue.send(step)
     waiting, positions = Run.objects.filter(_WAITING), _positions()
-    moved = [
-        run for run in waiting.filter(pk__in=positions).defer("question") if run.position != positions[run.pk]
-    ]
+    runs = waiting.filter(pk__in=positions).only("conversation", "position")
+    # A long queue moves all the time, and a step from 180 to 179 is no news.
+    moved = [run for run in runs if abs(run.position - positions[run.pk]) > run.position // 10]
     for run in sorted(moved, key=lambda run: positions[run.pk])[:ANNOUNCED_AT_A_TIME]:
         with suppress(Conversation.DoesNotExist), changing(run.conversation_id) as change:
             if waiting.filter(pk=run.pk, position=run.position).exists():
@@ -110,36 +120,43 @@ def _take_up_next(change: Change) -> Run | None:
     return unfinished[0]
 
 
-def _hand_out(now: datetime) -> list[Step]:
-    lock("admission")
+def _hand_out(now: datetime, capacity: workers.Capacity) -> list[Step]:
+    """The caller holds the lock."""
     if not _anyone_waiting():
         return []
+    # While no worker is alive, as many as the next one to start will take.
+    places = min(settings.DESCANT_RUNS, capacity.places or settings.DESCANT_WORKER_RUNS)
     held, steps = _places(), []
-    if held.total() >= settings.DESCANT_RUNS:
-        return []
     for waiter in _in_order(held, settings.DESCANT_RUNS_PER_TENANT, scheduled_too=_has_scheduled_room(held)):
-        if _has_room(waiter, held) and (step := _give_place(waiter.id, now)):
+        if _has_room(waiter, held, places) and (step := _give_place(waiter.id, now)):
             steps.append(step)
             held[waiter.tenant_id, waiter.scheduled] += 1
     return steps
 
 
-def _has_room(waiter: _Waiter, held: Places) -> bool:
-    chat, scheduled = held[waiter.tenant_id, False], held[waiter.tenant_id, True]
-    per_tenant = settings.DESCANT_RUNS_PER_TENANT
-    if held.total() >= settings.DESCANT_RUNS or chat + scheduled >= per_tenant:
-        return False
-    most_scheduled = _at_most_half(settings.DESCANT_SCHEDULED_RUNS_PER_TENANT, per_tenant)
-    return not waiter.scheduled or (scheduled < most_scheduled and _has_scheduled_room(held))
+def _has_room(waiter: _Waiter, held: Places, places: int) -> bool:
+    own, per_tenant = held[waiter.tenant_id, waiter.scheduled], settings.DESCANT_RUNS_PER_TENANT
+    if waiter.scheduled:
+        most = _at_most_half(settings.DESCANT_SCHEDULED_RUNS_PER_TENANT, per_tenant)
+        return own < most and _has_scheduled_room(held)
+    free = places - _taken(held, scheduled=False)
+    if per_tenant >= settings.DESCANT_RUNS:  # The operator lets one tenant have them all.
+        return free > 0
+    return own < per_tenant and leaves_room(own, free)
+
+
+def _taken(held: Places, *, scheduled: bool) -> int:
+    return sum(count for (_, is_scheduled), count in held.items() if is_scheduled == scheduled)
 
 
 def _has_scheduled_room(held: Places) -> bool:
-    taken = sum(count for (_, scheduled), count in held.items() if scheduled)
-    return taken < _at_most_half(settings.DESCANT_SCHEDULED_RUNS, settings.DESCANT_RUNS)
+    return _taken(held, scheduled=True) < _at_most_half(
+        settings.DESCANT_SCHEDULED_RUNS, settings.DESCANT_RUNS
+    )
 
 
 def _at_most_half(wanted: int, places: int) -> int:
-    """Scheduled runs get no more, so that chat always finds a place."""
+    """So that an operator who lowers chat's limits lowers these too."""
     return min(wanted, max(1, places // 2))
 
 
@@ -171,7 +188,7 @@ def _in_order(held: Places, per_tenant: int, *, scheduled_too: bool) -> list[_Wa
     return sorted(
         waiters,
         key=lambda each: (
-            each.scheduled,
+            each.state != State.RESUMING,
             held[each.tenant_id, each.scheduled] + each.rank,
             last_placed.get(each.tenant_id, 0),
             each.created_at,
@@ -186,7 +203,7 @@ def _positions() -> dict[UUID, int]:
 
 def _tell_position(change: Change, run: Run, position: int) -> None:
     Run.objects.filter(pk=run.pk).update(position=position)
-    message = f"Descant is busy. This message is number {position} in the queue."
+    message = QUEUED.format(position=position)
     change.emit(run, EventType.BACKPRESSURE, {"reason": "queued", "position": position, "message": message})
 
 

@@ -1,17 +1,21 @@
 """Read from PostgreSQL at each scrape, so that any web process speaks for the whole installation."""
 
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from statistics import quantiles
 from typing import Any
 
-from django.db.models import Count, F, Min, QuerySet, Sum
+from django.conf import settings
+from django.db.models import Count, F, Max, Min, QuerySet, Sum
 from django.utils import timezone
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from agents.api.live.wakeups import wakeups
-from agents.models import Run, Spend, Step
-from agents.models.states import State
+from agents.harness.events import EventType
+from agents.models import Event, Run, Spend, Step
+from agents.models.states import HOLDING_A_PLACE, WANTING_A_PLACE, State
+from agents.runs.durability import workers
+from agents.runs.durability.leases import claimable, lease_time
 from approvals.models import Approval
 from datasources.integrations.models import ToolUsage
 from datasources.stores.models import Circuit
@@ -55,12 +59,11 @@ class Figures:
                 "share",
                 {"0.5": cuts[9], "0.95": cuts[18]},
             )
-        unstarted = Run.objects.filter(state__in=[State.WAITING, State.ADMITTED])
         for name, help, oldest in (
             (
                 "waiting_run_seconds",
-                "The age of the oldest message that has not started.",
-                unstarted.exclude(kind__in=Run.SCHEDULED_KINDS).aggregate(at=Min("created_at")),
+                "The longest that a chat turn has now been waiting for a place or a worker.",
+                {"at": min(_waiting_since(), default=None)},
             ),
             (
                 "schedule_lag_seconds",
@@ -79,6 +82,7 @@ class Figures:
         yield _gauge(
             "steps", "Steps for or in a worker.", "status", _by_status(Step.objects.all(), "ready running")
         )
+        yield from _capacity()
         yield GaugeMetricFamily(
             "descant_pending_approvals",
             "Waiting for a person.",
@@ -97,6 +101,31 @@ class Figures:
         for outcome, count in ToolUsage.objects.values_list("outcome").annotate(Sum("calls")):
             calls.add_metric([outcome], count)
         yield calls
+
+
+def _waiting_since() -> Iterator[datetime]:
+    chat = Run.objects.filter(finished_at=None).exclude(kind__in=Run.SCHEDULED_KINDS)
+    steps = Step.objects.filter(run__in=chat.filter(state=State.RUNNING))
+    at_work = steps.filter(status=Step.Status.RUNNING).exclude(claimable(lease_time()))
+    stalled = chat.filter(pk__in=steps.filter(claimable(lease_time())).values("run"))
+    decided = Event.objects.filter(run__in=chat.filter(state=State.RESUMING), type=EventType.DECISION)
+    for times in (
+        chat.filter(state__in=[State.WAITING, State.ADMITTED]).annotate(since=F("created_at")),
+        decided.values("run").annotate(since=Max("at")),
+        stalled.exclude(pk__in=at_work.values("run")).annotate(since=Max("steps__seen_at")),
+    ):
+        yield from filter(None, times.order_by("since").values_list("since", flat=True)[:1])
+
+
+def _capacity() -> Iterator[Metric]:
+    live, chat = workers.capacity(), Run.objects.exclude(kind__in=Run.SCHEDULED_KINDS)
+    yield GaugeMetricFamily("descant_workers", "Workers that are alive.", live.workers)
+    places = {
+        "all": min(live.places, settings.DESCANT_RUNS),
+        "taken": chat.filter(state__in=HOLDING_A_PLACE).count(),
+        "wanted": chat.filter(state__in=WANTING_A_PLACE).count(),
+    }
+    yield _gauge("places", "Places for chat turns, and the turns that wait for one.", "kind", places)
 
 
 def _spending() -> Iterator[Metric]:

@@ -241,6 +241,7 @@ def test_every_model_is_exported_or_known_to_hold_nothing_of_a_tenants_own():
         "Embedding",
         "UploadedTable",
         "Step",
+        "Worker",
         "Reservation",
         "Prediction",
         "Circuit",

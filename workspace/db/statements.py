@@ -67,4 +67,13 @@ def brief_transaction() -> Iterator[None]:
 
 def lock(*name: object) -> None:
     """Held until the transaction ends, for what has no row to lock."""
-    execute("SELECT pg_advisory_xact_lock(%s)", [int(digest("descant", *name)[:15], 16)])
+    execute("SELECT pg_advisory_xact_lock(%s)", [_lock_number(*name)])
+
+
+def locking(*name: object) -> str:
+    """As `lock`, but the statement, to send with another. Only for a fixed name, since its plan is kept."""
+    return f"SELECT pg_advisory_xact_lock({_lock_number(*name)})"
+
+
+def _lock_number(*name: object) -> int:
+    return int(digest("descant", *name)[:15], 16)

@@ -129,6 +129,7 @@ def claim(step: Step, events: Sequence[NewEvent]) -> Lease | None:
     if not (outcome := change_at_once(run, _CLAIM, which | times, events)):
         return None
     step.attempts += 1
+    run.state = State.RUNNING
     stop = _stop_for(step, outcome[0].total_seconds())
     return Lease(step, run, stop, overdue_at=time.monotonic() + stop.remaining + OVERDUE_SECONDS)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from functools import partial
 
 from celery import chord, current_app
@@ -12,6 +13,7 @@ from redis import RedisError
 
 from agents.harness.events import EventType
 from agents.models import Run, Step
+from agents.models.states import State
 from agents.runs.durability.changes import Change, changing
 from workspace.common.urls import host_of
 
@@ -19,6 +21,14 @@ logger = logging.getLogger(__name__)
 
 #: `agents.tasks` defines these tasks. They are sent by name, because that module imports this one.
 BRAIN_TASK, CLONE_TASK = "descant.brain", "descant.clone"
+
+
+class Priority(IntEnum):
+    """Kombu's steps for Redis. The lowest goes first, there and in a worker's lane. Upkeep has 0."""
+
+    INTERRUPTED = 0
+    BEGUN = 3
+    NEW = 6
 
 
 def enqueue(change: Change, steps: Iterable[Step]) -> None:
@@ -65,4 +75,13 @@ def _redis_is_down() -> str:
 
 def _task_for(step: Step) -> Signature:
     name = CLONE_TASK if step.kind == Step.Kind.CLONE else BRAIN_TASK
-    return current_app.signature(name, args=(step.id,), immutable=True)
+    # A worker shares its threads among tenants, and finishes each one's oldest turn first.
+    headers = {"tenant": step.run.tenant_id, "asked_at": step.run.created_at.timestamp()}
+    priority = _priority_of(step).value
+    return current_app.signature(name, args=(step.id,), immutable=True, priority=priority, headers=headers)
+
+
+def _priority_of(step: Step) -> Priority:
+    if step.attempts:
+        return Priority.INTERRUPTED
+    return Priority.NEW if step.run.state == State.ADMITTED and not step.run.is_scheduled else Priority.BEGUN

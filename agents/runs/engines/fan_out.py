@@ -18,7 +18,7 @@ from workspace.db.statements import insert, update
 
 
 def start_clones(change: Change, run: Run, tasks: Sequence[Task]) -> None:
-    # Half for scheduled work, so that it can't fill a worker's threads.
+    # Half for scheduled work, which nobody is waiting for.
     places = max(1, settings.DESCANT_CLONES_AT_ONCE // (2 if run.is_scheduled else 1))
     brain = Step(run=run, kind=Step.Kind.BRAIN, status=Step.Status.WAITING, sent_at=change.now)
     insert(brain)
@@ -50,9 +50,9 @@ def finish_clone(change: Change, lease: Lease, report: dict[str, Any]) -> Step |
     )
     if siblings := _unfinished_clones_of(lease.step.reports_to_id):
         waiting = [pk for pk, status in siblings if status == Step.Status.WAITING]
-        following = Step(pk=waiting[0], kind=Step.Kind.CLONE) if waiting else None
+        following = Step(pk=waiting[0], run=lease.run, kind=Step.Kind.CLONE) if waiting else None
     else:
-        following = Step(pk=lease.step.reports_to_id, kind=Step.Kind.BRAIN)
+        following = Step(pk=lease.step.reports_to_id, run=lease.run, kind=Step.Kind.BRAIN)
     if following:
         update(following, status=Step.Status.READY, sent_at=change.now)
     return following

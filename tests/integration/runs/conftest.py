@@ -1,11 +1,14 @@
 """A run's spine on real PostgreSQL and Redis, with the test itself in the place of the workers."""
 
 import uuid
+from datetime import timedelta
 
 import pytest
 from celery import Celery
+from django.utils import timezone
 
 from agents import actions
+from agents.models import Worker
 from config import addresses
 from config.celery import app as products_app
 from workspace.tenants.models import Member, Tenant
@@ -26,6 +29,13 @@ def queued(transactional_db, settings, redis_url):
     with Celery(broker=redis_url, backend=redis_url, task_default_queue=settings.DESCANT_NAMESPACE) as app:
         yield take
     products_app.set_current()
+
+
+@pytest.fixture(autouse=True)
+def worker(transactional_db):
+    """Its row, with a sign of life that outlasts the test."""
+    seen_at = timezone.now() + timedelta(hours=1)
+    return Worker.objects.create(id=uuid.uuid4(), places=64, threads=640, seen_at=seen_at)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 from datetime import timedelta
 from itertools import product
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -8,7 +9,7 @@ from agents import actions
 from agents.harness.events import EventType
 from agents.harness.outcomes import Proposal, Task
 from agents.harness.transcript import from_user, text_block
-from agents.models import Run, Step
+from agents.models import Run, Step, Worker
 from agents.models.states import RULES, State, WrongState
 from agents.runs import lifecycle, sweeper
 from agents.runs.durability import leases
@@ -76,6 +77,48 @@ def test_a_free_place_goes_to_the_tenant_that_has_fewest(conversation, queued, s
     runs = [actions.send_message(conversation(slug), "Hi") for slug in ("acme", "acme", "acme", "birch")]
     answer(claim(queued()[0][1]))
     assert states(*runs) == [State.DONE, State.ADMITTED, State.WAITING, State.ADMITTED]
+
+
+def test_places_follow_the_live_workers_and_some_stay_free_for_other_tenants(conversation, worker):
+    Worker.objects.update(places=5)
+    flood = [actions.send_message(conversation(), "Hi") for _ in range(6)]
+    other = actions.send_message(conversation("birch"), "Hi")
+    assert states(*flood, other) == [*[State.ADMITTED] * 3, *[State.WAITING] * 3, State.ADMITTED]
+    assert [events(run)[-1] for run in flood[3:]] == ["backpressure"] * 3
+
+    Worker.objects.create(id=uuid4(), places=50, threads=1, seen_at=timezone.now() - timedelta(minutes=1))
+    sweeper.sweep()
+    assert states(*flood).count(State.WAITING) == 3
+    Worker.objects.update(seen_at=worker.seen_at)
+    sweeper.sweep()
+    assert states(*flood) == [State.ADMITTED] * 6
+
+
+def test_a_scheduled_run_has_a_place_when_chat_has_taken_all_of_its_own(conversation, settings):
+    settings.DESCANT_RUNS = 2
+    chats = [actions.send_message(chat := conversation(), "Hi") for _ in range(3)]
+    [scheduled] = actions.start_scheduled([(chat.member, "Any news?", None)])
+    sweeper.sweep()
+    assert states(*chats, scheduled) == [State.ADMITTED, State.ADMITTED, State.WAITING, State.ADMITTED]
+
+
+def test_a_member_is_told_when_no_worker_is_alive(conversation):
+    Worker.objects.all().delete()
+    run = actions.send_message(conversation(), "Hi")
+    assert run.events.get(type="backpressure").data["reason"] == "no_worker"
+    assert states(run) == [State.ADMITTED]
+
+
+def test_while_threads_are_full_a_run_is_told_once_and_its_step_is_seldom_sent_again(conversation, queued):
+    Worker.objects.update(threads=1)
+    actions.send_message(conversation(), "Hi")
+    take_next(queued)
+    waiting = actions.send_message(conversation(), "Hi")
+    queued()
+    for seconds, sent in ((5, 0), (20, 1)):
+        waiting.steps.update(sent_at=timezone.now() - timedelta(seconds=seconds))
+        sweeper.sweep()
+        assert len(queued()) == sent and events(waiting) == ["message", "backpressure"]
 
 
 def test_a_step_has_one_owner_until_its_lease_lapses(conversation, queued):

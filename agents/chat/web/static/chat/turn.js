@@ -22,7 +22,8 @@ export class Turn {
   engine = "";
   partial = false;
   /** Why it has not started. */
-  delay = "";
+  /** Why it waits, until its next event. @type {{ reason: string, message: string } | null} */
+  delay = null;
   /** @type {string[] | null} */
   options = null;
   /** @type {Artifact[]} */
@@ -70,7 +71,7 @@ export class Turn {
     const { type, data } = event;
     if (withheld(event)) return;
     this.work?.apply(event);
-    this.delay = type === "backpressure" ? data.message : "";
+    this.delay = type === "backpressure" ? { reason: data.reason, message: data.message } : null;
     switch (type) {
       case "message":
         this.status = "running";

@@ -16,6 +16,9 @@ import { ratingButtons } from "./rating.js";
 import { shareButton } from "./sharing.js";
 import { uploadCard } from "./upload.js";
 
+/** Their messages name servers and packages, which the plain chat doesn't show. */
+const TECHNICAL_DELAYS = ["redis_unreachable", "installing"];
+
 export class TurnView {
   #uploads = h("div", { class: "stack sent-files" });
   #byline = h("div", { class: "byline" });
@@ -84,7 +87,9 @@ export class TurnView {
     if (status === "sending") return t("Sending");
     if (status === "queued") return t("Waiting for its turn");
     if (pending.length) return t("Waiting for a decision");
-    if (delay) return this.chat.isPlain ? t("This is taking a little longer than usual") : delay;
+    if (delay && this.chat.isPlain && TECHNICAL_DELAYS.includes(delay.reason))
+      return t("This is taking a little longer than usual");
+    if (delay) return said(delay.message);
     return html ? t("Writing") : (work?.summary(this.chat.isPlain) ?? "");
   }
 
