@@ -70,6 +70,11 @@ def by_one_click(url, person):
     return client
 
 
+def errand(words):
+    [text] = [each.text for each in ERRANDS if words in each.text]
+    return text
+
+
 def test_the_answer_equals_a_direct_count(home, env):
     done = descant("demo", "--ask", "How many leads did we get last week?", env=env)
     assert processes_of(home) == []
@@ -98,7 +103,7 @@ def test_it_recovers_from_being_killed_and_stops_cleanly(home, env):
         narrower.append(manager.ask(QUESTIONS[-1].text))
         assert "Sumac" in json.dumps(runs) and not re.search("Sumac|Larch", json.dumps(narrower))
         assert narrower[-1]["answer"] != runs[-1]["answer"]
-        for text in (QUESTIONS[-1].text, ERRANDS[1].text):
+        for text in (QUESTIONS[-1].text, errand("follow-ups")):
             assert "You don't have access" in agent.ask(text)["answer"]
         as_agent = ("--tenant", "maple", "--member", "agent@maple.example")
         for command in (
@@ -112,22 +117,30 @@ def test_it_recovers_from_being_killed_and_stops_cleanly(home, env):
             assert "The model is scripted" in run["answer"]
             assert all(figure["verified"] for figure in run["figures"]), run["figures"]
             assert "Wharf" not in json.dumps(run)
-        [approval] = client.pending(emailing := client.send(client.conversation(), ERRANDS[0].text))
+        [approval] = client.pending(emailing := client.send(client.conversation(), errand("Email me")))
         client.decide(approval)
         assert "has gone" in client.finished(emailing)["answer"]
         assert "To: owner@maple.example" in next((home / "mail").iterdir()).read_text()
-        assert "Tobias" in client.ask(ERRANDS[1].text)["answer"]
-        [approval] = agent.pending(moving := agent.send(agent.conversation(), ERRANDS[2].text))
+        assert "Tobias" in client.ask(errand("follow-ups"))["answer"]
+        [approval] = agent.pending(moving := agent.send(agent.conversation(), errand("Move my")))
         client.decide(approval)
         assert "I have moved" in agent.finished(moving)["answer"]
         moved = f"SELECT scheduled_at FROM viewings WHERE id = {approval['current']['id']}"
         [[now_at]] = client.query("lettings", moved).json()["rows"]
         was_at = datetime.fromisoformat(approval["current"]["scheduled_at"])
         assert datetime.fromisoformat(now_at) - was_at == timedelta(days=1)
-        [watching] = [errand.text for errand in ERRANDS if "go above" in errand.text]
-        [approval] = client.pending(alerting := client.send(client.conversation(), watching))
+        [approval] = client.pending(alerting := client.send(client.conversation(), errand("go above")))
         client.decide(approval)
         assert "alert is set" in client.finished(alerting)["answer"]
+        assert "under **Boards**" in client.ask(errand("Make me a board"))["answer"]
+        [board] = client.http.get("boards").json()["results"]
+        tile = client.http.get(f"boards/{board['id']}?wait=20").json()["tiles"][0]
+        context = {"tile": {key: tile[key] for key in ("id", "title", "metric")}}
+        why = {"text": f"Why did “{tile['title']}” move?", "context": context}
+        sent = client.http.post(f"conversations/{client.conversation()}/messages", json=why)
+        explained = client.finished(sent.json()["run_id"])
+        assert f"**{tile['rows'][0][0]}**" in explained["answer"]
+        assert all(figure["verified"] for figure in explained["figures"])
         assert "ANTHROPIC_API_KEY" in client.ask("What is the meaning of life?")["answer"]
 
         ours = processes_of(home)

@@ -1,5 +1,6 @@
 """The suggested messages that have something done, with the calls that the scripted model makes for them."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -123,16 +124,43 @@ def _explain_enquiries(prompt: Prompt) -> list[Call]:
     return [Call("explain_change", {"metric": "enquiries", "period": "last month"})]
 
 
-def _what_moved(prompt: Prompt) -> str:
-    [_, _, before, after, *_], *parts = (found := _first(prompt)).rows
+def _drivers(prompt: Prompt) -> str:
+    _whole, *parts = (found := _first(prompt)).rows
     drivers = [
         f"**{markdown.text(segment, 100)}** stands out, going from {was} to {now} {found}."
         for role, segment, was, now, *_ in parts
         if role == "driver"
     ]
-    reason = " ".join(drivers) or "No channel or property stands out beyond chance."
+    reason = " ".join(drivers) or "No part of it stands out beyond chance."
     chart = "".join(re.findall(r"Write (\[f\d+\])", prompt.tool_results[-1]))
-    return f"You got **{after} enquiries** last month, against {before} the month before {found}. {reason}\n\n{chart}"
+    return f"{reason}\n\n{chart}"
+
+
+def _what_moved(prompt: Prompt) -> str:
+    _, _, before, after, *_ = (found := _first(prompt)).rows[0]
+    return f"You got **{after} enquiries** last month, against {before} the month before {found}. {_drivers(prompt)}"
+
+
+def _what_moved_the_tile(prompt: Prompt) -> str:
+    _, _, before, after, *_ = (found := _first(prompt)).rows[0]
+    return f"It went from {before} in the period before to **{after}** {found}. {_drivers(prompt)}"
+
+
+def errand_of_a_tile(prompt: Prompt) -> Errand | None:
+    """For a tile's "Why did it move?", which names the tile in any language."""
+    context = re.search(r'\{\s*"tile".*\}', prompt.turn_text)
+    try:
+        tile = json.loads(context[0] if context else "")["tile"]
+        [name] = tile["metric"]["metrics"]
+        if tile["title"] not in prompt.question:
+            return None
+    except (ValueError, KeyError, TypeError):
+        return None
+    asked = {
+        key: value for key, value in tile["metric"].items() if key in ("period", "start", "end", "filters")
+    }
+    explain = [Call("explain_change", {"metric": name, **asked})]
+    return Errand(prompt.question, (lambda _: explain,), _what_moved_the_tile)
 
 
 #: By title: a metric, its period, and how it is split.

@@ -4,7 +4,7 @@ import json
 import re
 
 from agents.evals.scripted import Call, Prompt, Say
-from config.ops.demo.errands import ERRANDS, Errand
+from config.ops.demo.errands import ERRANDS, Errand, errand_of_a_tile
 from config.ops.demo.questions import QUESTIONS, Part, Question, found_in
 
 #: Every answer says this, and an exam that sees it reports no accuracy.
@@ -33,12 +33,15 @@ def play(prompt: Prompt) -> Say:
     asked = _words(prompt.question)
     if question := next((question for question in QUESTIONS if _words(question.text) == asked), None):
         return _conclude(question, prompt) if prompt.calls_so_far else _begin(question)
-    if errand := next((errand for errand in ERRANDS if _words(errand.text) == asked), None):
+    if errand := next(
+        (errand for errand in ERRANDS if _words(errand.text) == asked), None
+    ) or errand_of_a_tile(prompt):
         return _run(errand, prompt)
     known = "\n".join(f"- {text}" for text in SUGGESTED)
     return _finalize(
         f"{SIGNATURE}, so it can't answer that. For a real one, set `ANTHROPIC_API_KEY` (or "
         "`DESCANT_BRAIN_MODEL`, `DESCANT_CLONE_MODEL` and their provider's key) and start the demo again. "
+        "Plain questions about a metric need no model, if you ask them in a new conversation. "
         f"The script knows these:\n\n{known}"
     )
 
