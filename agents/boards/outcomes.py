@@ -9,7 +9,15 @@ from agents.harness.results import Result
 from workspace.common.provenance import Provenance
 
 Reason = Literal[
-    "rights", "literals", "attribute", "unavailable", "too_slow", "too_many_rows", "moved", "broken"
+    "rights",
+    "literals",
+    "attribute",
+    "unavailable",
+    "too_slow",
+    "too_many_rows",
+    "moved",
+    "no_such_value",
+    "broken",
 ]
 #: For any viewer, so none says anything of the query.
 MESSAGES: dict[Reason, str] = {
@@ -20,6 +28,7 @@ MESSAGES: dict[Reason, str] = {
     "too_slow": "It took too long to work out.",
     "too_many_rows": "It now rests on too many rows.",
     "moved": "It picks out rows, and those have changed. Ask again, and pin the new answer.",
+    "no_such_value": "It is filtered by a value that its data doesn't have.",
     "broken": "It can no longer be worked out. Ask again, and pin the new answer.",
 }
 FORBIDDING: tuple[Reason, ...] = ("rights", "literals", "attribute")

@@ -102,7 +102,7 @@ class _Replay:
         try:
             return values_found(reader, request.request(reader.today), settings.DESCANT_QUERY_ROWS)
         except UnknownValue as error:
-            raise NoRows("rights" if self._member.group_id else "broken", str(error)) from None
+            raise NoRows("rights" if self._member.group_id else "no_such_value", str(error)) from None
 
     def _query(self, step: QueryStep, max_rows: int) -> Found:
         scope = next((each for each in scopes_of(self._member) if each.source.name == step.source), None)

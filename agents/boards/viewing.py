@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from django.conf import settings
@@ -15,6 +16,7 @@ from agents.boards.readings import Viewpoint, outcomes_for
 from agents.boards.recipes import Dates, Recipe
 from agents.boards.slices import Slice
 from agents.harness.results import Result
+from datasources.metrics.periods import Grain, first_day
 from workspace.common.errors import Problem
 from workspace.tenants.models import Member
 
@@ -142,7 +144,15 @@ def _about_its_metric(each: TileView, result: Result) -> dict[str, Any]:
         "start": start,
         "end": end,
         "running": bool(end and end > today and (not start or start <= today)),
+        "cut_periods": _cut_periods(request.grain, start, end, today) if request.grain else [],
     }
+
+
+def _cut_periods(grain: Grain, start: date | None, end: date | None, today: date) -> list[str]:
+    """The ends of a series that hold fewer days than the rest, and so look like a rise or a fall."""
+    is_first_cut = bool(start and first_day(start, grain) != start)
+    is_last_cut = not end or end > today or first_day(end, grain) != end
+    return ["first"] * is_first_cut + ["last"] * is_last_cut
 
 
 def _dimensions(views: Sequence[TileView]) -> dict[str, str]:

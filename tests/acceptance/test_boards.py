@@ -246,6 +246,18 @@ def test_metric_tiles_follow_the_boards_period_and_filters_and_the_others_say_th
         assert owner.http.patch(board.path, json=wrong).status_code == 400
 
 
+def test_a_tile_says_which_periods_are_cut_and_that_a_filter_names_nothing(stack):
+    stack.backend.put("tenants/nordwind/members/whole@acct1.example", json={"group": None}).raise_for_status()
+    board = Board(hosted(stack, stack.backend, "nordwind", "whole@acct1.example"))
+    board.add("Weeks", metric=COMPLETED | {"grain": "week"})
+    board.add("Months", metric=COMPLETED | {"grain": "month"})
+    board.add("So far", metric={"metrics": ["jobs_completed"], "grain": "month"})
+    board.add("Nowhere", metric=COMPLETED | {"filters": {"region": ["Atlantis"]}})
+    tiles = board.seen_by()
+    assert tiles.pop("Nowhere")["reason"] == "no_such_value"
+    assert [tile["cut_periods"] for tile in tiles.values()] == [["first", "last"], [], ["last"]]
+
+
 def test_one_tile_fails_alone_and_only_its_author_in_full_detail_reads_the_cause(stack, people, owner):
     fragile = "SELECT 1 / (count(*) - count(*) FILTER (WHERE region_id = 11)) AS n FROM jobs"
     board = Board(owner).change(shared=True)

@@ -61,6 +61,7 @@ class ViewedTile(Tile):
     start: NotRequired[Plain[date | None]]
     end: NotRequired[Plain[date | None]]
     running: NotRequired[Plain[bool]]
+    cut_periods: NotRequired[Plain[list[Literal["first", "last"]]]]
 
 
 class ViewedBoard(Board):

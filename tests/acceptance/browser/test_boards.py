@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -116,6 +117,7 @@ def test_an_owner_arranges_a_board_by_keyboard_and_pointer_and_sets_its_period(
     with owner.page.expect_response("**/alerts") as created:
         owner.page.keyboard.press("Enter")
     assert created.value.json()["metric"]["metrics"] == ["mrr"]
+    assert created.value.json()["email_to"] == ["owner@acct1.example"]
     owner.page.reload()
     owner.page.get_by_role("button", name="Move “MRR”").focus()
     for _ in range(3):
@@ -177,6 +179,20 @@ def test_a_technician_on_a_phone_reads_their_own_figures_until_the_board_is_with
     technician.press("Refresh")
     expect(technician.page.get_by_role("alert")).to_contain_text("not shared with you")
     expect(titles(technician)).to_have_count(0)
+
+
+def test_a_board_that_is_out_of_reach_shows_its_age_and_no_rows_of_another_period(board, arrive):
+    manager = arrive("manager", board.path)
+    loaded(manager)
+    jobs = tile(manager, "Jobs completed last month")
+    manager.page.context.set_offline(True)
+    manager.page.clock.set_fixed_time(time.time() + 630)
+    manager.press("Refresh")
+    expect(jobs).to_contain_text(re.compile(r"Updated 1\d min"))
+    manager.page.get_by_label("Period").select_option("last year")
+    expect(jobs).to_contain_text("Loading…")
+    manager.page.context.set_offline(False)
+    expect(jobs).to_contain_text("The board's period")
 
 
 def test_a_board_speaks_german_in_its_text_numbers_dates_and_charts(board, arrive, axe, shot):

@@ -11,6 +11,11 @@ const REFRESH_MS = 65_000;
 /** Short at first, so that a quick tile doesn't wait for a slow one. */
 const WAITS = [0, 0.15, 0.3, 0.5, 1];
 
+/** A metric's tile, before it has been read under a new period or filter. @param {Tile} tile @returns {Tile} */
+function unread(tile) {
+  return tile.metric ? { ...tile, status: "loading", as_of: undefined } : tile;
+}
+
 /** One board, which keeps itself fresh until it is closed. */
 export class BoardView {
   /** @type {Board | null} */
@@ -23,6 +28,7 @@ export class BoardView {
   #views = new Map();
   /** Counts the loads, so that an earlier one knows to give way. */
   #load = 0;
+  #drawnSlice = "";
   #timer = 0;
   #moves = Promise.resolve();
   #heading = h("div", { class: "board-heading" });
@@ -71,8 +77,8 @@ export class BoardView {
     clearTimeout(this.#timer);
   }
 
-  /** Until no tile is loading. @param {{refresh?: boolean, keep?: boolean}} [options] `keep` shows old rows meanwhile. */
-  async load({ refresh = false, keep = true } = {}) {
+  /** Until no tile is loading. @param {{refresh?: boolean}} [options] */
+  async load({ refresh = false } = {}) {
     this.close();
     const ours = this.#load;
     for (let round = 0, failures = 0; ; round++) {
@@ -84,7 +90,7 @@ export class BoardView {
         const board = await this.place.api.get(`${this.path}?${parameters}`);
         if (ours !== this.#load) return;
         if (failures || !this.board) fill(this.#problem);
-        this.#draw(board, keep || round > 0);
+        this.#draw(board);
         if (!board.tiles.some((tile) => tile.status === "loading")) break;
       } catch (error) {
         if (ours !== this.#load) return;
@@ -108,8 +114,8 @@ export class BoardView {
     const slice = { ...this.slice, ...changes };
     if (this.isEditable) await this.place.api.call("PATCH", this.path, slice);
     else this.#own = slice;
-    // Rows of the old period must not stand under the new one's name.
-    this.load({ keep: false });
+    if (this.board) this.#draw({ ...this.board, ...slice, tiles: this.board.tiles.map(unread) });
+    this.load();
   }
 
   /** At once on the screen, and then on the server, in the order of the moves. @param {Tile} tile @param {number} to */
@@ -117,7 +123,7 @@ export class BoardView {
     if (!this.board || to < 0 || to >= this.board.tiles.length) return;
     this.close();
     const tiles = this.board.tiles.filter((each) => each.id !== tile.id).toSpliced(to, 0, tile);
-    this.#draw({ ...this.board, tiles: tiles.map((each, position) => ({ ...each, position })) }, true);
+    this.#draw({ ...this.board, tiles: tiles.map((each, position) => ({ ...each, position })) });
     this.#views.get(tile.id)?.focusHandle();
     const values = { title: tile.title, position: to + 1, count: tiles.length };
     this.#said.textContent = t("“{title}” is now tile {position} of {count}.", values);
@@ -152,15 +158,20 @@ export class BoardView {
       for (const part of [this.#heading, this.#controls]) redraw(part, null, () => []);
       for (const part of [this.#grid, this.#empty]) fill(part);
     }
+    for (const view of this.#views.values()) view.drawAge();
     const text =
       status === 404 ? t("This board is no longer there, or is not shared with you.") : messageOf(error);
     fill(this.#problem, note(text, isClosed ? "warn" : "bad"));
     return error instanceof ApiError && error.passing;
   }
 
-  /** @param {Board} board @param {boolean} keep */
-  #draw(board, keep) {
+  /** @param {Board} board */
+  #draw(board) {
     this.board = board;
+    // Old rows stay while the next load, but never under another period's name.
+    const slice = JSON.stringify(this.slice);
+    const keep = slice === this.#drawnSlice;
+    this.#drawnSlice = slice;
     redraw(this.#heading, [board.title, board.shared, board.mine], () => this.#title(board));
     const hadFocus = this.#controls.matches(":focus-within");
     redraw(this.#controls, [this.slice, board.dimensions, board.mine], () => [

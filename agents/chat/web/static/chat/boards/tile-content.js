@@ -46,7 +46,7 @@ export function datesOf({ status, dates, start, end, running, pinned_at: pinned 
 
 /** @param {Tile} tile @param {boolean} boardHasPeriod */
 export function caveatsOf(
-  { status, truncated, unfiltered = [], holds_literals: typed, metric },
+  { status, truncated, unfiltered = [], holds_literals: typed, metric, cut_periods: cut = [] },
   boardHasPeriod,
 ) {
   if (status !== "ok") return [];
@@ -54,6 +54,8 @@ export function caveatsOf(
   const own = Object.entries(metric?.filters ?? {}).filter(([name]) => unfiltered.includes(name));
   return [
     truncated && t("Only the first rows are shown."),
+    cut.includes("first") && t("Its first period is only partly covered."),
+    cut.includes("last") && t("Its last period is only partly covered."),
     boardHasPeriod &&
       !(metric?.period || metric?.start || metric?.end) &&
       t("It ignores the board's period."),
@@ -97,6 +99,7 @@ function refusal({ status, reason = "", cause }) {
     too_slow: t("It took too long to work out."),
     too_many_rows: t("It now rests on too many rows."),
     moved: t("It picks out rows, and those have changed. Ask again, and pin the new answer."),
+    no_such_value: t("It is filtered by a value that its data doesn't have."),
     broken: t("It can no longer be worked out. Ask again, and pin the new answer."),
   };
   const isFailure = status === "failed";

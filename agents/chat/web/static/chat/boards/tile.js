@@ -44,7 +44,7 @@ export class TileView {
   /** @param {Tile} tile @param {boolean} isStale Its rows are those of an earlier reading, while the next loads. */
   draw(tile, isStale) {
     this.tile = tile;
-    const { title, size, status, rows, columns, shown_as: shownAs, reason, as_of: asOf } = tile;
+    const { title, size, status, rows, columns, shown_as: shownAs, reason } = tile;
     Object.assign(this.element.dataset, { size, status });
     this.element.ariaLabel = title;
     this.element.ariaBusy = String(isStale || status === "loading");
@@ -57,6 +57,11 @@ export class TileView {
     const caveats = caveatsOf(tile, hasPeriod);
     redraw(this.#caveats, [caveats.map((each) => each.textContent)], () => caveats);
     redraw(this.#actions, [status, tile.metric, shownAs], () => (status === "ok" ? this.#offers() : []));
+    this.drawAge();
+  }
+
+  drawAge() {
+    const { as_of: asOf } = this.tile;
     this.#age.textContent = asOf ? t("Updated {when}", { when: ago(asOf) }) : "";
     this.#age.title = asOf ? moment(asOf) : "";
   }

@@ -52,4 +52,5 @@ export interface Tile {
   start?: string | null;
   end?: string | null;
   running?: boolean;
+  cut_periods?: ("first" | "last")[];
 }

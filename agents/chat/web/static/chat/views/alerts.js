@@ -30,7 +30,9 @@ export function setAlert(place, { title, metric }) {
     {},
     ...INTERVALS.map((each) => new Option(everyInWords(each), String(each), false, each === USUAL_INTERVAL)),
   );
-  const addresses = h("input", { type: "email", multiple: true, value: place.profile.email });
+  const addresses = h("input", { type: "email", multiple: true });
+  // Chromium ignores a `value` attribute that is set after `multiple`.
+  addresses.value = place.profile.email;
   const present = h("p", { class: "hint", role: "status" });
 
   /** @param {Event} [event] */
