@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from datasources.stores.errors import Unavailable
+from datasources.stores.errors import Busy, Unavailable
 from datasources.stores.models import Circuit, Source
 from workspace.db.statements import brief_transaction, execute
 
@@ -36,6 +36,8 @@ class Breaker:
         self._admit([circuit for circuit in failing if circuit.retry_at])
         try:
             yield
+        except Busy:
+            raise
         except Unavailable as error:
             for table in sorted(error.tables) or tables:
                 self._count_failure(table, str(error))

@@ -30,3 +30,10 @@ class Unavailable(StoreError):
         super().__init__(message)
         #: The tables at fault where the store can tell; empty blames all that the query reads.
         self.tables = tables
+
+
+class Busy(Unavailable):
+    """Other queries kept all the connections. Nothing is out of order, so it never trips the breaker."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"The database was busy with other queries for {seconds:.3g} s. Try again shortly.")

@@ -1,4 +1,4 @@
-"""The only way to a store's rows: guard, circuit breaker, limits and audit."""
+"""The only way to a store's rows: guard, circuit breaker, a share of the connections, limits and audit."""
 
 import json
 import time
@@ -14,12 +14,14 @@ from datasources.stores.errors import Refused, StoreError, Unavailable
 from datasources.stores.kinds import store_of
 from datasources.stores.protocol import Limits, Preparing, Rows, Sample, Sink, Streaming
 from datasources.stores.scopes import Scope, scope_of
+from datasources.stores.servers import a_turn_at
 from workspace.common.text import shorten, storable
 from workspace.db.statements import update
 from workspace.runtime.stop import Stop, Stopped
 from workspace.tenants.actions import audit
 
 AUDITED_CHARS = 100_000
+WAIT_BEYOND_A_QUERY_SECONDS = 5
 
 
 def run_query(
@@ -90,7 +92,9 @@ def _guard_and_execute(scope: Scope, query: Any, limits: Limits, stop: Stop, int
             f"{withheld[0]} can't be queried: its rule has not passed the proof that keeps tenants' rows apart. "
             "An administrator can find the cause with `descant doctor`."
         )
-    with breaker.around(guarded.tables):
+    # Longer than a query may run, so that it outwaits those that are running now.
+    patience = settings.DESCANT_QUERY_SECONDS + WAIT_BEYOND_A_QUERY_SECONDS
+    with breaker.around(guarded.tables), a_turn_at(store.server, scope.tenant_id, patience, stop):
         if into and isinstance(store, Streaming):
             return Rows([], [], store.stream(guarded, limits, stop, into))
         found = store.execute(guarded, limits, stop)

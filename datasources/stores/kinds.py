@@ -1,5 +1,6 @@
 """The kinds of store, and each source's one open instance per process."""
 
+import asyncio
 import threading
 from typing import TYPE_CHECKING, NamedTuple
 from uuid import UUID
@@ -10,6 +11,7 @@ from datasources.stores.errors import Unavailable
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Store
 from datasources.stores.survey.protocol import Survey
+from workspace.runtime import background
 from workspace.tenants.secrets import Undecryptable, unseal
 
 if TYPE_CHECKING:  # A kind's query language can be used without Django's apps.
@@ -80,10 +82,14 @@ def store_of(source: "Source") -> Store:
         fresh = kind(url_of(source), policy_of(source))
         _open[source.name] = source.version, fresh
     if store:  # Queries that are under way on it get time to end.
-        closing = threading.Timer(300, store.close)
-        closing.daemon = True
-        closing.start()
+        background.submit(_close_later(store))
     return fresh
+
+
+async def _close_later(store: Store) -> None:
+    """On the loop, since a timer would take a thread for each of perhaps hundreds of sources."""
+    await asyncio.sleep(300)
+    await asyncio.to_thread(store.close)
 
 
 def close_all() -> None:

@@ -148,6 +148,11 @@ class Store(ABC):
     def __init__(self, url: str, policy: Policy) -> None:
         """Connects to nothing. Raises PolicyError for a URL or rule that this kind can't use."""
 
+    @property
+    @abstractmethod
+    def server(self) -> str:
+        """Its host and port, as the URL spells them. Sources on one server share its connections."""
+
     @staticmethod
     @abstractmethod
     def literal(value: str | datetime) -> str:

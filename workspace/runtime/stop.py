@@ -23,6 +23,8 @@ class Stop:
         self._interrupts: list[Callable[[], object]] = []
         #: Called before a step that costs money, so that an owner whose news is old can look again.
         self.refresh: Callable[[], object] = lambda: None
+        #: Called with a reason and a message when the work has to queue, so that its owner can tell the user.
+        self.explain_wait: Callable[[str, str], object] = lambda reason, message: None
 
     @property
     def remaining(self) -> float:
@@ -65,7 +67,7 @@ class Stop:
             self.refresh()
             pass_on()  # At once: an interrupt comes on another thread, which may be too late.
 
-        part.refresh = refresh
+        part.refresh, part.explain_wait = refresh, self.explain_wait
         with self.interrupting(pass_on):
             yield part
 

@@ -58,6 +58,7 @@ class _Heartbeat:
     @contextmanager
     def keeping(self, lease: Lease) -> Iterator[None]:
         lease.stop.refresh = lambda: self._confirm_if_stale(lease)
+        lease.stop.explain_wait = lease.explain_wait
         with self._lock:
             self._held[lease.step.owner] = lease
             if not self._running:
@@ -74,7 +75,8 @@ class _Heartbeat:
         finally:
             with self._lock:
                 del self._held[lease.step.owner]
-            lease.stop.refresh = lambda: None  # Breaks the cycle, so that the lease is freed at once.
+            # Breaks the cycles, so that the lease is freed at once.
+            lease.stop.refresh, lease.stop.explain_wait = lambda: None, lambda reason, message: None
 
     def _confirm_if_stale(self, lease: Lease) -> None:
         """When a frozen process wakes, its steps may go on before the heartbeat has looked."""

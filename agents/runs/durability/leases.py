@@ -15,6 +15,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
+from agents.harness.events import EventType
 from agents.models import Run, Step
 from agents.models.states import State
 from agents.runs.durability.changes import (
@@ -72,6 +73,9 @@ class Lease:
     def emit(self, events: Sequence[NewEvent]) -> None:
         if events:
             emit_at_once(self.run, Holder(self.step.pk, self.step.owner), events)
+
+    def explain_wait(self, reason: str, message: str) -> None:
+        self.emit([(EventType.BACKPRESSURE, {"reason": reason, "message": message})])
 
     def finish(self, change: Change, report: dict[str, Any] | None = None) -> None:
         # On a copy, because the heartbeat knows the lease by its owner.

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import grpc
 
+from datasources.stores import servers
 from datasources.stores.errors import QueryFailed, StoreError
 from datasources.stores.milvus.driver import AsyncMilvusClient, MilvusException
 from datasources.stores.milvus.failures import Disconnected, NotLoaded, translate
@@ -72,15 +73,9 @@ class Connection:
         self, method: str, *arguments: Any, seconds: float, late: StoreError, **options: Any
     ) -> Any:
         try:
-            async with asyncio.timeout(seconds):
-                try:
-                    return await self._attempt(method, *arguments, **options)
-                except NotLoaded:
-                    # Milvus Lite unloads everything when it restarts. On a cluster, memory is the operator's to give.
-                    if "lite" not in (await self._attempt("get_server_version")).lower():
-                        raise
-                    await self._attempt("load_collection", arguments[0])
-                    return await self._attempt(method, *arguments, **options)
+            with servers.using(self.where, self):
+                async with asyncio.timeout(seconds):
+                    return await self._loaded(method, *arguments, **options)
         except TimeoutError:
             raise late from None
 
@@ -92,11 +87,25 @@ class Connection:
             self.call(*arguments, seconds=deadline - time.monotonic(), late=late, **options), stop
         )
 
+    def detach(self) -> Callable[[], object]:
+        client, self._client = self._client, None
+        return lambda: client and background.submit(client.close())
+
     def close(self) -> None:
         if client := self._client:
             self._client = None
             with contextlib.suppress(TimeoutError):
                 background.submit(client.close()).result(CONNECT_SECONDS)
+
+    async def _loaded(self, method: str, *arguments: Any, **options: Any) -> Any:
+        try:
+            return await self._attempt(method, *arguments, **options)
+        except NotLoaded:
+            # Milvus Lite unloads everything when it restarts. On a cluster, memory is the operator's to give.
+            if "lite" not in (await self._attempt("get_server_version")).lower():
+                raise
+            await self._attempt("load_collection", arguments[0])
+            return await self._attempt(method, *arguments, **options)
 
     async def _attempt(self, method: str, *arguments: Any, **options: Any) -> Any:
         client = await self._connected()

@@ -59,6 +59,10 @@ class MilvusStore(Store):
         self._catalog = Catalog(self._connection, policy)
         rules.check_policy(policy)
 
+    @property
+    def server(self) -> str:
+        return self._connection.where
+
     @staticmethod
     def literal(value: str | datetime) -> str:
         return tokens.literal(value if isinstance(value, str) else value.isoformat())

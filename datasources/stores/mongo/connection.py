@@ -11,6 +11,7 @@ import pymongo
 from pymongo import errors
 from pymongo.database import Database
 
+from datasources.stores import servers
 from datasources.stores.errors import Unavailable
 from datasources.stores.mongo import keys, results
 from datasources.stores.mongo.failures import Interrupted, translated
@@ -18,7 +19,12 @@ from datasources.stores.policy import PolicyError
 from workspace.runtime.stop import Stop
 
 #: Unless the URL has its own. The driver's retries can't be cancelled, so `Connection.run` makes them.
-_DEFAULTS: dict[str, Any] = {"appName": "descant", "serverSelectionTimeoutMS": 2000, "retryReads": False}
+_DEFAULTS: dict[str, Any] = {
+    "appName": "descant",
+    "serverSelectionTimeoutMS": 2000,
+    "retryReads": False,
+    "maxIdleTimeMS": 60_000,
+}
 _PAUSE_SECONDS = 0.25
 
 Documents = Database[dict[str, Any]]
@@ -32,7 +38,7 @@ class Connection:
         except ValueError:
             parts = urlsplit("")
         self._url = url
-        self._where, self._name = parts.netloc.rpartition("@")[2], unquote(parts.path.strip("/"))
+        self.where, self._name = parts.netloc.rpartition("@")[2], unquote(parts.path.strip("/"))
         if parts.scheme not in ("mongodb", "mongodb+srv") or not self._name:
             raise PolicyError(
                 "expected mongodb://user:password@host:port/DATABASE, with the database's name", "url"
@@ -58,24 +64,33 @@ class Connection:
         may_repeat: Callable[[], bool] = lambda: True,
     ) -> T:
         """Raises a StoreError, or Stopped. Waiting for a server has a limit of `seconds`, and so has the work."""
-        stop, give_up_at = stop or Stop(), time.monotonic() + seconds
+        with servers.using(self.where, self):
+            return self._run(work, seconds, stop or Stop(), may_repeat)
+
+    def detach(self) -> Callable[[], object]:
+        database = vars(self).pop("database", None)
+        return (lambda: None) if database is None else database.client.close
+
+    def close(self) -> None:
+        self.detach()()
+
+    def _run(
+        self, work: Callable[[Documents], T], seconds: float, stop: Stop, may_repeat: Callable[[], bool]
+    ) -> T:
+        give_up_at = time.monotonic() + seconds
         while True:
             try:
-                with translated(self._where, seconds, self._answers):
+                with translated(self.where, seconds, self._answers):
                     self._wait_for_server(give_up_at, stop)
                     own_limit = self.database.client.options.timeout or seconds
                 # A little past the deadline, so that the caller hears Stopped and not a slow query.
                 allowed = min(seconds, own_limit, stop.remaining + 0.1)
-                with translated(self._where, allowed, self._answers), pymongo.timeout(allowed):
+                with translated(self.where, allowed, self._answers), pymongo.timeout(allowed):
                     return work(self.database)
             except Interrupted:
                 if time.monotonic() > give_up_at or not may_repeat():
                     raise
                 stop.sleep(_PAUSE_SECONDS)
-
-    def close(self) -> None:
-        if "database" in vars(self):
-            self.database.client.close()
 
     def _wait_for_server(self, give_up_at: float, stop: Stop) -> None:
         """Under a query's time limit, the driver would look for a server until that ran out."""
@@ -95,7 +110,7 @@ class Connection:
                     raise
                 if time.monotonic() > give_up_at:
                     raise Unavailable(
-                        f"MongoDB at {self._where} answers, but its replica set has no primary, or no member "
+                        f"MongoDB at {self.where} answers, but its replica set has no primary, or no member "
                         "that the URL's `readPreference` allows."
                     ) from None
 

@@ -62,6 +62,10 @@ class MongoStore(Store):
         rules.check_policy(policy)
         self._existing: tuple[float, list[str]] = (-CATALOG_SECONDS, [])
 
+    @property
+    def server(self) -> str:
+        return self._connection.where
+
     @staticmethod
     def literal(value: str | datetime) -> str:
         written = value if isinstance(value, str) else MongoStore.time_value(value.isoformat())

@@ -1,30 +1,26 @@
-"""A small pool that hands out read-only transactions and says at once why it can't connect."""
+"""Hands out a source's read-only transactions, and says at once why it can't connect."""
 
-import time
-import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import starmap
-from typing import Any, Self
+from typing import Any
 
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 from psycopg.rows import namedtuple_row
-from psycopg_pool import ConnectionPool, PoolTimeout
 
+from datasources.stores import servers
 from datasources.stores.errors import Unavailable
 from datasources.stores.policy import PolicyError
+from datasources.stores.postgres.pool import pool_of
 from datasources.stores.postgres.urls import for_libpq, unknown_options
 from datasources.stores.postgres.wire import Connection, run
 from workspace.common.text import shorten
 from workspace.runtime.stop import Stop
 
-POOL_SIZE = 12
-WAIT_SECONDS = 15
-_POLL_SECONDS = 0.05
 _ROUND_TRIP_SECONDS = 5
 
 _UNLESS_THE_URL_SAYS = {
@@ -58,34 +54,20 @@ class Connections:
                 message = f"PostgreSQL has no connection option `{unknown[0]}`. Correct it, or remove it"
             raise PolicyError(message, "url") from None
         self._password = str(parameters.get("password") or "")
-        failure = self._failure = _Failure()
-
-        class Reporting(psycopg.Connection[Any]):
-            """The pool connects on its own threads, and would only log a failure."""
-
-            @classmethod
-            def connect(cls, *args: Any, **kwargs: Any) -> Self:
-                try:
-                    return super().connect(*args, **kwargs)
-                except psycopg.Error as error:
-                    failure.text, failure.at = str(error), time.monotonic()
-                    raise
-
-        options = {key: value for key, value in _UNLESS_THE_URL_SAYS.items() if key not in parameters}
+        self.server = (
+            f"{parameters.get('host') or parameters.get('hostaddr')}:{parameters.get('port') or 5432}"
+        )
+        options: dict[str, Any] = {
+            key: value for key, value in _UNLESS_THE_URL_SAYS.items() if key not in parameters
+        }
         # Named prepared statements collide behind PgBouncer.
         options |= {"autocommit": True, "prepare_threshold": None, "client_encoding": "UTF8"}
-        self._pool: ConnectionPool[Connection] = ConnectionPool(
-            url,
-            connection_class=Reporting,
-            kwargs=options | {"row_factory": namedtuple_row},
-            min_size=0,
-            max_size=POOL_SIZE,
-            max_idle=60,
-            reconnect_timeout=-1,
-            num_workers=2,
-            open=False,
-        )
-        self.close = weakref.finalize(self, self._pool.close, 1)
+        self._connect = partial(psycopg.connect, url, row_factory=namedtuple_row, **options)
+        self._pool, self._is_closed = pool_of(self.server), False
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._pool.close_idle(self)
 
     @contextmanager
     def transaction(self, settings: Mapping[str, str], stop: Stop) -> Iterator[Connection]:
@@ -98,7 +80,7 @@ class Connections:
     def _begin(self, settings: Mapping[str, str], stop: Stop) -> Connection:
         begin = f"BEGIN READ ONLY; SELECT {', '.join(starmap(_set_locally, settings.items()))}"
         # After a restart every idle connection is dead, and BEGIN is what finds that out.
-        attempts = POOL_SIZE + 1
+        attempts = servers.most_connections() + 1
         while True:
             connection = self._take(stop)
             try:
@@ -115,25 +97,21 @@ class Connections:
                 return connection
 
     def _take(self, stop: Stop) -> Connection:
-        if not self.close.alive:
+        if self._is_closed:
             raise Unavailable("This source's connections have been closed. Try again.")
-        self._pool.open()
-        started = time.monotonic()
-        while time.monotonic() - started < WAIT_SECONDS:
-            stop.check()
-            with suppress(PoolTimeout):
-                return self._pool.getconn(_POLL_SECONDS)
-            if self._failure.at >= started:
-                raise self._unreachable(self._failure.text)
-        raise Unavailable(f"No connection to the database came free within {WAIT_SECONDS} s. Try again.")
+        stop.check()
+        try:
+            return self._pool.take(self, self._connect, stop)
+        except psycopg.Error as error:
+            raise self._unreachable(str(error)) from None
 
     def _release(self, connection: Connection) -> None:
         with suppress(psycopg.Error):
             if connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
                 run(connection, "ROLLBACK", _ROUND_TRIP_SECONDS)
-        if connection.info.transaction_status != TransactionStatus.IDLE:
+        if self._is_closed or connection.info.transaction_status != TransactionStatus.IDLE:
             connection.close()
-        self._pool.putconn(connection)
+        self._pool.give_back(self, connection)
 
     def _unreachable(self, cause: str) -> Unavailable:
         cause = cause.partition("\n")[0].removeprefix("connection failed: ")
@@ -146,8 +124,3 @@ class Connections:
 @lru_cache(256)
 def _set_locally(name: str, value: str) -> str:
     return sql.SQL("pg_catalog.set_config({}, {}, true)").format(name, value).as_string()
-
-
-class _Failure:
-    text = ""
-    at = float("-inf")

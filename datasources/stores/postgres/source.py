@@ -76,6 +76,10 @@ class PostgresStore(Store):
         self._groups: LRUCache[int, tuple[Policy, Catalog, Catalog]] = LRUCache(MAX_GROUP_CATALOGS)
         self._groups_lock = threading.Lock()
 
+    @property
+    def server(self) -> str:
+        return self._connections.server
+
     @staticmethod
     def literal(value: str | datetime) -> str:
         return quote_text(value if isinstance(value, str) else value.isoformat())
