@@ -4,6 +4,8 @@ An answer's language is not guessed. All of these are read at once, and a word t
 two of them has both meanings.
 """
 
+import gc
+import pickle
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -62,6 +64,14 @@ class Vocabulary:
 @cache
 def vocabulary() -> Vocabulary:
     """It takes a moment to load, so a worker does so before it takes work."""
+    # All these locales whole hold 50 MB. The words lie scattered through it, so only a copy lets it go.
+    packed = pickle.dumps(_gathered())
+    localedata.clear_caches()
+    gc.collect()
+    return pickle.loads(packed)  # type: ignore[no-any-return]
+
+
+def _gathered() -> Vocabulary:
     locales = [Locale.parse(name) for name in LOCALES]
     tender = {
         code
@@ -69,7 +79,7 @@ def vocabulary() -> Vocabulary:
         for code in numbers.get_territory_currencies(str(territory))
     }
     months = _calendar_names(locales, "months", "wide")
-    found = Vocabulary(
+    return Vocabulary(
         scales=_scales(locales),
         percent={word for each in locales for word in _unit_names("concentr-percent", "long", each)},
         currency_signs=tender
@@ -81,8 +91,6 @@ def vocabulary() -> Vocabulary:
         time_units={word: unit for each in reversed(locales) for word, unit in _time_units(each)},
         conjunctions={_without_digits(lists.format_list(["1", "2"], locale=each)) for each in locales} - {""},
     )
-    localedata.clear_caches()  # All these locales whole would hold 50 MB.
-    return found
 
 
 def phrases_at(text: str, at: int) -> Iterator[tuple[str, int]]:
