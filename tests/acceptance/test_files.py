@@ -1,10 +1,12 @@
 """Exports, charts and uploads, through real workers."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import UTC, datetime
 from functools import partial
 
 import httpx
+import psutil
 import vl_convert
 
 from agents.evals.scripted import Call, Say
@@ -161,6 +163,29 @@ def test_an_uploaded_table_joins_live_data_and_a_pdf_is_citable(stack, acme):
     stack.script = brain(Say("Noted."))
     acme.ask("Thanks", conversation)
     assert "targets.CSV" not in stack.requests[-1].turn_text
+
+
+def test_uploads_are_read_outside_web_and_a_tenant_can_queue_only_so_many(stack, acme):
+    def send(client, name):
+        return upload(client, client.conversation(), name, b"n\n1\n2")
+
+    assert send(acme, "first.csv").status_code == 201
+    children = psutil.Process(stack.processes["web"].pid).children()
+    readers = [child for child in children if "LokyProcess" in " ".join(child.cmdline())]
+    assert readers
+    for reader in readers:
+        reader.suspend()
+    with ThreadPoolExecutor(18) as threads:
+        try:
+            sent = [threads.submit(send, acme, f"{n}.csv") for n in range(17)]
+            refused = next(as_completed(sent, timeout=30)).result()
+            other = threads.submit(send, stack.client("birch"), "theirs.csv")
+        finally:
+            for reader in readers:
+                reader.resume()
+        assert (refused.status_code, refused.headers["Retry-After"]) == (429, "5")
+        assert other.result().json()["details"]["rows"] == 2
+        assert sorted(each.result().status_code for each in sent) == [201] * 16 + [429]
 
 
 def test_uploads_have_their_own_limits(acme):

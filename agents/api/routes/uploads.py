@@ -97,7 +97,7 @@ class UploadPreview(MemberView):
         openapi=_MULTIPART,
     )
     def post(self, conversation: Conversation, query: TableOptions) -> Any:
-        return uploads.preview(*_file_in(self.request, query.name), query.options())
+        return uploads.preview(self.member, *_file_in(self.request, query.name), query.options())
 
 
 def _file_in(request: Request, name: str) -> tuple[str, bytes]:

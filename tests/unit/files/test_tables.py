@@ -1,4 +1,5 @@
 import io
+import zipfile
 from datetime import date
 
 import openpyxl
@@ -90,6 +91,19 @@ def test_a_cell_is_read_as_its_writer_meant_it(cell, value):
 def test_doubt_is_refused_with_its_cause(text, words):
     with pytest.raises(Problem, match=words):
         read(text)
+
+
+def test_an_oversized_workbook_is_refused_before_it_is_opened():
+    def workbook(rows):
+        row = '<row><c t="inlineStr"><is><t>x</t></is></c><c><v>1</v></c><c><v></v></c></row>'
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            archive.writestr("xl/worksheets/sheet1.xml", row * rows + "<row><c/></row>" * 60_000)
+        return packed.getvalue()
+
+    with pytest.raises(Problem, match="50,000 rows"):
+        read_table(workbook(51_000), "xlsx", Options())
+    with pytest.raises(Problem, match="damaged"):
+        read_table(workbook(50_000), "xlsx", Options())
 
 
 def test_options_settle_doubt():

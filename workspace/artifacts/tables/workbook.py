@@ -15,9 +15,11 @@ import openpyxl
 from openpyxl.utils.datetime import to_excel
 from openpyxl.worksheet.cell_range import CellRange
 
+from workspace.artifacts.tables import header
 from workspace.artifacts.tables.calculating import calculate
 from workspace.artifacts.tables.common import (
     MAX_CELLS,
+    MAX_COLUMNS,
     MAX_ROWS,
     Account,
     Cell,
@@ -38,6 +40,7 @@ MAX_SHEETS = 100
 _SAMPLED_ROWS = 60
 #: Formatting can stretch a sheet far beyond its values.
 _VISITED_CELLS = 10 * MAX_CELLS
+_END_OF_VALUE = re.compile(rb"</(?<=[^>\s]</)(?:\w+:)?(?:v|t></(?:\w+:)?is)>")
 
 # They are about styles and extensions, which we don't read.
 warnings.filterwarnings("ignore", module="openpyxl")
@@ -48,10 +51,16 @@ def read(data: bytes, wanted: str, account: Account) -> Iterator[Row]:
         archive = zipfile.ZipFile(io.BytesIO(data))
         if sum(entry.file_size for entry in archive.infolist()) > UNPACKED_BYTES:
             raise too_large()
+        # Opening a large workbook takes seconds, which are wasted if no sheet of it could be read.
+        parts = [name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
+        if parts and all(_is_too_large(archive.read(name)) for name in parts):
+            raise too_large()
         sheet = _choose(_open(data, values=True), wanted, account)
         # openpyxl's streaming reader skips merged cells and hidden rows, and its other one takes far more memory.
         with sheet._get_source() as source:
             xml = source.read()
+        if len(parts) > 1 and _is_too_large(xml):
+            raise too_large()
         # It gives either values or formulas, so a sheet that has formulas is read twice.
         written = _open(data, values=False)[sheet.title] if re.search(rb"<(?:\w+:)?f[ >]", xml) else None
         rows = _rows(sheet, written, _merged(xml), _hidden(xml), has_placeholders=_has_placeholders(archive))
@@ -62,6 +71,12 @@ def read(data: bytes, wanted: str, account: Account) -> Iterator[Row]:
         raise Unreadable(
             "This is not an XLSX workbook, or it is damaged or has a password. Save it again."
         ) from None
+
+
+def _is_too_large(xml: bytes) -> bool:
+    """Counts the cells that have a value, many times faster than parsing them. It may count too few."""
+    filled = [len(_END_OF_VALUE.findall(row)) for row in re.split(rb"</(?:\w+:)?row>", xml)]
+    return sum(map(bool, filled)) > MAX_ROWS + header.ABOVE or sum(filled) > MAX_CELLS + MAX_COLUMNS
 
 
 def _has_placeholders(archive: zipfile.ZipFile) -> bool:

@@ -1,0 +1,74 @@
+"""Processes that read uploads, so that web keeps its memory and its time for everybody else.
+
+They start when there is something to read and end when idle. A tenant uses one at a time.
+"""
+
+import os
+import signal
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, TypeVar
+
+from django.utils.translation import gettext_noop
+
+from workspace.common.errors import Problem
+
+T = TypeVar("T")
+
+PROCESSES = 2
+IDLE_SECONDS = 30
+CPU_SECONDS = 60
+#: Files that are being read or waiting to be. Each is held in web's memory meanwhile.
+PER_TENANT, IN_ALL = 16, 48
+
+_changed = threading.Condition()
+_present: Counter[int] = Counter()
+_reading: set[int] = set()
+
+
+def run(tenant_id: int, read: Callable[..., T], *arguments: Any) -> T:
+    """`read` must be importable without Django's settings, and should return little."""
+    import loky  # Most web processes never need it.
+
+    with _turn_of(tenant_id):
+        readers = loky.get_reusable_executor(
+            PROCESSES, timeout=IDLE_SECONDS, initializer=os.nice, initargs=(5,)
+        )
+        try:
+            return readers.submit(_within_time, read, *arguments).result()  # type: ignore[no-any-return]
+        except loky.BrokenProcessPool:
+            message = gettext_noop("Reading the file was interrupted. Send it again.")
+            raise Problem(message, code="interrupted", status=503) from None
+
+
+@contextmanager
+def _turn_of(tenant_id: int) -> Iterator[None]:
+    with _changed:
+        if _present[tenant_id] >= PER_TENANT or _present.total() >= IN_ALL:
+            message = gettext_noop("Too many files are being read. Send this one again shortly.")
+            raise Problem(message, code="busy", status=429)
+        _present[tenant_id] += 1
+        _changed.wait_for(lambda: tenant_id not in _reading)
+        _reading.add(tenant_id)
+    try:
+        yield
+    finally:
+        with _changed:
+            _reading.remove(tenant_id)
+            _present[tenant_id] -= 1
+            _changed.notify_all()
+
+
+def _within_time(read: Callable[..., T], *arguments: Any) -> T:
+    def give_up(*_: object) -> NoReturn:
+        raise Problem(f"Reading the file took over {CPU_SECONDS} s. Split it.", code="too_large", status=413)
+
+    # Processor time, so that a busy machine doesn't turn a good file away.
+    signal.signal(signal.SIGPROF, give_up)
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    try:
+        return read(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
