@@ -4,9 +4,10 @@ An answer's language is not guessed. All of these are read at once, and a word t
 two of them has both meanings.
 """
 
-import gc
 import pickle
 import re
+import subprocess
+import sys
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 
-from babel import Locale, dates, lists, localedata, numbers, units
+from babel import Locale, dates, lists, numbers, units
 
 LOCALES = (
     "en ar bg bn ca cs da de el es et fa fi fr he hi hr hu id it ja ko lt lv ms nb nl pl pt ro ru sk sl sr sv th tr "
@@ -64,11 +65,9 @@ class Vocabulary:
 @cache
 def vocabulary() -> Vocabulary:
     """It takes a moment to load, so a worker does so before it takes work."""
-    # All these locales whole hold 50 MB. The words lie scattered through it, so only a copy lets it go.
-    packed = pickle.dumps(_gathered())
-    localedata.clear_caches()
-    gc.collect()
-    return pickle.loads(packed)  # type: ignore[no-any-return]
+    # In a process of its own: all these locales whole take 45 MB, which Python would never give back.
+    words = subprocess.run([sys.executable, "-P", __file__], stdout=subprocess.PIPE, check=True).stdout
+    return Vocabulary(**pickle.loads(words))
 
 
 def _gathered() -> Vocabulary:
@@ -173,3 +172,7 @@ def _short_months(locales: list[Locale]) -> dict[str, int]:
         and name not in _EVERYDAY
         and (not name.isascii() or name.endswith(".") or beginnings[name[:3].lower(), number] > 1)
     } | {"Sept": 9}
+
+
+if __name__ == "__main__":
+    pickle.dump(vars(_gathered()), sys.stdout.buffer)

@@ -47,7 +47,6 @@ _FORMS = ('SELECT * FROM "{}" ORDER BY 1', 'INSERT INTO "{}" DEFAULT VALUES')
 
 
 def warm() -> None:
-    _checker()  # First and alone, so that the memory which it takes for a moment can be given back.
     sources = Source.objects.order_by("-pk")[:MOST_SOURCES]
     most = settings.DESCANT_DATABASE_POOL
     connection.pool.resize(min(OPEN_CONNECTIONS, most), most)  # type: ignore[attr-defined]
@@ -64,6 +63,7 @@ def warm() -> None:
     _schemas(Arguments)
     _try(compiled.warm)
     seal("")
+    _checker()
     deadline = time.monotonic() + PATIENCE_SECONDS
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
