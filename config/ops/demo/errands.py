@@ -124,10 +124,14 @@ def _explain_enquiries(prompt: Prompt) -> list[Call]:
     return [Call("explain_change", {"metric": "enquiries", "period": "last month"})]
 
 
+def _rounded(number: float | str | None) -> str:
+    return "no value" if number is None else f"{float(number):,.2f}".removesuffix(".00")
+
+
 def _drivers(prompt: Prompt) -> str:
     _whole, *parts = (found := _first(prompt)).rows
     drivers = [
-        f"**{markdown.text(segment, 100)}** stands out, going from {was} to {now} {found}."
+        f"**{markdown.text(segment, 100)}** stands out, going from {_rounded(was)} to {_rounded(now)} {found}."
         for role, segment, was, now, *_ in parts
         if role == "driver"
     ]
@@ -143,7 +147,7 @@ def _what_moved(prompt: Prompt) -> str:
 
 def _what_moved_the_tile(prompt: Prompt) -> str:
     _, _, before, after, *_ = (found := _first(prompt)).rows[0]
-    return f"It went from {before} in the period before to **{after}** {found}. {_drivers(prompt)}"
+    return f"It went from {_rounded(before)} in the period before to **{_rounded(after)}** {found}. {_drivers(prompt)}"
 
 
 def errand_of_a_tile(prompt: Prompt) -> Errand | None:
