@@ -74,9 +74,21 @@ def select(
             stop.check()
             raise Problem(_advice(error, inputs)) from error
     known = provenance(tree, columns, inputs, _aggregates())
-    return Found(
-        source="combine", query=sql, columns=columns, rows=rows, truncated=truncated, provenance=known
-    )
+    names = _without_query_text(columns, sql, inputs)
+    return Found(source="combine", query=sql, columns=names, rows=rows, truncated=truncated, provenance=known)
+
+
+def _without_query_text(columns: list[str], sql: str, inputs: dict[str, Result]) -> list[str]:
+    """DuckDB names an expression by its text, which would reach readers who may not see the query."""
+    given = {name for each in inputs.values() for name in distinct(each.columns)}
+
+    def named(column: str) -> str:
+        if column in given or _quoted(column) in sql or f"'{column}'" in sql or re.fullmatch(r"\w+", column):
+            return column
+        function = re.match(r"(\w+)\(", column)
+        return function[1] if function else "value"
+
+    return list(map(named, columns))
 
 
 @contextmanager
