@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils.module_loading import import_string
 
 from agents.models import Conversation, Step
-from agents.runs.durability import queue
+from agents.runs.durability import queue, refusals
 from agents.runs.durability.changes import LeaseLost
 from agents.runs.durability.heartbeat import heartbeat
 from agents.runs.durability.workers import Presence
@@ -35,7 +35,8 @@ def left_to_the_sweeper() -> Iterator[None]:
     except (LeaseLost, Conversation.DoesNotExist):
         pass
     except (OperationalError, InterfaceError) as error:
-        logger.warning("PostgreSQL is unreachable; the step will be tried again: %s", error)
+        what = "refuses writes" if refusals.note(error) else "is unreachable"
+        logger.warning("PostgreSQL %s; the work will be tried again: %s", what, error)
 
 
 @shared_task(name=queue.BRAIN_TASK)

@@ -14,7 +14,8 @@ STARTTLS_PORTS = (25, 587, 2525, 2587)
 
 def database(url: str, pool_size: int) -> dict[str, Any]:
     parsed = environ.Env.db_url_config(url or "postgresql:///", engine="django.db.backends.postgresql")
-    pool = {"min_size": 1, "max_size": pool_size, "timeout": 10}
+    # Left to itself, the pool would wait ever longer between tries, and so miss the end of a long outage.
+    pool = {"min_size": 1, "max_size": pool_size, "timeout": 10, "reconnect_timeout": 0.25}
     options = {"connect_timeout": 5, "application_name": "descant", **parsed.get("OPTIONS", {}), "pool": pool}
     return {**parsed, "ENGINE": "workspace.db.backend", "OPTIONS": options}
 

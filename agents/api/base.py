@@ -18,6 +18,7 @@ from rest_framework.views import APIView
 from agents.api import rates
 from agents.api.plain.objects import Error
 from agents.api.plain.shapes import Quoted, pick
+from agents.runs.durability import refusals
 from datasources.stores.errors import StoreError, Unavailable, UnfitAttribute
 from workspace.common.errors import Forbidden, NotFound, Problem
 from workspace.tenants.actions import Asker, authenticate
@@ -112,7 +113,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         case exceptions.APIException():
             status, code, message = error.status_code, error.default_code, str(error.detail)
         case OperationalError() | InterfaceError():
-            logger.warning("PostgreSQL is unreachable: %s", error)
+            what = "refuses writes" if refusals.note(error) else "is unreachable"
+            logger.warning("PostgreSQL %s: %s", what, error)
             status, code, message = 503, "database_unreachable", DATABASE_DOWN
         case _:
             return None

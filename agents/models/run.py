@@ -191,3 +191,7 @@ class Step(models.Model):
         indexes = [
             models.Index(fields=["status"], condition=Q(status__in=["ready", "running"]), name="live_steps")
         ]
+
+    @property
+    def counted_attempts(self) -> int:
+        return self.attempts - self.excused

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop
 from agents.harness.events import EventType
 from agents.models import Conversation, Event, Run, Step
 from agents.runs import admission
-from agents.runs.durability import queue, workers
+from agents.runs.durability import queue, refusals, workers
 from agents.runs.durability.changes import changing
 from agents.runs.durability.leases import claimable, lease_time
 from agents.runs.waiting import abandonment, notices, pausing, predictions
@@ -20,6 +20,8 @@ from workspace.db.statements import brief_transaction
 RESEND_AFTER = timedelta(seconds=3)
 #: While every thread is taken, a message has more likely been waiting for one than been lost.
 RESEND_WHEN_FULL_AFTER = timedelta(seconds=15)
+#: Each new try may cost a model call.
+PAUSE_AFTER_A_REFUSAL_SECONDS = 5
 BATCH = 500
 WORKERS_BUSY = gettext_noop("It is busy just now. This answer will go on as soon as there is room.")
 
@@ -35,7 +37,7 @@ def sweep() -> None:
 
 def _resend() -> None:
     lost = Step.objects.filter(claimable(lease_time()), sent_at__lt=Now() - RESEND_AFTER)
-    if not lost.exists():
+    if not lost.exists() or refusals.any_within(PAUSE_AFTER_A_REFUSAL_SECONDS):
         return
     at_work = Step.objects.filter(status=Step.Status.RUNNING, seen_at__gte=Now() - lease_time())
     if 0 < workers.capacity().threads <= at_work.count():

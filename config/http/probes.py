@@ -10,6 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from agents.api.base import bearer_token
 from agents.models import Run
+from agents.runs.durability import refusals
 from config.http.telemetry import Figures
 from workspace.runtime import cache
 
@@ -32,6 +33,7 @@ def readyz(request: HttpRequest) -> JsonResponse:
     up = {"postgres": True, "redis": bool(cache.attempt(lambda redis: redis.ping()))}
     try:
         Run.objects.exists()
+        up["postgres"] = not refusals.any_within()
     except DatabaseError:
         up["postgres"] = False
     status = "ok" if all(up.values()) else "degraded" if up["postgres"] else "down"

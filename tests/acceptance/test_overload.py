@@ -1,10 +1,13 @@
-"""A worker with two threads for steps, and more to do than they can take."""
+"""A worker with two threads and more to do than they can take, and a database that refuses writes."""
 
 import threading
 from collections import defaultdict
+from urllib.parse import urlsplit
 
 import httpx
+import psycopg
 import pytest
+import redis
 from prometheus_client.parser import text_string_to_metric_families
 
 from agents.evals.scripted import Say
@@ -15,7 +18,7 @@ from tests.support.waiting import eventually
 
 @pytest.fixture(scope="module")
 def own_stack(tmp_path_factory, postgres_url, redis_url, toy_company):
-    small = {"DESCANT_WORKER_THREADS": 2, "DESCANT_METRICS_TOKEN": "scrape"}
+    small = {"DESCANT_WORKER_THREADS": 2, "DESCANT_STEP_ATTEMPTS": 1, "DESCANT_METRICS_TOKEN": "scrape"}
     with running_stack(tmp_path_factory.mktemp("overload"), postgres_url, redis_url, **small) as stack:
         stack.apply(toy_company)
         yield stack
@@ -75,3 +78,57 @@ def test_upkeep_goes_on_and_threads_are_shared_while_every_thread_is_taken(stack
         gates[name].set()
     eventually(lambda: "New" in started(stack))
     assert started(stack)[2:5] == ["Birch's", "One", "Two"]
+
+
+def is_ready(stack):
+    return httpx.get(f"{stack.url}/readyz").status_code == 200
+
+
+def forget_refusals(stack):
+    with redis.from_url(stack.env["REDIS_URL"]) as server:
+        server.delete(f"{stack.env['DESCANT_NAMESPACE']}:refused")
+    return True
+
+
+def test_attempts_that_a_full_disk_ended_are_not_counted(stack, acme, gates):
+    """Claims still fit in their pages, as on a real disk, but messages don't."""
+    stack.sql("""
+        CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+        CREATE TRIGGER no_room BEFORE INSERT ON agents_message EXECUTE FUNCTION no_room()
+    """)
+    run_id = acme.send(acme.conversation(), "Hello")
+    eventually(lambda: stack.sql("SELECT 1 FROM agents_step WHERE excused = 1"))
+    assert not is_ready(stack)
+    stack.sql("DROP FUNCTION no_room CASCADE")
+    gates["Hello"].set()
+    eventually(lambda: forget_refusals(stack) and is_ready(stack))
+    assert acme.finished(run_id)["answer"] == "Done."
+
+
+def test_a_turn_outlasts_a_database_that_is_read_only_and_then_closed(stack, acme, gates, postgres_url):
+    def alter(change):
+        with psycopg.connect(postgres_url, autocommit=True) as server:
+            name = urlsplit(stack.database_url).path[1:]
+            server.execute(f"ALTER DATABASE {name} {change}")
+            server.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name]
+            )
+
+    run_id = acme.send(acme.conversation(), "Hello")
+    eventually(lambda: started(stack))
+    stack.sql("UPDATE agents_step SET excused = 1 WHERE status = 'running'")  # Its lease may lapse meanwhile.
+    try:
+        alter("SET default_transaction_read_only = on")
+        eventually(lambda: not is_ready(stack))
+        assert acme.http.post("conversations", json={}).status_code == 503
+        alter("ALLOW_CONNECTIONS false")
+        refusal = acme.http.get(f"runs/{run_id}")
+        assert (refusal.status_code, refusal.json()["error"]["code"]) == (503, "database_unreachable")
+        # The pool's own time-out would not know the cause.
+        assert "not currently accepting connections" in (stack.home / "web.log").read_text()
+    finally:
+        alter("RESET ALL")
+        alter("ALLOW_CONNECTIONS true")
+    gates["Hello"].set()
+    eventually(lambda: forget_refusals(stack) and is_ready(stack))
+    assert acme.finished(run_id)["answer"] == "Done."

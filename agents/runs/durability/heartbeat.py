@@ -9,8 +9,10 @@ from contextlib import contextmanager, suppress
 
 from django.conf import settings
 from django.db import Error as DatabaseError
+from django.db import OperationalError
 
 from agents.models import Step
+from agents.runs.durability import refusals
 from agents.runs.durability.changes import LeaseLost
 from agents.runs.durability.leases import Lease, lease_time
 from workspace.db.statements import execute
@@ -72,6 +74,10 @@ class _Heartbeat:
                 attempt=lease.step.attempts,
             ):
                 yield
+        except OperationalError as error:
+            if refusals.note(error):
+                lease.excuse()
+            raise
         finally:
             with self._lock:
                 del self._held[lease.step.owner]

@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -12,7 +12,8 @@ from typing import Any
 
 from cachetools import TTLCache, cached
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db import Error as DatabaseError
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
 from agents.harness.events import EventType
@@ -33,6 +34,8 @@ from workspace.runtime.stop import Stop
 
 #: How long past its deadline a step may take to wind itself up before another worker does it.
 OVERDUE_SECONDS = 5
+#: In case it is the step itself that fills the disk.
+MOST_EXCUSED = 100
 
 # One statement takes the step, and if it is the run's first, moves the run from ADMITTED to RUNNING and starts
 # the turn's clock. The clock stops while no worker has the run, as during an outage.
@@ -64,6 +67,7 @@ class Lease:
     overdue_at: float
     #: Held while an action is under way, which a worker that is draining lets finish.
     action: threading.Lock = field(default_factory=threading.Lock)
+    claimed_at: float = field(default_factory=time.monotonic)
     confirmed_at: float = field(default_factory=time.monotonic)
 
     def changing(self) -> AbstractContextManager[Change]:
@@ -76,6 +80,14 @@ class Lease:
 
     def explain_wait(self, reason: str, message: str) -> None:
         self.emit([(EventType.BACKPRESSURE, {"reason": reason, "message": message})])
+
+    def excuse(self) -> None:
+        """Gives up the step, and takes this attempt off its count and off the turn's clock."""
+        lost = timedelta(seconds=time.monotonic() - self.claimed_at)
+        with suppress(DatabaseError):  # Then it is not tried again either, until writes work.
+            Step.objects.filter(pk=self.step.pk, owner=self.step.owner, excused__lt=MOST_EXCUSED).update(
+                status=Step.Status.READY, owner=None, excused=F("excused") + 1, seen_at=Now() - lost
+            )
 
     def finish(self, change: Change, report: dict[str, Any] | None = None) -> None:
         # On a copy, because the heartbeat knows the lease by its owner.
@@ -139,7 +151,7 @@ def claim(step: Step, events: Sequence[NewEvent]) -> Lease | None:
 
 
 def _stop_for(step: Step, turn_left: float) -> Stop:
-    if step.attempts > settings.DESCANT_STEP_ATTEMPTS:
+    if step.counted_attempts > settings.DESCANT_STEP_ATTEMPTS:
         return Stop(0, f"the work was interrupted {settings.DESCANT_STEP_ATTEMPTS} times")
     is_clone = step.kind == Step.Kind.CLONE
     seconds = settings.DESCANT_CLONE_SECONDS if is_clone else settings.DESCANT_STEP_SECONDS

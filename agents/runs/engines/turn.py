@@ -101,7 +101,7 @@ def _conclude(lease: Lease, outcome: Outcome, results: StepResults) -> None:
 def _may_continue(lease: Lease) -> bool:
     """A scheduled run that only ran out of time goes on from its transcript, a few times."""
     run = lease.run
-    out_of_time = not lease.stop.remaining and lease.step.attempts <= settings.DESCANT_STEP_ATTEMPTS
+    out_of_time = not lease.stop.remaining and lease.step.counted_attempts <= settings.DESCANT_STEP_ATTEMPTS
     return run.is_scheduled and out_of_time and run.continuations < settings.DESCANT_SCHEDULE_CONTINUATIONS
 
 

@@ -11,6 +11,7 @@ from django.db.models.functions import Greatest, Now
 from agents.models import Conversation, Run
 from agents.models.states import State
 from agents.runs import lifecycle
+from agents.runs.durability import refusals
 from agents.runs.durability.changes import changing
 from workspace.db.statements import execute
 
@@ -40,6 +41,8 @@ def sweep() -> None:
     heard = Greatest("watched_at", Func(function="pg_postmaster_start_time", output_field=DateTimeField()))
     watched = Run.objects.filter(finished_at=None, watched_at__isnull=False).alias(heard=heard)
     abandoned = watched.filter(heard__lt=Now() - timedelta(seconds=grace))
+    if not abandoned.exists() or refusals.any_within():  # Nor while it refused writes.
+        return
     for pk, conversation_id in abandoned.order_by("-created_at").values_list("pk", "conversation")[
         :AT_A_TIME
     ]:

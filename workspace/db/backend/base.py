@@ -15,9 +15,10 @@ from django.db.backends.postgresql import base
 from django.db.backends.utils import CursorWrapper
 from django.db.utils import DatabaseErrorWrapper
 from django.utils.functional import cached_property
-from psycopg.errors import FeatureNotSupported
+from psycopg.errors import FeatureNotSupported, ReadOnlySqlTransaction
 from psycopg.pq import TransactionStatus
 
+from workspace.db.backend import reaching
 from workspace.db.backend.plans import Plans, Values, checked
 
 #: After this long, a connection is tested with a round trip, since the network may have dropped it.
@@ -78,9 +79,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._is_connecting = False
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        if not self.pool:
+            return super().get_new_connection(conn_params)
+        self.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         while True:
-            connection = super().get_new_connection(conn_params)
-            if not self.pool or _works(connection):
+            if _works(connection := reaching.take(self.pool)):
+                reaching.note_that_it_works()
                 return connection
             connection.close()
             self.pool.putconn(connection)  # The pool replaces it.
@@ -125,12 +129,18 @@ class _DebugCursor(_Cursor, base.CursorDebugWrapper):
 class _Errors(DatabaseErrorWrapper):
     """Whatever ends a session is an outage. psycopg has other classes for some, such as a frozen transaction's end."""
 
+    wrapper: DatabaseWrapper
+
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         if isinstance(error, psycopg.Error) and (
             error.diag.severity_nonlocalized == "FATAL"
             or (kind is psycopg.DatabaseError and not error.sqlstate)
         ):
             kind = psycopg.OperationalError
+        elif isinstance(error, ReadOnlySqlTransaction):  # A standby, or a host's answer to a full disk.
+            kind = psycopg.OperationalError
+            if self.wrapper.connection:  # Only a new session would see that end.
+                self.wrapper.connection.close()
         super().__exit__(kind, error, traceback)
 
 

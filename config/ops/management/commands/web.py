@@ -9,6 +9,7 @@ from config.ops.management.base import OpsCommand, long_running
 from config.ops.processes.children import LOOPBACK
 from config.ops.processes.services import demo_stores
 from config.ops.processes.serving import WEB_PORT, choose_port, port_number, remember_web_url
+from workspace.db.backend import reaching
 
 
 class Command(OpsCommand):
@@ -22,6 +23,7 @@ class Command(OpsCommand):
         choose_port(port, host=host)
         with long_running(*demo_stores()):
             remember_web_url(f"http://{LOOPBACK if host == '0.0.0.0' else host}:{port}")
+            reaching.give_up_quickly()
             uvicorn.run(
                 "config.asgi:application",
                 host=host,
