@@ -24,6 +24,13 @@ def positive(name: str, default: float) -> float:
     raise ImproperlyConfigured(f"{name} must be a {kind} above zero, not {text!r}.")
 
 
+def one_of(name: str, default: str, *others: str) -> str:
+    if (value := env.str(name, "").lower() or default) not in (default, *others):
+        allowed = f"{', '.join((default, *others[:-1]))} or {others[-1]}"
+        raise ImproperlyConfigured(f"{name} must be {allowed}, not {value!r}.")
+    return value
+
+
 def count(name: str, default: int) -> int:
     return int(positive(name, default))
 
@@ -49,8 +56,8 @@ SECRET_KEY_FALLBACKS = [key for key in env.ENVIRON.get("SECRET_KEY_FALLBACKS", "
 ALLOWED_HOSTS = env.list("DESCANT_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
 
 # Models
-DESCANT_BRAIN_MODEL = env.str("DESCANT_BRAIN_MODEL", "") or "anthropic/claude-sonnet-4-6"
-DESCANT_CLONE_MODEL = env.str("DESCANT_CLONE_MODEL", "") or "anthropic/claude-haiku-4-5"
+DESCANT_BRAIN_MODEL = env.str("DESCANT_BRAIN_MODEL", "") or "anthropic/claude-sonnet-5-5"
+DESCANT_CLONE_MODEL = env.str("DESCANT_CLONE_MODEL", "") or "anthropic/claude-haiku-5-5"
 DESCANT_SELECTION = env.bool("DESCANT_SELECTION", True)
 DESCANT_SELECTION_MODEL = env.str("DESCANT_SELECTION_MODEL", "") or DESCANT_CLONE_MODEL
 DESCANT_FIXED_MODEL = env.str("DESCANT_FIXED_MODEL", "") or DESCANT_CLONE_MODEL
@@ -60,11 +67,10 @@ DESCANT_THINKING = env.bool("DESCANT_THINKING", True)
 DESCANT_MODEL_ATTEMPTS = count("DESCANT_MODEL_ATTEMPTS", 4)
 DESCANT_MODEL_PRICES = json_object("DESCANT_MODEL_PRICES")
 DESCANT_PROMPT_CACHING = env.bool("DESCANT_PROMPT_CACHING", True)
-DESCANT_CLAUDE_ROUTE = env.str("DESCANT_CLAUDE_ROUTE", "").lower() or "auto"
-if DESCANT_CLAUDE_ROUTE not in ("auto", "direct", "litellm"):
-    raise ImproperlyConfigured(
-        f"DESCANT_CLAUDE_ROUTE must be auto, direct or litellm, not {DESCANT_CLAUDE_ROUTE!r}."
-    )
+DESCANT_BRAIN_EFFORT = one_of("DESCANT_BRAIN_EFFORT", "medium", "low", "high", "xhigh", "max")
+DESCANT_CLONE_EFFORT = one_of("DESCANT_CLONE_EFFORT", "medium", "low", "high")
+DESCANT_CLAUDE_ROUTE = one_of("DESCANT_CLAUDE_ROUTE", "auto", "direct", "litellm")
+DESCANT_OPENAI_ROUTE = one_of("DESCANT_OPENAI_ROUTE", "auto", "direct", "litellm")
 DESCANT_PROVIDER_EMBEDDER = "agents.llm.embeddings.embed"
 
 # Engines
@@ -142,9 +148,7 @@ DESCANT_ALERTS_PER_TICK = count("DESCANT_ALERTS_PER_TICK", 50)
 DESCANT_ALERTS_AT_ONCE = count("DESCANT_ALERTS_AT_ONCE", 8)
 
 # The sandbox
-DESCANT_SANDBOX = env.str("DESCANT_SANDBOX", "") or "local"
-if DESCANT_SANDBOX not in ("local", "daytona", "off"):
-    raise ImproperlyConfigured(f"DESCANT_SANDBOX must be local, daytona or off, not {DESCANT_SANDBOX!r}.")
+DESCANT_SANDBOX = one_of("DESCANT_SANDBOX", "local", "daytona", "off")
 DESCANT_SANDBOX_SECONDS = positive("DESCANT_SANDBOX_SECONDS", 60.0)
 DESCANT_SANDBOX_MEMORY_MB = count("DESCANT_SANDBOX_MEMORY_MB", 1024)
 DESCANT_SANDBOX_PROCESSES = count("DESCANT_SANDBOX_PROCESSES", 128)

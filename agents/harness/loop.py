@@ -18,6 +18,8 @@ from agents.harness.transcript import from_user, open_calls, text_of
 from workspace.runtime.stop import Stopped
 
 READS_AT_ONCE = 8
+#: A reply that thought its limit away is asked for again, with this many times the room.
+MORE_ROOM = 4
 EMPTY_REPLY = "Your reply was empty. Carry on with the task, or give your answer."
 TOO_LONG = "Your reply hit the length limit and was dropped. Write a shorter one."
 TOO_EARLY = "Not delivered: first read how your other calls ended, then answer."
@@ -86,6 +88,9 @@ def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
     try:
         request = replace(agent.request, messages=journal.for_the_model(), earlier_ids=journal.call_ids)
         reply = agent.call_model(request)
+        if _thought_its_limit_away(reply) and journal.replies + 1 < agent.max_replies:
+            journal.record_reply(replace(reply, content=[]))
+            reply = agent.call_model(replace(request, max_tokens=MORE_ROOM * request.max_tokens))
     except ModelError as error:
         if error.code == "context_window" and agent.compact():
             return None
@@ -98,6 +103,12 @@ def _call_model(agent: Agent, journal: Journal) -> CutShort | None:
     else:
         journal.record_reply(reply)
     return None
+
+
+def _thought_its_limit_away(reply: Reply) -> bool:
+    """Some providers don't send the thinking, so nothing at all comes back."""
+    has_thought = any(block["type"] in ("thinking", "redacted_thinking") for block in reply.content)
+    return reply.stop_reason == "max_tokens" and (has_thought or not reply.content)
 
 
 def _run_calls(agent: Agent, calls: list[ToolCall], journal: Journal) -> Outcome | None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from workspace.runtime.stop import Stop
 
@@ -20,11 +20,13 @@ class ToolSpec(TypedDict):
     name: str
     description: str
     input_schema: dict[str, Any]
+    #: Without it, Claude holds each argument back until it is whole.
+    eager_input_streaming: NotRequired[bool]
 
 
 @dataclass(frozen=True)
 class Request:
-    #: As LiteLLM names it, such as `anthropic/claude-haiku-4-5`.
+    #: As LiteLLM names it, such as `anthropic/claude-haiku-5-5`.
     model: str
     system: str
     messages: Sequence[Message]
@@ -32,6 +34,8 @@ class Request:
     max_tokens: int = 4096
     #: Ask for extended thinking, where the model has it.
     thinking: bool = False
+    #: How hard to try, where the model can be told: `low`, `medium`, `high`, `xhigh` or `max`.
+    effort: str = "low"
     #: Ids of tool calls that `messages` no longer hold. The reply's calls must not repeat them.
     earlier_ids: Collection[str] = ()
 
@@ -83,7 +87,7 @@ class ModelError(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         #: `model_auth`, `model_unreachable`, `model_overloaded`, `model_not_found`,
-        #: `model_rejected` or `context_window`.
+        #: `model_quota`, `model_rejected` or `context_window`.
         self.code = code
 
 

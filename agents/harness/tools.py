@@ -52,6 +52,8 @@ class Tool(ABC, Generic[A]):
     #: It reads results, which calls before it in the same reply may be making.
     waits_for_earlier: ClassVar[bool] = False
     ends_turn: ClassVar[bool] = False
+    #: The user watches its arguments arrive.
+    is_shown_as_written: ClassVar[bool] = False
     #: What the tenant must have connected, as in "this customer has no …".
     needs: ClassVar[str] = ""
 
@@ -63,13 +65,17 @@ class Tool(ABC, Generic[A]):
         return self.only_reads
 
 
+def _spec_of(tool: Tool[Any]) -> ToolSpec:
+    spec = ToolSpec(name=tool.name, description=tool.description, input_schema=schema_of(tool.arguments))
+    if tool.is_shown_as_written:
+        spec["eager_input_streaming"] = True
+    return spec
+
+
 class Toolbox:
     def __init__(self, tools: Sequence[Tool[Any]]) -> None:
         self._tools = {tool.name: tool for tool in tools}
-        self.specs = [
-            ToolSpec(name=tool.name, description=tool.description, input_schema=schema_of(tool.arguments))
-            for tool in tools
-        ]
+        self.specs = [_spec_of(tool) for tool in tools]
 
     def get(self, name: str) -> Tool[Any] | None:
         return self._tools.get(name)

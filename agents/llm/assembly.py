@@ -1,15 +1,20 @@
-"""Builds a reply from the Messages API's server-sent events."""
+"""Builds a reply from server-sent events: those of the Messages API, unless a subclass reads another's."""
 
 import json
+import math
 import re
 import uuid
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import Any, Literal
 
-from agents.harness.model import Block, Delta, Usage
+from agents.harness.model import Block, Delta, Request, Usage
 from workspace.common.text import storable, storable_json
 
 MAX_ARGUMENT_DEPTH = 100
+#: For what a provider has not counted.
+CHARS_PER_TOKEN = 4
+#: Where a call holds Gemini's signature of the thinking behind it, as LiteLLM names it.
+SEAL = "provider_specific_fields"
 _STOP_REASONS = {
     "model_context_window_exceeded": "max_tokens",
     "stop_sequence": "end_turn",
@@ -28,28 +33,39 @@ class Assembly:
         self._arguments: dict[int, str] = {}
         self._usage: dict[str, int] = {}
         self._stop_reason = ""
+        self._places: dict[Hashable, int] = {}
+        self._chars = 0
 
     def feed(self, chunk: bytes) -> Iterator[Delta]:
         *lines, self._pending = (self._pending + chunk).split(b"\n")
         for line in lines:
             field, _, data = line.partition(b":")
-            if (
-                field == b"data"
-                and data.lstrip().startswith(b"{")
-                and (delta := self._apply(json.loads(data)))
-            ):
-                yield delta
+            if field == b"data" and data.lstrip().startswith(b"{"):
+                for delta in self._read(json.loads(data)):
+                    self._chars += len(delta.text)
+                    yield delta
+
+    @property
+    def has_begun(self) -> bool:
+        """From then on, the provider charges for the call."""
+        return bool(self._usage or self._blocks)
+
+    def check_whole(self) -> None:
+        if not self._stop_reason:
+            raise BrokenStream("the stream ended before the reply did")
 
     @property
     def stop_reason(self) -> str:
-        if not self._stop_reason:
-            raise BrokenStream("the stream ended before the reply did")
         return _STOP_REASONS.get(self._stop_reason, self._stop_reason)
 
-    @property
-    def usage(self) -> Usage:
+    def usage(self, request: Request) -> Usage:
+        """Estimated where the reply broke off before the provider's count, or has none."""
         names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
         uncached, read, written, output = (self._usage.get(name, 0) for name in names)
+        if not uncached + read + written:
+            uncached = request.size // CHARS_PER_TOKEN
+        if not (output and self._stop_reason):
+            output = max(output, math.ceil(self._chars / CHARS_PER_TOKEN))
         return Usage(uncached, read, written, output)
 
     def content(self, taken_ids: set[str]) -> list[Block]:
@@ -66,39 +82,53 @@ class Assembly:
                     id = f"call_{uuid.uuid4().hex[:24]}"
                 taken_ids.add(id)
                 arguments = _parse_arguments(self._arguments.get(index) or json.dumps(block.get("input")))
-                content.append(
-                    {"type": "tool_use", "id": id, "name": storable(block["name"]), "input": arguments}
-                )
+                call = {"type": "tool_use", "id": id, "name": storable(block["name"]), "input": arguments}
+                content.append(call | {SEAL: block[SEAL]} if block.get(SEAL) else call)
             elif block["type"] in ("thinking", "redacted_thinking"):
                 content.append(block)
         return content
 
-    def _apply(self, event: dict[str, Any]) -> Delta | None:
+    def _read(self, event: dict[str, Any]) -> Iterator[Delta]:
         match event.get("type"):
             case "message_start":
                 self._count(event["message"].get("usage"))
             case "content_block_start":
                 self._blocks[event["index"]] = block = dict(event["content_block"])
                 if block["type"] == "text" and block.get("text"):
-                    return Delta("text", block["text"])
+                    yield Delta("text", block["text"])
             case "content_block_delta":
-                return self._extend(event["index"], event["delta"])
+                index, delta = event["index"], event["delta"]
+                if (field := delta["type"].removesuffix("_delta")) == "input_json":
+                    yield self._write_arguments(index, delta["partial_json"])
+                elif field in ("text", "thinking"):
+                    yield self._write(index, field, delta[field])
+                elif field == "signature":
+                    self._blocks[index][field] = self._blocks[index].get(field, "") + delta[field]
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
                 self._count(event.get("usage"))
             case "error":
                 raise BrokenStream(str(event["error"].get("message")))
-        return None
 
-    def _extend(self, index: int, delta: dict[str, Any]) -> Delta | None:
-        block = self._blocks[index]
-        if delta["type"] == "input_json_delta":
-            self._arguments[index] = self._arguments.get(index, "") + delta["partial_json"]
-            return Delta("arguments", delta["partial_json"], block.get("name", ""), index)
-        if (field := delta["type"].removesuffix("_delta")) in ("text", "thinking", "signature"):
-            block[field] = block.get(field, "") + delta[field]
-            return None if field == "signature" else Delta(field, delta[field])
-        return None
+    def _place_of(self, key: Hashable, **block: Any) -> int:
+        """For formats that don't number their blocks. A new key opens this block."""
+        index = self._places.setdefault(key, len(self._places))
+        self._blocks.setdefault(index, block)
+        return index
+
+    def _write(self, index: int, kind: Literal["text", "thinking"], text: str) -> Delta:
+        self._blocks[index][kind] = self._blocks[index].get(kind, "") + text
+        return Delta(kind, text)
+
+    def _write_arguments(self, index: int, text: str) -> Delta:
+        self._arguments[index] = self._arguments.get(index, "") + text
+        return Delta("arguments", text, self._blocks[index].get("name", ""), index)
+
+    def _count_as_openai(self, prompt: int | None, cached: dict[str, Any] | None, output: int | None) -> None:
+        """Its count of the prompt includes what the cache had a part in."""
+        read, written = ((cached or {}).get(name) or 0 for name in ("cached_tokens", "cache_write_tokens"))
+        counts = {"input_tokens": max(0, (prompt or 0) - read - written), "output_tokens": output}
+        self._count(counts | {"cache_read_input_tokens": read, "cache_creation_input_tokens": written})
 
     def _count(self, usage: dict[str, Any] | None) -> None:
         self._usage |= {
@@ -109,7 +139,8 @@ class Assembly:
 def _parse_arguments(text: str) -> dict[str, Any]:
     """Unusable arguments become none at all, so that the tool's own check tells the model what it needs."""
     try:
-        level = [arguments := json.loads(text)]
+        # Claude doesn't check what it streams eagerly, so a line break may stand unescaped.
+        level = [arguments := json.loads(text, strict=False)]
         json.dumps(arguments, allow_nan=False)
     except (ValueError, RecursionError):
         return {}

@@ -1,6 +1,6 @@
-"""Posts a request that is already in the provider's format.
+"""Posts a request to a provider whose format we write ourselves.
 
-LiteLLM would send the same bytes, for several times the CPU of the whole call and 245 MB a worker.
+LiteLLM takes several times the CPU of the whole call, and 245 MB a worker.
 """
 
 import atexit
@@ -21,7 +21,7 @@ import certifi
 from django.conf import settings
 
 from agents.llm.library import is_alias
-from agents.llm.providers import route_to, speaks_messages
+from agents.llm.providers import account_headers, address_of, format_of, key_of, provider_of, variable
 from workspace.runtime import background
 
 IDLE_SECONDS = 60
@@ -37,6 +37,7 @@ _LITELLM_VARIABLES = (
 )
 _PLAIN_ADDRESS = re.compile(r"https?://[\w.:-]+(/[\w./~%-]*)?", re.ASCII)
 _SUBSCRIPTION_TOKEN = "sk-ant-oat"
+_PATHS = {"messages": "/v1/messages", "chat": "/chat/completions", "responses": "/responses"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Endpoint:
     url: str
     #: As the provider names it.
     model: str
-    credentials: dict[str, str] = field(repr=False)
+    headers: dict[str, str] = field(repr=False)
 
 
 class HttpError(Exception):
@@ -57,45 +58,48 @@ class HttpError(Exception):
 
 def endpoint_for(model: str) -> Endpoint | None:
     """None if the call goes through LiteLLM."""
-    if not speaks_messages(model) or why_litellm(model):
+    if not (format := format_of(model)) or why_litellm(model):
         return None
-    url = f"{_address(model).removesuffix('/v1/messages')}/v1/messages"
-    return Endpoint(url, route_to(model)["model"].removeprefix("anthropic/"), _credentials(model))
+    provider = provider_of(model)
+    address, name = address_of(provider), model.removeprefix(f"{provider}/").removeprefix("responses/")
+    headers = account_headers(provider)
+    if provider == "anthropic" and (key := variable("ANTHROPIC_API_KEY")):
+        headers["x-api-key"] = key
+    elif provider == "azure":
+        address, headers["api-key"] = (
+            address.removesuffix("/v1").removesuffix("/openai") + "/openai/v1",
+            key_of(provider),
+        )
+    else:
+        headers["authorization"] = f"Bearer {key_of(provider)}"
+    if format == "messages":
+        address = address.removesuffix("/v1") if provider == "openrouter" else address
+        headers["anthropic-version"] = "2023-06-01"
+    return Endpoint(address.removesuffix(_PATHS[format]) + _PATHS[format], name, headers)
+
+
+def route_setting(model: str) -> tuple[str, str]:
+    """The name and value of the setting that chooses this model's route."""
+    name = "DESCANT_CLAUDE_ROUTE" if format_of(model) == "messages" else "DESCANT_OPENAI_ROUTE"
+    return name, getattr(settings, name)
 
 
 def why_litellm(model: str) -> str:
-    """Why this Claude model can't be called directly, or nothing if it can."""
-    if settings.DESCANT_CLAUDE_ROUTE == "litellm":
-        return "DESCANT_CLAUDE_ROUTE says so"
-    if is_alias(model):
+    """Why a model whose format we know can't be called directly, or nothing if it can."""
+    setting, route = route_setting(model)
+    if route == "litellm":
+        return f"{setting} says so"
+    if format_of(model) == "messages" and is_alias(model):
         return "its name has `latest` in it"
-    if variable := next(filter(os.environ.get, _LITELLM_VARIABLES), None):
-        return f"{variable} is set"
-    if not _PLAIN_ADDRESS.fullmatch(address := _address(model)):
+    if provider_of(model) == "azure" and not key_of("azure"):
+        return "AZURE_API_KEY is not set"
+    if name := next(filter(os.environ.get, _LITELLM_VARIABLES), None):
+        return f"{name} is set"
+    if not _PLAIN_ADDRESS.fullmatch(address := address_of(provider_of(model))):
         return "its address is more than a host name, port and path"
     if _is_proxied(address):
         return "a proxy applies to its address"
-    return "its key is a subscription's" if _SUBSCRIPTION_TOKEN in str(_credentials(model)) else ""
-
-
-def _address(model: str) -> str:
-    given = (
-        route_to(model).get("api_base") or _variable("ANTHROPIC_API_BASE") or _variable("ANTHROPIC_BASE_URL")
-    )
-    return (given or "https://api.anthropic.com").rstrip("/")
-
-
-def _credentials(model: str) -> dict[str, str]:
-    if key := route_to(model).get("api_key"):
-        return {"authorization": f"Bearer {key.strip()}"}
-    if key := _variable("ANTHROPIC_API_KEY"):
-        return {"x-api-key": key}
-    return {"authorization": f"Bearer {_variable('ANTHROPIC_AUTH_TOKEN')}"}
-
-
-def _variable(name: str) -> str:
-    """Without the line break that a file of secrets leaves."""
-    return os.environ.get(name, "").strip()
+    return "its key is a subscription's" if _SUBSCRIPTION_TOKEN in key_of(provider_of(model)) else ""
 
 
 @cache
@@ -107,7 +111,7 @@ async def stream(endpoint: Endpoint, body: dict[str, Any]) -> AsyncGenerator[byt
     async with session().post(
         endpoint.url,
         data=json.dumps({"model": endpoint.model, **body, "stream": True}, separators=(",", ":")).encode(),
-        headers=endpoint.credentials,
+        headers=endpoint.headers,
         allow_redirects=False,  # The key would follow.
     ) as response:
         if response.status != 200:
@@ -122,12 +126,12 @@ async def stream(endpoint: Endpoint, body: dict[str, Any]) -> AsyncGenerator[byt
 @cache
 def session() -> aiohttp.ClientSession:
     """Call it on the process's loop. The caller sets the time limits."""
-    own = _variable("SSL_CERT_FILE")
+    own = variable("SSL_CERT_FILE")
     trusted = ssl.create_default_context(cafile=own if Path(own).is_file() else certifi.where())
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=trusted)
     opened = aiohttp.ClientSession(
         connector=connector,
-        headers={"anthropic-version": "2023-06-01", "content-type": "application/json"},
+        headers={"content-type": "application/json"},
         timeout=aiohttp.ClientTimeout(),
         cookie_jar=aiohttp.DummyCookieJar(),
     )

@@ -10,7 +10,7 @@ from aiohttp import ClientConnectorError
 from agents.harness.model import ModelError
 from agents.llm.assembly import BrokenStream
 from agents.llm.direct import HttpError
-from agents.llm.providers import endpoint_of, key_variable, without_keys
+from agents.llm.providers import credentials_of, endpoint_of, without_keys
 from workspace.common.text import shorten, storable
 
 _NO_CONNECTION = re.compile(
@@ -23,7 +23,15 @@ _TOO_LONG = re.compile(
     r"|exceeds the maximum number of tokens|maximum input length is|`inputs` tokens \+|while limit is",
     re.I,
 )
-_BAD_THINKING = re.compile(r"invalid\W+signature|thinking\.signature|must contain thinking", re.I)
+_BAD_THINKING = re.compile(
+    r"invalid\W+signature|thinking\.signature|must contain thinking|invalid_encrypted_content", re.I
+)
+# Anthropic and OpenAI give these the status of a bad request or of a rate limit.
+_NO_MONEY = re.compile(
+    r"enforced_spend_limit_reached|API usage limits|credit balance is too low|insufficient_quota"
+    r"|billing_hard_limit",
+    re.I,
+)
 _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+Error: |\w+Exception - )+")
 
 
@@ -33,6 +41,7 @@ class Fault:
     retry: bool = False
     #: How long the provider asked us to wait.
     retry_after: float = 0
+    is_rate_limit: bool = False
 
 
 def diagnose(error: Exception, model: str) -> Fault:
@@ -44,12 +53,19 @@ def diagnose(error: Exception, model: str) -> Fault:
         status and status != 429 and _TOO_LONG.search(str(error))
     ):
         return Fault(ModelError("context_window", f"The conversation is too long for {model}."))
-    if status in (401, 403):
+    if status == 402 or (status in (400, 429) and _NO_MONEY.search(str(error))):
         return Fault(
-            ModelError(
-                "model_auth", f"The provider of {model} rejected the key. Check {key_variable(model)}."
-            )
+            ModelError("model_quota", f"The account for {model} has reached a spending limit: {said}")
         )
+    if status == 401:
+        advice = f"Check {credentials_of(model)}"
+        return Fault(ModelError("model_auth", f"The provider of {model} rejected the key. {advice}: {said}"))
+    if status == 403:
+        return Fault(ModelError("model_auth", f"The provider does not allow this use of {model}: {said}"))
+    if status == 400 and "anthropic-workspace-id" in said:
+        return Fault(ModelError("model_auth", f"Check ANTHROPIC_WORKSPACE_ID for {model}: {said}"))
+    if status == 429 and "Request too large" in said:  # For the limit per minute, so it never will fit.
+        return Fault(ModelError("context_window", f"The conversation is too long for {model}: {said}"))
     if "credentials encoded in URL" in said:  # LiteLLM reports this as the server's 500.
         return Fault(
             ModelError("model_auth", f"Remove the user and password from the URL of {endpoint_of(model)}.")
@@ -69,7 +85,9 @@ def diagnose(error: Exception, model: str) -> Fault:
     if isinstance(error, BrokenStream) or not status:
         return Fault(ModelError("model_unreachable", f"The reply of {model} broke off: {said}"), True)
     why = "is over its rate limit" if status == 429 else "is overloaded or down"
-    return Fault(ModelError("model_overloaded", f"{model} {why}: {said}"), True, _retry_after(error))
+    return Fault(
+        ModelError("model_overloaded", f"{model} {why}: {said}"), True, _retry_after(error), status == 429
+    )
 
 
 def refuses_thinking(error: Exception) -> bool:
@@ -77,6 +95,10 @@ def refuses_thinking(error: Exception) -> bool:
     return (
         isinstance(error, HttpError) and error.status_code == 400 and bool(_BAD_THINKING.search(str(error)))
     )
+
+
+def wants_responses(error: Exception) -> bool:
+    return getattr(error, "status_code", None) == 400 and "use /v1/responses" in str(error)
 
 
 def _providers_words(error: Exception) -> str:

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import warnings
 from functools import cache
 from importlib.metadata import distribution
@@ -57,5 +58,28 @@ def facts_about(model: str) -> dict[str, Any]:
     if (
         provider == "openrouter" and "input_cost_per_token" not in entry
     ):  # It passes on the maker's list price.
-        entry = {**(facts_about(name) or facts_about(name.replace(".", "-"))), **entry}
-    return dict(entry)
+        entry = {
+            **facts_about(name.replace(".", "-")),
+            **(facts_about(name) if "claude" not in name else {}),
+            **entry,
+        }
+    return dict(entry) or _facts_of_forerunner(model, table)
+
+
+def _facts_of_forerunner(model: str, table: dict[str, Any]) -> dict[str, Any]:
+    """A Claude that is newer than the table is asked as the last of its family is. Its price stays unknown."""
+    family, version = _family_and_version(model)
+    listed = {_family_and_version(name): name for name in table if name.startswith("claude-")}
+    known = {its_version: name for (its_family, its_version), name in listed.items() if its_family == family}
+    if not (family and known and version > max(known)):
+        return {}
+    kept = ("supports_adaptive_thinking", "supports_output_config", "supports_reasoning", "max_output_tokens")
+    # Nobody knows how to turn its thinking off, and a wrong guess is refused.
+    return {name: value for name, value in table[known[max(known)]].items() if name in kept} | {
+        "thinking_always_on": True
+    }
+
+
+def _family_and_version(model: str) -> tuple[str, tuple[int, int]]:
+    found = re.search(r"claude-([a-z]+)-(\d)(?:[-.](\d)(?!\d))?", model)
+    return (found[1], (int(found[2]), int(found[3] or 0))) if found else ("", (0, 0))

@@ -1,5 +1,6 @@
 """What a call cost, counting what the prompt cache saved and charged."""
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import cache
@@ -33,6 +34,17 @@ class Price(BaseModel):
         ) / MILLION
 
 
+class TieredPrice(Price):
+    """A call with more input than `tokens` is charged wholly at the price `beyond`."""
+
+    tokens: int
+    beyond: Price
+
+    def of(self, usage: Usage) -> Decimal:
+        is_long = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens > self.tokens
+        return self.beyond.of(usage) if is_long else super().of(usage)
+
+
 def parse_prices(prices: Mapping[str, Any]) -> dict[str, Price]:
     """Raises ValueError, with one line that names the model and the key at fault."""
     if not isinstance(prices, Mapping):
@@ -58,6 +70,15 @@ def _parse_price(model: str, price: object) -> Price:
 @cache
 def list_price(model: str) -> Price | None:
     facts = facts_about(model)
+    price = _price_in(facts, "")
+    for column in facts:
+        tier = re.fullmatch(r"input_cost_per_token(_above_(\d+)k_tokens)", column)
+        if price and tier and (beyond := _price_in(facts, tier[1])):
+            return TieredPrice(**price.model_dump(), tokens=int(tier[2]) * 1000, beyond=beyond)
+    return price
+
+
+def _price_in(facts: Mapping[str, Any], tier: str) -> Price | None:
     columns = {
         "input": "input_cost_per_token",
         "output": "output_cost_per_token",
@@ -65,7 +86,9 @@ def list_price(model: str) -> Price | None:
         "cache_write": "cache_creation_input_token_cost",
     }
     known = {
-        name: Decimal(str(facts[column])) * MILLION for name, column in columns.items() if facts.get(column)
+        name: Decimal(str(usd)) * MILLION
+        for name, column in columns.items()
+        if (usd := facts.get(column + tier))
     }
     # The table has zeros for models that it has no price for.
     return Price(**known) if {"input", "output"} <= known.keys() else None

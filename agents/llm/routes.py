@@ -1,4 +1,4 @@
-"""Sends a request to its provider: directly if that speaks the Messages format, or else through LiteLLM."""
+"""Sends a request to its provider: directly if we know its format, or else through LiteLLM."""
 
 import asyncio
 import copy
@@ -7,12 +7,19 @@ from collections.abc import AsyncGenerator
 from functools import cache
 from typing import Any
 
-from django.conf import settings
-
 from agents.harness.model import ModelError
-from agents.llm import direct
+from agents.llm import chat_completions, direct, responses
+from agents.llm.assembly import Assembly
 from agents.llm.library import litellm
-from agents.llm.providers import missing_key, route_to, speaks_messages
+from agents.llm.providers import (
+    Format,
+    account_headers,
+    address_of,
+    format_of,
+    key_of,
+    missing_key,
+    provider_of,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -28,12 +35,12 @@ def load(model: str) -> None:
     """Call before `open_stream`, off the loop: an import there would stall every other reply."""
     if direct.endpoint_for(model):
         return
-    if speaks_messages(model) and settings.DESCANT_CLAUDE_ROUTE != "litellm":
+    setting, route = direct.route_setting(model)
+    if format_of(model) and route != "litellm":
         reason = direct.why_litellm(model)
-        if settings.DESCANT_CLAUDE_ROUTE == "direct":
+        if route == "direct":
             raise ModelError(
-                "model_rejected",
-                f"DESCANT_CLAUDE_ROUTE is direct, but {model} needs LiteLLM, because {reason}.",
+                "model_rejected", f"{setting} is direct, but {model} needs LiteLLM, because {reason}."
             )
         _warn_once(model, reason)
     litellm()
@@ -44,11 +51,45 @@ def _warn_once(model: str, reason: str) -> None:
     logger.warning("%s goes through LiteLLM, which is slower, because %s.", model, reason)
 
 
+def format_sent(model: str) -> Format | None:
+    """None if LiteLLM translates the request."""
+    format = format_of(model)
+    return format if format == "messages" or direct.endpoint_for(model) else None
+
+
+def assembly_for(model: str) -> Assembly:
+    readers = {"chat": chat_completions.ChatAssembly, "responses": responses.ResponsesAssembly}
+    return readers.get(format_sent(model) or "", Assembly)()
+
+
 async def open_stream(model: str, body: dict[str, Any]) -> AsyncGenerator[bytes]:
-    """The reply, as the Messages API's server-sent events."""
-    if endpoint := direct.endpoint_for(model):
-        return direct.stream(endpoint, body)
-    return await _through_litellm(route_to(model) | body)
+    """`body` is in the Messages format. The reply is for `assembly_for` to read."""
+    if not (endpoint := direct.endpoint_for(model)):
+        return await _through_litellm(_arguments_for(model, body))
+    if (format := format_of(model)) != "messages":
+        body = (chat_completions if format == "chat" else responses).body_from(model, body)
+    return direct.stream(endpoint, body)
+
+
+def _arguments_for(model: str, body: dict[str, Any]) -> dict[str, Any]:
+    arguments, provider = body | {"model": model}, provider_of(model)
+    if provider == "openrouter" and format_of(model) == "messages":
+        # LiteLLM would use OpenRouter's chat completions, where it loses the signatures of thinking blocks.
+        key = key_of(provider) or "none"  # Never empty, or LiteLLM would look for Anthropic's.
+        return arguments | {
+            "model": f"anthropic/{model.removeprefix('openrouter/')}",
+            "api_base": address_of(provider).removesuffix("/v1"),
+            "api_key": key,
+            "extra_headers": {"authorization": f"Bearer {key}"},
+        }
+    if provider in ("openai", "azure") and "tools" in body:
+        arguments["tools"] = [tool | {"strict": False} for tool in body["tools"]]
+    if format_of(model) == "responses" and "/responses/" not in model:
+        arguments["model"] = model.replace("/", "/responses/", 1)
+    elif provider == "azure" and not format_of(model):
+        # A deployment's name doesn't say which model it is. All of them take this, and newer ones only this.
+        arguments |= {"max_completion_tokens": body["max_tokens"], "additional_drop_params": ["max_tokens"]}
+    return arguments | ({"extra_headers": headers} if (headers := account_headers(provider)) else {})
 
 
 async def rehearse(model: str) -> None:
@@ -73,7 +114,7 @@ async def rehearse(model: str) -> None:
             "max_tokens": 10,
             "messages": [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}],
         }
-        async for _ in await _through_litellm(route_to(model) | ours | hello):
+        async for _ in await _through_litellm(_arguments_for(model, hello) | ours):
             pass
 
 

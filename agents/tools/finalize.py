@@ -19,6 +19,7 @@ class Finalize(Tool[FinalizeArguments]):
     )
     arguments = FinalizeArguments
     ends_turn = True
+    is_shown_as_written = True
 
     def run(self, arguments: FinalizeArguments, call: ToolCall) -> Finished:
         return Finished(arguments.answer, locale=arguments.locale)

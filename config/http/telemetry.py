@@ -1,4 +1,4 @@
-"""Read from PostgreSQL at each scrape, so that any web process speaks for the whole installation."""
+"""Read from PostgreSQL and Redis at each scrape, so that any web process speaks for the whole installation."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from agents.api.live.wakeups import wakeups
 from agents.harness.events import EventType
+from agents.llm import limiter
 from agents.models import Event, Run, Spend, Step
 from agents.models.states import HOLDING_A_PLACE, WANTING_A_PLACE, State
 from agents.runs.durability import workers
@@ -95,6 +96,7 @@ class Figures:
             "descant_listeners", "Sockets and event streams on this web process.", wakeups.count()
         )
         yield from _spending()
+        yield _providers()
         calls = CounterMetricFamily(
             "descant_integration_calls", "Calls of integrations' tools.", labels=["outcome"]
         )
@@ -126,6 +128,15 @@ def _capacity() -> Iterator[Metric]:
         "wanted": chat.filter(state__in=WANTING_A_PLACE).count(),
     }
     yield _gauge("places", "Places for chat turns, and the turns that wait for one.", "kind", places)
+
+
+def _providers() -> Metric:
+    help = "Calls that are running and waiting, and the limit that has been learnt."
+    gauge = GaugeMetricFamily("descant_provider_calls", help, labels=["provider", "kind"])
+    for provider, figures in limiter.figures().items():
+        for kind, value in figures.items():
+            gauge.add_metric([provider, kind], value)
+    return gauge
 
 
 def _spending() -> Iterator[Metric]:

@@ -37,7 +37,7 @@ def run(tenant_id: int, read: Callable[..., T], *arguments: Any) -> T:
             PROCESSES, timeout=IDLE_SECONDS, initializer=os.nice, initargs=(5,)
         )
         try:
-            return readers.submit(_within_time, read, *arguments).result()  # type: ignore[no-any-return]
+            return readers.submit(_within_time, read, *arguments).result()
         except loky.BrokenProcessPool:
             message = gettext_noop("Reading the file was interrupted. Send it again.")
             raise Problem(message, code="interrupted", status=503) from None

@@ -14,9 +14,19 @@ class Stopped(Exception):
 class Stop:
     """Shared by one step and everything it calls. Safe to use from any thread."""
 
-    def __init__(self, seconds: float = math.inf, when_late: str = "the time limit was reached") -> None:
+    def __init__(
+        self,
+        seconds: float = math.inf,
+        when_late: str = "the time limit was reached",
+        *,
+        is_postponable: bool = True,
+    ) -> None:
         self._deadline = time.monotonic() + seconds
         self._when_late = when_late
+        #: How far `postpone` has moved the deadline.
+        self.postponed = 0.0
+        self._is_postponable = is_postponable
+        self._whole: Stop | None = None
         self._reason: str | None = None
         self._event = threading.Event()
         self._lock = threading.Lock()
@@ -43,6 +53,14 @@ class Stop:
         self._event.wait(min(seconds, self.remaining))
         self.check()
 
+    def postpone(self, seconds: float) -> None:
+        """For time in a queue, which is not the work's own. A part with a shorter deadline keeps it."""
+        if self._is_postponable:
+            self._deadline += seconds
+            self.postponed += seconds
+            if self._whole:
+                self._whole.postpone(seconds)
+
     def set(self, reason: str) -> None:
         with self._lock:
             if self._reason:
@@ -57,7 +75,9 @@ class Stop:
     @contextmanager
     def within(self, seconds: float, when_late: str = "the time limit was reached") -> Iterator["Stop"]:
         """A stop for part of the work. It has a shorter deadline, and ends whenever this one does."""
-        part = Stop(min(seconds, self.remaining), when_late)
+        is_postponable = self._is_postponable and seconds >= self.remaining
+        part = Stop(min(seconds, self.remaining), when_late, is_postponable=is_postponable)
+        part._whole = self
 
         def pass_on() -> None:
             if self._reason:

@@ -109,6 +109,7 @@ def _verdict(a: Mark, b: Mark, model: str, stop: Stop) -> Verdict:
     except (ModelError, ValidationError, Stopped) as error:
         if isinstance(error, ModelError) and error.code in (
             "model_auth",
+            "model_quota",
             "model_not_found",
             "model_unreachable",
         ):

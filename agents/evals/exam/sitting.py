@@ -20,7 +20,7 @@ from workspace.runtime.stop import Stop
 
 MAX_PARALLEL = 32
 #: These say nothing of the model's answers, and would fail every later item too.
-_FATAL = ("model_auth", "model_not_found", "model_unreachable", "model_overloaded")
+_FATAL = ("model_auth", "model_quota", "model_not_found", "model_unreachable", "model_overloaded")
 
 
 class Sitting:

@@ -5,7 +5,7 @@ import uuid
 from dataclasses import dataclass, replace
 
 from agents.evals.scripted.meter import BYTES_PER_TOKEN, tokens_in
-from agents.evals.scripted.script import Say
+from agents.evals.scripted.script import Prompt, Say
 
 CHUNK_CHARACTERS = 16
 
@@ -31,7 +31,11 @@ class Answer:
     output_tokens: int
 
 
-def compose(say: Say, max_tokens: int | None) -> Answer:
+def compose(say: Say, prompt: Prompt) -> Answer:
+    limits = (prompt.body.get(f"max_{kind}tokens") for kind in ("", "completion_", "output_"))
+    max_tokens = next(filter(None, limits), None)
+    if prompt.is_told_not_to_think:
+        say = replace(say, thinking="", redacted_thinking=False)
     pieces = [Piece("thinking", say.thinking)] if say.thinking else []
     if say.redacted_thinking:
         pieces.append(Piece("redacted_thinking", ""))

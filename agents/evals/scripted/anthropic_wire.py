@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from agents.evals.scripted import rules
 from agents.evals.scripted.answer import Answer, Piece
@@ -95,15 +96,17 @@ class AnthropicWire:
         usage = {**whole["usage"], "output_tokens": 1}
         yield _event("message_start", message={**whole, "content": [], "stop_reason": None, "usage": usage})
         yield _event("ping")
+        eager = {tool["name"] for tool in prompt.body.get("tools") or [] if tool.get("eager_input_streaming")}
         for index, (piece, block) in enumerate(zip(answer.pieces, whole["content"], strict=True)):
             blanks: Json = {"text": "", "thinking": "", "signature": "", "input": {}}
             opening = {key: blanks.get(key, value) for key, value in block.items()}
             yield _event("content_block_start", index=index, content_block=opening)
+            is_hidden = piece.kind == "thinking" and not block["thinking"]
+            is_held = piece.kind == "tool_use" and piece.tool not in eager
             for chunk in piece.chunks:
                 kind, key = _DELTAS[piece.kind]
-                yield _event(
-                    "content_block_delta", is_chunk=True, index=index, delta={"type": kind, key: chunk}
-                )
+                frame = _event("content_block_delta", index=index, delta={"type": kind, key: chunk})
+                yield replace(_event("ping") if is_hidden else frame, is_chunk=True, is_held=is_held)
             if piece.kind == "thinking":
                 delta = {"type": "signature_delta", "signature": block["signature"]}
                 yield _event("content_block_delta", index=index, delta=delta)
@@ -115,16 +118,17 @@ class AnthropicWire:
         )
         yield _event("message_stop")
 
-    def error(self, status: int, message: str) -> Json:
+    def error(self, status: int, message: str, code: str = "") -> Json:
         kind = _ERROR_TYPES.get(status, "api_error" if status >= 500 else "invalid_request_error")
-        return {"type": "error", "error": {"type": kind, "message": message}}
+        details = {"details": {"error_code": code}} if code else {}
+        return {"type": "error", "error": {"type": kind, "message": message, **details}}
 
     def overloaded(self) -> Frame:
         return Frame(self.error(529, "Overloaded"), "error")
 
 
-def _event(name: str, is_chunk: bool = False, **fields: object) -> Frame:
-    return Frame({"type": name, **fields}, name, is_chunk)
+def _event(name: str, **fields: object) -> Frame:
+    return Frame({"type": name, **fields}, name)
 
 
 def _block(prompt: Prompt, index: int, piece: Piece) -> Block:
@@ -136,9 +140,11 @@ def _block(prompt: Prompt, index: int, piece: Piece) -> Block:
         except ValueError:
             arguments = {}
         return {"type": "tool_use", "id": f"toolu_{piece.id}", "name": piece.tool, "input": arguments}
-    signature = sign(prompt, len(prompt.messages), index, piece.text)
+    usually = "omitted" if traits_of(prompt.model).hides_thinking else "summarized"
+    text = piece.text if (prompt.body.get("thinking") or {}).get("display", usually) == "summarized" else ""
+    signature = sign(prompt, len(prompt.messages), index, text)
     if piece.kind == "thinking":
-        return {"type": "thinking", "thinking": piece.text, "signature": signature}
+        return {"type": "thinking", "thinking": text, "signature": signature}
     return {"type": "redacted_thinking", "data": signature}
 
 
@@ -148,7 +154,7 @@ def _parts(prompt: Prompt) -> list[Part]:
     parts += [Part(block, "system") for block in blocks_of(body.get("system") or None)]
     # A change to any of these loses the cached messages, but not the tools or the system prompt.
     has_images = any(block["type"] == "image" for each in prompt.messages for block in each["content"])
-    settings = [body.get("thinking"), body.get("tool_choice"), has_images]
+    settings = [body.get("thinking"), body.get("output_config"), body.get("tool_choice"), has_images]
     thinking_from = 0 if traits_of(prompt.model).keeps_thinking else _start_of_turn(prompt)
     for index, message in enumerate(body["messages"]):
         for block in blocks_of(message["content"]):

@@ -1,14 +1,17 @@
 """OpenAI's chat completions, and OpenRouter's use of them for Claude."""
 
 import json
+import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 
 from agents.evals.scripted import rules
 from agents.evals.scripted.answer import Answer, Piece
 from agents.evals.scripted.meter import Bill, Part, PromptCache
 from agents.evals.scripted.script import Prompt, blocks_of, text_of, unmarked
+from agents.evals.scripted.signatures import seal
 from agents.evals.scripted.traits import traits_of
 from agents.evals.scripted.wire import Frame, Json
 from agents.harness.model import Block, Message
@@ -26,7 +29,7 @@ _FINISH_REASONS = {
 
 class OpenAIWire:
     def key(self, headers: Mapping[str, str]) -> str:
-        return headers.get("authorization", "").removeprefix("Bearer ")
+        return headers.get("api-key") or headers.get("authorization", "").removeprefix("Bearer ")
 
     def read(self, body: Json) -> Prompt:
         system: list[str] = []
@@ -59,6 +62,22 @@ class OpenAIWire:
         for key in ("max_tokens", "max_completion_tokens"):
             limit = prompt.body.get(key)
             rules.require(limit is None or (type(limit) is int and limit > 0), f"{key}: must be 1 or more")
+        is_openais = not _is_openrouter(prompt)
+        rules.require(
+            not (is_openais and traits_of(prompt.model).thinks_unasked and "max_tokens" in prompt.body),
+            "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+        )
+        if is_openais and prompt.tool_names and re.match(r"gpt-(5\.[6-9]|[6-9])", prompt.model):
+            rules.require(
+                prompt.body.get("reasoning_effort") == "none",
+                f"Function tools with reasoning_effort are not supported for {prompt.model} in /v1/chat/completions. "
+                "To use function tools, use /v1/responses or set reasoning_effort to 'none'.",
+            )
+        for call in _calls_to_sign(prompt):
+            rules.require(
+                _details(call["id"])[0] in call["reasoning_details"],
+                "Function call is missing a thought_signature.",
+            )
         rules.check_tool_names(prompt.tool_names, longest=64)
         rules.check_tool_pairs(prompt)
         parts = _parts(prompt.body)
@@ -96,6 +115,8 @@ class OpenAIWire:
             if piece.kind != "tool_use":
                 yield from (frame({_text_field(prompt, piece): chunk}, True) for chunk in piece.chunks)
         for index, piece in enumerate(each for each in answer.pieces if each.kind == "tool_use"):
+            if index == 0 and "google/gemini-3" in prompt.model:
+                yield frame({"reasoning_details": _details(f"call_{piece.id}")})
             yield frame({"tool_calls": [{"index": index, **_tool_call(piece, "")}]})
             for chunk in piece.chunks:
                 yield frame({"tool_calls": [{"index": index, "function": {"arguments": chunk}}]}, True)
@@ -104,10 +125,12 @@ class OpenAIWire:
             yield Frame({**envelope, "choices": [], "usage": _usage(answer, bill)})
         yield Frame("[DONE]")
 
-    def error(self, status: int, message: str) -> Json:
+    def error(self, status: int, message: str, code: str = "") -> Json:
         kind = "server_error" if status >= 500 else "requests" if status == 429 else "invalid_request_error"
-        code = "context_length_exceeded" if message.startswith(_TOO_LONG) else _ERROR_CODES.get(status)
-        return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+        named = (
+            "context_length_exceeded" if message.startswith(_TOO_LONG) else code or _ERROR_CODES.get(status)
+        )
+        return {"error": {"message": message, "type": kind, "param": None, "code": named}}
 
     def overloaded(self) -> Frame:
         return Frame({"error": {"message": "Overloaded", "type": "server_error", "param": None, "code": 503}})
@@ -116,6 +139,23 @@ class OpenAIWire:
 def _is_openrouter(prompt: Prompt) -> bool:
     # Its models are named `vendor/model`.
     return "/" in prompt.model
+
+
+def _details(call_id: str) -> list[Json]:
+    """How OpenRouter passes on Gemini's signature."""
+    return [{"type": "reasoning.encrypted", "id": call_id, "data": seal(call_id), "index": 0}]
+
+
+def _calls_to_sign(prompt: Prompt) -> list[Json]:
+    """The first call of each of Gemini's replies since the user last spoke."""
+    if "google/gemini-3" not in prompt.model:
+        return []
+    turn = takewhile(lambda message: message["role"] != "user", reversed(prompt.body["messages"]))
+    return [
+        {"id": message["tool_calls"][0]["id"], "reasoning_details": message.get("reasoning_details") or []}
+        for message in turn
+        if message.get("tool_calls")
+    ]
 
 
 def _text_field(prompt: Prompt, piece: Piece) -> str:

@@ -111,12 +111,17 @@ def check_cache_marks(parts: list[Part]) -> None:
 
 def check_thinking(body: dict[str, Any]) -> None:
     thinking = body.get("thinking") or {"type": "disabled"}
-    require(thinking["type"] in ("enabled", "adaptive", "disabled"), "thinking.type: unknown value")
-    if thinking["type"] == "adaptive":
-        require(
-            traits_of(body["model"]).adaptive_thinking, "adaptive thinking is not supported on this model"
-        )
-    elif thinking["type"] == "enabled":
+    traits, effort = traits_of(body["model"]), (body.get("output_config") or {}).get("effort")
+    require(
+        not body.get("thinking") or thinking["type"] in traits.thinking_types,
+        f"{thinking['type']} thinking is not supported on this model",
+    )
+    require(not effort or traits.effort, "This model does not support the effort parameter.")
+    require(effort in (None, "low", "medium", "high", "xhigh", "max"), "output_config.effort: unknown value")
+    if body.get("thinking") and thinking["type"] in ("disabled", "between_tools"):
+        require(len(thinking) == 1, f"thinking.{thinking['type']}: Extra inputs are not permitted")
+        require(effort not in ("xhigh", "max"), f"output_config.effort: {effort} needs thinking")
+    if thinking["type"] == "enabled":
         require(
             thinking["budget_tokens"] >= MIN_THINKING_BUDGET,
             f"thinking.enabled.budget_tokens: Input should be greater than or equal to {MIN_THINKING_BUDGET}",

@@ -41,6 +41,10 @@ class Prompt:
         """How many times the model has replied since that message."""
         return sum(message["role"] == "assistant" for message in self._turn()[1])
 
+    @property
+    def is_told_not_to_think(self) -> bool:
+        return (self.body.get("thinking") or {}).get("type") in ("disabled", "between_tools")
+
     def _turn(self) -> tuple[list[str], list[Message]]:
         for index, message in reversed(list(enumerate(self.messages))):
             texts = [block["text"] for block in message["content"] if block["type"] == "text"]
@@ -90,6 +94,8 @@ class Fail:
     status: int
     message: str = ""
     retry_after: float | None = None
+    #: Such as `enforced_spend_limit_reached` or `insufficient_quota`.
+    code: str = ""
 
 
 Script = Callable[[Prompt], Say | Fail]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import random
 import socket
 import threading
 from collections.abc import Iterable, Iterator
@@ -17,8 +18,11 @@ from aiohttp import web
 from agents.evals.scripted.answer import compose
 from agents.evals.scripted.anthropic_wire import AnthropicWire
 from agents.evals.scripted.embeddings import answer_embeddings
+from agents.evals.scripted.gemini_wire import GeminiWire
 from agents.evals.scripted.meter import PromptCache
 from agents.evals.scripted.openai_wire import OpenAIWire
+from agents.evals.scripted.profile import INSTANT, Profile
+from agents.evals.scripted.responses_wire import ResponsesWire
 from agents.evals.scripted.rules import Rejected
 from agents.evals.scripted.script import Fail, Prompt, Say, Script
 from agents.evals.scripted.wire import Frame, Json, Wire
@@ -33,10 +37,19 @@ class ScriptedServer:
     """Serves on 127.0.0.1 from a background thread, for the length of a `with` block."""
 
     def __init__(
-        self, script: Script, port: int = 0, api_key: str | None = None, record: bool = True
+        self,
+        script: Script,
+        port: int = 0,
+        api_key: str | None = None,
+        record: bool = True,
+        profile: Profile = INSTANT,
     ) -> None:
         #: May be replaced while the server runs.
-        self.script = script
+        self.script, self.profile = script, profile
+        #: When set, a request in the Messages format must name it, as with a key of several workspaces.
+        self.workspace: str | None = None
+        #: How many requests the profile's limit has turned away.
+        self.turned_away = 0
         #: The requests that reached the script, when `record` is on.
         self.requests: list[Prompt] = []
         #: The bodies of the embedding requests that were answered, when `record` is on.
@@ -49,6 +62,7 @@ class ScriptedServer:
         self._api_key = api_key
         self._record = record
         self._cache = PromptCache()
+        self._chance = random.Random(0)
 
     @property
     def url(self) -> str:
@@ -73,9 +87,21 @@ class ScriptedServer:
 
     async def _start(self, listener: socket.socket) -> web.AppRunner:
         app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
-        for prefix in ("", "/v1", "/api/v1"):
+        for prefix in (
+            "",
+            "/v1",
+            "/v1beta",
+            "/api/v1",
+            "/openai",
+            "/openai/v1",
+            "/openai/deployments/{name}",
+        ):
             app.router.add_post(f"{prefix}/messages", partial(self._handle, AnthropicWire()))
             app.router.add_post(f"{prefix}/chat/completions", partial(self._handle, OpenAIWire()))
+            app.router.add_post(f"{prefix}/responses", partial(self._handle, ResponsesWire()))
+            app.router.add_post(
+                f"{prefix}/models/{{model}}:streamGenerateContent", partial(self._handle, GeminiWire())
+            )
             app.router.add_post(f"{prefix}/embeddings", partial(self._embed, OpenAIWire()))
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
         await runner.setup()
@@ -88,10 +114,15 @@ class ScriptedServer:
         try:
             body = _parse(await request.read())
             with _checking_fields():
+                if model := request.match_info.get("model"):  # Google says these in the path.
+                    body |= {"model": model, "stream": True}
                 prompt = wire.read(body)
                 bill = wire.admit(prompt, self._cache)
         except Rejected as error:
             return self._reject(wire, Fail(400, str(error)))
+        if self.profile.calls_at_once is not None and self.open_streams >= self.profile.calls_at_once:
+            self.turned_away += 1
+            return _failure(wire, Fail(429, "Too many requests at once.", self.profile.retry_after))
         self.open_streams += 1
         if self._record:
             self.requests.append(prompt)
@@ -99,9 +130,10 @@ class ScriptedServer:
             reply = await self._loop.run_in_executor(self._scripts, self._play, prompt)
             if isinstance(reply, Fail):
                 return _failure(wire, reply)
+            reply = self.profile.applied_to(reply, prompt, self._chance)
             await asyncio.sleep(reply.delay)
             self._cache.commit(bill)
-            answer = compose(reply, prompt.body.get("max_tokens") or prompt.body.get("max_completion_tokens"))
+            answer = compose(reply, prompt)
             if prompt.body.get("stream"):
                 return await _stream(request, wire, reply, wire.frames(prompt, answer, bill))
             return await _send_whole(request, wire, reply, wire.whole(prompt, answer, bill))
@@ -122,9 +154,12 @@ class ScriptedServer:
         return web.json_response(answer)
 
     def _check_key(self, wire: Wire, request: web.Request) -> web.Response | None:
-        if self._api_key is None or wire.key(request.headers) == self._api_key:
-            return None
-        return self._reject(wire, Fail(401, "Incorrect API key provided."))
+        if self._api_key is not None and wire.key(request.headers) != self._api_key:
+            return self._reject(wire, Fail(401, "Incorrect API key provided."))
+        if self.workspace and request.headers.get("anthropic-workspace-id") != self.workspace:
+            message = "anthropic-workspace-id is required when authenticating with an identity-linked API key"
+            return self._reject(wire, Fail(400, message)) if isinstance(wire, AnthropicWire) else None
+        return None
 
     def _reject(self, wire: Wire, failure: Fail) -> web.Response:
         if self._record:
@@ -170,7 +205,9 @@ def _refuse_constant(name: str) -> NoReturn:
 def _failure(wire: Wire, failure: Fail) -> web.Response:
     message = failure.message or responses.get(failure.status, "Overloaded")
     headers = {} if failure.retry_after is None else {"Retry-After": f"{failure.retry_after:g}"}
-    return web.json_response(wire.error(failure.status, message), status=failure.status, headers=headers)
+    return web.json_response(
+        wire.error(failure.status, message, failure.code), status=failure.status, headers=headers
+    )
 
 
 async def _send_whole(request: web.Request, wire: Wire, say: Say, body: Json) -> web.Response:
@@ -186,14 +223,16 @@ async def _send_whole(request: web.Request, wire: Wire, say: Say, body: Json) ->
 async def _stream(request: web.Request, wire: Wire, say: Say, frames: Iterable[Frame]) -> web.StreamResponse:
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "Cache-Control": "no-cache"})
     faults = (say.cut_after, say.overloaded_after, say.end_after, say.stall_after)
-    chunks = 0
+    chunks, held = 0, b""
     try:
         await response.prepare(request)
         for frame in frames:
             if frame.is_chunk and chunks and say.chunk_delay:
                 await asyncio.sleep(say.chunk_delay)
-            await response.write(frame.encode())
-            chunks += frame.is_chunk
+            chunks, held = chunks + frame.is_chunk, held + frame.encode()
+            if not frame.is_held or chunks in faults:
+                await response.write(held)
+                held = b""
             if chunks in faults:
                 break
         if chunks == say.cut_after and request.transport:

@@ -14,4 +14,8 @@ def sign(prompt: Prompt, message_index: int, block_index: int, thinking: str) ->
     if traits_of(prompt.model).binds_prefix:
         tools = [{**tool, "cache_control": None} for tool in prompt.body.get("tools") or []]
         covered += [prompt.system, tools, prompt.messages[:message_index]]
+    return seal(covered)
+
+
+def seal(covered: object) -> str:
     return base64.b64encode(hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).digest()).decode()

@@ -20,6 +20,8 @@ class Frame:
     event: str = ""
     #: Whether it carries a chunk of thinking, text or arguments. Pauses and faults count these.
     is_chunk: bool = False
+    #: The vendor keeps it back, and sends it with the next frame that is not.
+    is_held: bool = False
 
     def encode(self) -> bytes:
         data = self.data if isinstance(self.data, str) else json.dumps(self.data)
@@ -38,6 +40,6 @@ class Wire(Protocol):
 
     def frames(self, prompt: Prompt, answer: Answer, bill: Bill) -> Iterator[Frame]: ...
 
-    def error(self, status: int, message: str) -> Json: ...
+    def error(self, status: int, message: str, code: str = "") -> Json: ...
 
     def overloaded(self) -> Frame: ...

@@ -119,7 +119,11 @@ class _Heartbeat:
 
     @staticmethod
     def _renew(held: dict[uuid.UUID | None, Lease]) -> None:
-        stuck = [owner for owner, lease in held.items() if time.monotonic() > lease.overdue_at]
+        stuck = [
+            owner
+            for owner, lease in held.items()
+            if time.monotonic() > lease.overdue_at + lease.stop.postponed
+        ]
         execute(_RENEW, [stuck, list(held)])
 
 

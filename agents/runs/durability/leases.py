@@ -14,7 +14,7 @@ from cachetools import TTLCache, cached
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Greatest, Now
 
 from agents.harness.events import EventType
 from agents.models import Run, Step
@@ -65,6 +65,8 @@ class Lease:
     run: Run
     stop: Stop
     overdue_at: float
+    #: What the turn had left when the step was claimed.
+    turn_left: float
     #: Held while an action is under way, which a worker that is draining lets finish.
     action: threading.Lock = field(default_factory=threading.Lock)
     claimed_at: float = field(default_factory=time.monotonic)
@@ -80,6 +82,13 @@ class Lease:
 
     def explain_wait(self, reason: str, message: str) -> None:
         self.emit([(EventType.BACKPRESSURE, {"reason": reason, "message": message})])
+
+    def postpone_turn(self) -> None:
+        """Takes the step's time in queues off the turn's clock. Siblings wait together, so their waits don't add up."""
+        worked = time.monotonic() - self.claimed_at - self.stop.postponed
+        deadline = Greatest("deadline", Now() + timedelta(seconds=self.turn_left - worked))
+        with self.changing():
+            Run.objects.filter(pk=self.run.pk).update(deadline=deadline)
 
     def excuse(self) -> None:
         """Gives up the step, and takes this attempt off its count and off the turn's clock."""
@@ -146,8 +155,8 @@ def claim(step: Step, events: Sequence[NewEvent]) -> Lease | None:
         return None
     step.attempts += 1
     run.state = State.RUNNING
-    stop = _stop_for(step, outcome[0].total_seconds())
-    return Lease(step, run, stop, overdue_at=time.monotonic() + stop.remaining + OVERDUE_SECONDS)
+    stop = _stop_for(step, turn_left := outcome[0].total_seconds())
+    return Lease(step, run, stop, time.monotonic() + stop.remaining + OVERDUE_SECONDS, turn_left)
 
 
 def _stop_for(step: Step, turn_left: float) -> Stop:

@@ -48,7 +48,13 @@ def think(lease: Lease, results: StepResults) -> Outcome:
     scopes, integrations = scopes_of(member), offered(member)
     tools, skills = brain_tools(journal, scopes, integrations)
     request = Request(
-        settings.DESCANT_BRAIN_MODEL, prompt("brain"), [], tools.specs, MAX_TOKENS, settings.DESCANT_THINKING
+        settings.DESCANT_BRAIN_MODEL,
+        prompt("brain"),
+        [],
+        tools.specs,
+        MAX_TOKENS,
+        settings.DESCANT_THINKING,
+        settings.DESCANT_BRAIN_EFFORT,
     )
     journal.continue_transcript(prefix=digest(request.model, request.system, request.tools)[:16])
     head_start = HeadStart(journal, tools)

@@ -106,5 +106,12 @@ def _work(lease: Lease, results: StepResults) -> Outcome:
     journal.messages, journal.holds = [first.message], first.holds
     tools = clone_tools(journal, scope, has_metrics=first.has_metrics)
     system = prompt("describer" if run.kind == Run.Kind.DESCRIPTION else "clone")
-    request = Request(settings.DESCANT_CLONE_MODEL, system, [], tools.specs, MAX_TOKENS)
+    request = Request(
+        settings.DESCANT_CLONE_MODEL,
+        system,
+        [],
+        tools.specs,
+        MAX_TOKENS,
+        effort=settings.DESCANT_CLONE_EFFORT,
+    )
     return work(journal, request, tools, [SOURCE], settings.DESCANT_CLONE_CALLS)

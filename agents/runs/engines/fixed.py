@@ -55,7 +55,14 @@ def think(lease: Lease, results: StepResults) -> Outcome:
         tools, role, calls = [Route(run.member)], "triage", TRIAGE_CALLS
         context = [*triage.blocks_for(run, scopes_of(run.member)), *context]
     toolbox = Toolbox(tools)
-    request = Request(settings.DESCANT_FIXED_MODEL, basics.prompt(role), [], toolbox.specs, MAX_TOKENS)
+    request = Request(
+        settings.DESCANT_FIXED_MODEL,
+        basics.prompt(role),
+        [],
+        toolbox.specs,
+        MAX_TOKENS,
+        effort=settings.DESCANT_CLONE_EFFORT,
+    )
     journal = Journal(lease, results)
     journal.messages = [from_user("\n".join(context), run.question)]
     outcome = work(journal, request, toolbox, [SOURCE], calls, purpose=role)

@@ -40,7 +40,14 @@ def one_query(
     messages = [opening]
     for _ in range(1 + REPAIRS):
         reply = call_model(
-            Request(settings.DESCANT_CLONE_MODEL, prompt("one_query"), messages, tools.specs, MAX_TOKENS)
+            Request(
+                settings.DESCANT_CLONE_MODEL,
+                prompt("one_query"),
+                messages,
+                tools.specs,
+                MAX_TOKENS,
+                effort=settings.DESCANT_CLONE_EFFORT,
+            )
         )
         if not (calls := calls_in(reply.content)):
             raise Problem(

@@ -7,8 +7,8 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from agents.harness.model import ModelError, Reply, Request
-from agents.llm.client import gateway
+from agents.harness.model import ModelError, Reply, Request, Usage
+from agents.llm.client import Caller, gateway
 from agents.models import Run
 from agents.runs.answer import apology
 from agents.runs.briefing.clone import opening
@@ -33,13 +33,18 @@ def rows_for(member: Member, question: str, source: str = "") -> dict[str, Any]:
     member = scopes[0].member  # The caller's copy may be old.
     # This run is never saved. It only gives the calls something to be counted under.
     run = Run(member=member, tenant=member.tenant, rights=member.rights.stamp, created_at=timezone.now())
-    stop = Stop(seconds := settings.DESCANT_CLONE_SECONDS, f"the time limit of {seconds:g} s was reached")
+    seconds = settings.DESCANT_CLONE_SECONDS
+    # Somebody's HTTP request is waiting, so time in the provider's line counts too.
+    stop = Stop(seconds, f"the time limit of {seconds:g} s was reached", is_postponable=False)
 
     def call_model(request: Request) -> Reply:
+        def record(model: str, usage: Usage) -> None:
+            record_call(run, "quick", model, usage, round((time.monotonic() - started) * 1000))
+
         with budgets.affordable(run, request, stop) as affordable:
             started = time.monotonic()
-            reply = gateway()(affordable, stop)
-            record_call(run, "quick", reply, round((time.monotonic() - started) * 1000))
+            reply = gateway()(affordable, stop, caller=Caller(run.tenant_id, wasted=record))
+            record(reply.model, reply.usage)
         return reply
 
     if not _places.acquire(blocking=False):

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db.models import Avg, Count, Max, Q, QuerySet, Sum
 from django.utils import timezone
 
-from agents.harness.model import Reply
+from agents.harness.model import Usage
 from agents.models import ModelCall, Run, Spend, ToolUse
 from workspace.common.text import shorten
 from workspace.db.compiled import compiled
@@ -35,10 +35,10 @@ def this_month(tenant: Tenant) -> date:
     return timezone.now().astimezone(ZoneInfo(tenant.timezone)).date().replace(day=1)
 
 
-def record_call(run: Run, purpose: str, reply: Reply, ms: int) -> None:
-    tokens, cost = [getattr(reply.usage, name) for name in _TOKENS], reply.usage.cost_usd
-    call = [run.pk, purpose, reply.model, ms, cost, *tokens]
-    whose = [run.member_id, this_month(run.member.tenant), reply.model]
+def record_call(run: Run, purpose: str, model: str, usage: Usage, ms: int) -> None:
+    tokens, cost = [getattr(usage, name) for name in _TOKENS], usage.cost_usd
+    call = [run.pk, purpose, model, ms, cost, *tokens]
+    whose = [run.member_id, this_month(run.member.tenant), model]
     calls, unpriced_calls = 1, int(cost is None)
     execute(_ADD, [*call, *whose, *tokens, calls, unpriced_calls, cost or 0])
 

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from agents.harness.events import EventType
 from agents.harness.model import Request, Usage
+from agents.llm import thinking
 from agents.llm.client import gateway
 from agents.llm.prices import Price
 from agents.models import Reservation, Run
@@ -75,11 +76,17 @@ def affordable(run: Run, request: Request, stop: Stop, lease: Lease | None = Non
 
 
 def _reserve(run: Run, request: Request, stop: Stop, lease: Lease | None) -> tuple[Reservation, int] | None:
-    prices = _prices(request.model)
+    models = [name for name in (request.model, settings.DESCANT_FALLBACK_MODEL) if name]
+    prices = [_price_of(name) for name in models]
     tokens = request.size // BYTES_PER_TOKEN
     as_input = (Usage(input_tokens=tokens), Usage(cache_write_tokens=tokens))
+    per_token = max(
+        price.of(replace(as_input[0], output_tokens=1)) - price.of(as_input[0]) for price in prices
+    )
+    # The fallback is never asked to think.
+    asked = [request, *(replace(request, model=name, thinking=False) for name in models[1:])]
     for_input = max(price.of(usage) for price in prices for usage in as_input)
-    per_token = max(price.of(Usage(output_tokens=1)) for price in prices)
+    for_input += per_token * max(map(thinking.room_for, asked))
     with brief_transaction():
         lock("budget", run.member.tenant_id)
         if not (budgets := _budgets(run)):
@@ -103,14 +110,11 @@ def _reserve(run: Run, request: Request, stop: Stop, lease: Lease | None) -> tup
     raise Stopped(f"{tightest} was reached")
 
 
-def _prices(model: str) -> list[Price]:
-    prices = []
-    for name in filter(None, (model, settings.DESCANT_FALLBACK_MODEL)):
-        if not (price := gateway().price_of(name)):
-            message = f"A budget is set, but the price of {name} is unknown. The operator must set DESCANT_MODEL_PRICES."
-            raise Problem(message, code="price_unknown")
-        prices.append(price)
-    return prices
+def _price_of(model: str) -> Price:
+    if not (price := gateway().price_of(model)):
+        message = f"A budget is set, but the price of {model} is unknown. The operator must set DESCANT_MODEL_PRICES."
+        raise Problem(message, code="price_unknown")
+    return price
 
 
 def _budgets(run: Run) -> list[_Budget]:

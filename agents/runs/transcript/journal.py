@@ -138,7 +138,12 @@ class Journal:
         if self._prefix is not None:
             storage.add(self.lease.run, message, prefix=self._prefix, holds=holds, starts_over=starts_over)
         calls = calls_in(message["content"])
-        if message["role"] == "user" or (calls and all(call.name != Finalize.name for call in calls)):
+        is_dropped = not message["content"]
+        if (
+            message["role"] == "user"
+            or is_dropped
+            or (calls and all(call.name != Finalize.name for call in calls))
+        ):
             for event in self._draft.reset():  # The work goes on, so the text so far was not the answer.
                 change.emit(self.lease.run, *event)
 

@@ -8,8 +8,8 @@ from agents.harness.model import ModelError, Request
 from agents.harness.results import unpadded
 from agents.harness.transcript import from_user
 from agents.llm.client import Gateway, gateway
-from agents.llm.direct import why_litellm
-from agents.llm.providers import missing_key, speaks_messages
+from agents.llm.direct import route_setting, why_litellm
+from agents.llm.providers import format_of, missing_key
 from agents.metrics.replies import query_metrics
 from agents.metrics.requests import MetricQuery
 from config.ops.processes.services import check_redis, services
@@ -183,19 +183,20 @@ def sandbox() -> Iterator[Finding]:
         yield Finding("ok", f"Left for first use, or for `descant sandbox install`: {names}.")
 
 
-def claude_route(name: str) -> Finding:
-    setting = f"DESCANT_CLAUDE_ROUTE is {settings.DESCANT_CLAUDE_ROUTE}"
+def route(name: str) -> Finding:
+    variable, chosen = route_setting(name)
+    setting = f"{variable} is {chosen}"
     if not (reason := why_litellm(name)):
         return Finding("ok", f"It is called directly. {setting}.")
-    if settings.DESCANT_CLAUDE_ROUTE == "litellm":
+    if chosen == "litellm":
         return Finding("ok", f"It is called through LiteLLM. {setting}.")
     return Finding("warning", f"It needs LiteLLM, which is slower, because {reason}. {setting}.")
 
 
 def model(name: str) -> Iterator[Finding]:
     """Costs one call of a few tokens."""
-    if speaks_messages(name):
-        yield claude_route(name)
+    if format_of(name):
+        yield route(name)
     if variable := missing_key(name):
         yield Finding("warning", f"{variable} is not set here. Workers can't answer without it.")
         return

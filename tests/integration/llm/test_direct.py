@@ -25,7 +25,7 @@ ASK = """
 import sys
 from tests.integration.llm.calls import *
 gateway = Gateway(1)
-gateway.warm([SONNET, HAIKU])
+gateway.warm([SONNET, HAIKU, GPT])
 try:
     print(ask(SONNET, gateway=gateway).usage.cost_usd > 0, "litellm" in sys.modules)
 except ModelError as error:
@@ -98,7 +98,8 @@ def test_the_route_is_a_setting_that_doctor_shows(provider, monkeypatch, setting
 @pytest.mark.parametrize("model", [SONNET, GPT])
 def test_litellm_still_asks_the_method_that_we_replace(provider, settings, monkeypatch, model):
     """If an upgrade renames it, every reply is parsed twice again, and nothing else would tell us."""
-    settings.DESCANT_CLAUDE_ROUTE, answers = "litellm", []
+    settings.DESCANT_CLAUDE_ROUTE = settings.DESCANT_OPENAI_ROUTE = "litellm"
+    answers = []
     logging = litellm().litellm_core_utils.litellm_logging.Logging
     ours = logging.claim_stream_success
     monkeypatch.setattr(logging, "claim_stream_success", lambda self: answers.append(ours(self)))
@@ -146,7 +147,7 @@ def in_a_new_process(logged=""):
     return done.stdout.strip()
 
 
-def test_claude_is_called_and_priced_without_loading_litellm(provider):
+def test_claude_and_gpt_are_warmed_and_priced_without_loading_litellm(provider):
     assert in_a_new_process() == "True False"
 
 

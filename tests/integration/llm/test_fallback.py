@@ -50,7 +50,6 @@ def test_the_fallback_answers_for_a_closed_port(provider, closed_port, monkeypat
     ("fault", "code"),
     [
         (Fail(401), "model_auth"),
-        (Fail(404), "model_not_found"),
         (Fail(400), "model_rejected"),
         (Fail(400, "prompt is too long: 2000000 tokens > 1000000 maximum"), "context_window"),
     ],
