@@ -14,15 +14,24 @@ from importlib.resources import files
 from statistics import mean
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 
 from agents.evals.scripted import Call, Prompt, Say
+from agents.harness.model import Usage
+from agents.llm.prices import list_price
 from config.ops.demo import company, crm, enquiries, milvus, mongo, postgres
 from tests.support.throwaway import throwaway_stack
 
 BRAIN_TOKENS, CLONE_TOKENS, BYTES_PER_TOKEN = 400, 100, 4
-#: Dollars per million tokens of the default brain: uncached, read and written.
-INPUT_PRICES = {"input_tokens": 3, "cache_read_tokens": 0.3, "cache_write_tokens": 3.75}
+INPUT_KINDS = ("input_tokens", "cache_read_tokens", "cache_write_tokens")
+#: The models before the defaults, to tell what prices save from what fewer tokens do.
+OLDER = {
+    "DESCANT_BRAIN_MODEL": "anthropic/claude-sonnet-4-6",
+    "DESCANT_CLONE_MODEL": "anthropic/claude-haiku-4-5",
+}
+#: About how many more tokens the default models make of the same text, by Anthropic's migration guides.
+NEWER_TOKENIZER = 1.3
 
 
 def _monthly(table: str, when: str, measure: str) -> tuple[str, Any]:
@@ -127,11 +136,17 @@ def converse(stack: Any) -> list[dict[str, Any]]:
 
 def brain_tokens(turns: list[dict[str, Any]]) -> dict[str, int]:
     calls = [call for usage in turns for call in usage["by_call"] if call["purpose"] == "brain"]
-    return {name: sum(call[name] for call in calls) for name in (*INPUT_PRICES, "output_tokens")}
+    return {name: sum(call[name] for call in calls) for name in (*INPUT_KINDS, "output_tokens")}
 
 
 def input_cost(turns: list[dict[str, Any]]) -> float:
-    return sum(brain_tokens(turns)[name] * price for name, price in INPUT_PRICES.items()) / 1e6
+    price = list_price(settings.DESCANT_BRAIN_MODEL)
+    assert price
+    return float(price.of(Usage(*(brain_tokens(turns)[name] for name in INPUT_KINDS))))
+
+
+def warm_tokens(turns: list[dict[str, Any]]) -> float:
+    return mean(sum(usage[name] for name in (*INPUT_KINDS, "output_tokens")) for usage in turns[1:])
 
 
 def main() -> int:
@@ -160,6 +175,9 @@ def main() -> int:
         stack.kill("worker")
         stack.start("worker", DESCANT_PROMPT_CACHING="false")
         uncached = converse(stack)
+        stack.kill("worker")
+        stack.start("worker", **OLDER)
+        older = converse(stack)
     print("Simulated. Turn, the brain's tokens (uncached, read, written, output), and the whole turn's cost:")
     for number, usage in enumerate(cached, 1):
         print(
@@ -168,7 +186,7 @@ def main() -> int:
             f"  ${usage['cost_usd']:.4f}",
         )
     warm = brain_tokens(cached[1:])
-    share = warm["cache_read_tokens"] / sum(warm[name] for name in INPUT_PRICES)
+    share = warm["cache_read_tokens"] / sum(warm[name] for name in INPUT_KINDS)
     ratio, cost = (
         input_cost(cached[1:]) / input_cost(uncached[1:]),
         mean(usage["cost_usd"] for usage in cached[1:]),
@@ -178,7 +196,11 @@ def main() -> int:
     )
     print(f"A warm turn averages ${cost:.4f}; all ten, ${mean(usage['cost_usd'] for usage in cached):.4f}.")
     print(f"With caching off, a turn averages ${mean(usage['cost_usd'] for usage in uncached):.4f}.")
-    return not (share >= 0.9 and ratio <= 0.25 and cost <= 0.037)
+    print(
+        f"A warm turn has {warm_tokens(cached):,.0f} tokens. With the newer tokenizer: ${cost * NEWER_TOKENIZER:.4f}."
+    )
+    print(f"On the older models, a warm turn averages ${mean(usage['cost_usd'] for usage in older[1:]):.4f}.")
+    return not (share >= 0.9 and ratio <= 0.25 and cost <= 0.015)
 
 
 if __name__ == "__main__":

@@ -140,6 +140,13 @@ def test_a_loop_is_warned_and_then_stopped(stack, acme):
     assert "kept repeating itself" in run["answer"]
 
 
+def test_a_reply_that_thinks_its_limit_away_gets_more_room(stack, acme):
+    stack.script = brain(Say("Seven, I think.", thinking="Hm. " * 8190))
+    run = acme.ask("Think hard")
+    assert [prompt.body["max_tokens"] for prompt in stack.requests] == [8192, 32768]
+    assert run["answer"] == draft(acme.events(run["conversation_id"])) == "Seven, I think."
+
+
 def test_a_context_window_error_compacts_and_keeps_result_ids(stack, acme):
     conversation = acme.conversation()
     stack.script = brain(query(LEADS, thinking="Count."), report_cells)
@@ -249,10 +256,10 @@ def test_a_months_budget_holds_under_concurrent_runs_and_outlives_deletion(stack
     member, admin = stack.client("juniper", "member@juniper.example"), stack.client("juniper")
     stack.script = brain(Say("word " * 2400, delay=0.1))
     with ThreadPoolExecutor(12) as pool:
-        runs = list(pool.map(member.ask, ["Write at length"] * 12))
+        runs = list(pool.map(member.ask, ["Write at length"] * 15))
     spent = sum(run["usage"]["cost_usd"] for run in runs)
     assert 0.2 < spent <= 0.30
-    assert 3 < sum("for this month was reached" in run["answer"] for run in runs) < 12
+    assert 3 < sum("for this month was reached" in run["answer"] for run in runs) < 15
     assert of_type(member.events(runs[0]["conversation_id"]), "usage")[0]["tenant_month"] is None
 
     for run in runs:

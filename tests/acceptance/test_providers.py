@@ -2,7 +2,8 @@
 
 import pytest
 
-from agents.evals.scripted import Fail
+from agents.evals.scripted import Fail, Profile
+from tests.support.client import of_type
 from tests.support.scripts import brain, delegate, is_clone, report_cells
 from tests.support.stack import API_KEY, running_stack
 
@@ -58,6 +59,25 @@ def test_a_brain_on_openai_stands_in_when_the_provider_is_down(stack, acme):
     assert first["model"] == second["model"] == FALLBACK
     assert second["cache_read_tokens"] > 1024
     assert 0 < second["cost_usd"] < first["cost_usd"]
+
+
+def test_clones_wait_for_the_provider_beyond_their_own_time_and_the_turns(stack, acme):
+    stack.kill("worker")
+    stack.start(
+        "worker",
+        DESCANT_CLONE_SECONDS=4,
+        DESCANT_TURN_SECONDS=5,
+        DESCANT_FALLBACK_MODEL="",
+        DESCANT_MODEL_ATTEMPTS=4,
+    )
+    stack.model.profile = Profile(first_byte=(0.1, 0.1), calls_at_once=2, retry_after=6)
+    stack.script = brain(delegate(*(f"{LEADS} WHERE id > -{n}" for n in range(8))), report_cells)
+    run = acme.ask("Leads, eight ways?")
+    stack.model.profile = Profile()
+    assert (run["partial"], run["answer"].count("30 [r")) == (False, 8)
+    assert "model_busy" in [
+        each["reason"] for each in of_type(acme.events(run["conversation_id"]), "backpressure")
+    ]
 
 
 def test_a_budget_refuses_a_model_without_a_price(stack):
