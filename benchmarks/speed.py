@@ -37,7 +37,8 @@ _OPENAI = {"DESCANT_BRAIN_MODEL": "openai/gpt-4o", "DESCANT_CLONE_MODEL": "opena
 SET_UPS: dict[str, tuple[list[str], dict[str, str]]] = {
     "default": (["worker"], {}),
     "two-workers": (["worker", "worker2"], {}),
-    "litellm": (["worker"], _OPENAI),
+    "openai": (["worker"], _OPENAI),
+    "litellm": (["worker"], _OPENAI | {"DESCANT_OPENAI_ROUTE": "litellm"}),
 }
 RIVAL = ("deepagents>=0.7,<0.8", "langgraph-checkpoint-postgres", "psycopg[binary,pool]")
 _numbers = count()

@@ -12,7 +12,6 @@ from dataclasses import replace
 from django.conf import settings
 
 from agents.harness.model import Delta, Request
-from agents.llm.library import facts_about
 from agents.runs.durability.leases import Lease
 from workspace.common.text import digest
 from workspace.runtime import cache
@@ -22,7 +21,8 @@ WAIT_SECONDS = 3
 POLL_SECONDS = 0.02
 #: A little less than the provider keeps an entry.
 WARM_SECONDS = 270
-USUAL_MINIMUM = 1024
+#: Less saves too little, in money and of the provider's rate limit, to keep the member waiting.
+LEAST_TOKENS = 4096
 
 Listener = Callable[[Delta], None] | None
 
@@ -59,10 +59,10 @@ def in_turn(lease: Lease, request: Request, stop: Stop, on_delta: Listener) -> I
 
 
 def _key_if_cacheable(request: Request) -> str | None:
-    """For a first request whose shared part the provider would cache. Waiting for less would gain nothing."""
+    """For a first request whose shared part is worth waiting for."""
     if not settings.DESCANT_PROMPT_CACHING or len(request.messages) > 1:
         return None
     shared = replace(request, messages=[{"role": "user", "content": request.messages[0]["content"][:1]}])
-    if shared.size // 4 < facts_about(request.model).get("prompt_cache_min_tokens", USUAL_MINIMUM):
+    if shared.size // 4 < LEAST_TOKENS:
         return None
     return cache.key("prefix", digest(shared.model, shared.system, shared.tools, shared.messages))
