@@ -14,22 +14,23 @@ from typing import Any
 from celery.concurrency.base import BasePool, apply_target
 from django.conf import settings
 
+from workspace.db.backend.giving_way import give_way
 from workspace.runtime.shares import Shares
 
 logger = logging.getLogger(__name__)
 
 STEPS = ("descant.brain", "descant.clone")
-TILES = "descant.read_tile"
-#: Any task that is not named has a lane of `FEW` threads. A thread starts only when it is first needed.
-THREADS = {TILES: 128, "descant.deliver": 20, "descant.notify": 8, "descant.prediction": 16}
+TILES, TILE_THREADS = "descant.read_tile", 128
+#: For upkeep. A task that is not named has a lane of `FEW` threads. A thread starts only when it is first needed.
+THREADS = {"descant.deliver": 20, "descant.notify": 8, "descant.prediction": 16}
 FEW = 4
 
 Job = Callable[[], object]
 
 
 class Lane:
-    def __init__(self, name: str, threads: int, *, keeps_room: bool = False) -> None:
-        self._executor = ThreadPoolExecutor(threads, name)
+    def __init__(self, name: str, threads: int, *, is_upkeep: bool, keeps_room: bool = False) -> None:
+        self._executor = ThreadPoolExecutor(threads, name, None if is_upkeep else give_way)
         self._shares = Shares[Job](threads, keeps_room=keeps_room)
         self._lock = threading.Lock()
         self._is_open = True
@@ -68,7 +69,8 @@ class LanePool(BasePool):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._lanes = dict.fromkeys(STEPS, Lane("descant.step", self.limit))
+        self._lanes = dict.fromkeys(STEPS, Lane("descant.step", self.limit, is_upkeep=False))
+        self._lanes[TILES] = Lane(TILES, TILE_THREADS, is_upkeep=False, keeps_room=True)
         self._threads = THREADS | {"descant.check_alerts": settings.DESCANT_ALERTS_AT_ONCE + FEW}
 
     def on_apply(
@@ -76,7 +78,7 @@ class LanePool(BasePool):
     ) -> None:
         task, _id, request, *_body = args
         if task not in self._lanes:
-            self._lanes[task] = Lane(task, self._threads.get(task, FEW), keeps_room=task == TILES)
+            self._lanes[task] = Lane(task, self._threads.get(task, FEW), is_upkeep=True)
         job = partial(apply_target, target, args, kwargs, callback, accept_callback)
         rank = request["delivery_info"]["priority"] or 0, request.get("asked_at") or 0
         self._lanes[task].add(job, request.get("tenant"), rank)

@@ -2,10 +2,13 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 
 import psycopg
 from psycopg_pool import ConnectionPool, PoolTimeout
+
+from workspace.db.backend.giving_way import in_turn
 
 _LOOK_SECONDS = 0.5
 #: How long an outage may have lasted before a request no longer waits for its end.
@@ -43,7 +46,11 @@ class _Reporting(psycopg.Connection[Any]):
 def take(pool: ConnectionPool[Any]) -> Any:
     pool.connection_class = _Reporting  # Not in the settings, which beat reads without psycopg.
     pool.open()
-    give_up_at, seconds = time.monotonic() + pool.timeout, _LOOK_SECONDS
+    return in_turn(partial(_take_by, pool, time.monotonic() + pool.timeout))
+
+
+def _take_by(pool: ConnectionPool[Any], give_up_at: float) -> Any:
+    seconds = min(_LOOK_SECONDS, give_up_at - time.monotonic())
     while True:
         with suppress(PoolTimeout):
             return pool.getconn(seconds)
