@@ -1,4 +1,4 @@
-"""Text into vectors: on this machine through fastembed, or else by a provider through the gateway."""
+"""Text into vectors: on this machine, or else by a provider through the gateway."""
 
 import os
 import threading
@@ -12,7 +12,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from workspace.common.text import shorten
-from workspace.knowledge import default_model
+from workspace.knowledge.default_model import DefaultModel
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 #: After a failed load, such as a download without a network, how long to fail at once instead of retrying.
@@ -65,22 +65,12 @@ def _local(model: str) -> Any:
 
 
 def _load(model: str) -> Any:
-    from fastembed import TextEmbedding  # Slow to import, and the web process seldom needs it.
-    from fastembed.common.model_description import ModelSource, PoolingType
-
-    known = {entry["model"].lower() for entry in TextEmbedding.list_supported_models()}
-    cache, folder = settings.DESCANT_RUNTIME / "models", None
+    cache = settings.DESCANT_RUNTIME / "models"
     if model.lower() == DEFAULT_MODEL.lower():
-        model, folder = default_model.EXPORT, str(default_model.folder_in(cache))
-        if model.lower() not in known:
-            source = ModelSource(hf=model)
-            TextEmbedding.add_custom_model(
-                model, PoolingType.MEAN, True, source, 384, model_file=default_model.FILE
-            )
-    elif model.lower() not in known:
+        return DefaultModel(cache)
+    from fastembed import TextEmbedding  # Slow to import.
+
+    if model.lower() not in {entry["model"].lower() for entry in TextEmbedding.list_supported_models()}:
         return None
-    # ONNX Runtime's own threads go on spinning after each question, and take a core from the turn. Its arena
-    # would keep for ever what the largest batch took.
-    return TextEmbedding(
-        model, cache_dir=str(cache), specific_model_path=folder, threads=1, enable_cpu_mem_arena=False
-    )
+    # The last two are as for the default model.
+    return TextEmbedding(model, cache_dir=str(cache), threads=1, enable_cpu_mem_arena=False)
