@@ -38,5 +38,7 @@ class Site(admin.AdminSite):
         return entries.none() if is_confined else entries
 
 
-class AdminConfig(apps.AdminConfig):
+class AdminConfig(apps.SimpleAdminConfig):
+    """`config.urls` loads its pages, so that workers and commands don't."""
+
     default_site = f"{__name__}.Site"

@@ -10,6 +10,7 @@ from config.http.probes import healthz, metrics, readyz
 from config.ops.admin.view_as.page import view_as
 from scheduler.stopping import stop_report
 
+admin.autodiscover()
 admin.site.login_form = AdminSignInForm
 
 urlpatterns = [

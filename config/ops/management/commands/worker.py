@@ -28,9 +28,13 @@ class Command(OpsCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         with long_running(*demo_stores()):
+            os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page and route.
             _allow_open_files()
             start_tracing()
             warm()
             warnings.simplefilter("ignore", SecurityWarning)  # About root and pickle, which we don't accept.
             name = f"descant-{os.getpid()}@{socket.gethostname()}"
-            app.start(["--quiet", "worker", "--hostname", name, "--without-gossip", "--without-mingle"])
+            # Not through Celery's command line, whose imports take 8 MB.
+            worker = app.Worker(hostname=name, quiet=True, without_gossip=True, without_mingle=True)
+            worker.start()
+            raise SystemExit(worker.exitcode)
