@@ -1,5 +1,6 @@
 """The admin's front page, grouped by what an operator is doing and not by package."""
 
+import os
 from typing import Any
 
 from django.contrib import admin
@@ -39,6 +40,9 @@ class Site(admin.AdminSite):
 
 
 class AdminConfig(apps.SimpleAdminConfig):
-    """`config.urls` loads its pages, so that workers and commands don't."""
-
     default_site = f"{__name__}.Site"
+
+    def ready(self) -> None:
+        super().ready()
+        if "SERVES_NO_PAGES" not in os.environ:
+            admin.autodiscover()

@@ -47,6 +47,8 @@ def _run(arguments: list[str]) -> None:
 
         run_beat()
         return
+    if arguments == ["worker"]:  # It serves no pages, and Django's checks would load them all.
+        os.environ["SERVES_NO_PAGES"] = os.environ["CELERY_SKIP_CHECKS"] = "1"
     from workspace.runtime.loading import importing_much  # Only once `main` knows that the package is ours.
 
     with importing_much():

@@ -10,7 +10,7 @@ from config.http.probes import healthz, metrics, readyz
 from config.ops.admin.view_as.page import view_as
 from scheduler.stopping import stop_report
 
-admin.autodiscover()
+admin.autodiscover()  # A worker has not, and may still want a page's address.
 admin.site.login_form = AdminSignInForm
 
 urlpatterns = [

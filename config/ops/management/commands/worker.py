@@ -28,7 +28,6 @@ class Command(OpsCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         with long_running(*demo_stores()):
-            os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page and route.
             _allow_open_files()
             start_tracing()
             warm()
