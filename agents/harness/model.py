@@ -1,10 +1,11 @@
 """What the loop needs from a model. Messages have the shape of Anthropic's Messages API for every provider."""
 
-import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
+
+from pydantic_core import to_json
 
 from workspace.runtime.stop import Stop
 
@@ -42,7 +43,7 @@ class Request:
     @property
     def size(self) -> int:
         """Of all its input, in bytes."""
-        return len(json.dumps([self.system, self.tools, self.messages], ensure_ascii=False).encode())
+        return len(to_json([self.system, self.tools, self.messages]))
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from agents.llm.library import facts_about
 from agents.llm.limiter import Limiter, NoPlace
 from agents.llm.prices import Price, list_price, parse_prices
 from agents.llm.providers import Format, format_of, missing_key, provider_of, send_to_responses
+from agents.llm.routes import Route
 from workspace.runtime import background
 from workspace.runtime.stop import Stop
 
@@ -118,7 +119,7 @@ class Gateway:
         for model in {*models, self._fallback} - {""}:
             facts_about(model)
             with contextlib.suppress(Exception):  # Only the first turn's speed depends on it.
-                routes.load(model)
+                routes.route_to(model)
                 background.submit(routes.rehearse(model)).result(30)
 
     def _retrying(
@@ -131,7 +132,6 @@ class Gateway:
     ) -> Reply:
         if variable := missing_key(request.model):
             raise ModelError("model_auth", f"{request.model} needs a key. Set {variable} for the workers.")
-        routes.load(request.model)
         limiter = self._limiters(provider_of(request.model)) if self._limiters else None
         tries, refusals, refused_at, last_start = 0, 0, math.inf, time.monotonic() + patience
         while True:
@@ -170,9 +170,10 @@ class Gateway:
     ) -> Reply:
         stop.refresh()
         stop.check()
-        assembly = routes.assembly_for(request.model)
+        route = routes.route_to(request.model)
+        assembly = route.assembly()
         try:
-            self._receive(request, assembly, stop, on_delta)
+            self._receive(request, route, assembly, stop, on_delta)
         except Exception:
             if assembly.has_begun:
                 caller.wasted(request.model, self._priced(request, assembly))
@@ -186,14 +187,17 @@ class Gateway:
         return replace(usage, cost_usd=price.of(usage) if price else None)
 
     def _receive(
-        self, request: Request, assembly: Assembly, stop: Stop, on_delta: Callable[[Delta], None] | None
+        self,
+        request: Request,
+        route: Route,
+        assembly: Assembly,
+        stop: Stop,
+        on_delta: Callable[[Delta], None] | None,
     ) -> None:
-        body = composing.body_of(request, caching=self._caching)
+        body = composing.body_of(request, route.format, caching=self._caching)
         stall = min(STALL_SECONDS, max(SHORTEST_STALL_SECONDS, stop.remaining / 3))
         deltas: queue.SimpleQueue[Delta | None] = queue.SimpleQueue()
-        call = background.submit(
-            _stream(request.model, body, assembly, stall, deltas.put if on_delta else None)
-        )
+        call = background.submit(_stream(route, body, assembly, stall, deltas.put if on_delta else None))
         call.add_done_callback(lambda _: deltas.put(None))
         try:
             with stop.interrupting(call.cancel):
@@ -215,10 +219,10 @@ class Gateway:
 
 
 async def _stream(
-    model: str, body: dict[str, Any], assembly: Assembly, stall: float, put: Callable[[Delta], None] | None
+    route: Route, body: dict[str, Any], assembly: Assembly, stall: float, put: Callable[[Delta], None] | None
 ) -> None:
     async with asyncio.timeout(stall) as silence:
-        stream = await routes.open_stream(model, body)
+        stream = await route.open(body)
         async with contextlib.aclosing(stream):
             async for chunk in stream:
                 silence.reschedule(asyncio.get_running_loop().time() + stall)

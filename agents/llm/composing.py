@@ -3,12 +3,12 @@
 from typing import Any
 
 from agents.harness.model import Request
-from agents.llm import marks, routes, thinking
+from agents.llm import marks, thinking
 from agents.llm.library import facts_about
+from agents.llm.providers import Format
 
 
-def body_of(request: Request, *, caching: bool) -> dict[str, Any]:
-    format = routes.format_sent(request.model)
+def body_of(request: Request, format: Format | None, *, caching: bool) -> dict[str, Any]:
     request = thinking.readable(request, format)
     wanted = request.max_tokens + thinking.room_for(request)
     max_tokens = min(wanted, facts_about(request.model).get("max_output_tokens") or wanted)

@@ -4,7 +4,6 @@ LiteLLM takes several times the CPU of the whole call, and 245 MB a worker.
 """
 
 import atexit
-import json
 import os
 import re
 import ssl
@@ -19,6 +18,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 import certifi
 from django.conf import settings
+from pydantic_core import to_json
 
 from agents.llm.library import is_alias
 from agents.llm.providers import account_headers, address_of, format_of, key_of, provider_of, variable
@@ -110,7 +110,7 @@ def _is_proxied(base: str) -> bool:
 async def stream(endpoint: Endpoint, body: dict[str, Any]) -> AsyncGenerator[bytes]:
     async with session().post(
         endpoint.url,
-        data=json.dumps({"model": endpoint.model, **body, "stream": True}, separators=(",", ":")).encode(),
+        data=to_json({"model": endpoint.model, **body, "stream": True}),
         headers=endpoint.headers,
         allow_redirects=False,  # The key would follow.
     ) as response:

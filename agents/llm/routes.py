@@ -4,6 +4,7 @@ import asyncio
 import copy
 import logging
 from collections.abc import AsyncGenerator
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -31,12 +32,34 @@ _REHEARSAL = (
 )
 
 
-def load(model: str) -> None:
-    """Call before `open_stream`, off the loop: an import there would stall every other reply."""
-    if direct.endpoint_for(model):
-        return
+@dataclass(frozen=True)
+class Route:
+    model: str
+    #: None if the call goes through LiteLLM.
+    endpoint: direct.Endpoint | None
+    #: None if LiteLLM translates the request.
+    format: Format | None
+
+    def assembly(self) -> Assembly:
+        readers = {"chat": chat_completions.ChatAssembly, "responses": responses.ResponsesAssembly}
+        return readers.get(self.format or "", Assembly)()
+
+    async def open(self, body: dict[str, Any]) -> AsyncGenerator[bytes]:
+        """`body` is in the Messages format. The reply is for `assembly` to read."""
+        if not self.endpoint:
+            return await _through_litellm(_arguments_for(self.model, body))
+        if self.format != "messages":
+            body = (chat_completions if self.format == "chat" else responses).body_from(self.model, body)
+        return direct.stream(self.endpoint, body)
+
+
+def route_to(model: str) -> Route:
+    """Call it off the loop: importing LiteLLM there would stall every other reply."""
+    format = format_of(model)
+    if endpoint := direct.endpoint_for(model):
+        return Route(model, endpoint, format)
     setting, route = direct.route_setting(model)
-    if format_of(model) and route != "litellm":
+    if format and route != "litellm":
         reason = direct.why_litellm(model)
         if route == "direct":
             raise ModelError(
@@ -44,31 +67,12 @@ def load(model: str) -> None:
             )
         _warn_once(model, reason)
     litellm()
+    return Route(model, None, format if format == "messages" else None)
 
 
 @cache
 def _warn_once(model: str, reason: str) -> None:
     logger.warning("%s goes through LiteLLM, which is slower, because %s.", model, reason)
-
-
-def format_sent(model: str) -> Format | None:
-    """None if LiteLLM translates the request."""
-    format = format_of(model)
-    return format if format == "messages" or direct.endpoint_for(model) else None
-
-
-def assembly_for(model: str) -> Assembly:
-    readers = {"chat": chat_completions.ChatAssembly, "responses": responses.ResponsesAssembly}
-    return readers.get(format_sent(model) or "", Assembly)()
-
-
-async def open_stream(model: str, body: dict[str, Any]) -> AsyncGenerator[bytes]:
-    """`body` is in the Messages format. The reply is for `assembly_for` to read."""
-    if not (endpoint := direct.endpoint_for(model)):
-        return await _through_litellm(_arguments_for(model, body))
-    if (format := format_of(model)) != "messages":
-        body = (chat_completions if format == "chat" else responses).body_from(model, body)
-    return direct.stream(endpoint, body)
 
 
 def _arguments_for(model: str, body: dict[str, Any]) -> dict[str, Any]:
