@@ -6,6 +6,7 @@ import json
 import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import count
 from statistics import median
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 import psutil
 from websockets.asyncio.client import ClientConnection, connect
 
-from agents.evals.scripted import Say
+from agents.evals.scripted import LIVE, Say
 from tests.support.scripts import brain, delegate, obedient_clone, query, report_cells
 from tests.support.throwaway import leads_company, throwaway_stack
 from tests.support.waiting import eventually
@@ -65,7 +66,7 @@ def sockets(stack: Any) -> None:
         await asyncio.gather(*(socket.close() for socket in opened))
         return streams
 
-    stack.script = brain(fan_out, report_cells)
+    stack.script, stack.model.profile = brain(fan_out, report_cells), replace(LIVE, calls_at_once=None)
     clients = [stack.client(f"t{n % TENANTS}") for n in range(RUNS)]
     conversations = [(client, client.conversation()) for client in clients]
     peaks = {"worker": 0.0, "web": 0.0, "connections": 0.0}
@@ -123,15 +124,14 @@ def events(stack: Any) -> None:
 
 
 def workers(stack: Any) -> None:
-    """Four threads each and a second per model call, so that the model is what a worker waits for."""
-    stack.script = brain(
-        lambda prompt: query(fresh_query(), delay=1), lambda prompt: report_cells(prompt, delay=1)
-    )
-    clients, rates = [stack.client(f"t{n % TENANTS}") for n in range(64)], []
+    """Sixteen places each, so that a worker is full while it waits for the model."""
+    stack.model.profile = LIVE
+    clients, rates = [stack.client(f"t{n % TENANTS}") for n in range(160)], []
     stack.kill("worker")
+    stack.sql("DELETE FROM agents_worker")  # Or its places would count until its lease had lapsed.
     for name in ("worker", "worker2"):
-        stack.start(name, DESCANT_WORKER_THREADS=4)
-        with ThreadPoolExecutor(16) as pool:
+        stack.start(name, DESCANT_WORKER_RUNS=16)
+        with ThreadPoolExecutor(48) as pool:
             started = time.perf_counter()
             list(pool.map(turn, clients))
             rates.append(len(clients) / (time.perf_counter() - started))

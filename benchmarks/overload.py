@@ -2,8 +2,8 @@
 
 import argparse
 import json
+import math
 import os
-import random
 import resource
 import signal
 import subprocess
@@ -17,7 +17,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, cast
 
 import httpx
 import psutil
@@ -25,7 +25,7 @@ import psycopg
 from celery import Celery
 from prometheus_client.parser import text_string_to_metric_families
 
-from agents.evals.scripted import Say
+from agents.evals.scripted import LIVE, Profile, Say
 from config.home import descant_home
 from config.ops.processes.embedded import attached
 from config.ops.processes.embedded.registry import SERVERS
@@ -38,6 +38,8 @@ from tests.support.waiting import eventually
 TENANTS, CLONES, PATIENCE_SECONDS = 20, 8, 900
 #: The tests' stack shortens the first two.
 DEFAULTS = {"DESCANT_LEASE_SECONDS": 8, "DESCANT_SELECTION_SECONDS": 2, "DESCANT_METRICS_TOKEN": "scrape"}
+#: As slow as a live provider, but it takes any number of calls, so that only Descant's own limits show.
+SLOW = replace(LIVE, calls_at_once=None)
 _numbers = count()
 
 #: A line to print, and whether the case met its target.
@@ -48,29 +50,26 @@ def a_count() -> str:
     return f"SELECT count(*) FROM leads WHERE id > -{next(_numbers)}"
 
 
-def script(seconds: Callable[[], float] = lambda: random.uniform(5, 15)) -> Callable[[Any], Say]:
-    """The question says what to do: "Fan out", "Count", "Email" or "Greet"."""
-
-    def reply(prompt: Any) -> Say:
-        if is_clone(prompt):
-            return obedient_clone(prompt)
-        if prompt.calls_so_far:
-            return report_cells(prompt)
-        return {
-            "Fan out": delegate(*(a_count() for _ in range(CLONES))),
-            "Fan out slowly": delegate(*(f"{a_count()} AND nap() > 0" for _ in range(CLONES))),
-            "Count": query(a_count()),
-            "Email": Say(calls=[email()]),
-        }.get(prompt.question, Say("Hello."))
-
-    return lambda prompt: replace(reply(prompt), delay=seconds())
+def script(prompt: Any) -> Say:
+    """The question says what to do."""
+    if is_clone(prompt):
+        return cast(Say, obedient_clone(prompt))
+    if prompt.calls_so_far:
+        return cast(Say, report_cells(prompt))
+    replies: dict[str, Say] = {
+        "Fan out": delegate(*(a_count() for _ in range(CLONES))),
+        "Fan out slowly": delegate(*(f"{a_count()} AND nap() > 0" for _ in range(CLONES))),
+        "Count": query(a_count()),
+        "Email": Say(calls=[email()]),
+    }
+    return replies.get(prompt.question, Say("Hello."))
 
 
 @contextmanager
-def company() -> Iterator[Any]:
+def company(profile: Profile = SLOW) -> Iterator[Any]:
     with throwaway_stack(**DEFAULTS) as (stack, urls):
-        stack.source_url = leads_company(stack, urls["postgres"], TENANTS + 1)
-        stack.script = script()
+        stack.source_url = leads_company(stack, urls["postgres"], TENANTS)
+        stack.script, stack.model.profile = script, profile
         yield stack
 
 
@@ -103,6 +102,12 @@ def timed(action: Callable[[], Any]) -> tuple[float, Any]:
     return time.monotonic() - started, outcome
 
 
+def every(seconds: float, times: int) -> Iterator[None]:
+    for _ in range(times):
+        time.sleep(seconds)
+        yield
+
+
 def gauge(stack: Any, name: str) -> float:
     text = httpx.get(f"{stack.url}/metrics", headers={"Authorization": "Bearer scrape"}, timeout=30).text
     [family] = (each for each in text_string_to_metric_families(text) if each.name == f"descant_{name}")
@@ -110,7 +115,7 @@ def gauge(stack: Any, name: str) -> float:
 
 
 def slow_queries() -> Iterator[Verdict]:
-    with company() as stack, ThreadPoolExecutor(100) as pool:
+    with company(Profile(first_byte=(0.3, 0.3))) as stack, ThreadPoolExecutor(100) as pool:
         with psycopg.connect(stack.source_url) as source:
             source.execute(
                 "CREATE FUNCTION nap() RETURNS int STABLE LANGUAGE sql AS 'SELECT count(pg_sleep(60))::int'"
@@ -118,7 +123,7 @@ def slow_queries() -> Iterator[Verdict]:
         declared = json.loads((stack.home / "descant.yaml").read_text())
         declared["sources"]["pms"]["functions"] = ["nap"]
         stack.apply(json.dumps(declared))
-        stack.script, other = script(lambda: 0.3), stack.client("t1")
+        other = stack.client("t1")
         turns, queries, slow = [], [], list[str]()
         for second in range(70):
             if not unfinished(stack, slow):
@@ -143,18 +148,20 @@ _TURNS = """
         EXISTS (SELECT FROM agents_event WHERE run_id = run.id AND type = 'backpressure')
     FROM agents_run run WHERE id = ANY(%s::uuid[])
 """
-_STARTS = """
-    SELECT extract(epoch FROM (SELECT min(at) FROM agents_event WHERE run_id = o.run_id AND type = 'text') - due_at)
-    FROM scheduler_occurrence o WHERE due_at < now() - interval '15 s'
-"""
+_DUE = "SELECT extract(epoch FROM due_at)::float FROM scheduler_occurrence WHERE due_at < now() - interval '15 s'"
 
 
-def backlog(turns: int) -> Iterator[Verdict]:
-    with company() as stack:
-        stack.script, live = (quick := script(lambda: 0)), stack.script
-        owner = stack.client("t0")
+def backlog(turns: int, profile: Profile = SLOW) -> Iterator[Verdict]:
+    with company(profile) as stack:
+        owner, greeted = stack.client("t0"), list[float]()
+
+        def noting_greetings(prompt: Any) -> Say:
+            if prompt.question == "Greet":
+                greeted.append(time.time())
+            return script(prompt)
+
+        stack.script = noting_greetings
         approvals = [owner.pending(run)[0]["id"] for run in send_all([owner] * 3, "Email")]
-        stack.script = lambda prompt: (quick if prompt.question.startswith("Greet") else live)(prompt)
         for number, id in enumerate(approvals, 1):
             stack.sql(
                 "UPDATE approvals_approval SET expires_at = now() + %s * interval '15 s' WHERE id = %s",
@@ -174,7 +181,9 @@ def backlog(turns: int) -> Iterator[Verdict]:
             time.sleep(1)
         busy, complete = worker.cpu_percent(), whole(stack, runs)
         waits, totals, working, told = zip(*stack.sql(_TURNS, runs), strict=True)
-        starts = [float("inf") if late is None else float(late) for (late,) in stack.sql(_STARTS)]
+        starts = [
+            min((at - due for at in greeted if at > due), default=math.inf) for (due,) in stack.sql(_DUE)
+        ]
         [(expired, again)] = stack.sql(
             "SELECT max(extract(epoch FROM at - expires_at))::float, "
             "(SELECT count(*) FROM agents_step WHERE attempts > 1) "
@@ -182,7 +191,7 @@ def backlog(turns: int) -> Iterator[Verdict]:
         )
     waited = [was_told for wait, was_told in zip(waits, told, strict=True) if wait > 1]
     yield (
-        f"Under {turns} turns at once, {len(starts)} minutely runs answered within {max(starts):.1f} s of their time, "
+        f"Under {turns} turns at once, {len(starts)} minutely runs reached the model within {max(starts):.1f} s of their time, "
         f"and approvals expired within {expired:.1f} s. {sum(waited)} of the {len(waited)} that waited were told; "
         f"the longest wait was {max(waits):.0f} s, and the gauge reached {shown:.0f} s",
         max(*starts, expired) < 15 and all(waited) and shown > 0.8 * max(waits),
@@ -191,7 +200,8 @@ def backlog(turns: int) -> Iterator[Verdict]:
         f"{complete} of those were whole, after a median of {median(totals):.0f} s and at most {max(totals):.0f} s. "
         f"Once begun, none took over {max(working):.0f} s. {again} steps ran twice. The worker was {busy:.0f}% busy, "
         f"with at most {threads:.0f} threads and {megabytes:.0f} MB",
-        complete == turns and max(working) < 90,  # Its four calls in a row take up to 60 s.
+        # Its four calls in a row take about a minute at most, unless they wait for the provider.
+        complete == turns and (max(working) < 90 or profile.calls_at_once is not None),
     )
 
 
@@ -216,8 +226,8 @@ def killed_worker() -> Iterator[Verdict]:
 
 
 def greedy_tenant() -> Iterator[Verdict]:
-    with company() as stack, ThreadPoolExecutor(2) as pool:
-        stack.script, other = script(lambda: 8), stack.client("t1")
+    with company(Profile(first_byte=(8, 8))) as stack, ThreadPoolExecutor(2) as pool:
+        other = stack.client("t1")
 
         def both() -> list[float]:
             return list(
@@ -316,12 +326,12 @@ def full_disk() -> Iterator[Verdict]:
         running_stack(Path(home), own["postgres"], urls["redis"], **DEFAULTS) as stack,
         leads_apart(stack),
     ):
-        stack.script = script()
+        stack.script, stack.model.profile = script, SLOW
         runs = send_all([stack.client("t0")] * 6)
         with suppress(OSError), (disk / "ballast").open("wb", buffering=0) as ballast:
             while True:
                 ballast.write(bytes(2**16))
-        statuses = [time.sleep(3) or readiness(stack) for _ in range(30)]  # type: ignore[func-returns-value]
+        statuses = [readiness(stack) for _ in every(3, times=30)]
         (disk / "ballast").unlink()
         ready, _ = timed(lambda: eventually(lambda: readiness(stack) == 200, PATIENCE_SECONDS))
         eventually(lambda: not unfinished(stack, runs), PATIENCE_SECONDS)
@@ -335,14 +345,14 @@ def full_disk() -> Iterator[Verdict]:
 
 def database_down() -> Iterator[Verdict]:
     with throwaway_stack(**DEFAULTS) as (stack, _), leads_apart(stack):
-        stack.script, client = script(), stack.client("t0")
+        stack.script, stack.model.profile, client = script, SLOW, stack.client("t0")
         runs, state = send_all([client] * 6), SERVERS["postgres"](stack.home).read_state()
         assert state.keeper and state.server
         (keeper := psutil.Process(state.keeper[0])).suspend()  # It would restart PostgreSQL at once.
         try:
             psutil.Process(state.server[0]).send_signal(signal.SIGQUIT)
             asking = partial(client.http.get, f"runs/{runs[0]}")
-            refusals = [time.sleep(3) or timed(asking) for _ in range(25)]  # type: ignore[func-returns-value]
+            refusals = [timed(asking) for _ in every(3, times=25)]
         finally:
             keeper.resume()
         ready, _ = timed(lambda: eventually(lambda: readiness(stack) == 200, PATIENCE_SECONDS))
@@ -365,6 +375,7 @@ CASES: dict[str, Callable[[], Iterator[Verdict]]] = {
     "slow_queries": slow_queries,
     "backlog_100": partial(backlog, 100),
     "backlog_200": partial(backlog, 200),
+    "backlog_at_the_provider": partial(backlog, 100, LIVE),
     "killed_worker": killed_worker,
     "greedy_tenant": greedy_tenant,
     "many_sources": many_sources,

@@ -5,10 +5,10 @@ import random
 import signal
 import time
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import cycle
 
 import httpx
 import psutil
@@ -17,13 +17,12 @@ from websockets.exceptions import WebSocketException
 
 from agents.evals.scripted import Fail, Say
 from config.ops.processes.embedded.registry import SERVERS
-from tests.support.client import draft, of_type
+from tests.support.client import Client, draft, of_type
 from tests.support.scripts import delegate, email, finalize, is_clone, obedient_clone, query, report_cells
 from tests.support.waiting import eventually
 
-PATIENCE_SECONDS = 120
-#: What each kind of run must answer. The tenant has 500 leads.
-ANSWERS = {"fan-out": 3, "query": 1, "email": 0}
+#: The steps that a worker should have now, and when one last did.
+_OWED = "SELECT id, extract(epoch FROM seen_at)::float FROM agents_step WHERE status IN ('ready', 'running')"
 
 
 def _kill(*names):
@@ -76,6 +75,7 @@ FAULTS = {
 @dataclass
 class Followed:
     question: str
+    client: Client
     conversation: str
     fault: str
     events: list = field(default_factory=list)
@@ -85,35 +85,36 @@ class Followed:
     def tool_errors(self):
         return [result["error"] for result in of_type(self.events, "tool_result") if result["error"]]
 
-    def longest_silence(self, since):
-        moments = [since, *(at for at in self.arrivals if at > since)]
-        return max((later - earlier for earlier, later in pairwise(moments)), default=0)
-
 
 class Chaos:
-    def __init__(self, stack, seed, frozen_seconds):
+    def __init__(self, stack, seed, frozen_seconds, tenants=1, clones=3, patience=120):
         self.stack, self.seed, self.frozen_seconds = stack, seed, frozen_seconds
-        self.client, self.random = stack.client("t0"), random.Random(seed)
+        self.clients, self.random = [stack.client(f"t{n}") for n in range(tenants)], random.Random(seed)
+        #: How many results each kind of run must cite. Each tenant has 500 leads.
+        self.answers, self.patience = {"fan-out": clones, "query": 1, "email": 0}, patience
         self.runs, self.model_faults = [], 0
         self._asked = defaultdict(list)
         stack.script = self._play
 
     def round(self, fault, size):
-        """Returns the longest that any of its runs was silent once service had returned."""
-        kinds = [list(ANSWERS)[n % len(ANSWERS)] for n in range(size)]
-        runs = [
-            Followed(f"{kind} {number}", self.client.conversation(), fault)
-            for number, kind in enumerate(kinds, len(self.runs))
-        ]
+        """Returns the longest that any step went without a worker once service had returned."""
+        runs = []
+        for number, kind, client in zip(range(size), cycle(self.answers), cycle(self.clients)):
+            runs.append(Followed(f"{kind} {len(self.runs) + number}", client, client.conversation(), fault))
         self.runs += runs
         with ThreadPoolExecutor(size) as pool:
-            following = pool.map(self._follow, runs)
+            following = [pool.submit(self._follow, run) for run in runs]
             moment = self.random.randint(1, 6 * size)
-            eventually(lambda: sum(len(run.events) for run in runs) >= moment, PATIENCE_SECONDS)
+            eventually(lambda: sum(len(run.events) for run in runs) >= moment, self.patience)
             FAULTS[fault](self)
-            returned = time.monotonic()
-            list(following)
-        return max(run.longest_silence(returned) for run in runs)
+            longest, owed_since = 0.0, {}
+            while wait(following, 0.25).not_done:
+                now = time.time()
+                for step, seen_at in self.stack.sql(_OWED):
+                    longest = max(longest, now - max(owed_since.setdefault(step, now), seen_at or 0))
+        for each in following:
+            each.result()
+        return longest
 
     def problems(self):
         return [
@@ -130,22 +131,23 @@ class Chaos:
         if len(tries) > 2 or dice.random() > 0.15:  # Not for ever, or the run would rightly fail.
             return reply
         self.model_faults += 1
-        return dice.choice([Fail(429, retry_after=1), Fail(529), replace(reply, cut_after=1)])
+        # A profile with a limit gives its own 429s. Random ones would teach the limiter a false limit.
+        refusals = [] if self.stack.model.profile.calls_at_once else [Fail(429, retry_after=1)]
+        return dice.choice([*refusals, Fail(529), replace(reply, cut_after=1)])
 
-    @staticmethod
-    def _reply(prompt):
+    def _reply(self, prompt):
         if is_clone(prompt):
             return obedient_clone(prompt)
         kind, number = prompt.question.split()
         if prompt.calls_so_far:
             return finalize("Finished.") if kind == "email" else report_cells(prompt, chunk_delay=0.05)
-        goals = [f"SELECT count(*) FROM leads WHERE id > -{number}{n}" for n in range(ANSWERS[kind])]
+        goals = [f"SELECT count(*) FROM leads WHERE id > -{number}{n}" for n in range(self.answers[kind])]
         if kind == "email":
             return Say(calls=[email(subject=prompt.question)])
         return delegate(*goals) if kind == "fan-out" else query(goals[0])
 
     def _follow(self, run):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + self.patience
         while not of_type(run.events, "done") and time.monotonic() < deadline:
             with suppress(OSError, WebSocketException, httpx.HTTPError):
                 self._listen(run)
@@ -153,23 +155,23 @@ class Chaos:
 
     def _listen(self, run):
         """Sends and approves again on each connection, as a client that missed the reply would."""
-        self.client.http.post(
+        run.client.http.post(
             f"conversations/{run.conversation}/messages",
             json={"text": run.question},
             headers={"Idempotency-Key": "once"},
         ).raise_for_status()
-        self._approve(run.events)
-        with self.client.socket(run.conversation, after=len(run.events)) as socket:
+        self._approve(run, run.events)
+        with run.client.socket(run.conversation, after=len(run.events)) as socket:
             while not of_type(run.events, "done"):
                 if (event := json.loads(socket.connection.recv(timeout=20)))["seq"] is None:
                     return
                 run.events.append(event)
                 run.arrivals.append(time.monotonic())
-                self._approve([event])
+                self._approve(run, [event])
 
-    def _approve(self, events):
+    def _approve(self, run, events):
         for approval in of_type(events, "approval"):
-            if (reply := self.client.decide(approval)).status_code != 409:
+            if (reply := run.client.decide(approval)).status_code != 409:
                 reply.raise_for_status()
 
     def _problems_of(self, run):
@@ -183,7 +185,7 @@ class Chaos:
             return
         [final] = of_type(run.events, "finalize")
         cited = [citation["rows"] for citation in final["citations"]]
-        wanted = ANSWERS[run.question.split()[0]]
+        wanted = self.answers[run.question.split()[0]]
         if cited != [[[500]]] * wanted or draft(run.events) != final["answer"]:
             yield f"its answer was {final['answer']!r}, streamed as {draft(run.events)!r} {run.tool_errors}"
         yield from self._clones_run_again(run)

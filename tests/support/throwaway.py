@@ -29,10 +29,10 @@ def throwaway_stack(*stores: str, **settings: Any) -> Iterator[tuple[Any, dict[s
 
 
 @contextmanager
-def leads_apart(stack: Any) -> Iterator[None]:
+def leads_apart(stack: Any, tenants: int = 1) -> Iterator[None]:
     """`leads_company` on a server of its own, which stays up while Descant's restarts."""
     with tempfile.TemporaryDirectory() as home, attached(Path(home), "postgres") as urls:
-        leads_company(stack, urls["postgres"])
+        leads_company(stack, urls["postgres"], tenants)
         yield
 
 
