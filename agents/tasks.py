@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from celery import Task, shared_task
 from celery.signals import worker_init, worker_shutting_down
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
+from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
 from agents.models import Conversation, Step
@@ -26,6 +28,9 @@ from workspace.runtime import cache
 
 logger = logging.getLogger(__name__)
 _presence = Presence()
+
+#: A message that was sent this recently may not have arrived yet.
+ON_ITS_WAY = timedelta(seconds=0.2)
 
 
 @contextmanager
@@ -48,11 +53,28 @@ def brain(step_id: int) -> None:
 @shared_task(name=queue.CLONE_TASK, bind=True, ignore_result=False)
 def clone(task: Task, step_id: int) -> None:
     with left_to_the_sweeper():
-        following = run_clone(step_id)
-        while following and following.kind == Step.Kind.CLONE:  # It waited for this one's place.
-            following = run_clone(following.pk)
-        if following and not task.request.chord:  # Sent by the sweeper, so no callback will come.
-            queue.send(following)
+        _run_clones(step_id, is_in_a_chord=bool(task.request.chord))
+
+
+def _run_clones(step_id: int, *, is_in_a_chord: bool) -> None:
+    following = run_clone(step_id)
+    while following and following.kind == Step.Kind.CLONE:  # It waited for this one's place.
+        following = run_clone(following.pk)
+    if following and not is_in_a_chord:  # No callback will come.
+        queue.send(following)
+
+
+def take_a_waiting_step() -> bool:
+    """Redis deals messages out to busy and idle workers alike. So an idle one looks for what a busy one holds."""
+    waiting = Step.objects.filter(status=Step.Status.READY, sent_at__lt=Now() - ON_ITS_WAY, attempts=0)
+    with left_to_the_sweeper():
+        if not heartbeat.draining and (step := waiting.order_by("run__created_at", "pk").first()):
+            if step.kind == Step.Kind.CLONE:
+                _run_clones(step.pk, is_in_a_chord=False)
+            else:
+                run_brain(step.pk)
+            return True
+    return False
 
 
 @shared_task(name="descant.prediction")

@@ -191,7 +191,7 @@ def backlog(turns: int, profile: Profile = SLOW) -> Iterator[Verdict]:
         )
     waited = [was_told for wait, was_told in zip(waits, told, strict=True) if wait > 1]
     yield (
-        f"Under {turns} turns at once, {len(starts)} minutely runs reached the model within {max(starts):.1f} s of their time, "
+        f"Under {turns} turns at once, {len(starts)} minutely runs reached the model within {max(starts):.1f} s, "
         f"and approvals expired within {expired:.1f} s. {sum(waited)} of the {len(waited)} that waited were told; "
         f"the longest wait was {max(waits):.0f} s, and the gauge reached {shown:.0f} s",
         max(*starts, expired) < 15 and all(waited) and shown > 0.8 * max(waits),

@@ -6,6 +6,7 @@ bounds how many there can be. If the worker dies with them, the sweeper sends th
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +15,7 @@ from typing import Any
 from celery.concurrency.base import BasePool, apply_target
 from django.conf import settings
 
+from agents.tasks import take_a_waiting_step
 from workspace.db.backend.giving_way import give_way
 from workspace.runtime.shares import Shares
 
@@ -24,21 +26,35 @@ TILES, TILE_THREADS = "descant.read_tile", 128
 #: For upkeep. A task that is not named has a lane of `FEW` threads. A thread starts only when it is first needed.
 THREADS = {"descant.deliver": 20, "descant.notify": 8, "descant.prediction": 16}
 FEW = 4
+#: For this long after a lane was full, other workers' may be too.
+LATELY_SECONDS = 30
 
 Job = Callable[[], object]
 
 
 class Lane:
-    def __init__(self, name: str, threads: int, *, is_upkeep: bool, keeps_room: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        threads: int,
+        *,
+        is_upkeep: bool,
+        keeps_room: bool = False,
+        help_out: Callable[[], bool] | None = None,
+    ) -> None:
+        """`help_out` does a job that waits in another worker, and returns False if there is none."""
         self._executor = ThreadPoolExecutor(threads, name, None if is_upkeep else give_way)
         self._shares = Shares[Job](threads, keeps_room=keeps_room)
         self._lock = threading.Lock()
         self._is_open = True
+        self._help_out, self._helps_until = help_out, 0.0
 
     def add(self, job: Job, tenant: Hashable, rank: tuple[float, ...]) -> None:
         with self._lock:
             self._shares.add(tenant, job, rank)
             self._start_what_fits()
+            if self._shares.has_waiting:
+                self._helps_until = time.monotonic() + LATELY_SECONDS
 
     def close(self) -> None:
         with self._lock:
@@ -54,9 +70,14 @@ class Lane:
             except RuntimeError as error:  # The job is queued all the same, for the next free thread.
                 logger.warning("The system allows no more threads (%s). Lower DESCANT_WORKER_RUNS.", error)
 
+    def _has_time_to_help(self) -> bool:
+        return time.monotonic() < self._helps_until and not self._shares.has_waiting
+
     def _run(self, tenant: Hashable, job: Job) -> None:
         try:
             job()
+            while self._help_out and self._has_time_to_help() and self._help_out():
+                pass
         finally:
             with self._lock:
                 self._shares.give_back(tenant)
@@ -69,7 +90,9 @@ class LanePool(BasePool):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._lanes = dict.fromkeys(STEPS, Lane("descant.step", self.limit, is_upkeep=False))
+        self._lanes = dict.fromkeys(
+            STEPS, Lane("descant.step", self.limit, is_upkeep=False, help_out=take_a_waiting_step)
+        )
         self._lanes[TILES] = Lane(TILES, TILE_THREADS, is_upkeep=False, keeps_room=True)
         self._threads = THREADS | {"descant.check_alerts": settings.DESCANT_ALERTS_AT_ONCE + FEW}
 

@@ -26,6 +26,10 @@ class Shares(Generic[T]):
         self._waiting: dict[Hashable, list[tuple[tuple[float, ...], int, T]]] = {}
         self._arrivals = count()
 
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def add(self, owner: Hashable, item: T, rank: tuple[float, ...] = ()) -> None:
         """Of one owner's items, the lowest rank goes first, and then the earliest."""
         heapq.heappush(self._waiting.setdefault(owner, []), (rank, next(self._arrivals), item))
