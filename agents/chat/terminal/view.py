@@ -156,12 +156,12 @@ class Turn:
 def show_turn(events: Iterable[dict[str, Any]], decide: Decide | None = None, *, quiet: bool = False) -> Turn:
     """The answer goes to standard output, and the progress to standard error."""
     turn, out, progress = Turn(), Console(quiet=quiet), Console(stderr=True, quiet=quiet)
-    live = _watching(turn, progress)
+    live, noticed = _watching(turn, progress), ""
     try:
         for event in events:
             turn.add(event)
-            if turn.notice and not progress.is_terminal:
-                progress.print(Text(turn.notice))
+            if turn.notice not in ("", noticed) and not progress.is_terminal:  # Each clone may say the same.
+                progress.print(Text(noticed := turn.notice))
             if event["type"] == EventType.APPROVAL:
                 live.stop()
                 progress.print(drawn(event["data"]))

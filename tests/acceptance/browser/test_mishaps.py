@@ -258,3 +258,19 @@ def test_a_cut_result_an_export_and_a_deleted_file_each_say_what_they_are(stack,
     in_german_on_a_phone(ann, "the pairs ist nicht mehr vorhanden.", "deleted")
     ann.page.goto(address)
     expect(ann.page.get_by_role("heading")).to_have_text("This file can't be opened")
+
+
+def test_a_member_who_waits_is_told_why(stack, site, visit, acme, gate, in_german_on_a_phone):
+    stack.script = lambda prompt: gate.wait() and Say("Here at last.")
+    [(places,)] = stack.sql("SELECT max(places) FROM agents_worker")
+    stack.sql("UPDATE agents_worker SET places = 1")
+    try:
+        acme.send(acme.conversation(), "The only place")
+        person = visit(site.origin, bypass_csp=True)
+        person.say("Any news?")
+        expect(person.page.get_by_text("This message is number 1 in the queue.").first).to_be_visible()
+        in_german_on_a_phone(person, "Nummer 1 in der Warteschlange", "queued")
+    finally:
+        stack.sql("UPDATE agents_worker SET places = %s", places)
+    gate.set()
+    person.sees_it_end()
