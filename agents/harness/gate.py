@@ -13,6 +13,10 @@ from agents.harness.tools import A, Tool, ToolCall, ToolOutcome, ToolReply, sche
 
 #: Carries out a call, given the approved arguments. Raises as `workspace.db.at_most_once` describes.
 Act = Callable[[dict[str, Any]], ToolReply]
+#: What any action gets in the trial of a mend.
+SWITCHED_OFF = ToolReply(
+    "Not done: this is a trial, and every action is switched off. Answer without it.", True
+)
 
 
 class Gate(Protocol):

@@ -51,7 +51,8 @@ class Spend(Tokens):
 class Reservation(models.Model):
     """The most that a call in progress can cost, held against the budgets."""
 
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
+    #: Null for a trial's call, which is held against the trial's own limit.
+    tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, related_name="+")
     run_id = models.UUIDField()
     usd = models.DecimalField(max_digits=16, decimal_places=10)
     #: The step's deadline. A crash leaves the row behind, and after this it holds nothing.

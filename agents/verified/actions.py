@@ -21,10 +21,7 @@ from workspace.tenants.rights import FOR_EVERYONE
 MOST = 500
 
 
-@transaction.atomic
-def save(
-    tenant: Tenant | None, name: str, entry: Entry, *, declared: bool, rights: str = FOR_EVERYONE
-) -> VerifiedQuery:
+def check(tenant: Tenant | None, name: str, entry: Entry) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise Problem("A verified query's name has up to 64 letters, digits, `_` and `-`.")
     for source in sorted(entry.sources):
@@ -38,6 +35,13 @@ def save(
                 default_of(parameter, timezone.now().date())
     except ValueError as error:
         raise Problem(f"{error}.") from None
+
+
+@transaction.atomic
+def save(
+    tenant: Tenant | None, name: str, entry: Entry, *, declared: bool, rights: str = FOR_EVERYONE
+) -> VerifiedQuery:
+    check(tenant, name, entry)
     lock("verified", tenant and tenant.pk)
     if VerifiedQuery.objects.filter(tenant=tenant).exclude(name=name).count() >= MOST:
         raise Problem(f"There can be {MOST} verified queries.", code="quota_exceeded", status=409)

@@ -33,7 +33,10 @@ _choices: dict[str, tuple[float, list[str]]] = {}
 def patterns_of(member: Member) -> list[Pattern]:
     rights = member.rights
     found = (_load(pk, digest) for pk, digest, stamp in _digests(member.tenant_id) if rights.covers(stamp))
-    return list({pattern.name: pattern for pattern in found if pattern}.values())
+    patterns = {pattern.name: pattern for pattern in found if pattern}
+    if tried := member.trying("verified"):
+        patterns[tried["name"]] = Pattern(tried["name"], Entry.model_validate(tried["entry"]))
+    return list(patterns.values())
 
 
 def is_within(scopes: Sequence[Scope], entry: Entry) -> bool:

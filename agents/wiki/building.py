@@ -23,6 +23,7 @@ from workspace.db.statements import lock
 from workspace.knowledge.actions import save_page
 from workspace.knowledge.models import Page
 from workspace.knowledge.reading import Notes, Reader
+from workspace.tenants.models import Member
 
 #: The stamp of a person's notes on a table that has gone. They come back if it does.
 ORPHANED = "orphaned"
@@ -35,6 +36,9 @@ def reader_of(tenant_id: int, scopes: Sequence[Scope]) -> Reader:
     notes = (
         Notes(each.source.name, tuple(each.policy.group or ()), each.unseen_names) for each in in_a_group
     )
+    if scopes and (member := scopes[0].member).is_stand_in:
+        replaced = (member.trying("definition") or {}).get("replaces")
+        return Reader(tenant_id, (*stamps, member.stand_in.stamp), tuple(notes), replaced)
     return Reader(tenant_id, stamps, tuple(notes))
 
 
@@ -65,6 +69,7 @@ def build_catalog(source: Source) -> Counter[str]:
         live = Q(stamp__in=[stamp, *of_groups, *(access.stamp for access in source.accesses.all())])
         # Nothing renews a group's samples, since each member may have their own. An old one is made again on use.
         live |= Q(layer=Page.Layer.SAMPLE, checked_at__gt=timezone.now() - SAMPLE_AGE) & ~Q(variant="")
+        live |= Q(stamp__startswith=Member.STAND_IN)  # Its trial removes it.
         pages.filter(~current | ~live).exclude(layer=Page.Layer.WRITTEN).delete()
         # A sample that followed an older plan may name a column that has gone.
         same_plan = pages.filter(layer=Page.Layer.CATALOG, path=OuterRef("path"), basis=OuterRef("basis"))

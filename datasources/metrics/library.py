@@ -111,7 +111,10 @@ class Library:
 
 def library_of(scopes: Sequence[Scope]) -> Library:
     """Reads only digests, so a change is seen at once and an unchanged metric is never read again."""
-    return _library(tuple(_digests()) if scopes else (), scopes)
+    digests = tuple(_digests()) if scopes else ()
+    if scopes and scopes[0].member.is_stand_in:
+        return _under_trial(digests, scopes)
+    return _library(digests, scopes)
 
 
 @compiled
@@ -125,9 +128,28 @@ def _key(digests: tuple[tuple[str, str], ...], scopes: Sequence[Scope]) -> objec
 
 @cached(LRUCache(256), key=_key, lock=Lock())
 def _library(digests: tuple[tuple[str, str], ...], scopes: Sequence[Scope]) -> Library:
-    policies, usable = {scope.source.name: scope.policy for scope in scopes}, dict[str, Usable]()
-    waiting = {}
-    for name, (definition, plan) in _stored(digests).items():
+    return _within({scope.source.name: scope.policy for scope in scopes}, _stored(digests), digests)
+
+
+def _under_trial(digests: tuple[tuple[str, str], ...], scopes: Sequence[Scope]) -> Library:
+    """Never kept, so that no other member can be handed it."""
+    member, metrics = scopes[0].member, dict(_stored(digests))
+    policies = {scope.source.name: scope.policy for scope in scopes}
+    if tried := member.trying("metric"):
+        metrics[tried["name"]] = (
+            Definition.model_validate(tried["definition"]),
+            Plan.model_validate(tried["plan"]),
+        )
+    if (tried := member.trying("label")) and tried["source"] in policies:
+        policies[tried["source"]] = policies[tried["source"]].with_labels(tried["table"], tried["labels"])
+    return _within(policies, metrics, (digests, member.pk))
+
+
+def _within(
+    policies: Mapping[str, Policy], metrics: Mapping[str, tuple[Definition, Plan]], version: object
+) -> Library:
+    usable, waiting = dict[str, Usable](), {}
+    for name, (definition, plan) in metrics.items():
         if definition.formula:
             waiting[name] = definition, formulas.names_in(formulas.parse(definition.formula))
         elif (policy := policies.get(str(definition.source))) and plan.reads.are_shown_by(policy):
@@ -142,7 +164,7 @@ def _library(digests: tuple[tuple[str, str], ...], scopes: Sequence[Scope]) -> L
                 if all(key in each.dimensions for each in inputs.values())
             }
             usable[name] = Usable(name, definition, None, shared, inputs)
-    return Library(dict(sorted(usable.items())), digests)
+    return Library(dict(sorted(usable.items())), version)
 
 
 @lru_cache(2)

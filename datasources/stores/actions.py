@@ -16,6 +16,7 @@ from datasources.stores.survey.proof import Proof
 from datasources.stores.verdicts import Unsafe, new_secrets
 from datasources.stores.visibility import with_children
 from workspace.common.errors import Problem
+from workspace.db.statements import lock
 from workspace.tenants.models import Tenant
 from workspace.tenants.secrets import Undecryptable, seal, unseal
 
@@ -57,6 +58,17 @@ def save_source(
             else source.accesses.filter(key=None)
         )
         stale.delete()
+    return source
+
+
+@transaction.atomic
+def add_labels(name: str, table: str, labels: dict[str, dict[str, str]]) -> Source:
+    """Labels change nothing of who sees what, so the policy's proof stands."""
+    lock("apply")
+    source = Source.objects.select_for_update().get(name=name)
+    policy = Policy.model_validate(source.policy).with_labels(table, labels)
+    source.policy, source.version = policy.model_dump(mode="json", exclude_defaults=True), uuid.uuid4()
+    source.save(update_fields=["policy", "version"])
     return source
 
 

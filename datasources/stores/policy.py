@@ -244,6 +244,18 @@ class Policy(Strict):
         lists = [way.tenant_list for way in listed.ways if way.tenant_list]
         return listed.model_copy(update={"hidden": tuple(dict.fromkeys([*listed.hidden, *lists]))})
 
+    def with_labels(self, table: str, labels: Mapping[str, Mapping[str, str]]) -> Self:
+        """`labels` are by column, then by code. Other codes keep theirs. It never adds a table to what is shown."""
+        if table not in self.tables and not self.owner:
+            return self
+        rule = self.tables.get(table) or TableRule()
+        merged = rule.labels | {
+            name: {**rule.labels.get(name, {}), **codes} for name, codes in labels.items()
+        }
+        return self.model_copy(
+            update={"tables": self.tables | {table: rule.model_copy(update={"labels": merged})}}
+        )
+
     def applied_to(self, columns: Mapping[str, Sequence[str]]) -> Self:
         """This policy, showing no column that a table has gained since it had these."""
         applied = self.model_copy()

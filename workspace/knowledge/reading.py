@@ -29,6 +29,8 @@ class Reader:
     stamps: tuple[str, ...]
     #: For a member of a group, whose stamps don't open the notes that were written for whole tenants.
     notes: tuple[Notes, ...] = ()
+    #: In a trial: the id of the page that the mend would replace.
+    replaced: int | None = None
 
     @property
     def pages(self) -> QuerySet[Page]:
@@ -36,6 +38,8 @@ class Reader:
         for notes in self.notes:
             on_their_tables = Q(layer=Page.Layer.WRITTEN, source=notes.source, table__in=notes.tables)
             is_open |= on_their_tables & ~Q(text__iregex=notes.unseen) if notes.unseen else on_their_tables
+        if self.replaced:
+            is_open &= ~Q(pk=self.replaced)
         return Page.objects.filter(Q(tenant=None) | Q(tenant=self.tenant_id), is_open, member=None)
 
     @property

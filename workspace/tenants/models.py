@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.db import models
 from django.db.models.functions import Now
@@ -74,6 +75,8 @@ class Member(models.Model):
 
     #: Stands in for an address when the operator acts from the command line.
     OPERATOR = "operator"
+    #: How the name of a `StandIn` starts. It is no address, so no list of people and no mail has it.
+    STAND_IN = "trial-"
     #: Django REST framework asks this of whoever makes a request.
     is_authenticated = True
 
@@ -107,10 +110,36 @@ class Member(models.Model):
         return self.email == self.OPERATOR
 
     @property
+    def is_stand_in(self) -> bool:
+        """Known from the name, so that a real turn needs no query to tell."""
+        return self.email.startswith(self.STAND_IN) and "@" not in self.email
+
+    def trying(self, kind: str) -> Any:
+        """The mend of this kind that only this member is shown, if there is one."""
+        return self.stand_in.mend.get(kind) if self.is_stand_in else None
+
+    @property
     def rights(self) -> Rights:
         """As they were when this row, its tenant and its group were read."""
         own = self.group.rights_with(self.attributes) if self.group else ""
         return Rights(self.tenant.policy_era, own, tuple(self.outgrown))
+
+
+class StandIn(models.Model):
+    """A member that lasts for one trial of a mend, and asks with a person's rights. It can't act, and isn't billed."""
+
+    member = models.OneToOneField(Member, models.CASCADE, primary_key=True, related_name="stand_in")
+    asker = models.CharField(max_length=254)
+    trial_id = models.UUIDField(db_index=True)
+    #: For all of the trial's stand-ins together.
+    limit_usd = models.DecimalField(max_digits=12, decimal_places=4)
+    #: By kind: see `agents.insights.mending.kinds`. Empty for one who asks without the mend.
+    mend = OrderedJSONField(default=dict)
+
+    @property
+    def stamp(self) -> str:
+        """Of the pages that only it may read."""
+        return f"{Member.STAND_IN}{self.member_id}"
 
 
 class Detail(models.TextChoices):

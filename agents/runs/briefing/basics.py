@@ -34,7 +34,8 @@ def about_now(member: Member, now: datetime) -> str:
 
 
 def about_member(member: Member) -> str:
-    return f"<user>{member.email}, of {member.tenant.name}</user>"
+    address = member.stand_in.asker if member.is_stand_in else member.email
+    return f"<user>{address}, of {member.tenant.name}</user>"
 
 
 def about_kind(kind: str) -> str:

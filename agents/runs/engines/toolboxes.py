@@ -29,6 +29,7 @@ from agents.tools.plan import Plan
 from agents.tools.read_result import ReadResult
 from agents.tools.run_code import RunCode
 from agents.tools.skills import LoadSkill, SaveSkill
+from agents.tools.switched_off import WithoutActions
 from agents.tools.whole import WholeResults
 from agents.tools.wiki import Research, WikiGrep, WikiRead
 from datasources.stores.scopes import Scope
@@ -73,7 +74,8 @@ def brain_tools(
     has = {LoadSkill.name, SaveSkill.name, *(tool.name for tool in tools)}
     has |= {*integrations, *(scope.source.kind for scope in scopes)}
     skills = [skill for skill in skills_for(member).values() if skill.needs <= has]
-    return Toolbox([*tools, LoadSkill(skills), SaveSkill(member, skills, gate)]), skills
+    box = WithoutActions if member.is_stand_in else Toolbox
+    return box([*tools, LoadSkill(skills), SaveSkill(member, skills, gate)]), skills
 
 
 def clone_tools(journal: Journal, scope: Scope, *, has_metrics: bool) -> Toolbox:

@@ -18,12 +18,15 @@ from workspace.tenants.models import Member, Tenant
 
 _TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
 _SUMMED = (*_TOKENS, "calls", "unpriced_calls", "cost_usd")
+_ADD_CALL = f"""
+    INSERT INTO {ModelCall._meta.db_table} (run_id, purpose, model, ms, cost_usd, {", ".join(_TOKENS)})
+    VALUES ({", ".join(["%s"] * (5 + len(_TOKENS)))})
+"""
 # Sibling clones all add to one row of spend, and would wait in turn for the disk. The next write of the step
 # flushes this one too, so a call's cost is on disk no later than its reply.
 _ADD = f"""
     SET LOCAL synchronous_commit = off;
-    INSERT INTO {ModelCall._meta.db_table} (run_id, purpose, model, ms, cost_usd, {", ".join(_TOKENS)})
-    VALUES ({", ".join(["%s"] * (5 + len(_TOKENS)))});
+    {_ADD_CALL};
     INSERT INTO {Spend._meta.db_table} AS spend (member_id, month, model, {", ".join(_SUMMED)})
     VALUES ({", ".join(["%s"] * (3 + len(_SUMMED)))}) ON CONFLICT (member_id, month, model)
     DO UPDATE SET {", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMMED)}
@@ -38,13 +41,17 @@ def this_month(tenant: Tenant) -> date:
 def record_call(run: Run, purpose: str, model: str, usage: Usage, ms: int) -> None:
     tokens, cost = [getattr(usage, name) for name in _TOKENS], usage.cost_usd
     call = [run.pk, purpose, model, ms, cost, *tokens]
+    if run.member.is_stand_in:  # A trial is the operator's, and no part of the tenant's usage.
+        execute(_ADD_CALL, call)
+        return
     whose = [run.member_id, this_month(run.member.tenant), model]
     calls, unpriced_calls = 1, int(cost is None)
     execute(_ADD, [*call, *whose, *tokens, calls, unpriced_calls, cost or 0])
 
 
 def record_tool_use(run: Run, tool: str, failed: bool, ms: int) -> None:
-    execute(_ADD_TOOL_USE, [run.tenant_id, shorten(tool, 255), failed, ms])
+    if not run.member.is_stand_in:
+        execute(_ADD_TOOL_USE, [run.tenant_id, shorten(tool, 255), failed, ms])
 
 
 def usage_of(run: Run) -> dict[str, Any]:

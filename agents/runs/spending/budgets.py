@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from agents.harness.events import EventType
@@ -15,7 +16,7 @@ from agents.harness.model import Request, Usage
 from agents.llm import thinking
 from agents.llm.client import gateway
 from agents.llm.prices import Price
-from agents.models import Reservation, Run
+from agents.models import ModelCall, Reservation, Run
 from agents.runs.durability.leases import Lease
 from agents.runs.spending.accounting import spend_of, this_month
 from workspace.common.errors import Problem
@@ -29,6 +30,8 @@ BYTES_PER_TOKEN = 3
 #: With room for no more output than this, a call is not worth making.
 LEAST_OUTPUT = 512
 WAIT_SECONDS = 0.1
+#: What a stand-in's calls count against, in place of the tenant's month.
+TRIAL = "trial"
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def affordable(run: Run, request: Request, stop: Stop, lease: Lease | None = Non
 
     With a lease, the run's listeners are warned of a budget that is nearly spent.
     """
-    if all(limit is None for limit in limits_of(run.member.tenant).values()):
+    if not run.member.is_stand_in and all(limit is None for limit in limits_of(run.member.tenant).values()):
         yield request
         return
     # Calls in progress will cost less than they reserved, so it is worth waiting for them.
@@ -87,8 +90,9 @@ def _reserve(run: Run, request: Request, stop: Stop, lease: Lease | None) -> tup
     asked = [request, *(replace(request, model=name, thinking=False) for name in models[1:])]
     for_input = max(price.of(usage) for price in prices for usage in as_input)
     for_input += per_token * max(map(thinking.room_for, asked))
+    payer = _payer_of(run)
     with brief_transaction():
-        lock("budget", run.member.tenant_id)
+        lock("budget", payer and payer.pk)
         if not (budgets := _budgets(run)):
             budgets = [_Budget("run", Decimal("Infinity"), Decimal(0), Decimal(0))]
         tightest = min(budgets, key=lambda budget: budget.usd - budget.spent)
@@ -101,13 +105,15 @@ def _reserve(run: Run, request: Request, stop: Stop, lease: Lease | None) -> tup
             if any(budget.spent + budget.reserved + usd > budget.usd for budget in budgets):
                 return None
             expires_at = timezone.now() + timedelta(seconds=stop.remaining + 5)
-            Reservation.objects.filter(tenant=run.member.tenant, expires_at__lt=timezone.now()).delete()
-            held = Reservation.objects.create(
-                tenant=run.member.tenant, run_id=run.id, usd=usd, expires_at=expires_at
-            )
+            Reservation.objects.filter(tenant=payer, expires_at__lt=timezone.now()).delete()
+            held = Reservation.objects.create(tenant=payer, run_id=run.id, usd=usd, expires_at=expires_at)
             return held, max_tokens
     _warn(lease, tightest)
     raise Stopped(f"{tightest} was reached")
+
+
+def _payer_of(run: Run) -> Tenant | None:
+    return None if run.member.is_stand_in else run.member.tenant
 
 
 def _price_of(model: str) -> Price:
@@ -121,11 +127,19 @@ def _budgets(run: Run) -> list[_Budget]:
     """Reservations are read first: a call that ends meanwhile then counts twice, instead of not at all."""
     tenant, budgets = run.member.tenant, []
     limits = limits_of(tenant)
-    live = Reservation.objects.filter(tenant=tenant, expires_at__gte=timezone.now())
+    live = Reservation.objects.filter(tenant=_payer_of(run), expires_at__gte=timezone.now())
     run_usd = None if run.kind == Run.Kind.DESCRIPTION else limits["run_usd"]
+    wider: tuple[str, Decimal | None, QuerySet[Reservation], QuerySet[Any]]
+    if run.member.is_stand_in:
+        stand_in = run.member.stand_in
+        replays = Run.objects.filter(member__stand_in__trial_id=stand_in.trial_id).values("pk")
+        of_trial = ModelCall.objects.filter(run__in=replays)
+        wider = (TRIAL, stand_in.limit_usd, live.filter(run_id__in=replays), of_trial)
+    else:
+        wider = ("month", limits["month_usd"], live, spend_of(tenant, this_month(tenant)))
     for period, usd, reservations, calls in (
         ("turn", run_usd, live.filter(run_id=run.id), run.calls.all()),
-        ("month", limits["month_usd"], live, spend_of(tenant, this_month(tenant))),
+        wider,
     ):
         if usd is not None:
             reserved = reservations.aggregate(all=Sum("usd", default=0))["all"]

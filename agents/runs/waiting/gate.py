@@ -3,7 +3,7 @@
 import json
 from functools import partial
 
-from agents.harness.gate import Act
+from agents.harness.gate import SWITCHED_OFF, Act
 from agents.harness.outcomes import NeedsApproval, Proposal
 from agents.harness.tools import ToolCall, ToolReply
 from agents.runs.durability.changes import LeaseLost
@@ -31,6 +31,8 @@ class StepGate:
         self._proposed: list[Proposal] = []
 
     def propose(self, proposal: Proposal) -> NeedsApproval | ToolReply:
+        if self._lease.run.member.is_stand_in:
+            return SWITCHED_OFF
         of_run = list(self._approvals.all())
         earlier = [approval for approval in of_run if approval.tool == proposal.tool]
         refused = [each for each in earlier if each.status in (Status.REJECTED, Status.EXPIRED)]
