@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin import apps
 from django.http import HttpRequest
+from django.urls import reverse
 
 #: By app label. An app that is missing here keeps a group of its own.
 GROUPS = {
@@ -14,6 +15,22 @@ GROUPS = {
     "Data and integrations": ("stores", "metrics", "integrations"),
     "Knowledge": ("knowledge", "verified", "files"),
 }
+#: These pages list no model. By the name of each one's URL.
+INSIGHTS = {
+    "overview": "Insights overview",
+    "groups": "Questions that went badly",
+    "queries": "Repeated queries",
+    "mends": "Mends",
+    "exam": "Exam items",
+}
+
+
+def _insights() -> dict[str, Any]:
+    pages = [
+        {"name": title, "object_name": name, "admin_url": reverse(f"insights:{name}"), "view_only": True}
+        for name, title in INSIGHTS.items()
+    ]
+    return {"name": "Insights", "app_label": "insights", "app_url": pages[0]["admin_url"], "models": pages}
 
 
 class Site(admin.AdminSite):
@@ -23,7 +40,7 @@ class Site(admin.AdminSite):
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         found = {app["app_label"]: app for app in super().get_app_list(request, app_label)}
-        groups = []
+        groups = [_insights()] if request.user.is_superuser and not app_label else []
         for name, labels in () if app_label else GROUPS.items():
             if parts := [found.pop(label) for label in labels if label in found]:
                 models = [model for part in parts for model in part["models"]]

@@ -228,6 +228,7 @@ INSTALLED_APPS = [
     "agents.verified",
     "agents.boards",
     "agents.sharing",
+    "agents.insights",
     "agents.chat.web",
     "scheduler",
     "config.ops",
@@ -236,7 +237,7 @@ INSTALLED_APPS = [
     *(f"django.contrib.{app}" for app in ("auth", "contenttypes", "sessions", "messages")),
 ]
 DESCANT_TOOLS_FROM = ["agents.boards.tool.tools", "scheduler.tools.tools"]
-DESCANT_EACH_TICK = ["scheduler.tasks.tick", "agents.runs.sweeper.sweep"]
+DESCANT_EACH_TICK = ["scheduler.tasks.tick", "agents.runs.sweeper.sweep", "agents.insights.tasks.tick"]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "corsheaders.middleware.CorsMiddleware",

@@ -23,6 +23,7 @@ urlpatterns = [
     path("admin", RedirectView.as_view(url="/admin/")),
     path("", include("agents.chat.web.passwords")),
     path("admin/tenants/member/<int:member_id>/view-as/", admin.site.admin_view(view_as), name="view-as"),
+    path("admin/insights/", include("config.ops.admin.insights.urls")),
     path("admin/", admin.site.urls),
     path("api/openapi.json", openapi.schema),
     path("api/docs", openapi.docs),

@@ -246,6 +246,9 @@ def test_every_model_is_exported_or_known_to_hold_nothing_of_a_tenants_own():
         "Prediction",
         "Circuit",
         "Reading",
+        "Cluster",
+        "Meaning",
+        "StandIn",
     }
     operators = {"Source", "Integration", "Restore", "Group", "Metric", "ApiOperations"}
     ours = [model for model in apps.get_models() if not model.__module__.startswith("django.")]

@@ -191,3 +191,13 @@ def test_beat_fires_the_schedule_and_resumes_the_interrupted_run(upgraded, acme,
     assert acme.finished(by_question(upgraded, "id")["Interrupted"])["answer"] == "Interrupted is answered."
     eventually(lambda: statuses() == ["done"] * 6)  # Two occurrences, each with an email and a relay.
     assert subjects(upgraded) == ["Resuming", "Paused", "Scheduled"]
+
+
+def test_insights_takes_in_the_old_runs(upgraded):
+    """After the last test, which starts beat."""
+    counts = """
+        SELECT count(*), count(run_id) FROM agents_run LEFT JOIN insights_observation ON run_id = id
+        WHERE kind IN ('chat', 'scheduled') AND finished_at < now() - interval '1 minute'
+    """
+    assert upgraded.sql(counts)[0][0]
+    eventually(lambda: len(set(upgraded.sql(counts)[0])) == 1)

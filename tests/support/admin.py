@@ -36,3 +36,11 @@ def signed_in(stack, tenant, email):
     stack.mail.recipients.pop()
     assert admin.sign_in(email)
     return admin
+
+
+def superuser_in(stack, name="chief"):
+    login = {"DJANGO_SUPERUSER_PASSWORD": PASSWORD}
+    stack.descant("createsuperuser", "--no-input", f"--username={name}", "--email=a@ops.example", env=login)
+    admin = Admin(stack.url)
+    assert admin.sign_in(name)
+    return admin

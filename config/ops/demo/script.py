@@ -5,6 +5,7 @@ import re
 
 from agents.evals.scripted import Call, Prompt, Say
 from config.ops.demo.errands import ERRANDS, Errand, errand_of_a_tile
+from config.ops.demo.habits import Habit, habit_in
 from config.ops.demo.questions import QUESTIONS, Part, Question, found_in
 
 #: Every answer says this, and an exam that sees it reports no accuracy.
@@ -37,6 +38,8 @@ def play(prompt: Prompt) -> Say:
         (errand for errand in ERRANDS if _words(errand.text) == asked), None
     ) or errand_of_a_tile(prompt):
         return _run(errand, prompt)
+    if habit := habit_in(prompt):
+        return _out_of_habit(habit, prompt)
     known = "\n".join(f"- {text}" for text in SUGGESTED)
     return _finalize(
         f"{SIGNATURE}, so it can't answer that. For a real one, set `ANTHROPIC_API_KEY` (or "
@@ -90,6 +93,17 @@ def _run(errand: Errand, prompt: Prompt) -> Say:
         return _finalize(f"{errand.answer(prompt)}\n\n{SCRIPTED}")
     except IndexError:  # A result that it counted on is missing.
         return _give_up(prompt)
+
+
+def _out_of_habit(habit: Habit, prompt: Prompt) -> Say:
+    if not habit.query:
+        return _finalize(f"{habit.answer}\n\n{SCRIPTED}")
+    if not prompt.calls_so_far:
+        return Say(calls=[_query(Part("lettings", "", habit.query))])
+    if not (found := found_in(prompt.tool_results)):
+        return _give_up(prompt)
+    figure = f"{found[0].rows[0][0]} {found[0]}"
+    return _finalize(f"{habit.answer.format(figure)}\n\n{SCRIPTED}")
 
 
 def _give_up(prompt: Prompt) -> Say:

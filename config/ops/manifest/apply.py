@@ -9,7 +9,7 @@ from django.db import transaction
 
 from agents.erasure import delete_tenant
 from config.ops.errors import SetupError
-from config.ops.manifest import changes, groups, integrations, metrics, sources, verified
+from config.ops.manifest import changes, groups, integrations, mends, metrics, sources, verified
 from config.ops.manifest.document import Document, Keys
 from config.ops.manifest.leftovers import Prune, others_left, tenants_left
 from config.ops.manifest.schema import Manifest, parse
@@ -105,6 +105,7 @@ def _save(
     deleted: list[Tenant],
 ) -> Report:
     """Changes nothing but rows, so that it can be rolled back. The `deleted` tenants only lose their keys."""
+    of_mends = mends.reconcile(document.name, manifest, examined, prune)
     saved = {
         slug: tenants.declare_tenant(slug, entry.name, entry.options)
         for slug, entry in manifest.tenants.items()
@@ -137,7 +138,7 @@ def _save(
     report.notes += left_out
     report.left_out = left_out
     report.notes += [f"Checked {counted(len(manifest.metrics), 'metric')}."] if manifest.metrics else []
-    report.warnings += unfit_metrics
+    report.warnings += unfit_metrics + of_mends
     _prune(document, manifest, prune, deleted, report)
     _refuse_shared_keys(document, manifest)
     integrations.refuse_confusion(document, manifest)

@@ -1,5 +1,6 @@
 from celery import shared_task
 
+import agents.insights.tasks  # noqa: F401  Registers them.
 from agents.tasks import left_to_the_sweeper
 from config.ops.upkeep import tenant_data
 from workspace.runtime import cache

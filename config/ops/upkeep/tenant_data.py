@@ -35,6 +35,9 @@ EXPORTED = {
     **dict.fromkeys(
         "agents.Message agents.Event agents.StoredResult agents.ModelCall".split(), "run__tenant"
     ),
+    **dict.fromkeys(["insights.Observation", "insights.Mend"], "tenant"),
+    **dict.fromkeys("insights.WrittenQuery insights.Replay insights.ExamItem".split(), "observation__tenant"),
+    "insights.Trial": "mend__tenant",
     "boards.Board": "member__tenant",
     "boards.Tile": "board__member__tenant",
     "approvals.Notice": "member__tenant",

@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from config.ops.console.asking import ask
-from config.ops.demo import company, people, setup
+from config.ops.demo import company, history, people, setup
 from config.ops.demo.script import SUGGESTED
 from config.ops.demo.separation import apart_from_real_use
 from config.ops.management.base import OpsCommand
@@ -44,6 +44,7 @@ class Command(OpsCommand):
                 if options["ask"] is not None:
                     ask(member, options["ask"], as_json=options["json"], worker_env=env)
                 else:
+                    history.add()
                     password = setup.logins(member.tenant)
                     env |= {"DESCANT_DEMO_LOGINS": people.offered(member.tenant)}
                     serve(port, lambda url: _greet(url, member, password, "ANTHROPIC_API_BASE" in env), env)
@@ -57,7 +58,8 @@ def _greet(url: str, member: Member, password: str, scripted: bool) -> None:
         f"  {command} token --tenant {tenant} --member {email}\n",
         f"The chat is at {url}/. One click signs you in as the owner, a manager or an agent.",
         f"The admin is at {url}/admin/. Sign in as {email} with {people.password()},",
-        f"or as {setup.SUPERUSER} to see every tenant. Its password is {password}\n",
+        f"or as {setup.SUPERUSER} to see every tenant. Its password is {password}",
+        "It also has Insights, with ten weeks of generated questions and what went badly.\n",
         "The model is scripted, and knows only these questions:" if scripted else "Some questions to try:",
         *(f"  {text}" for text in SUGGESTED),
     ]

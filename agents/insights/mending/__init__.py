@@ -1,0 +1,1 @@
+"""Drafts, checks and saves mends and exam items."""

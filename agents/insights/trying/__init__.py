@@ -1,0 +1,1 @@
+"""Replays questions with and without a mend, through stand-ins for their askers."""
