@@ -142,7 +142,8 @@ def brain_tokens(turns: list[dict[str, Any]]) -> dict[str, int]:
 def input_cost(turns: list[dict[str, Any]]) -> float:
     price = list_price(settings.DESCANT_BRAIN_MODEL)
     assert price
-    return float(price.of(Usage(*(brain_tokens(turns)[name] for name in INPUT_KINDS))))
+    uncached, read, written = (brain_tokens(turns)[name] for name in INPUT_KINDS)
+    return float(price.of(Usage(uncached, read, written)))
 
 
 def warm_tokens(turns: list[dict[str, Any]]) -> float:
