@@ -3,19 +3,23 @@
 import math
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import yaml
 
+from datasources.metrics.drafting import Proposal
 from datasources.stores.drafting.draft import Draft, LeftOut, Topic
 from datasources.stores.policy import TableRule
 from workspace.common.text import listed, printable
 
 WIDTH = 110
 _TABLES = " " * 6
-_KEY_ORDER = ("tenant", "tenant_list", "via", "any", "shared", "where", "columns", "hidden")
+_KEY_ORDER = ("tenant", "tenant_list", "via", "any", "shared", "unowned", "where", "columns", "hidden")
 
+_METRICS_HEADING = """\
+# A draft from names and types alone. Read each definition: most need a `where`,
+# such as one that leaves out drafts, and the name and synonyms that your customers use."""
 _DECISIONS = {
     Topic.UNPROVED: "Nothing proves whose rows these hold, so no question can use them yet: {}. Read each one's comment.",
     Topic.STRAYS: (
@@ -36,7 +40,7 @@ _DECISIONS = {
 }
 
 
-def as_yaml(name: str, kind: str, url: str, draft: Draft) -> str:
+def as_yaml(name: str, kind: str, url: str, draft: Draft, *, has_tenant: bool = False) -> str:
     lines = [
         *_comment(
             "A draft. It shows only what the data proves to be one tenant's. Decisions left to you are at the end."
@@ -52,9 +56,24 @@ def as_yaml(name: str, kind: str, url: str, draft: Draft) -> str:
         lines += _rule(table, rule, draft)
     lines += _left_out(draft.left_out)
     lines += ["", "# Decisions left to you, the most important first:"]
-    for number, decision in enumerate(_decisions(name, draft), 1):
+    for number, decision in enumerate(
+        open_decisions(draft) if has_tenant else _all_decisions(name, draft), 1
+    ):
         lines += _comment(f"{number}. {decision}", hanging=3)
     return "\n".join(lines)
+
+
+def metrics_as_yaml(proposals: Iterable[Proposal]) -> str:
+    entries: dict[str, str] = {}
+    for proposal in proposals:
+        name = f"{proposal.name}_{len(entries)}" if proposal.name in entries else proposal.name
+        text = yaml.safe_dump(
+            {name: proposal.definition}, sort_keys=False, allow_unicode=True, width=200
+        ).rstrip()
+        if proposal.doubt:
+            text = textwrap.indent(f"{' '.join(proposal.doubt.split())}\n{text}", "# ")
+        entries[name] = textwrap.indent(text, "  ")
+    return "\n".join([_METRICS_HEADING, "metrics:", *entries.values()])
 
 
 def _source_keys(draft: Draft) -> Iterator[str]:
@@ -62,6 +81,7 @@ def _source_keys(draft: Draft) -> Iterator[str]:
         yield "    # owner: TENANT"
     if draft.timestamps_reason:
         yield from _comment(f"Timestamps without a zone: {draft.timestamps_reason}.", " " * 4)
+    if draft.timestamps or draft.timestamps_reason:
         yield f"    timestamps: {draft.timestamps}" if draft.timestamps else "    # timestamps: UTC"
     if draft.session:
         yield "    # The database's own row security reads this."
@@ -102,7 +122,7 @@ def _left_out(left_out: dict[str, LeftOut]) -> Iterator[str]:
             yield f"{_TABLES}# {_flow(table)}" + (f": {_flow(_keys(rule))}" if rule else "")
 
 
-def _decisions(source: str, draft: Draft) -> Iterator[str]:
+def _all_decisions(source: str, draft: Draft) -> Iterator[str]:
     if not draft.rules:
         yield "No column names a tenant. Name it with --tenant-column or, if it is all one tenant's, uncomment `owner`."
         return
@@ -112,7 +132,12 @@ def _decisions(source: str, draft: Draft) -> Iterator[str]:
     )
     if draft.timestamps:
         yield f"Confirm that timestamps without a zone hold {draft.timestamps}. If they don't, every day and hour is off."
-    elif draft.timestamps_reason:
+    yield from open_decisions(draft)
+
+
+def open_decisions(draft: Draft) -> Iterator[str]:
+    """Those that remain once the tenants and the zone are confirmed."""
+    if draft.timestamps_reason and not draft.timestamps:
         yield (
             "Timestamps without a zone are hidden, so nothing can be asked by their dates. Set `timestamps` to UTC, "
             "another zone, or `local` for each tenant's wall clock, and then show them."

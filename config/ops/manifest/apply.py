@@ -1,6 +1,6 @@
 """Proves the policies of a descant.yaml, and then makes the database match it in one transaction."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -50,8 +50,9 @@ def apply(
     prune: Prune = Prune.NOTHING,
     may_delete: Collection[str] = (),
     progress: Progress = lambda step: None,
+    then: Callable[[], object] = lambda: None,
 ) -> Report:
-    """`may_delete` names the tenants whose deletion the operator has agreed to."""
+    """`may_delete` names the tenants whose deletion the operator has agreed to. `then` shares its transaction."""
     manifest = parse(document)
     apis = integrations.read_apis(document, manifest)
     examined = _examined(document, manifest, progress)
@@ -64,6 +65,7 @@ def apply(
                 "Nothing was changed. Add --yes to go on."
             )
         report = _save(document, manifest, examined, apis, prune, deleted)
+        then()
     # Each conversation is erased in a transaction of its own. If this is interrupted, the next prune finishes it.
     for tenant in deleted:
         delete_tenant(tenant)

@@ -45,6 +45,8 @@ class Draft:
     subjects: dict[Topic, list[str]] = field(default_factory=lambda: defaultdict(list))
     #: What names a tenant, in words. Empty if nothing does.
     tenant: str = ""
+    #: A table and its column that hold tenants' keys: the table of tenants, if there is one.
+    keys_in: tuple[str, str] | None = None
     timestamps: str | None = None
     timestamps_reason: str = ""
     session: dict[str, str] = field(default_factory=dict)

@@ -32,9 +32,11 @@ _EVERYTHING = Policy(owner="operator")
 _SOME_KEYS = 100
 
 
-def draft_policy(open_survey: OpenSurvey, tenant_column: str | None, progress: Progress) -> Draft:
-    """Raises a StoreError, or a Problem."""
-    draft = Draft()
+def draft_policy(
+    open_survey: OpenSurvey, tenant_column: str | None, progress: Progress, timestamps: str | None = None
+) -> Draft:
+    """`timestamps` is their zone, if the operator has said. Raises a StoreError, or a Problem."""
+    draft = Draft(timestamps=timestamps)
     with ExitStack() as stack:
 
         def find(policy: Policy, keys: Sequence[str]) -> tuple[Reader, Tenancy | None]:
@@ -82,7 +84,7 @@ def _some_keys(tenancy: Tenancy) -> list[str]:
 
 def _fill(draft: Draft, tenancy: Tenancy) -> None:
     reader, owners = tenancy.reader, Owners(tenancy.reader)
-    if any(table.zoneless for table in reader.tables.values()):
+    if not draft.timestamps and any(table.zoneless for table in reader.tables.values()):
         draft.timestamps, draft.timestamps_reason = zone_of_timestamps(reader)
     rows, columns = RowDrafter(draft, tenancy, owners), ColumnDrafter(draft, tenancy)
     rows.run()
@@ -103,6 +105,8 @@ def _fill(draft: Draft, tenancy: Tenancy) -> None:
     used = [rule.tenant for name, rule in draft.rules.items() if rule.tenant and name != tenancy.table]
     commonest = max(dict.fromkeys(used), key=used.count, default=tenancy.stem)
     draft.tenant = f"{tenancy.table}.{tenancy.key}" if tenancy.table else commonest
+    with_keys = [(name, rule.tenant) for name, rule in draft.rules.items() if rule.tenant]
+    draft.keys_in = min(with_keys, key=lambda each: each[0] != tenancy.table, default=None)
     if any(reader.tables[name].vectors for name in draft.rules):
         draft.embedding_model = reader.survey.guess_embedding_model()
         draft.subjects[Topic.SEARCH] = [] if draft.embedding_model else list(draft.rules)

@@ -17,14 +17,20 @@ from workspace.knowledge.actions import write_page
 from workspace.tenants.actions import get_tenant
 
 FOLDER = Path(__file__).parent
+FIRST_ACCOUNT = "Nordwind Haustechnik"
 EXAM = FOLDER / "exam.yaml"
+
+
+def generate(server_url: str) -> str:
+    """Makes the database beside Descant's own, and returns a URL that can only read it."""
+    print("Generating Fieldhand …", file=sys.stderr)
+    password = generated_secret(settings.DESCANT_HOME / "demo_password")
+    return postgres.load_beside(server_url, "fieldhand", _fill, password)
 
 
 @contextmanager
 def loaded(urls: dict[str, str]) -> Iterator[None]:
-    print("Generating Fieldhand …", file=sys.stderr)
-    password = generated_secret(settings.DESCANT_HOME / "demo_password")
-    os.environ["FIELDHAND_URL"] = postgres.load_beside(urls["postgres"], "fieldhand", _fill, password)
+    os.environ["FIELDHAND_URL"] = generate(urls["postgres"])
     setup.declare(Document.read(FOLDER / "descant.yaml"))
     write_page(get_tenant("nordwind"), "glossary.md", (FOLDER / "glossary.md").read_text(encoding="utf-8"))
     indexing.embed()

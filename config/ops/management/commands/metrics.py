@@ -1,26 +1,20 @@
 import json
-import textwrap
 from argparse import ArgumentParser
 from typing import Any
-
-import yaml
 
 from agents.chat.terminal.view import show_rows
 from agents.metrics import replies
 from agents.metrics.requests import ChangeQuery, MetricQuery
 from agents.metrics.results import shown
+from config.ops.console.drafts import metrics_as_yaml
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand, acting_member, add_member_arguments
 from config.ops.manifest.schema import checked
 from config.ops.processes.services import demo_stores, services
-from datasources.metrics.drafting import Proposal, draft
+from datasources.metrics.drafting import draft
 from datasources.stores.models import Source
 from datasources.stores.objects import nearest
 from workspace.common.text import printable
-
-_HEADING = """\
-# A draft from names and types alone. Read each definition before you apply it: most need a `where`,
-# such as one that leaves out drafts, and the name and synonyms that your customers use."""
 
 
 class Command(OpsCommand):
@@ -111,18 +105,4 @@ def _draft(only: str | None) -> None:
         raise SetupError(f"There is no such source. {nearest(only, sources, 'sources')}")
     if not sources:
         raise SetupError("There is no source yet. Draft one with `descant connect URL`, then apply it.")
-    entries: dict[str, str] = {}
-    for name in [only] if only else sources:
-        for proposal in draft(sources[name]):
-            key = f"{proposal.name}_{len(entries)}" if proposal.name in entries else proposal.name
-            entries[key] = _as_yaml(key, proposal)
-    print("\n".join([_HEADING, "metrics:", *entries.values()]))
-
-
-def _as_yaml(name: str, proposal: Proposal) -> str:
-    text = yaml.safe_dump(
-        {name: proposal.definition}, sort_keys=False, allow_unicode=True, width=200
-    ).rstrip()
-    if proposal.doubt:
-        text = textwrap.indent(f"{' '.join(proposal.doubt.split())}\n{text}", "# ")
-    return textwrap.indent(text, "  ")
+    print(metrics_as_yaml(each for name in ([only] if only else sources) for each in draft(sources[name])))

@@ -1,0 +1,1 @@
+"""`descant init`: from a database to a first checked answer."""
