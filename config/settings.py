@@ -56,8 +56,9 @@ SECRET_KEY_FALLBACKS = [key for key in env.ENVIRON.get("SECRET_KEY_FALLBACKS", "
 ALLOWED_HOSTS = env.list("DESCANT_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
 
 # Models
-DESCANT_BRAIN_MODEL = env.str("DESCANT_BRAIN_MODEL", "") or "anthropic/claude-sonnet-5-5"
-DESCANT_CLONE_MODEL = env.str("DESCANT_CLONE_MODEL", "") or "anthropic/claude-haiku-5-5"
+DEFAULT_BRAIN, DEFAULT_CLONE = "anthropic/claude-sonnet-5-5", "anthropic/claude-haiku-5-5"
+DESCANT_BRAIN_MODEL = env.str("DESCANT_BRAIN_MODEL", "") or DEFAULT_BRAIN
+DESCANT_CLONE_MODEL = env.str("DESCANT_CLONE_MODEL", "") or DEFAULT_CLONE
 DESCANT_SELECTION = env.bool("DESCANT_SELECTION", True)
 DESCANT_SELECTION_MODEL = env.str("DESCANT_SELECTION_MODEL", "") or DESCANT_CLONE_MODEL
 DESCANT_FIXED_MODEL = env.str("DESCANT_FIXED_MODEL", "") or DESCANT_CLONE_MODEL

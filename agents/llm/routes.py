@@ -66,7 +66,11 @@ def route_to(model: str) -> Route:
                 "model_rejected", f"{setting} is direct, but {model} needs LiteLLM, because {reason}."
             )
         _warn_once(model, reason)
-    litellm()
+    try:
+        litellm()
+    except ImportError as error:  # `scripts/demo` leaves its vendors' SDKs out.
+        message = f"{model} needs LiteLLM, which lacks `{error.name}`. Run `pip install -r requirements.txt`."
+        raise ModelError("model_rejected", message) from None
     return Route(model, None, format if format == "messages" else None)
 
 

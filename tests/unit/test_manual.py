@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 from argparse import _SubParsersAction
 from pathlib import Path
 
@@ -69,3 +70,16 @@ def test_yaml_examples_fit_their_schemas():
         Manifest.model_validate(each)
     for each in exams:
         Exam.model_validate(each)
+
+
+def test_the_demo_installs_the_pinned_versions_without_tools_or_vendors_sdks():
+    def pins(path):
+        return set(re.findall(r"^([\w-]+)==(\S+)", (ROOT / path).read_text(), re.MULTILINE))
+
+    demo, project = (
+        pins("scripts/demo-requirements.txt"),
+        tomllib.loads((ROOT / "pyproject.toml").read_text()),
+    )
+    names = {name for name, _ in demo}
+    assert demo < pins("requirements.txt") and not names & {"pytest", "mypy", "openai", "daytona", "boto3"}
+    assert {re.match(r"[\w-]+", each)[0] for each in project["project"]["dependencies"]} <= names

@@ -8,14 +8,15 @@ import pickle
 import re
 import subprocess
 import sys
+import threading
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
 
 from babel import Locale, dates, lists, numbers, units
+from cachetools import cached
 
 LOCALES = (
     "en ar bg bn ca cs da de el es et fa fi fr he hi hr hu id it ja ko lt lv ms nb nl pl pt ro ru sk sl sr sv th tr "
@@ -62,7 +63,7 @@ class Vocabulary:
     conjunctions: set[str]
 
 
-@cache
+@cached({}, condition=threading.Condition())
 def vocabulary() -> Vocabulary:
     """It takes a moment to load, so a worker does so before it takes work."""
     # In a process of its own: all these locales whole take 45 MB, which Python would never give back.

@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,10 +47,10 @@ def ask(
     *,
     as_json: bool = False,
     save_in: Path | None = None,
-    worker_env: Mapping[str, str] | None = None,
+    worker: AbstractContextManager[Supervisor | None] | None = None,
 ) -> None:
     actions.checked_question(text)
-    with a_worker(worker_env) as supervisor:
+    with worker or a_worker() as supervisor:
         run = actions.send_message(actions.start_conversation(member), text)
         attended = sys.stdin.isatty() and not as_json
         try:

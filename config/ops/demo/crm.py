@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from config.ops.processes.children import LOOPBACK
+from config.ops.processes.children import LOOPBACK, free_port
 
 #: By bearer token: (contact, note, days from today).
 FOLLOW_UPS = {
@@ -38,18 +38,18 @@ class FollowUp(BaseModel):
 
 
 @contextmanager
-def serving() -> Iterator[str]:
+def serving(port: int = 0) -> Iterator[str]:
     """Yields the URL."""
-    with in_background(_server().streamable_http_app()) as origin:
+    with in_background(_server().streamable_http_app(), port) as origin:
         yield f"{origin}/mcp"
 
 
 @contextmanager
-def in_background(app: Any) -> Iterator[str]:
-    """Serve an ASGI application on a free loopback port, and yield its origin."""
+def in_background(app: Any, port: int = 0) -> Iterator[str]:
+    """Serve an ASGI application on that loopback port or else a free one, and yield its origin."""
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1))
     # Listening already, so that an early request waits for the server.
-    with socket.create_server((LOOPBACK, 0)) as listener:
+    with socket.create_server((LOOPBACK, free_port(port) if port else 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True, name="descant-crm")

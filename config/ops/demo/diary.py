@@ -33,7 +33,7 @@ _VIEWINGS = """
 
 
 @contextmanager
-def serving(database_url: str) -> Iterator[str]:
+def serving(database_url: str, port: int = 0) -> Iterator[str]:
     """Yields the API's URL."""
     diary = _Diary(database_url)
     routes = [
@@ -41,7 +41,7 @@ def serving(database_url: str) -> Iterator[str]:
         Route("/viewings/{viewing_id:int}", diary.one),
         Route("/viewings/{viewing_id:int}/move", diary.move, methods=["POST"]),
     ]
-    with in_background(Starlette(routes=routes)) as diary.url:
+    with in_background(Starlette(routes=routes), port) as diary.url:
         yield diary.url
 
 

@@ -4,17 +4,23 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.utils import timezone
 
 from agents.evals.scripted import Script, ScriptedServer
+from agents.harness.figures import cldr
 from agents.llm.providers import missing_key
+from config import VERSION
 from config.home import generated_secret
 from config.ops.console import indexing
 from config.ops.demo import company, enquiries, mail, milvus, mongo, people, postgres
@@ -22,31 +28,57 @@ from config.ops.demo.script import play
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
 from datasources.stores.models import Source
+from workspace.common.text import digest
+from workspace.knowledge import embedding
 from workspace.runtime.locks import locked
 from workspace.tenants.logins import login_of
 from workspace.tenants.models import Tenant
 
 STORES = ("mongo", "milvus")
 SUPERUSER = "demo-operator"
+_OUTSIDE = ("DESCANT_DEMO_CRM_URL", "DESCANT_DEMO_DIARY_URL")
 
 
-def load(urls: dict[str, str]) -> None:
-    """Brings the company's year up to now. Conversations, tokens and other tenants stay as they are."""
-    print("Generating the demo company …", file=sys.stderr)
+def load(urls: dict[str, str], *, unless_fresh: bool = False) -> None:
+    """Brings the company's year up to now. Conversations, tokens and other tenants stay as they are.
+
+    It is fresh if it was loaded today, from the same declarations and for the same addresses.
+    """
     password = generated_secret(settings.DESCANT_HOME / "demo_password")
+    names = ("descant.yaml", "verified.yaml", "metrics.yaml")
+    declared = b"".join((files(__package__) / name).read_bytes() for name in names)
+    now, receipt = timezone.now(), settings.DESCANT_HOME / "demo_loaded"
+    days = [now.astimezone(ZoneInfo(agency.timezone)).date() for agency in company.AGENCIES]
+
+    def state() -> str:
+        sources = list(Source.objects.order_by("name").values_list("name", "epoch"))
+        return digest(VERSION, days, declared, urls, sources, [os.environ[name] for name in _OUTSIDE])
+
     with locked(settings.DESCANT_HOME / "demo.lock"):
-        tables = company.generate(now := timezone.now())
+        if unless_fresh and receipt.exists() and receipt.read_text() == state():
+            return
+        print("Generating the demo company …", file=sys.stderr)
+        receipt.unlink(missing_ok=True)
+        tables = company.generate(now)
         documents = enquiries.documents(tables["leads"], now)
         os.environ["DESCANT_DEMO_MONGO_URL"] = mongo.load(urls["mongo"], documents, password)
         os.environ["DESCANT_DEMO_MILVUS_URL"] = milvus.load(urls["milvus"], enquiries.faqs())
         os.environ["DESCANT_DEMO_POSTGRES_URL"] = postgres.load(urls["postgres"], tables, password)
-        declared = b"".join(
-            (files(__package__) / name).read_bytes()
-            for name in ("descant.yaml", "verified.yaml", "metrics.yaml")
-        )
         document = Document("the demo's descant.yaml", declared)
         document.folder = Path(__file__).parent
         declare(document)
+        receipt.write_text(state())
+
+
+def warm_meanwhile() -> None:
+    """What is slow to fetch or import, while the servers start. Its user will report a failure."""
+
+    def quietly(job: Callable[[], object]) -> None:
+        with suppress(Exception):
+            job()
+
+    for job in (cldr.vocabulary, partial(embedding.embed, embedding.DEFAULT_MODEL, [""])):
+        threading.Thread(target=quietly, args=[job], daemon=True, name="descant-warming").start()
 
 
 def declare(document: Document) -> None:
@@ -61,11 +93,15 @@ def outside_services(urls: dict[str, str]) -> Iterator[None]:
     """The CRM, the diary and the mail catcher, which also stands in for any real mail server."""
     from config.ops.demo import crm, diary  # The MCP SDK is slow to import.
 
+    # The same ports as last time, where possible, so that the saved integrations stay right.
+    ports = settings.DESCANT_HOME / "demo_ports"
+    crm_port, diary_port = map(int, ports.read_text().split()) if ports.exists() else (0, 0)
     with (
-        crm.serving() as crm_url,
-        diary.serving(postgres.url_beside(urls["postgres"], postgres.SUFFIX)) as diary_url,
+        crm.serving(crm_port) as crm_url,
+        diary.serving(postgres.url_beside(urls["postgres"], postgres.SUFFIX), diary_port) as diary_url,
         mail.catching(settings.DESCANT_HOME / "mail") as mail_url,
     ):
+        ports.write_text(f"{urlsplit(crm_url).port} {urlsplit(diary_url).port}")
         os.environ.update(DESCANT_DEMO_CRM_URL=crm_url, DESCANT_DEMO_DIARY_URL=diary_url, EMAIL_URL=mail_url)
         settings.EMAIL_URL = mail_url
         yield
@@ -101,10 +137,9 @@ def model(script: Script = play) -> Iterator[dict[str, str]]:
         yield {
             "ANTHROPIC_API_BASE": server.url,
             "ANTHROPIC_API_KEY": "scripted",
-            "DESCANT_BRAIN_MODEL": "",  # The defaults, whose prices make the cost shown a fair estimate.
-            "DESCANT_CLONE_MODEL": "",
-            "DESCANT_SELECTION_MODEL": "",
-            "DESCANT_FIXED_MODEL": "",
+            # The defaults, whose prices make the cost shown a fair estimate.
+            "DESCANT_BRAIN_MODEL": settings.DEFAULT_BRAIN,
+            **{f"DESCANT_{use}_MODEL": settings.DEFAULT_CLONE for use in ("CLONE", "SELECTION", "FIXED")},
         }
 
 

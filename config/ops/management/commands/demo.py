@@ -4,6 +4,7 @@ from typing import Any
 
 from config.ops.console.asking import ask
 from config.ops.demo import company, history, people, setup
+from config.ops.demo.own_worker import own_worker
 from config.ops.demo.script import SUGGESTED
 from config.ops.demo.separation import apart_from_real_use
 from config.ops.management.base import OpsCommand
@@ -29,6 +30,7 @@ class Command(OpsCommand):
     def handle(self, *args: Any, port: int | None, tenant: str, **options: Any) -> None:
         port = choose_port(port)
         os.environ.setdefault("DESCANT_SUGGESTED_QUESTIONS", "|".join(SUGGESTED))
+        setup.warm_meanwhile()
         with (
             apart_from_real_use(),
             services("postgres", "redis", *setup.STORES, migrated=False, announce=True) as urls,
@@ -36,13 +38,13 @@ class Command(OpsCommand):
         ):
             check_redis()
             migrate()
-            setup.load(urls)
+            setup.load(urls, unless_fresh=options["ask"] is not None)
             member = actions.get_member(
                 actions.get_tenant(tenant), people.address_of(options["person"], tenant)
             )
             with setup.model() as env:
                 if options["ask"] is not None:
-                    ask(member, options["ask"], as_json=options["json"], worker_env=env)
+                    ask(member, options["ask"], as_json=options["json"], worker=own_worker(env))
                 else:
                     history.add()
                     password = setup.logins(member.tenant)
