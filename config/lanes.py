@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 from celery.concurrency.base import BasePool, apply_target
@@ -38,12 +37,11 @@ class Lane:
         name: str,
         threads: int,
         *,
-        is_upkeep: bool,
         keeps_room: bool = False,
         help_out: Callable[[], bool] | None = None,
     ) -> None:
         """`help_out` does a job that waits in another worker, and returns False if there is none."""
-        self._executor = ThreadPoolExecutor(threads, name, None if is_upkeep else give_way)
+        self._executor = ThreadPoolExecutor(threads, name)
         self._shares = Shares[Job](threads, keeps_room=keeps_room)
         self._lock = threading.Lock()
         self._is_open = True
@@ -90,10 +88,8 @@ class LanePool(BasePool):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._lanes = dict.fromkeys(
-            STEPS, Lane("descant.step", self.limit, is_upkeep=False, help_out=take_a_waiting_step)
-        )
-        self._lanes[TILES] = Lane(TILES, TILE_THREADS, is_upkeep=False, keeps_room=True)
+        self._lanes = dict.fromkeys(STEPS, Lane("descant.step", self.limit, help_out=take_a_waiting_step))
+        self._lanes[TILES] = Lane(TILES, TILE_THREADS, keeps_room=True)
         self._threads = THREADS | {"descant.check_alerts": settings.DESCANT_ALERTS_AT_ONCE + FEW}
 
     def on_apply(
@@ -101,8 +97,13 @@ class LanePool(BasePool):
     ) -> None:
         task, _id, request, *_body = args
         if task not in self._lanes:
-            self._lanes[task] = Lane(task, self._threads.get(task, FEW), is_upkeep=True)
-        job = partial(apply_target, target, args, kwargs, callback, accept_callback)
+            self._lanes[task] = Lane(task, self._threads.get(task, FEW))
+
+        def job() -> None:
+            # Scheduled runs are few, and are due now.
+            give_way(task in (*STEPS, TILES) and not request.get("scheduled"))
+            apply_target(target, args, kwargs, callback, accept_callback)
+
         rank = request["delivery_info"]["priority"] or 0, request.get("asked_at") or 0
         self._lanes[task].add(job, request.get("tenant"), rank)
 

@@ -76,7 +76,8 @@ def _redis_is_down() -> str:
 def _task_for(step: Step) -> Signature:
     name = CLONE_TASK if step.kind == Step.Kind.CLONE else BRAIN_TASK
     # A worker shares its threads among tenants, and finishes each one's oldest turn first.
-    headers = {"tenant": step.run.tenant_id, "asked_at": step.run.created_at.timestamp()}
+    run = step.run
+    headers = {"tenant": run.tenant_id, "asked_at": run.created_at.timestamp(), "scheduled": run.is_scheduled}
     priority = _priority_of(step).value
     return current_app.signature(name, args=(step.id,), immutable=True, priority=priority, headers=headers)
 

@@ -46,9 +46,9 @@ class _Line:
 _thread, _line = _Thread(), _Line()
 
 
-def give_way() -> None:
-    """From now on, this thread lets the others go first."""
-    _thread.gives_way = True
+def give_way(gives_way: bool = True) -> None:
+    """Whether, from now on, this thread lets the others go first."""
+    _thread.gives_way = gives_way
 
 
 def in_turn(take: Callable[[], T]) -> T:
