@@ -1,10 +1,16 @@
 """The one way to delete a tenant, for the command, the admin and `apply --prune` alike."""
 
+from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
+from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from agents.actions import delete_conversation
 from agents.models import Conversation
+from datasources.stores.actions import remove_source
+from datasources.stores.models import Source
 from workspace.tenants.models import Member, Tenant
 
 
@@ -18,4 +24,25 @@ def delete_tenant(tenant: Tenant) -> None:
         elsewhere = Member.objects.exclude(tenant=tenant).values("email")
         logins = User.objects.filter(username__in=tenant.members.values("email"), is_superuser=False)
         logins.exclude(username__in=elsewhere).delete()
+        for source in sources_owned_by(tenant):
+            remove_source(source)
         tenant.delete()  # Every other table cascades, those of higher layers too.
+        _blank_what_is_gone_in_the_admins_log()
+
+
+def sources_owned_by(tenant: Tenant) -> list[Source]:
+    return [
+        each
+        for each in Source.objects.filter(accesses__tenant=tenant)
+        if each.policy.get("owner") == tenant.slug
+    ]
+
+
+def _blank_what_is_gone_in_the_admins_log() -> None:
+    """It names each row, by an address or a question, and can't tell whose a deleted one was."""
+    for kind in ContentType.objects.filter(pk__in=LogEntry.objects.values("content_type")):
+        if model := kind.model_class():
+            existing = model._default_manager.annotate(text=Cast("pk", TextField())).values("text")
+            LogEntry.objects.filter(content_type=kind).exclude(object_id__in=existing).update(
+                object_repr="(deleted)"
+            )

@@ -101,7 +101,7 @@ def decide(
                 pk=approval.pk, status=Approval.Status.PENDING, expires_at__gt=timezone.now()
             )
             if won := undecided.update(decided_by=member, decided_at=timezone.now(), **fields):
-                audit_of(approval, f"approval.{decision}", member.email, **fields)
+                audit_of(approval, f"approval.{decision}", member.actor, **fields)
                 transaction.on_commit(lambda: decided.send(Approval, approval=approval), robust=True)
         approval.refresh_from_db()
         if won:

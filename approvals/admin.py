@@ -13,7 +13,6 @@ from approvals.arguments import as_fields, from_fields
 from approvals.models import Approval
 from workspace.common.text import shorten
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin, is_plain
-from workspace.tenants.logins import acting_as
 from workspace.tenants.models import Member
 
 
@@ -74,7 +73,7 @@ class ApprovalAdmin(MembersRowsAdmin):
         if not (approval := object_id and self.get_object(request, object_id)):
             raise Http404
         typed = request.POST if request.method == "POST" else None
-        reader = acting_as(request.user, approval.member.tenant)
+        reader = self.reader(request.user, approval.member.tenant)
 
         def shown(approval: Approval) -> Approval:
             approval = secrets.copy_for(reader, approval)
@@ -90,7 +89,11 @@ class ApprovalAdmin(MembersRowsAdmin):
         approval = shown(approval)
         if approval.held:
             self.message_user(request, actions.HELD, "warning")
-        is_open = approval.status == Approval.Status.PENDING and not approval.held
+        is_open = (
+            approval.status == Approval.Status.PENDING
+            and not approval.held
+            and not self.reads_all(request.user)
+        )
         may_approve = is_open and actions.may_approve(reader, approval)
         context = {
             **self.admin_site.each_context(request),

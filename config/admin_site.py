@@ -3,10 +3,12 @@
 import os
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.admin import apps
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils.text import slugify
 
 #: By app label. An app that is missing here keeps a group of its own.
 GROUPS = {
@@ -25,12 +27,25 @@ INSIGHTS = {
 }
 
 
-def _insights() -> dict[str, Any]:
+def _links(label: str, urls: dict[str, str]) -> dict[str, Any]:
     pages = [
-        {"name": title, "object_name": name, "admin_url": reverse(f"insights:{name}"), "view_only": True}
-        for name, title in INSIGHTS.items()
+        {"name": title, "object_name": slugify(title), "admin_url": url, "view_only": True}
+        for title, url in urls.items()
     ]
-    return {"name": "Insights", "app_label": "insights", "app_url": pages[0]["admin_url"], "models": pages}
+    return {"name": label.capitalize(), "app_label": label, "app_url": pages[0]["admin_url"], "models": pages}
+
+
+def _insights() -> dict[str, Any]:
+    return _links("insights", {title: reverse(f"insights:{name}") for name, title in INSIGHTS.items()})
+
+
+def _elsewhere(request: HttpRequest) -> dict[str, Any]:
+    urls = {"The chat": "/", "The API's reference": "/api/docs"}
+    if request.user.is_superuser:
+        noted = settings.DESCANT_HOME / "flower_url"
+        usual = noted.read_text() if noted.exists() else "http://127.0.0.1:5555"
+        urls["Flower: workers and their tasks"] = settings.DESCANT_FLOWER_URL or usual
+    return _links("elsewhere", urls)
 
 
 class Site(admin.AdminSite):
@@ -45,7 +60,7 @@ class Site(admin.AdminSite):
             if parts := [found.pop(label) for label in labels if label in found]:
                 models = [model for part in parts for model in part["models"]]
                 groups.append(parts[0] | {"name": name, "models": models, "app_url": "#"})
-        return [*groups, *found.values()]
+        return [*groups, *found.values(), *([] if app_label else [_elsewhere(request)])]
 
     def get_log_entries(self, request: HttpRequest) -> Any:
         """The list of recent actions names rows, which a member who has been moved to a group may no longer see."""

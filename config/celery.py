@@ -26,6 +26,8 @@ def configuration() -> dict[str, object]:
         # Acks stay early: a late one is redelivered after an hour, while a lease lapses in seconds.
         "task_acks_late": False,
         "task_ignore_result": True,
+        # They would be nearly all that Flower lists.
+        "task_annotations": {f"descant.{name}": {"send_events": False} for name in PERIODIC},
         "result_backend": f"config.chords:ChordCounter+{settings.REDIS_URL}",
         "result_backend_thread_safe": True,  # Or each thread would open connections of its own.
         "result_backend_transport_options": {**prefix, "retry_policy": {"max_retries": 1}},

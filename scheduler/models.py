@@ -205,6 +205,7 @@ class Delivery(models.Model):
     released_at = models.DateTimeField(null=True)
 
     class Meta:
+        verbose_name_plural = "deliveries"
         constraints = [
             models.UniqueConstraint(fields=["occurrence", "channel", "topic"], name="one_delivery_each"),
             models.CheckConstraint(

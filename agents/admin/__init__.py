@@ -1,5 +1,5 @@
 """Importing these registers their pages."""
 
-from agents.admin import activity, ratings
+from agents.admin import activity, ratings, usage
 
-__all__ = ["activity", "ratings"]
+__all__ = ["activity", "ratings", "usage"]

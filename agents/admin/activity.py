@@ -1,4 +1,4 @@
-"""Runs, usage and the audit log."""
+"""Runs and the audit log."""
 
 import json
 from functools import partial
@@ -7,43 +7,46 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 
 from agents import actions
 from agents.api.plain import events, objects
 from agents.api.plain.shapes import Quoted, pick, prose
+from agents.api.rendering import render
 from agents.api.routes.accounts import AuditDetail
 from agents.harness.events import EventType
-from agents.models import Run, Spend
+from agents.models import Rating, Run, StoredResult
 from agents.runs.answer.withheld import as_shown, shown_data
-from workspace.common.text import shorten
+from workspace.common.text import counted, shorten
 from workspace.tenants.actions import detail_for
 from workspace.tenants.admin_pages import (
     BY_TENANT,
     OWN_TENANT,
-    MembersRowsAdmin,
     PrivateRowsAdmin,
     ScopedAdmin,
     covered,
     is_plain,
 )
-from workspace.tenants.logins import acting_as
-from workspace.tenants.members import no_wider
 from workspace.tenants.models import AuditEntry, Member
 from workspace.tenants.rights import Rights
 
-MOST_LINES = 500
+MOST_LINES, LINE_CHARS = 500, 20_000
+MOST_RESULTS, MOST_ROWS = 40, 20
 _NOT_IN_TIMELINE = (EventType.TEXT, EventType.THINKING, EventType.RESET, EventType.USAGE, EventType.FINALIZE)
 
 
 @admin.register(Run)
 class RunAdmin(PrivateRowsAdmin):
     list_display = ("__str__", "status", "answered_by", "seconds", "cost", "member", "tenant", "created_at")
-    list_filter = ("status", "engine", "kind", BY_TENANT)
+    list_filter = ("status", "rating__score", "engine", "kind", BY_TENANT)
+    search_fields = ("question", "member__email")
     ordering = ("-created_at",)
     show_full_result_count = False
     fields = (
         "question",
         "outcome",
+        "rated",
         "status",
         "answered_by",
         "seconds",
@@ -72,7 +75,7 @@ class RunAdmin(PrivateRowsAdmin):
 
     def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Run | None:
         run = super().get_object(request, *args, **kwargs)
-        return run and as_shown(run, acting_as(request.user, run.tenant).rights)
+        return run and as_shown(run, self.reader(request.user, run.tenant).rights)
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         has_cause = request.user.is_superuser and obj and obj.brain_error
@@ -83,7 +86,12 @@ class RunAdmin(PrivateRowsAdmin):
         return str(run.brain_error["message"])
 
     def outcome(self, run: Run) -> str | None:
-        return run.answer["answer"] if run.answer else run.error and run.error["message"]
+        return answer_as_html(run) if run.answer else run.error and run.error["message"]
+
+    @admin.display(description="Rating")
+    def rated(self, run: Run) -> str | None:
+        rating = Rating.objects.filter(run=run).first()
+        return f"{rating.get_score_display()}. {rating.comment}" if rating else None
 
     @admin.display(description="Outcome")
     def plain_outcome(self, run: Run) -> Any:
@@ -109,13 +117,38 @@ class RunAdmin(PrivateRowsAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         run = kwargs["obj"]
-        timeline = _timeline(run, acting_as(request.user, run.tenant).rights, plain=is_plain(request.user))
-        return super().render_change_form(request, context | {"timeline": timeline}, *args, **kwargs)
+        reader, plain = self.reader(request.user, run.tenant), is_plain(request.user)
+        context["timeline"] = _timeline(run, reader.rights, plain=plain)
+        context["results"] = [] if plain else _results(run, reader)
+        return super().render_change_form(request, context, *args, **kwargs)
 
     @admin.action(description="Cancel")
     def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
         for run in runs.filter(finished_at=None):
             self.attempt(request, partial(actions.cancel, run.conversation_id, run.pk), f"Cancelled {run}")
+
+
+def answer_as_html(run: Run) -> str:
+    return format_html('<div class="answer">{}</div>', mark_safe(render(run.answer)))  # `render` cleans it.
+
+
+def _results(run: Run, reader: Member) -> list[dict[str, Any]]:
+    """Its own, and earlier ones that its answer cites."""
+    cited = [int(each["id"].removeprefix("r")) for each in (run.answer or {}).get("citations", [])]
+    stored = StoredResult.objects.filter(Q(run=run) | Q(number__in=cited), conversation=run.conversation_id)
+    return [
+        {
+            "title": f"r{each.number}, from {each.source}: {counted(len(each.rows), 'row')}",
+            "query": each.query
+            if isinstance(each.query, str)
+            else json.dumps(each.query, ensure_ascii=False),
+            "columns": each.columns,
+            "rows": [[shorten(str(cell), 300) for cell in row] for row in each.rows[:MOST_ROWS]],
+            "is_cut": len(each.rows) > MOST_ROWS,
+        }
+        for each in stored.order_by("number")[:MOST_RESULTS]
+        if reader.is_operator or reader.rights.covers_now(each.rights)
+    ]
 
 
 def _timeline(run: Run, rights: Rights, *, plain: bool) -> list[dict[str, Any]]:
@@ -136,7 +169,7 @@ def _timeline(run: Run, rights: Rights, *, plain: bool) -> list[dict[str, Any]]:
             f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
             for key, value in said.items()
         )
-        lines.append((event.at, who, event.type, shorten(text, 600)))
+        lines.append((event.at, who, event.type, shorten(text, LINE_CHARS)))
     for call in () if plain else run.calls.all()[:MOST_LINES]:
         fresh = call.input_tokens + call.cache_write_tokens
         tokens = f"{fresh:,} in, {call.cache_read_tokens:,} cached, {call.output_tokens:,} out"
@@ -145,31 +178,6 @@ def _timeline(run: Run, rights: Rights, *, plain: bool) -> list[dict[str, Any]]:
         {"seconds": max(0, (at - run.created_at).total_seconds()), "who": who, "what": what, "detail": detail}
         for at, who, what, detail in sorted(lines, key=lambda line: line[0])
     ]
-
-
-@admin.register(Spend)
-class SpendAdmin(MembersRowsAdmin):
-    list_display = fields = (
-        "month",
-        "tenant",
-        "member",
-        "model",
-        "calls",
-        "input_tokens",
-        "cache_read_tokens",
-        "output_tokens",
-        "cost",
-    )
-    list_filter = ("month", "model", BY_TENANT)
-    ordering = ("-month", "-cost_usd")
-
-    @staticmethod
-    def within_rights(member: Member) -> Q:
-        return no_wider(member, "member")
-
-    @admin.display(ordering="cost_usd")
-    def cost(self, spend: Spend) -> str:
-        return "unknown" if spend.unpriced_calls else f"${spend.cost_usd:,.4f}"
 
 
 @admin.register(AuditEntry)
@@ -186,7 +194,7 @@ class AuditAdmin(ScopedAdmin):
     def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> AuditEntry | None:
         entry: AuditEntry | None = super().get_object(request, *args, **kwargs)
         if entry:
-            entry.detail = detail_for(acting_as(request.user, entry.tenant), entry)
+            entry.detail = detail_for(self.reader(request.user, entry.tenant), entry)
         return entry
 
     def details(self, entry: AuditEntry) -> str:

@@ -1,11 +1,13 @@
 from functools import partial
+from typing import Any
 
 from django.contrib import admin
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
 from agents import ratings
-from agents.models import Rating
+from agents.admin.activity import answer_as_html
+from agents.models import Rating, Run
 from agents.runs.answer.quoted import screen_for
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin
 from workspace.tenants.models import Member
@@ -31,11 +33,18 @@ class RatingAdmin(MembersRowsAdmin):
         return rating.run.question
 
     def answer(self, rating: Rating) -> str:
-        return str(rating.run.answer["answer"])
+        return answer_as_html(rating.run)
 
     @admin.display(description="Answer")
     def plain_answer(self, rating: Rating) -> str:
-        return screen_for(rating.run.conversation_id).text(self.answer(rating))
+        return screen_for(rating.run.conversation_id).text(rating.run.answer["answer"])
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        runs = self.admin_site.get_model_admin(Run).get_queryset(request)
+        context["may_open_run"] = runs.filter(pk=kwargs["obj"].run_id).exists()
+        return super().render_change_form(request, context, *args, **kwargs)
 
     @admin.action(description="Promote to a verified query")
     def promote(self, request: HttpRequest, chosen: QuerySet[Rating]) -> None:

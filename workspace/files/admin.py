@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from workspace.common.errors import Problem
+from workspace.common.errors import Conflict, Problem
 from workspace.files import actions as files
 from workspace.files.models import File
 from workspace.files.reading import SHARED, Files
@@ -16,6 +16,7 @@ from workspace.tenants.logins import acting_as
 
 class FileForm(forms.ModelForm):
     content = forms.CharField(widget=text_area(), strip=False)
+    version = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
 
 @admin.register(File)
@@ -27,7 +28,7 @@ class FileAdmin(EditingAdmin):
     list_filter = (OWN_TENANT,)
     search_fields = ("path",)
     ordering = ("tenant", "path")
-    fields = ("tenant", "path", "content")
+    fields = ("tenant", "path", "content", "version")
     for_plain, edited_text = ALL, "content"
     within_rights = staticmethod(covered)
 
@@ -42,6 +43,8 @@ class FileAdmin(EditingAdmin):
         if not Files.spell(data["path"]).startswith(f"{SHARED}/"):
             raise Problem(f"The path must start with {SHARED}/.")
         content = data["content"].replace("\r\n", "\n")
+        if row.pk and data["version"] not in (None, row.version):
+            raise Conflict("It has been changed since you opened it. Copy your text, and reload the page.")
         return files.write(
             Files(acting_as(request.user, data["tenant"])), data["path"], content, version=row.version
         )

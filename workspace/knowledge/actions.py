@@ -81,6 +81,11 @@ def remove_page(tenant: Tenant | None, path: str) -> None:
         raise NotFound(f"Nobody has written a page {path} for {tenant or 'all tenants'}.")
 
 
+def discard_page(page: Page) -> None:
+    """That layer alone. One that was generated is made again when it is next needed."""
+    page.delete()
+
+
 def save_skill(tenant: Tenant | None, text: str, default_name: str, rights: str = FOR_EVERYONE) -> str:
     """Returns its name. Raises Problem if it is broken. `rights` are those of the run that wrote it, if one did."""
     name = parse_skill(text, default_name).name

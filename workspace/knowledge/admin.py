@@ -90,4 +90,4 @@ class PageAdmin(EditingAdmin):
         return Page.objects.get(tenant=data["tenant"], path=path, layer=Page.Layer.WRITTEN)
 
     def remove(self, request: HttpRequest, row: Page) -> None:
-        knowledge.remove_page(row.tenant, row.path)
+        knowledge.discard_page(row)

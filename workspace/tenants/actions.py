@@ -155,7 +155,7 @@ def audit_entry(
     """`rights` is the stamp of what `detail` quotes, where that may be older than the member's present rights."""
     return AuditEntry(
         tenant_id=member.tenant_id,
-        actor=actor or member.email,
+        actor=actor or member.actor,
         action=action,
         target=shorten(storable(target), 255),
         run_id=run_id,

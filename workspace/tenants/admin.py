@@ -66,6 +66,8 @@ class MemberAdmin(EditingAdmin):
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         form = super().get_form(request, obj, change, **options)
+        if self.reads_all(request.user):
+            return form
         form.base_fields["group"].choices = self._group_choices(request.user, obj)
         if obj and obj.active:
             form.shown = {"group": obj.group.name if obj.group else NO_GROUP}
@@ -77,7 +79,12 @@ class MemberAdmin(EditingAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         member = kwargs.get("obj")
-        context["may_view_as"] = member and member.active and may_view_as(request.user, member)
+        context["may_view_as"] = (
+            member
+            and member.active
+            and not self.reads_all(request.user)
+            and may_view_as(request.user, member)
+        )
         return super().render_change_form(request, context, *args, **kwargs)
 
     def _group_choices(self, user: Any, member: Member | None) -> list[tuple[str, str]]:
@@ -99,6 +106,7 @@ class MemberAdmin(EditingAdmin):
         return logins.save_member(data["tenant"], data["email"], changes, by, request.user.get_username())
 
     def remove(self, request: HttpRequest, row: Member) -> None:
+        members.refuse_last_admin(row, logins.acting_as(request.user, row.tenant))
         actions.remove_member(row, request.user.get_username())
 
     @admin.action(description="Email an invitation")

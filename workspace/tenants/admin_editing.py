@@ -9,6 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.contrib.admin.utils import unquote
 from django.db.models import Model, QuerySet
+from django.forms.models import ModelFormOptions
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
@@ -37,6 +38,7 @@ class ActionForm(forms.Form):
     def __init__(self, *args: Any, instance: Model | None = None, **options: Any) -> None:
         super().__init__(*args, **options)
         self.instance = instance or self.model()
+        self._meta = ModelFormOptions()  # The admin looks here for the labels of read-only fields.
         if instance:
             self.initial = forms.model_to_dict(instance, list(self.fields)) | self.shown
 
@@ -61,7 +63,10 @@ class EditingAdmin(ScopedAdmin):
         raise NotImplementedError
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_superuser or (self.tenants_edit and self.has_view_permission(request))
+        may_edit = (
+            self.tenants_edit and self.has_view_permission(request) and not self.reads_all(request.user)
+        )
+        return request.user.is_superuser or may_edit
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_add_permission(request)

@@ -12,6 +12,7 @@ from django.http import HttpRequest
 
 from workspace.common.errors import Problem
 from workspace.common.screening import Screen
+from workspace.tenants.actions import operator_of
 from workspace.tenants.logins import acting_as, memberships
 from workspace.tenants.models import Member, Tenant
 
@@ -53,6 +54,17 @@ class ScopedAdmin(admin.ModelAdmin):
     within_rights: Callable[[Member], Q] | None = None
     #: Whether it opens to members who aren't admins.
     for_members = False
+
+    def reads_all(self, user: Any) -> bool:
+        """Staff with Django's permission to view this model see all of its rows, and can change none."""
+        return not user.is_superuser and user.has_perm(f"{self.opts.app_label}.view_{self.opts.model_name}")
+
+    def reader(self, user: Any, tenant: Tenant) -> Member:
+        """Whose rights decide what a row's page shows."""
+        return operator_of(tenant) if self.reads_all(user) else acting_as(user, tenant)
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        return {} if self.reads_all(request.user) else super().get_actions(request)
 
     def get_list_display(self, request: HttpRequest) -> Any:
         return self._allowed(request, super().get_list_display(request))
@@ -104,15 +116,16 @@ class ScopedAdmin(admin.ModelAdmin):
         rows, visible = super().get_queryset(request), _NO_ROW
         if request.user.is_superuser:
             return rows
+        if self.reads_all(request.user):
+            return rows if request.method in ("GET", "HEAD") else rows.none()
         for member in self.readers(request.user):
             visible |= self.within_role(member) & (self.within_rights(member) if self.within_rights else Q())
         return rows.filter(visible)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         user = request.user
-        return user.is_superuser or (
-            self.readers(user).exists() and bool(self.for_plain or not is_plain(user))
-        )
+        may_read = user.is_superuser or self.reads_all(user) or self.readers(user).exists()
+        return may_read and bool(self.for_plain or not is_plain(user))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_authenticated and self.has_view_permission(request)

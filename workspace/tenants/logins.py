@@ -55,7 +55,7 @@ def login_of(member: Member) -> User:
 def invitation_link(member: Member, by: Member | None = None) -> str:
     """It sets the login's password, once."""
     user = login_of(member)
-    audit(member, "member.invite", member.email, actor=by.email if by else Member.OPERATOR)
+    audit(member, "member.invite", member.email, actor=by.actor if by else Member.OPERATOR)
     return _password_link(user)
 
 
@@ -78,7 +78,7 @@ def save_member(tenant: Tenant, email: str, changes: members.Changes, by: Member
     known = tenant.members.filter(email=email.lower(), active=True).first()
     member = members.save(tenant, email, changes, by=by)
     if not known or described(known) != described(member):
-        audit(member, "member.save", member.email, actor=actor or by.email, detail=described(member))
+        audit(member, "member.save", member.email, actor=actor or by.actor, detail=described(member))
     return member
 
 
@@ -149,4 +149,8 @@ def detail_of(user: Any, member: Member) -> Detail:
 
 def acting_as(user: Any, tenant: Tenant) -> Member:
     """A superuser is every tenant's operator."""
-    return operator_of(tenant) if user.is_superuser else memberships(user).get(tenant=tenant)
+    if not user.is_superuser:
+        return memberships(user).get(tenant=tenant)
+    operator = operator_of(tenant)
+    operator.login = user.get_username()
+    return operator

@@ -47,11 +47,20 @@ def save(tenant: Tenant, email: str, changes: Changes, *, by: Member | None = No
     member = tenant.members.filter(email=email).first() or Member(tenant=tenant, email=email, active=False)
     if by and member.active:
         _refuse_wider(member, by)
+        if changes.get("role", member.role) != Member.Role.ADMIN:
+            refuse_last_admin(member, by)
     if revise(member, changes, all_groups()):
         if by:
             _refuse_wider(member, by)
         member.save(update_fields=FIELDS if member.pk else None)
     return member
+
+
+def refuse_last_admin(member: Member, by: Member) -> None:
+    """An admin can't leave their tenant without one."""
+    others = member.tenant.members.filter(role=Member.Role.ADMIN, active=True, email__contains="@")
+    if member.is_admin and member.pk == by.pk and not others.exclude(pk=member.pk).exists():
+        raise Problem("You are the only admin. Make somebody else one first.", code="last_admin", status=409)
 
 
 def lock(tenants: Iterable[Tenant]) -> None:

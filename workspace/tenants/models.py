@@ -23,8 +23,12 @@ class Tenant(models.Model):
     #: `brain` or `fixed`. Empty leaves it to the settings.
     engine = models.CharField(max_length=8, blank=True)
     #: Budgets. Null leaves them to the settings.
-    run_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)
-    month_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)
+    run_usd = models.DecimalField(
+        "budget for a turn, in dollars", max_digits=12, decimal_places=4, null=True, blank=True
+    )
+    month_usd = models.DecimalField(
+        "budget for a month, in dollars", max_digits=12, decimal_places=4, null=True, blank=True
+    )
     #: It is meant to have another tenant's key in a source, and so to see the same rows.
     shares_keys = models.BooleanField(default=False)
     #: `apply --prune` deletes only a tenant that came from a file.
@@ -79,6 +83,8 @@ class Member(models.Model):
     STAND_IN = "trial-"
     #: Django REST framework asks this of whoever makes a request.
     is_authenticated = True
+    #: The superuser who is acting as this member in the admin. It is never saved.
+    login = ""
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="members")
     email = models.CharField(max_length=254)
@@ -104,6 +110,11 @@ class Member(models.Model):
     @property
     def is_admin(self) -> bool:
         return self.role == self.Role.ADMIN
+
+    @property
+    def actor(self) -> str:
+        """For the audit log."""
+        return self.login or self.email
 
     @property
     def is_operator(self) -> bool:
@@ -159,6 +170,9 @@ class ApiToken(models.Model):
     created_at = models.DateTimeField(db_default=Now())
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = "API token"
 
     def __str__(self) -> str:
         return self.label

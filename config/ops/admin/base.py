@@ -6,6 +6,7 @@ import yaml
 from django import forms
 from django.utils.html import format_html_join
 
+from config.ops.admin.secrets import SecretField, WriteOnly
 from config.ops.errors import SetupError
 from config.ops.manifest.document import Document
 from workspace.common.errors import Problem
@@ -27,13 +28,13 @@ class _Typed(Document):
     TOP_LEVEL = "`key: value` lines"
 
 
-class YamlField(forms.CharField):
+class YamlField(SecretField):
     def __init__(self, *, write_only: bool = False, rows: int = 16, **options: Any) -> None:
-        super().__init__(widget=text_area(rows), max_length=500_000, strip=False, **options)
-        self._write_only = write_only
+        widget = WriteOnly(text_area(rows)) if write_only else text_area(rows)
+        super().__init__(widget=widget, max_length=500_000, strip=False, **options)
 
     def prepare_value(self, value: Any) -> str:
-        if self._write_only or not value:
+        if not value:
             return ""
         return value if isinstance(value, str) else yaml.safe_dump(value, sort_keys=False, allow_unicode=True)
 

@@ -8,7 +8,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from agents.wiki.building import build_catalog
 from config.ops.admin.base import ManifestAdmin, YamlField
+from config.ops.admin.secrets import SecretField, WriteOnly
 from config.ops.console import checks
 from config.ops.manifest import sources
 from config.ops.manifest.schema import Manifest, checked
@@ -20,7 +22,7 @@ from datasources.integrations.models import Connection, Integration
 from datasources.stores import actions as stores
 from datasources.stores.errors import StoreError
 from datasources.stores.kinds import KINDS
-from datasources.stores.models import Source
+from datasources.stores.models import Access, Source
 from datasources.stores.policy import PolicyError
 from datasources.stores.verdicts import Unsafe, zone_trouble
 from workspace.common.errors import Problem
@@ -30,13 +32,14 @@ from workspace.tenants.logins import acting_as
 from workspace.tenants.secrets import Undecryptable, unseal
 
 KEPT = "It is never shown. Leave it empty to keep what is stored."
+MOST_LISTED = 100
 _LEVELS = {"ok": "success", "warning": "warning", "problem": "error"}
 
 
 class SourceForm(forms.ModelForm):
     kind = forms.ChoiceField(choices=[(kind, kind) for kind in KINDS])
-    url = forms.CharField(
-        label="URL", required=False, widget=forms.PasswordInput({"size": 80}), help_text=KEPT
+    url = SecretField(
+        label="URL", required=False, widget=WriteOnly(forms.PasswordInput({"size": 80})), help_text=KEPT
     )
     policy = YamlField(
         help_text="`tables` and the source's other keys, as in descant.yaml. Saving proves it against the data."
@@ -68,10 +71,18 @@ class SourceAdmin(ManifestAdmin):
         for level, texts in (("info", examined.notes), ("warning", examined.warnings)):
             for text in texts:
                 self.message_user(request, text, level)
-        Page.objects.filter(
-            source=name, layer=Page.Layer.CATALOG
-        ).delete()  # The next turn builds them again.
+        try:
+            build_catalog(source)
+        except StoreError:  # Its old pages may tell of what is now hidden. The next turn builds them again.
+            Page.objects.filter(source=name, layer=Page.Layer.CATALOG).delete()
         return source
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        listed: list[Any] = []
+        for source in objs:
+            keys = source.accesses.select_related("tenant").order_by("tenant__slug")[:MOST_LISTED]
+            listed += [str(source), [f"The key of {each.tenant}" for each in keys]]
+        return listed, {"tenants' keys": Access.objects.filter(source__in=objs).count()}, set(), []
 
     def remove(self, request: HttpRequest, row: Source) -> None:
         stores.remove_source(row)

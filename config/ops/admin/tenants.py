@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 
-from agents.erasure import delete_tenant
+from agents.erasure import delete_tenant, sources_owned_by
 from agents.models import Run
 from agents.runs.spending import accounting
 from agents.runs.spending.budgets import limits_of
@@ -15,6 +15,7 @@ from config.ops.admin.base import ManifestAdmin
 from config.ops.manifest.schema import Manifest, checked
 from config.ops.upkeep import tenant_data
 from datasources.stores import shared_keys
+from workspace.common.errors import Problem
 from workspace.db.statements import lock
 from workspace.runtime.streaming import chunks
 from workspace.tenants import actions
@@ -60,6 +61,8 @@ class TenantAdmin(ManifestAdmin):
         }
         entry = checked(Manifest, {"tenants": {data["slug"]: wanted}}).tenants[data["slug"]]
         lock("apply")
+        if not row.pk and (alike := Tenant.objects.filter(slug__iexact=data["slug"]).first()):
+            raise Problem(f"`{alike}` already exists. Open it from the list, or choose another slug.")
         options = budget | {"engine": entry.engine, "shares_keys": data["shares_keys"]}
         tenant = actions.save_tenant(data["slug"], entry.name, entry.timezone, **options)
         if tenant.shares_keys != row.shares_keys:
@@ -68,7 +71,10 @@ class TenantAdmin(ManifestAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         names, _, *rest = super().get_deleted_objects(objs, request)
-        return names, tenant_data.counts(objs), *rest
+        owned = [
+            f"Its own source {source}, with its URL" for tenant in objs for source in sources_owned_by(tenant)
+        ]
+        return [*names, *owned], tenant_data.counts(objs), *rest
 
     def remove(self, request: HttpRequest, row: Tenant) -> None:
         delete_tenant(row)

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import validate_email
+from django.utils.text import capfirst
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 
-from agents.harness.tools import describe
 from config.ops.errors import SetupError
 from config.ops.manifest.document import Document, Keys
 from datasources.integrations.entries import Name
@@ -148,7 +149,15 @@ def checked(model: type[M], data: Any) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise SetupError(describe(error).replace("Value error, ", "")) from None
+        # A form is one entry of one section, so the first two keys of a manifest say nothing.
+        said = (_in_words(fault, skip=2 if model is Manifest else 0) for fault in error.errors()[:5])
+        raise SetupError(" ".join(said)) from None
+
+
+def _in_words(fault: ErrorDetails, *, skip: int) -> str:
+    keys = ["name" if key == "[key]" else str(key) for key in fault["loc"][skip:]]
+    message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
+    return f"{capfirst(' › '.join(keys))}: {message}." if keys else f"{message}."
 
 
 def explain(

@@ -1,5 +1,6 @@
 import os
 from argparse import ArgumentParser
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -25,6 +26,8 @@ class Command(OpsCommand):
             password_file = settings.DESCANT_HOME / "flower_password"
             os.environ["FLOWER_BASIC_AUTH"] = f"descant:{generated_secret(password_file)}"
             login = f" (user descant, password in {password_file})"
+        with suppress(OSError):  # Only the admin's link needs it, and the home may be read-only.
+            (settings.DESCANT_HOME / "flower_url").write_text(f"http://{host}:{port}")
         with long_running():
             print(f"Flower: http://{host}:{port}{login}", flush=True)
             app.start(
