@@ -42,7 +42,7 @@ def _blank_what_is_gone_in_the_admins_log() -> None:
     """It names each row, by an address or a question, and can't tell whose a deleted one was."""
     for kind in ContentType.objects.filter(pk__in=LogEntry.objects.values("content_type")):
         if model := kind.model_class():
-            existing = model._default_manager.annotate(text=Cast("pk", TextField())).values("text")
+            existing = model._default_manager.values_list(Cast("pk", TextField()))
             LogEntry.objects.filter(content_type=kind).exclude(object_id__in=existing).update(
                 object_repr="(deleted)"
             )

@@ -121,6 +121,10 @@ class Figures:
     def over(self) -> float:
         return median(self.alone) - CRITICAL_PATH
 
+    @property
+    def over_for_ten(self) -> float:
+        return median(self.ten) - CRITICAL_PATH
+
     def __str__(self) -> str:
         first = f", first event after {median(self.first) * 1000:.0f} ms" if self.first else ""
         words = f", first words after {median(self.words) * 1000:.0f} ms" if self.words else ""
@@ -218,8 +222,9 @@ def compare(name: str, stack: Any, rival: Deepagents, rounds: int) -> None:
         with suspended(descant):
             one_round(rival, theirs if number else Figures(), stack)
     print(
-        f"{name}: {ours.over / theirs.over:.2f} times deepagents' time alone, "
-        f"{median(ours.ten) / median(theirs.ten):.2f} times for ten at once\n"
+        f"{name}: {ours.over / theirs.over:.2f} times deepagents' overhead alone, "
+        f"{ours.over_for_ten / theirs.over_for_ten:.2f} times for ten at once "
+        f"({median(ours.ten) / median(theirs.ten):.2f} with the model's own time)\n"
         f"  Descant: {ours}\n  deepagents: {theirs}",
         flush=True,
     )

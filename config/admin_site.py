@@ -12,7 +12,7 @@ from django.utils.text import slugify
 
 #: By app label. An app that is missing here keeps a group of its own.
 GROUPS = {
-    "Activity": ("agents", "approvals", "scheduler", "sharing", "artifacts"),
+    "Activity": ("agents", "approvals", "scheduler", "boards", "sharing", "artifacts"),
     "People and access": ("tenants", "keys", "auth"),
     "Data and integrations": ("stores", "metrics", "integrations"),
     "Knowledge": ("knowledge", "verified", "files"),

@@ -110,6 +110,7 @@ def linden(shared_stack, root, toy_url):
         f"conversations/{conversation}/uploads?name=linden.txt", content=b"Linden."
     ).raise_for_status()
     client.http.post(f"conversations/{conversation}/shares", json={}).raise_for_status()
+    client.http.post("boards", json={"title": "Linden"}).raise_for_status()
     add_alert(stack, "linden", "admin@linden.example")
     return tenant
 

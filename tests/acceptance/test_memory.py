@@ -121,7 +121,7 @@ def test_a_choice_that_hangs_delays_no_read_and_what_is_sure_needs_no_model(stac
     stack.selector = lambda prompt: Say('{"chosen": []}', stall_after=1)
     stack.script = brain(call("find_files"), finalize("Done."))
     run = ann.ask("Show the arrears")
-    assert [each["purpose"] for each in run["usage"]["by_call"]] == ["brain", "brain"]
+    assert run["answer"] == "Done." and len(stack.requests) == 2
     assert "due date" in stack.requests[0].turn_text
     eventually(lambda: stack.model.open_streams == 0, seconds=15)  # Its own limit is 30 s here.
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy, deepcopy
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from django import forms
@@ -38,7 +39,8 @@ class ActionForm(forms.Form):
     def __init__(self, *args: Any, instance: Model | None = None, **options: Any) -> None:
         super().__init__(*args, **options)
         self.instance = instance or self.model()
-        self._meta = ModelFormOptions()  # The admin looks here for the labels of read-only fields.
+        # The admin looks here for the labels of read-only fields.
+        self._meta = ModelFormOptions(SimpleNamespace(model=self.model))  # type: ignore[arg-type]
         if instance:
             self.initial = forms.model_to_dict(instance, list(self.fields)) | self.shown
 
