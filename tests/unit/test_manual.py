@@ -11,7 +11,9 @@ import yaml
 from django.core.management import get_commands, load_command_class
 
 from agents.evals.exam.schema import Exam
-from config.ops.manifest.schema import Manifest
+from agents.harness.events import EventType
+from config.ops.manifest.schema import GroupEntry, Manifest, SourceEntry, TenantEntry
+from datasources.stores.policy import GroupRule, TableRule
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,7 +33,7 @@ def options_of(parser):
             yield from options_of(inner)
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", FENCED.sub("", page.read_text()))
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -49,6 +51,37 @@ def test_commands_and_their_options_exist(page):
         assert given <= set(options_of(parser)), name
     for name in re.findall(r"python -m benchmarks\.([a-z_]+)", page.read_text()):
         assert (ROOT / "benchmarks" / f"{name}.py").exists()
+
+
+def test_the_reference_lists_every_command():
+    listed = re.findall(r"`descant (\w+)`", (ROOT / "docs" / "commands.md").read_text())
+    assert {name for name, app in get_commands().items() if app == "config.ops"} | {"migrate"} == set(listed)
+
+
+def test_the_reference_lists_every_event():
+    section = (ROOT / "docs" / "api.md").read_text().partition("## Events")[2].partition("\n## ")[0]
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(EventType)
+
+
+@pytest.mark.parametrize("entry", [Manifest, SourceEntry, TableRule, TenantEntry, GroupEntry, GroupRule])
+def test_the_manual_names_the_keys_of_the_file(entry):
+    text = "".join(page.read_text() for page in PAGES)
+    assert [key for key in entry.model_fields if not re.search(rf"`{key}[`:]|\b{key}:\s", text)] == []
+
+
+def test_the_readme_quotes_the_measured_cost():
+    (quoted,) = re.findall(r"\$(0\.\d+)", (ROOT / "README.md").read_text())
+    (measured,) = re.findall(r"\| A warm turn.*?\$(0\.\d+)", (ROOT / "docs" / "measurements.md").read_text())
+    assert float(quoted) == round(float(measured), len(quoted) - 2)
+
+
+@each_page
+def test_paths_into_the_repository_exist(page):
+    for path in re.findall(
+        r"`((?:agents|config|datasources|deploy|tests|workspace)/[\w./-]+)`", page.read_text()
+    ):
+        assert (ROOT / path).exists(), path
 
 
 def test_the_settings_page_names_every_setting_and_no_other():
