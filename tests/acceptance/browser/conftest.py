@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.browser import Person, chromium, chromium_path, give_login
 
-AXE = Path(__file__).parents[3] / "node_modules" / "axe-core" / "axe.min.js"
+AXE = Path(__file__).parents[3] / ".ci" / "node_modules" / "axe-core" / "axe.min.js"
 ELM = """
 tenants:
   larch:
@@ -88,7 +88,10 @@ def shot():
 
 @pytest.fixture
 def axe():
-    require(AXE.exists(), "The accessibility test needs axe-core: install Node.js, then run `npm ci`.")
+    require(
+        AXE.exists(),
+        "The accessibility test needs axe-core: install Node.js, then run `npm --prefix .ci ci`.",
+    )
 
     def check(page):
         if not page.evaluate("'axe' in window"):
