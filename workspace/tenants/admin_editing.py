@@ -40,7 +40,7 @@ class ActionForm(forms.Form):
         super().__init__(*args, **options)
         self.instance = instance or self.model()
         # The admin looks here for the labels of read-only fields.
-        self._meta = ModelFormOptions(SimpleNamespace(model=self.model))  # type: ignore[arg-type]
+        self._meta: Any = ModelFormOptions(SimpleNamespace(model=self.model))  # type: ignore[arg-type]
         if instance:
             self.initial = forms.model_to_dict(instance, list(self.fields)) | self.shown
 
