@@ -27,9 +27,9 @@ EXPLAIN_AFTER_SECONDS = 1
 SYNC_SECONDS, SYNC_SECONDS_UNDER_A_LIMIT = 0.5, 0.1
 #: A worker that has not posted for this long has no calls.
 SILENT_SECONDS = 3
-#: Fewer in a row may be chance, and only pause the model.
-REFUSALS_TO_LEARN = 3
-IN_A_ROW_SECONDS = 2
+#: A limit shows as a burst of refusals: this many, and this share of the calls being served. Fewer may be chance.
+LEAST_REFUSALS, LEAST_SHARE = 3, 0.2
+BURST_SECONDS = 1
 #: The limit has grown by a tenth after this long without a refusal. Growth is cubic: slow at first, then fast.
 GROWTH_SECONDS = 15
 FORGET_SECONDS = 120
@@ -49,19 +49,28 @@ class Call(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    """What the latest 429 showed."""
+    """What 429s have shown."""
 
+    #: Of the latest one, and how many its burst has had.
     at: float = 0
-    until: float = 0
     in_a_row: int = 0
-    #: The other calls that the provider was serving.
+    #: The calls that the provider was serving when it took no more, or 0; and when the limit began to grow.
     serving: int = 0
+    since: float = 0
 
     def limit(self, now: float) -> float:
-        quiet = max(0, now - self.until)
-        if self.in_a_row < REFUSALS_TO_LEARN or not self.serving or quiet > FORGET_SECONDS:
+        quiet = max(0, now - self.since)
+        if not self.serving or quiet > FORGET_SECONDS:
             return math.inf
         return self.serving + int(max(2, self.serving / 10) * (quiet / GROWTH_SECONDS) ** 3)
+
+    def after_refusal(self, now: float, serving: int, pause: float) -> "Lesson":
+        in_a_row = self.in_a_row + 1 if now - self.at < BURST_SECONDS else 1
+        is_a_burst = in_a_row >= max(LEAST_REFUSALS, LEAST_SHARE * serving)
+        has_grown_too_far = self.limit(now) < math.inf and serving >= self.serving
+        if is_a_burst or has_grown_too_far:
+            return Lesson(now, in_a_row, serving, now + pause)
+        return self._replace(at=now, in_a_row=in_a_row)
 
 
 @dataclass
@@ -120,10 +129,8 @@ class Limiter:
         """Call it after leaving the place."""
         with self._changed:
             self._sync()
-            now, last = self.now(), self._ours.lesson
-            continues = now < last.until + IN_A_ROW_SECONDS or last.limit(now) < math.inf
-            serving = sum(len(post.running) for post in self._posts())
-            self._ours.lesson = Lesson(now, now + pause, last.in_a_row + 1 if continues else 1, serving)
+            now, serving = self.now(), sum(len(post.running) for post in self._posts())
+            self._ours.lesson = self._ours.lesson.after_refusal(now, serving, pause)
             self._ours.pauses[model] = max(now + pause, self._ours.pauses.get(model, 0))
             self._sync()
 

@@ -22,7 +22,8 @@ def call_model(
         waited = lease.stop.postponed - postponed
         record_call(run, purpose, model, usage, max(0, round((time.monotonic() - started - waited) * 1000)))
 
-    caller = Caller(run.tenant_id, run.created_at.timestamp(), wasted=record)
+    # Scheduled runs have few places, so letting them go first keeps them on time and starves nobody.
+    caller = Caller(run.tenant_id, 0 if run.is_scheduled else run.created_at.timestamp(), wasted=record)
     with budgets.affordable(run, request, stop, lease) as affordable:
         with shared_prefix.in_turn(lease, affordable, stop, on_delta) as listener:
             started = time.monotonic()

@@ -119,6 +119,17 @@ def test_it_works_without_redis(provider, settings, closed_port, monkeypatch):
 
 
 def test_a_limit_grows_while_nothing_is_refused_and_is_then_forgotten():
-    lesson = Lesson(at=0, until=5, in_a_row=3, serving=20)
+    lesson = Lesson(serving=20, since=5)
     assert [lesson.limit(now) for now in (0, 15, 20, 35, 126)] == [20, 20, 22, 36, math.inf]
-    assert lesson._replace(in_a_row=2).limit(0) == math.inf
+
+
+def test_refusals_by_chance_teach_no_limit_and_lower_none():
+    def after(lesson, *refusals):
+        for now, serving in refusals:
+            lesson = lesson.after_refusal(now, serving, 5)
+        return lesson.limit(now)
+
+    assert after(Lesson(), *[(100, 95)] * 5, (106, 60), (112, 30), (118, 10)) == math.inf
+    assert after(Lesson(serving=20, since=100), (101, 12), (107, 8)) == 20
+    assert after(Lesson(serving=20, since=100), *[(101, 8)] * 3) == 8
+    assert after(Lesson(serving=20, since=100), (115, 21)) == 21
