@@ -371,11 +371,23 @@ def database_down() -> Iterator[Verdict]:
     )
 
 
+def provider_limit(turns: int) -> Iterator[Verdict]:
+    """The provider answers 429 above 20 calls at once, and two workers must share that."""
+    with company(replace(LIVE, calls_at_once=20)) as stack:
+        stack.start("worker2")
+        runs = from_many_tenants(stack, turns)
+        seconds, _ = timed(lambda: eventually(lambda: not unfinished(stack, runs), PATIENCE_SECONDS))
+        good, refused = whole(stack, runs), stack.model.turned_away
+        yield f"{good} of {turns} whole in {seconds:.0f} s, after {refused} refusals", good >= 0.95 * turns
+
+
 CASES: dict[str, Callable[[], Iterator[Verdict]]] = {
     "slow_queries": slow_queries,
     "backlog_100": partial(backlog, 100),
     "backlog_200": partial(backlog, 200),
     "backlog_at_the_provider": partial(backlog, 100, LIVE),
+    "provider_limit_10": partial(provider_limit, 10),
+    "provider_limit_30": partial(provider_limit, 30),
     "killed_worker": killed_worker,
     "greedy_tenant": greedy_tenant,
     "many_sources": many_sources,

@@ -131,9 +131,7 @@ class Chaos:
         if len(tries) > 2 or dice.random() > 0.15:  # Not for ever, or the run would rightly fail.
             return reply
         self.model_faults += 1
-        # A profile with a limit gives its own 429s. Random ones would teach the limiter a false limit.
-        refusals = [] if self.stack.model.profile.calls_at_once else [Fail(429, retry_after=1)]
-        return dice.choice([*refusals, Fail(529), replace(reply, cut_after=1)])
+        return dice.choice([Fail(429, retry_after=1), Fail(529), replace(reply, cut_after=1)])
 
     def _reply(self, prompt):
         if is_clone(prompt):
