@@ -1,6 +1,6 @@
 """SQL for what every turn does many times, where building a queryset would cost more than running it.
 
-Code that a turn doesn't repeat uses the ORM. docs/architecture.md gives what these save.
+Code that a turn doesn't repeat uses the ORM. docs/measurements.md gives what these save.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
