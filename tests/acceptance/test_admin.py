@@ -13,6 +13,7 @@ from django.contrib import admin as django_admin
 from agents.evals.scripted import Say
 from config.ops.upkeep.tenant_data import EXPORTED
 from tests.support.admin import PASSWORD, Admin, signed_in
+from tests.support.alerts import add_alert
 from tests.support.mcp_servers import Tool, mcp_server
 from tests.support.scripts import brain, call, first_cells, query, use
 
@@ -28,23 +29,6 @@ VERIFIED = "question: Linden leads\nqueries: {q: {source: linden, query: 'SELECT
 
 def errors(page):
     return html.unescape(" ".join(re.findall(r'class="errorlist.*?</ul>', page.text)))
-
-
-def add_alert(stack, tenant, email):
-    """Paused, and put straight into the database, since a metric would apply to every test on the shared stack."""
-    [(id,)] = stack.sql(
-        """
-        INSERT INTO scheduler_alert (id, member_id, title, metric, direction, threshold, every_minutes, email_to, rights,
-            status, paused_because, version, watched, watched_rights, unit, failures, error, error_rights)
-        SELECT gen_random_uuid(), member.id, slug, '{"metrics": ["leads"]}', 'above', '1', 60, '[]', '0/',
-            'paused', '', 0, '[]', '0/', '', 0, '', '0/'
-        FROM tenants_member member JOIN tenants_tenant tenant ON tenant.id = tenant_id WHERE slug = %s AND email = %s
-        RETURNING id
-        """,
-        tenant,
-        email,
-    )
-    return str(id)
 
 
 def add(who, model, **fields):

@@ -10,6 +10,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from agents.evals.scripted import Say
 from config.urls import urlpatterns
+from tests.support.alerts import add_alert
 from tests.support.client import Client
 from tests.support.scripts import brain, call, query, report_cells
 
@@ -25,6 +26,10 @@ OWN_ROUTES = {
     "approvals/waiting",
     "metrics",
     "metrics/query",
+    "metrics/values",
+    "suggestions",
+    "boards",
+    "alerts",
     "metrics/explain",
     "schedules",
     "schedules/preview",
@@ -83,6 +88,9 @@ def run(stack, acme):
             "schedules": schedule,
             "ratings": run_id,
             "artifacts": file["id"],
+            "boards": acme.http.post("boards", json={"title": "Mine"}).json()["id"],
+            "shares": acme.http.post(f"conversations/{run['conversation_id']}/shares", json={}).json()["id"],
+            "alerts": add_alert(stack, "acme", "admin@acme.example"),
         }
     }
     acme.http.delete("files/private.md")
@@ -97,6 +105,9 @@ def test_another_tenant_gets_404_on_every_route(stack, run):
 def test_so_does_another_member(stack, run):
     for method, path in every_route(run):
         reply = stack.client("acme", "member@acme.example").http.request(method, path, json={})
+        if path.startswith("shares"):  # It is meant for them to read, but not to revoke.
+            assert reply.is_success == (method == "get")
+            continue
         assert reply.status_code == {"sources": 403, "wiki": 200}.get(path.split("/")[0], 404), path
 
 
