@@ -8,8 +8,9 @@ import signal
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, NoReturn, TypeVar
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn, TypeVar, cast
 
 from django.utils.translation import gettext_noop
 
@@ -26,6 +27,8 @@ PER_TENANT, IN_ALL = 16, 48
 _changed = threading.Condition()
 _present: Counter[int] = Counter()
 _reading: set[int] = set()
+_pool: Any = None
+_pool_lock = threading.Lock()
 
 
 def run(tenant_id: int, read: Callable[..., T], *arguments: Any) -> T:
@@ -33,14 +36,24 @@ def run(tenant_id: int, read: Callable[..., T], *arguments: Any) -> T:
     import loky  # Most web processes never need it.
 
     with _turn_of(tenant_id):
-        readers = loky.get_reusable_executor(
-            PROCESSES, timeout=IDLE_SECONDS, initializer=os.nice, initargs=(5,)
-        )
         try:
-            return readers.submit(_within_time, read, *arguments).result()
+            return _submit(read, *arguments).result()
         except loky.BrokenProcessPool:
             message = gettext_noop("Reading the file was interrupted. Send it again.")
             raise Problem(message, code="interrupted", status=503) from None
+
+
+def _submit(read: Callable[..., T], *arguments: Any) -> Future[T]:
+    """Loky's reusable executor belongs to a thread, and each request has a new thread. So the pool is kept here."""
+    import loky
+
+    global _pool
+    with _pool_lock:
+        if _pool:
+            with suppress(loky.BrokenProcessPool):  # A reader was killed, and the pool with it.
+                return cast(Future[T], _pool.submit(_within_time, read, *arguments))
+        _pool = loky.ProcessPoolExecutor(PROCESSES, timeout=IDLE_SECONDS, initializer=os.nice, initargs=(5,))
+        return cast(Future[T], _pool.submit(_within_time, read, *arguments))
 
 
 @contextmanager
