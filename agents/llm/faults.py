@@ -24,7 +24,9 @@ _TOO_LONG = re.compile(
     re.I,
 )
 _BAD_THINKING = re.compile(
-    r"invalid\W+signature|thinking\.signature|must contain thinking|invalid_encrypted_content", re.I
+    r"invalid\W+signature|thinking\.signature|must contain thinking|invalid_encrypted_content"
+    r"|reasoning_content\W+is unsupported",  # Groq and Cerebras send reasoning, and won't take it back.
+    re.I,
 )
 # Anthropic and OpenAI give these the status of a bad request or of a rate limit.
 _NO_MONEY = re.compile(

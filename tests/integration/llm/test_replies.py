@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from agents.evals.scripted import Call, Say
+from agents.evals.scripted import Call, Fail, Say
 from agents.harness.transcript import calls_in, from_user
 from agents.llm.client import Gateway
 from tests.integration.llm.calls import (
@@ -123,3 +123,11 @@ def test_claude_on_openrouter_gets_only_openrouters_address_and_key(provider, mo
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-ant-not-for-openrouter")
     assert ask(ROUTED).text == "Hello."
     assert "extra_headers" not in provider.requests[0].body
+
+
+def test_reasoning_is_left_out_for_a_server_that_will_not_take_it_back(provider):
+    refusal = Fail(400, "'messages.2' : property 'reasoning_content' is unsupported")
+    provider.script = in_turn(THINKS, refusal, Say("Seven."))
+    earlier = answered([QUESTION], ask("openai/local", thinking=True))
+    assert ask("openai/local", earlier, thinking=True).text == "Seven."
+    assert "reasoning_content" not in provider.requests[-1].body["messages"][2]
