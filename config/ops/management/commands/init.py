@@ -74,6 +74,8 @@ class Command(OpsCommand):
     def _run(self) -> None:
         options = self._options
         target = None if options["fieldhand"] else Target.at(options["url"], options["name"])
+        if options["key_file"] and options["key_file"].resolve() == self._file.resolve():
+            raise SetupError(f"--key-file needs a file of its own, or the key would replace {self._file}.")
         for path in filter(None, (self._file, options["key_file"])):
             if path.is_dir() or not os.access(path.parent, os.W_OK):
                 raise SetupError(f"{path} can't be written.")
