@@ -114,7 +114,7 @@ class ScheduleAdmin(EditingAdmin, MembersRowsAdmin):
         owner.login = request.user.get_username()
         before = {} if is_new else _as_typed(row)
         typed = {name: data[name] for name in _WRITTEN if is_new or data[name] != before[name]}
-        if typed.keys() & set(_WHEN):  # The three go together.
+        if typed.keys() & {*_WHEN, "timezone"}:  # They go together, and a time is read in its zone.
             typed |= {name: data[name] for name in _WHEN}
         if "email_to" in typed:
             typed["email_to"] = typed["email_to"].replace(",", " ").split()

@@ -135,6 +135,15 @@ def test_staff_with_view_permissions_read_every_page_and_change_nothing(admin_cl
             assert staff.post(f"{path}{row.pk}/delete/", {"post": "yes"}).status_code == 403, model
     staff.post(SCHEDULES, {"action": "cancel", "_selected_action": Schedule.objects.get().pk})
     assert (Schedule.objects.get().status, Approval.objects.get().status) == ("active", "pending")
+    assert staff.get(f"/admin/tenants/member/{ann.pk}/view-as/").status_code == 403
+
+
+def test_a_schedule_moved_to_another_zone_keeps_the_time_that_its_form_shows(admin_client, ann):
+    typed = {"member": ann.pk, "prompt": "Jobs?", "at": "2099-01-31T08:00"}
+    admin_client.post(f"{SCHEDULES}add/", typed)
+    page = f"{SCHEDULES}{Schedule.objects.get().pk}/change/"
+    assert admin_client.post(page, typed | {"timezone": "Asia/Tokyo"}).status_code == 302
+    assert 'value="2099-01-31T08:00"' in admin_client.get(page).text
 
 
 def test_a_file_that_changed_meanwhile_is_a_conflict(admin_client, ann):
