@@ -22,7 +22,13 @@ def delete_tenant(tenant: Tenant) -> None:
     # Together, because only the members' rows say whose logins these are.
     with transaction.atomic():
         elsewhere = Member.objects.exclude(tenant=tenant).values("email")
-        logins = User.objects.filter(username__in=tenant.members.values("email"), is_superuser=False)
+        # A superuser, or staff with permissions, is the operator's own.
+        logins = User.objects.filter(
+            username__in=tenant.members.values("email"),
+            is_superuser=False,
+            user_permissions=None,
+            groups=None,
+        )
         logins.exclude(username__in=elsewhere).delete()
         for source in sources_owned_by(tenant):
             remove_source(source)

@@ -6,6 +6,7 @@ goes by what it knows itself.
 """
 
 import json
+import logging
 import math
 import threading
 import time
@@ -21,6 +22,8 @@ from redis import Redis
 
 from workspace.runtime import cache
 from workspace.runtime.stop import Stop
+
+logger = logging.getLogger(__name__)
 
 WAITING = gettext_noop("The assistant is in high demand. Your question is waiting for its turn.")
 EXPLAIN_AFTER_SECONDS = 1
@@ -138,8 +141,8 @@ class Limiter:
         with self._changed:
             self._ours.waiting.append(call)
             if not self._is_posting:
-                self._is_posting = True
                 threading.Thread(target=self._keep_posting, daemon=True, name="descant-limiter").start()
+                self._is_posting = True
                 self._sync()
             self._admit()
         began, postponed, is_explained = time.monotonic(), 0.0, False
@@ -174,11 +177,17 @@ class Limiter:
         return [self._ours, *(post for post in self._theirs if post.at > self.now() - SILENT_SECONDS)]
 
     def _keep_posting(self) -> None:
-        while self._is_posting:
+        while True:
             is_limited = self._ours.waiting or self._ours.lesson.limit(self.now()) < math.inf
             time.sleep(SYNC_SECONDS_UNDER_A_LIMIT if is_limited else SYNC_SECONDS)
             with self._changed:
-                self._sync()
+                try:
+                    self._sync()
+                except (
+                    TypeError,
+                    ValueError,
+                ):  # Another release's post. Waiting calls depend on this thread.
+                    logger.exception("Could not read the other workers' calls")
                 self._admit()
                 if not (self._ours.running or self._ours.waiting):
                     self._is_posting = False

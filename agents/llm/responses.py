@@ -7,6 +7,7 @@ from typing import Any
 from agents.harness.model import Delta, Message
 from agents.llm.assembly import Assembly, BrokenStream
 from agents.llm.chat_completions import function_of
+from agents.llm.library import facts_about
 
 #: Begins the signature of a thinking block that holds one of its reasoning items.
 SIGNED = "responses:"
@@ -20,8 +21,9 @@ def body_from(model: str, given: dict[str, Any]) -> dict[str, Any]:
         "max_output_tokens": given["max_tokens"],
         # OpenAI keeps nothing, so the reasoning comes back sealed, for the next call to carry.
         "store": False,
-        "include": ["reasoning.encrypted_content"],
     }
+    if not (facts := facts_about(model.replace("/responses/", "/"))) or facts.get("supports_reasoning"):
+        body["include"] = ["reasoning.encrypted_content"]
     if "system" in given:
         body["instructions"] = given["system"]
     if "tools" in given:

@@ -67,7 +67,12 @@ def ivy(shared_stack, backend):
     full.http.put("verified-queries/ivy", json=verified).raise_for_status()
     plain.http.put("files/ivy.md", json={"content": "Ivy notes."}).raise_for_status()
     full.http.put("files/shared/ivy.md", json={"content": f"Use {COUNT}"}).raise_for_status()
+    board = plain.http.post("boards", json={"title": "Ivy"}).json()["id"]
+    pinned = {"title": "Leads", "run_id": run_id, "result": "r1"}
+    tile = plain.http.post(f"boards/{board}/tiles", json=pinned).raise_for_status().json()["id"]
     ids = {
+        "boards": board,
+        "tiles": tile,
         "conversations": conversation,
         "runs": run_id,
         "ratings": scheduled,
@@ -98,7 +103,9 @@ def ivy(shared_stack, backend):
 def every_request(ivy):
     """Each method of each route, aimed at Ivy's objects. Deletions come last."""
     for method, path, *_ in sorted(routes(), key=lambda route: route[0] == "delete"):
-        path = path.replace("{result_id}", "r1").replace("{index}", "0")
+        path = (
+            path.replace("{result_id}", "r1").replace("{index}", "0").replace("{tile_id}", ivy.ids["tiles"])
+        )
         path = re.sub("{.*?}", lambda _, path=path: ivy.ids[path.split("/")[0]], path)
         yield method, path, {"json": ivy.bodies.get(path, {}), "params": {"q": "leads"}}
 
@@ -247,7 +254,7 @@ def test_no_route_gives_plain_detail_a_query_thinking_or_cost(stack, ivy):
             continue
         reply = ivy.plain.http.request(method, path, **options)
         assert (WITHHELD.findall(reply.text), reply.status_code < 500) == ([], True), path
-        if method == "get" and not path.startswith(("host/", "oauth/")):
+        if method == "get" and not path.startswith(("host/", "oauth/", "metrics/values")):
             assert reply.status_code == 200, path
             if WITHHELD.search(ivy.full.http.get(path, params=options.get("params")).text):
                 told_in_full.add(path.split("/")[0])

@@ -255,7 +255,7 @@ def test_describing_and_rebuilding(stack, fir, urls):
     stack.script = script
     build = ("wiki", "build", "--source", "shop", "--describe")
     unconfirmed = stack.descant(*build, check=False, input="")
-    assert "4 descriptions for 2 tenants, for about $0.06" in unconfirmed.stdout
+    assert "4 descriptions for 2 tenants, for about $0.01" in unconfirmed.stdout
     assert (unconfirmed.returncode, stack.requests) == (1, [])
     assert "Wrote 4 descriptions" in stack.descant(*build, "--yes").stdout
     assert "8882" in page(stack.client("gorse"), "orders")

@@ -12,8 +12,7 @@ import yaml
 from playwright.sync_api import expect
 
 from config.ops.processes.children import accepts_connections, free_port
-from tests.acceptance.browser.conftest import require
-from tests.support.browser import Person, chromium, chromium_path
+from tests.support.browser import Person
 from tests.support.stack import clean_environment
 from tests.support.waiting import eventually
 
@@ -25,8 +24,7 @@ THEIR_JOBS = """
 """
 
 
-def test_five_commands_and_thirty_lines_give_a_technician_their_own_figure(tmp_path):
-    require(chromium_path(), "The browser tests need Chromium on the PATH: `apt-get install chromium`.")
+def test_five_commands_and_thirty_lines_give_a_technician_their_own_figure(browser, tmp_path):
     ours, theirs = free_port(), free_port()
     text = TUTORIAL.read_text().partition("## On your own database")[0]
     text = text.replace("8000", str(ours)).replace("3000", str(theirs))
@@ -59,7 +57,7 @@ def test_five_commands_and_thirty_lines_give_a_technician_their_own_figure(tmp_p
         url = yaml.safe_load((tmp_path / "descant.yaml").read_text())["sources"]["fieldhand"]["url"]
         with psycopg.connect(url) as database:
             [(count,)] = database.execute(THEIR_JOBS)
-        person = Person(running.enter_context(chromium()).new_context())
+        person = Person(running.enter_context(browser.new_context()))
         person.page.goto(re.search(r"Open <(.*?)>", text)[1])
         person.ask(re.search(r"and ask \*\*(.*?)\*\*", text)[1])
         expect(person.answer).to_contain_text(f"New jobs: {count:,} ")

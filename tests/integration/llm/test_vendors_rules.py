@@ -205,6 +205,11 @@ def test_newer_gpts_reason_across_calls_and_leave_optional_arguments_out(clouds,
     assert clouds.rejections == []
 
 
+def test_responses_asks_no_reasoning_of_a_model_that_has_none(provider):
+    ask("openai/responses/gpt-4o")
+    assert not provider.requests[0].body.keys() & {"reasoning", "include"}
+
+
 def test_a_newer_gpt_through_litellm_leaves_optional_arguments_out(provider, settings):
     provider.script, settings.DESCANT_OPENAI_ROUTE = in_turn(THINKS), "litellm"
     assert [block["input"] for block in ask("openai/gpt-5.6").content] == [{}, {"table": "flats"}]
