@@ -331,9 +331,9 @@ def test_flower_needs_a_login_and_shows_no_tenants_text(stack, acme):
         make_due(stack, create(acme, prompt="A canary question", email_to=["admin@acme.example"]))
         eventually(lambda: len(stack.mail.messages) > count)
         text = httpx.get(url, auth=("ops", "secret")).text
-        return all(f"descant.{task}" in text for task in ("brain", "clone", "tick", "deliver")) and text
+        return all(f"descant.{task}" in text for task in ("brain", "clone", "deliver")) and text
 
-    assert "canary" not in eventually(shown)
+    assert "canary" not in (listed := eventually(shown)) and "descant.tick" not in listed
     stack.kill("flower")
 
 

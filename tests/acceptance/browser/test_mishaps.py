@@ -114,7 +114,8 @@ def test_a_message_is_sent_once_or_goes_back_to_its_own_box(stack, ann, in_germa
     stack.script = brain(Say("Noted."))
     expect(ann.box).to_be_visible()
     ann.page.route("**/api/v1/conversations", lambda route: route.abort())
-    ann.say("Before it has a conversation")
+    with ann.page.expect_event("requestfailed"):
+        ann.say("Before it has a conversation")
     ann.page.unroute_all()
     ann.page.reload()
     ann.sees_it_end()

@@ -79,4 +79,4 @@ def test_a_missing_file_is_named(tmp_path):
 def test_the_manuals_example_plays(load):
     page = (Path(__file__).parents[3] / "docs" / "scripted-model.md").read_text()
     script = load(re.search("```yaml\n(.*?)```", page, re.DOTALL)[1])
-    assert isinstance(script(prompt(from_user("Anything"))), Say)
+    assert isinstance(script(prompt(from_user("How many flats?"))), Say)
