@@ -24,7 +24,7 @@ from agents.wiki import upkeep
 from datasources.integrations.sandbox import executor as sandboxes
 from workspace.artifacts import actions as artifacts
 from workspace.common.errors import Problem
-from workspace.runtime import cache
+from workspace.runtime import cache, memory
 
 logger = logging.getLogger(__name__)
 _presence = Presence()
@@ -140,3 +140,4 @@ def refresh() -> None:
     with left_to_the_sweeper(), cache.alone("refresh", seconds=600) as alone:
         if alone:
             upkeep.refresh()
+            memory.give_back()

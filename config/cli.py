@@ -3,10 +3,11 @@
 import os
 import signal
 import sys
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 
 from config import VERSION
+from config.home import descant_home
 
 PACKAGES = ("agents", "approvals", "datasources", "scheduler", "workspace")
 #: Django's own commands that touch no server.
@@ -25,7 +26,8 @@ def main() -> None:
                 "Install Descant in a virtual environment of its own."
             )
     try:
-        _run(sys.argv[1:])
+        with _head_start(sys.argv[1:]):
+            _run(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
@@ -36,6 +38,17 @@ def main() -> None:
         if "--traceback" in sys.argv or not (line := explain(error)):
             raise
         sys.exit(f"descant: {line}")
+
+
+def _head_start(arguments: list[str]) -> AbstractContextManager[None]:
+    """The demo's stores are slow to start, so where it has run before, they start while Django is imported."""
+    if arguments[:1] != ["demo"] or "--ask" not in arguments or not (descant_home() / "demo_loaded").exists():
+        return nullcontext()
+    from config.ops.processes.embedded.attach import starting
+
+    own = {"postgres": "DATABASE_URL", "redis": "REDIS_URL"}
+    unnamed = [name for name, variable in own.items() if not os.environ.get(variable)]
+    return starting(descant_home(), "milvus", "mongo", *unnamed)
 
 
 def _run(arguments: list[str]) -> None:

@@ -11,11 +11,10 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
 import certifi
 from django.conf import settings
 from pydantic_core import to_json
@@ -23,6 +22,9 @@ from pydantic_core import to_json
 from agents.llm.library import is_alias
 from agents.llm.providers import account_headers, address_of, format_of, key_of, provider_of, variable
 from workspace.runtime import background
+
+if TYPE_CHECKING:
+    import aiohttp
 
 IDLE_SECONDS = 60
 ERROR_BYTES = 16_384
@@ -51,7 +53,7 @@ class Endpoint:
 class HttpError(Exception):
     """The provider's refusal, with its body as the text."""
 
-    def __init__(self, response: aiohttp.ClientResponse, body: bytes) -> None:
+    def __init__(self, response: "aiohttp.ClientResponse", body: bytes) -> None:
         super().__init__(body.decode(errors="replace").strip() or f"HTTP {response.status}")
         self.status_code, self.headers = response.status, response.headers
 
@@ -124,8 +126,10 @@ async def stream(endpoint: Endpoint, body: dict[str, Any]) -> AsyncGenerator[byt
 
 
 @cache
-def session() -> aiohttp.ClientSession:
+def session() -> "aiohttp.ClientSession":
     """Call it on the process's loop. The caller sets the time limits."""
+    import aiohttp  # It takes 5 MB, and web seldom calls a model.
+
     own = variable("SSL_CERT_FILE")
     trusted = ssl.create_default_context(cafile=own if Path(own).is_file() else certifi.where())
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS, ssl=trusted)

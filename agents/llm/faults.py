@@ -5,8 +5,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from aiohttp import ClientConnectorError
-
 from agents.harness.model import ModelError
 from agents.llm.assembly import BrokenStream
 from agents.llm.direct import HttpError
@@ -47,6 +45,8 @@ class Fault:
 
 
 def diagnose(error: Exception, model: str) -> Fault:
+    from aiohttp import ClientConnectorError  # As in `direct`.
+
     status = getattr(error, "status_code", None)
     said = _providers_words(error)
     if status == 400 and isinstance(error, HttpError):  # Some gateways give every failure this status.

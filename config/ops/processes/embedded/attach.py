@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -20,6 +20,19 @@ Keepers = dict[Server, subprocess.Popen[bytes]]
 @contextmanager
 def attached(home: Path, *names: str, announce: bool = False) -> Iterator[dict[str, str]]:
     """Yields the named servers' URLs. Each stops when its last user leaves, or dies."""
+    with _held(home, names, announce=announce) as (servers, keepers):
+        yield {server.name: _url_when_ready(server, keepers) for server in servers}
+
+
+@contextmanager
+def starting(home: Path, *names: str) -> Iterator[None]:
+    """Starts them without waiting, for a command that has other things to do before it is `attached`."""
+    with _held(home, names, announce=False):
+        yield
+
+
+@contextmanager
+def _held(home: Path, names: Sequence[str], *, announce: bool) -> Iterator[tuple[list[Server], Keepers]]:
     servers = [SERVERS[name](home) for name in names]
     keepers: Keepers = {}
     try:
@@ -29,7 +42,7 @@ def attached(home: Path, *names: str, announce: bool = False) -> Iterator[dict[s
                 holds.enter_context(locked(server.users_lock, shared=True))
                 if _ensure_keeper(server, keepers) and announce:
                     print(f"Starting {server.title} …", file=sys.stderr)
-            yield {server.name: _url_when_ready(server, keepers) for server in servers}
+            yield servers, keepers
     finally:
         for server in servers:
             _wait_if_stopping(server, keepers.get(server))
