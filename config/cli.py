@@ -45,10 +45,9 @@ def _head_start(arguments: list[str]) -> AbstractContextManager[None]:
     if arguments[:1] != ["demo"] or "--ask" not in arguments or not (descant_home() / "demo_loaded").exists():
         return nullcontext()
     from config.ops.processes.embedded.attach import starting
+    from config.ops.processes.embedded.registry import for_the_demo
 
-    own = {"postgres": "DATABASE_URL", "redis": "REDIS_URL"}
-    unnamed = [name for name, variable in own.items() if not os.environ.get(variable)]
-    return starting(descant_home(), "milvus", "mongo", *unnamed)
+    return starting(descant_home(), *for_the_demo())
 
 
 def _run(arguments: list[str]) -> None:

@@ -14,6 +14,12 @@ SIGNED = "responses:"
 _STOP_REASONS = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
 
 
+def may_reason(model: str) -> bool:
+    """One that isn't in the table is taken to."""
+    facts = facts_about(model.replace("/responses/", "/"))
+    return not facts or bool(facts.get("supports_reasoning"))
+
+
 def body_from(model: str, given: dict[str, Any]) -> dict[str, Any]:
     """`given` is in the Messages format, without cache marks."""
     body = {
@@ -22,7 +28,7 @@ def body_from(model: str, given: dict[str, Any]) -> dict[str, Any]:
         # OpenAI keeps nothing, so the reasoning comes back sealed, for the next call to carry.
         "store": False,
     }
-    if not (facts := facts_about(model.replace("/responses/", "/"))) or facts.get("supports_reasoning"):
+    if may_reason(model):
         body["include"] = ["reasoning.encrypted_content"]
     if "system" in given:
         body["instructions"] = given["system"]

@@ -22,11 +22,9 @@ def fields_for(request: Request, max_tokens: int) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     if setting := _setting(request, max_tokens):
         fields["thinking"] = setting
-    facts = facts_about(request.model.replace("/responses/", "/"))
-    is_claude = "claude" in request.model and facts.get("supports_output_config")
-    # OpenAI's pro models have no low efforts, and one that isn't in the table is taken to reason.
-    takes_effort = (facts.get("supports_reasoning") or not facts) and "-pro" not in request.model
-    if is_claude or (format_of(request.model) == "responses" and takes_effort):
+    is_claude = "claude" in request.model and facts_about(request.model).get("supports_output_config")
+    is_gpt = format_of(request.model) == "responses" and responses.may_reason(request.model)
+    if is_claude or (is_gpt and "-pro" not in request.model):  # The pro models have no low efforts.
         # Only Claude has the levels above `high`, and then only while it thinks.
         is_allowed = request.effort in ("low", "medium") or (is_claude and request.thinking)
         fields["output_config"] = {"effort": request.effort if is_allowed else "high"}
