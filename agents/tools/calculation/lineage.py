@@ -5,7 +5,7 @@ from typing import Any
 
 from agents.harness.results import Result
 from agents.tools.calculation.lookup import distinct
-from datasources.stores.postgres.provenance import ANY, Node, Table, trace
+from datasources.stores.sql.tracing import ANY, Node, Table, trace
 from workspace.common.provenance import Origin, Provenance
 
 _SIGNS = frozenset({"+", "-", "*", "/", "%", "||"})

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from datasources.stores.errors import Refused
-from datasources.stores.policy import Policy, PolicyError, Where
+from datasources.stores.policy import Where
 from datasources.stores.postgres import syntax
 from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
 from datasources.stores.postgres.columns import as_moment
@@ -24,16 +24,7 @@ class WrittenCondition:
     reads: tuple[Attribute, ...]
 
 
-def check_conditions(policy: Policy) -> None:
-    """As far as can be told without the database."""
-    for keys, where in policy.conditions:
-        try:
-            _parse(where)
-        except Refused as refusal:
-            raise PolicyError(str(refusal), *keys) from None
-
-
-def _parse(where: Where) -> syntax.Statement:
+def parse_condition(where: Where) -> syntax.Statement:
     """Raises Refused for anything but one condition."""
     if not isinstance(where, str):
         raise Refused("In PostgreSQL a condition is SQL text, such as `deleted_at IS NULL`.")
@@ -51,7 +42,7 @@ def write_condition(where: Where, relation: Relation, alias: str, catalog: Catal
     """Raises Refused. The message may name hidden columns."""
     key = (str(where), relation.label, alias)
     if key not in catalog.conditions:
-        catalog.conditions[key] = _write(_parse(where), relation, alias, catalog)
+        catalog.conditions[key] = _write(parse_condition(where), relation, alias, catalog)
     written: WrittenCondition = catalog.conditions[key]
     return written
 

@@ -15,10 +15,10 @@ from psycopg.rows import namedtuple_row
 from datasources.stores import servers
 from datasources.stores.errors import Unavailable
 from datasources.stores.policy import PolicyError
-from datasources.stores.postgres.pool import pool_of
 from datasources.stores.postgres.urls import for_libpq, unknown_options
 from datasources.stores.postgres.wire import Connection, run
-from workspace.common.text import shorten
+from datasources.stores.sql.failures import unreachable
+from datasources.stores.sql.pool import Share
 from workspace.runtime.stop import Stop
 
 _ROUND_TRIP_SECONDS = 5
@@ -63,11 +63,10 @@ class Connections:
         # Named prepared statements collide behind PgBouncer.
         options |= {"autocommit": True, "prepare_threshold": None, "client_encoding": "UTF8"}
         self._connect = partial(psycopg.connect, url, row_factory=namedtuple_row, **options)
-        self._pool, self._is_closed = pool_of(self.server), False
+        self._share = Share(self.server)
 
     def close(self) -> None:
-        self._is_closed = True
-        self._pool.close_idle(self)
+        self._share.close()
 
     @contextmanager
     def transaction(self, settings: Mapping[str, str], stop: Stop) -> Iterator[Connection]:
@@ -97,11 +96,8 @@ class Connections:
                 return connection
 
     def _take(self, stop: Stop) -> Connection:
-        if self._is_closed:
-            raise Unavailable("This source's connections have been closed. Try again.")
-        stop.check()
         try:
-            return self._pool.take(self, self._connect, stop)
+            return self._share.take(self._connect, stop)
         except psycopg.Error as error:
             raise self._unreachable(str(error)) from None
 
@@ -109,16 +105,13 @@ class Connections:
         with suppress(psycopg.Error):
             if connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
                 run(connection, "ROLLBACK", _ROUND_TRIP_SECONDS)
-        if self._is_closed or connection.info.transaction_status != TransactionStatus.IDLE:
-            connection.close()
-        self._pool.give_back(self, connection)
+        self._share.give_back(
+            connection, is_clean=connection.info.transaction_status == TransactionStatus.IDLE
+        )
 
     def _unreachable(self, cause: str) -> Unavailable:
         cause = cause.partition("\n")[0].removeprefix("connection failed: ")
-        # A password that is also a word of the message, such as "password", gives itself away if masked.
-        if self._password and f" {self._password} " not in cause:
-            cause = cause.replace(self._password, "***")
-        return Unavailable(f"Could not use the PostgreSQL database: {shorten(cause, 300)}")
+        return unreachable("PostgreSQL", cause, self._password)
 
 
 @lru_cache(256)

@@ -1,8 +1,6 @@
 """Turns PostgreSQL's text output into strict JSON. Python's own types would lose months, BC and infinity."""
 
 import datetime
-import json
-import math
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -11,8 +9,8 @@ from typing import Any
 
 from psycopg.postgres import types
 
-from datasources.stores.errors import QueryFailed
-from datasources.stores.values import MAX_DEPTH, to_json
+from datasources.stores.sql.decoding import integer, json_value
+from datasources.stores.values import to_json
 
 Decoder = Callable[[str], Any]
 
@@ -32,35 +30,13 @@ def decoder(type_id: int, arrays: Mapping[int, tuple[int, str]], money_scale: in
 
 
 def is_nested(type_id: int, arrays: Mapping[int, tuple[int, str]]) -> bool:
-    return type_id in arrays or _DECODERS.get(type_id) is _json
-
-
-def _integer(text: str) -> int | str:
-    return text if len(text) > 20 else to_json(int(text))
+    return type_id in arrays or _DECODERS.get(type_id) is json_value
 
 
 def _money(scale: int, text: str) -> str:
     """The server writes it in its locale, as in -$1,234.50 or (1.234,50 €)."""
     amount = Decimal(re.sub(r"[^0-9]", "", text)).scaleb(-scale)
     return f"{-amount if '-' in text or '(' in text else amount:f}"
-
-
-def _json_fraction(text: str) -> float | str:
-    number = float(text)
-    exact = len(text) < 40 and math.isfinite(number) and Decimal(repr(number)) == Decimal(text)
-    return number if exact and abs(number) <= 2**53 else text
-
-
-def _json(text: str) -> Any:
-    try:
-        return to_json(json.loads(text, parse_int=_integer, parse_float=_json_fraction))
-    except RecursionError:
-        raise QueryFailed(
-            f"A value is nested more than {MAX_DEPTH} levels deep. Select a part of it."
-        ) from None
-    except ArithmeticError:
-        # The json type accepts exponents that no number type can hold.
-        return text
 
 
 def _moment(parse: Callable[[str], datetime.date | datetime.time], text: str) -> str:
@@ -104,9 +80,9 @@ def _array(element: Decoder, delimiter: str, text: str) -> Any:
 
 _BY_NAME: dict[str, Decoder] = {
     "bool": lambda text: text == "t",
-    "int2 int4 int8 oid": _integer,
+    "int2 int4 int8 oid": integer,
     "float4 float8": lambda text: to_json(float(text)),
-    "json jsonb": _json,
+    "json jsonb": json_value,
     "bytea": lambda text: to_json(bytes.fromhex(text[2:])),
     "timestamp timestamptz": partial(_moment, datetime.datetime.fromisoformat),
     "time timetz": partial(_moment, datetime.time.fromisoformat),

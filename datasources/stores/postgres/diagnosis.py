@@ -27,16 +27,7 @@ ORDER BY 1
 """
 
 
-def diagnose(connection: Connection, policy: Policy, catalog: Catalog) -> list[Finding]:
-    problems = [Finding("problem", text) for text in _policy_problems(connection, policy, catalog)]
-    matches = Finding("ok", f"The policy matches the schema: {len(catalog.relations)} tables and views.")
-    warnings = [Finding("warning", text) for text in _warnings(catalog)]
-    return [*(problems or [matches]), _credentials(connection), *warnings]
-
-
-def _policy_problems(connection: Connection, policy: Policy, catalog: Catalog) -> Iterator[str]:
-    for label, fault in sorted(catalog.faults.items()):
-        yield f"`{label}` can't be queried: {fault}."
+def problems(connection: Connection, policy: Policy, catalog: Catalog) -> Iterator[str]:
     for label, relation in sorted(catalog.relations.items()):
         if trouble := relation.row_security.trouble:
             yield f"`{label}` can't be queried: {trouble}."
@@ -52,6 +43,11 @@ def _policy_problems(connection: Connection, policy: Policy, catalog: Catalog) -
     for schema, name in sorted(vouched_functions(policy)):
         if schema not in catalog.routines.functions.get(name, ()):
             yield f"`functions` lists {schema}.{name}, which does not exist."
+
+
+def remarks(connection: Connection, catalog: Catalog) -> Iterator[Finding]:
+    yield _credentials(connection)
+    yield from (Finding("warning", text) for text in _warnings(catalog))
 
 
 def _credentials(connection: Connection) -> Finding:

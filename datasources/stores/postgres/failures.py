@@ -5,10 +5,11 @@ import re
 import psycopg
 
 from datasources.stores.errors import QueryFailed, Refused, StoreError, Unavailable
-from datasources.stores.postgres import advice
 from datasources.stores.postgres.fences import ROW
 from datasources.stores.postgres.fetching import QUERY_PREFIX
 from datasources.stores.postgres.guard import GuardedSql
+from datasources.stores.postgres.syntax import POSTGRES
+from datasources.stores.sql.failures import LOCKED, too_slow
 from workspace.common.text import shorten
 
 UNDEFINED_COLUMN, UNDEFINED_TABLE = "42703", "42P01"
@@ -38,10 +39,7 @@ def explain(error: psycopg.Error, guarded: GuardedSql, seconds: float) -> StoreE
         cause = shorten(str(error).partition("\n")[0], 200)
         return Unavailable(f"The connection to the PostgreSQL database was lost: {cause}")
     if state == "57014":
-        return QueryFailed(
-            f"The query was stopped after {seconds:.3g} s. Filter on indexed columns, aggregate earlier, "
-            "prefer joins to correlated subqueries, and make sure that any recursion ends."
-        )
+        return too_slow(seconds)
     if state in CONFLICTS:
         # Not Unavailable: shorter queries get through, so it must not pause the table for everyone.
         return QueryFailed(
@@ -49,7 +47,7 @@ def explain(error: psycopg.Error, guarded: GuardedSql, seconds: float) -> StoreE
             "standby that happens to long queries. Try again, or read fewer rows."
         )
     if state == "55P03":
-        return Unavailable("A table is locked by other work in the database. Try again shortly.")
+        return Unavailable(LOCKED)
     if state == "42501":
         named = frozenset(each.label for each in guarded.relations if message.endswith(f" {each.name}"))
         what = ", ".join(sorted(named)) or "something that the query needs"
@@ -68,7 +66,7 @@ def explain(error: psycopg.Error, guarded: GuardedSql, seconds: float) -> StoreE
     if state == UNDEFINED_COLUMN:
         match = _COLUMN_NAME.search(message)
         return Refused(
-            advice.no_such_column(message, match[1] or match[2] if match else "", guarded.relations)
+            POSTGRES.no_such_column(message, match[1] or match[2] if match else "", guarded.relations)
         )
     if state == "25006":
         return Refused("The query tried to write, and this source is read-only.")

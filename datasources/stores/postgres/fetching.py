@@ -7,10 +7,10 @@ import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg.pq.abc import PGresult
 
-from datasources.stores.errors import QueryFailed
 from datasources.stores.postgres import decoding, wire
 from datasources.stores.postgres.guard import GuardedSql
 from datasources.stores.protocol import Limits, Rows, Sink
+from datasources.stores.sql.decoding import DecodingBudget
 from datasources.stores.values import row_too_large, take
 from workspace.runtime.stop import Stop
 
@@ -18,8 +18,6 @@ QUERY_PREFIX = "SELECT * FROM (SELECT * FROM ("
 _TOO_LARGE = "descant: row too large"
 #: A row's text form can be longer than its JSON. `take` makes the exact cut.
 _SLACK_BYTES = 65_536
-#: Decoded, a small JSON object or array element takes many times the room of its text.
-_CONTAINER_BYTES, _ELEMENT_BYTES, _DECODED_BYTES = 300, 50, 40 * 2**20
 
 
 def bounded(guarded: GuardedSql, limits: Limits) -> str:
@@ -69,7 +67,7 @@ class _Reader:
         self._stop = stop
         self._decoders: list[decoding.Decoder] = []
         self._nested: list[int] = []
-        self._decoded_bytes = 0
+        self._budget = DecodingBudget(limits.bytes)
         self.columns: list[str] = []
         self.cut = False
 
@@ -83,11 +81,7 @@ class _Reader:
                 if not result.ntuples:
                     continue
                 cells = [result.get_value(0, index) for index in range(result.nfields)]
-                if not self._has_room_for(cells):
-                    if not count:
-                        raise QueryFailed(
-                            "A value in the first row has too many elements. Select a part of it."
-                        )
+                if not self._budget.admits((cells[index] for index in self._nested), is_first_row=not count):
                     self.cut = True
                     return
                 count += 1
@@ -106,7 +100,7 @@ class _Reader:
         for count, row in enumerate(self.rows(results)):
             if count == self._limits.rows or not into.add(self.columns, row):
                 return True
-            self._decoded_bytes = 0  # That row is no longer held.
+            self._budget.release()
         return self.cut
 
     def _describe(self, result: PGresult) -> None:
@@ -114,9 +108,3 @@ class _Reader:
         self.columns = [(result.fname(index) or b"").decode() for index in range(result.nfields)]
         self._decoders = [decoding.decoder(type_id, self._arrays, self._money_scale) for type_id in type_ids]
         self._nested = [n for n, type_id in enumerate(type_ids) if decoding.is_nested(type_id, self._arrays)]
-
-    def _has_room_for(self, cells: list[bytes | None]) -> bool:
-        for cell in (cells[index] or b"" for index in self._nested):
-            self._decoded_bytes += _CONTAINER_BYTES * (cell.count(b"{") + cell.count(b"["))
-            self._decoded_bytes += _ELEMENT_BYTES * cell.count(b",")
-        return self._decoded_bytes <= max(_DECODED_BYTES, 5 * self._limits.bytes)

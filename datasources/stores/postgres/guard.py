@@ -11,29 +11,20 @@ from datasources.stores.postgres.lineage import fields_read
 from datasources.stores.postgres.ownership import Ownership
 from datasources.stores.postgres.resolver import Resolver
 from datasources.stores.postgres.scopes import Bindings, Context, TableUse
-from datasources.stores.postgres.timestamps import refuse_guesses
 from datasources.stores.postgres.vetting import Vetter
 from datasources.stores.protocol import Viewer
+from datasources.stores.sql.store import GuardedQuery
 
 
-@dataclass(frozen=True)
-class GuardedSql:
-    query: str
-    viewer: Viewer
+@dataclass(frozen=True, kw_only=True)
+class GuardedSql(GuardedQuery[Catalog]):
     #: Never shown to a model: it holds the tenant's key and the names of hidden columns.
     sql: str = field(repr=False)
     #: Expressions to evaluate before any row is read, so that their errors can't depend on rows.
     constants: tuple[str, ...]
     relations: tuple[Relation, ...] = field(repr=False)
-    catalog: Catalog = field(repr=False)
     #: Whether an error about a value could come from a policy's `where`, and quote a hidden one.
     may_quote_hidden: bool = False
-    #: Its rows are wanted only for their fields' names and types.
-    is_sample: bool = False
-
-    @property
-    def tables(self) -> frozenset[str]:
-        return frozenset(relation.label for relation in self.relations)
 
 
 def guard(query: object, viewer: Viewer, catalog: Catalog) -> GuardedSql:
@@ -74,6 +65,7 @@ def _guard(query: object, viewer: Viewer, catalog: Catalog) -> GuardedSql:
         constants=tuple(exposure.constants),
         relations=tuple({use.relation.label: use.relation for use in bindings.uses}.values()),
         catalog=catalog,
+        tables=frozenset(use.relation.label for use in bindings.uses),
         may_quote_hidden=ownership.may_quote_hidden,
     )
 
@@ -82,8 +74,7 @@ def _refuse_unknown_zones(statement: syntax.Node, bindings: Bindings, viewer: Vi
     if any(attribute.has_unknown_zone for use in bindings.uses for attribute in use.relation.visible):
         read = fields_read(statement, bindings)
         for use in bindings.uses:
-            refuse_guesses(
-                use.relation,
+            use.relation.refuse_guesses(
                 (each.attribute for each in use.fields if each in read and each.attribute),
                 viewer,
             )

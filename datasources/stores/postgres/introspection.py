@@ -14,7 +14,7 @@ from datasources.stores.errors import Unavailable
 from datasources.stores.policy import Policy, TableRule
 from datasources.stores.postgres.catalog import Attribute, Catalog, Relation, RowSecurity, label_of
 from datasources.stores.postgres.connections import Connections
-from datasources.stores.postgres.fitting import faults_of, with_policy
+from datasources.stores.postgres.fitting import FITTING
 from datasources.stores.postgres.routines import read_routines, read_search_path
 from datasources.stores.postgres.row_security import read_row_security
 from datasources.stores.protocol import ForeignKey
@@ -106,12 +106,12 @@ def read_catalog(connection: Connection[Any], policy: Policy) -> Catalog:
         stored = _stored_columns(table.definition, views) if table.definition else None
         attributes = {column.name: _attribute(column, types, stored) for column in columns[oid]}
         relation = Relation(
-            oid, label, table.schema, table.name, rule, attributes,
+            oid=oid, label=label, schema=table.schema, name=table.name, rule=rule, attributes=attributes,
             rows=visible_rows(policy, label, rule), row_security=secured.get(oid, RowSecurity()),
             stored=table.kind in "rpm", partition=table.partition, comment=table.comment,
             inherits=tuple(table.parents),
         )  # fmt: skip
-        relations[oid] = with_policy(relation, policy)
+        relations[oid] = FITTING.with_policy(relation, policy)
     _add_keys(connection, relations)
 
     shown_types = {
@@ -128,7 +128,6 @@ def read_catalog(connection: Connection[Any], policy: Policy) -> Catalog:
         major_version=connection.info.server_version // 10_000,
         search_path=search_path,
         relations={relation.label: relation for relation in relations.values()},
-        faults={},
         routines=read_routines(connection, policy, search_path, shown_types),
         arrays={
             oid: (_base(row.element, types).oid, row.delimiter) for oid, row in types.items() if row.element
@@ -136,9 +135,7 @@ def read_catalog(connection: Connection[Any], policy: Policy) -> Catalog:
         owned=bool(policy.owner),
         money_scale=money_scale,
     )
-    faults = faults_of(catalog, policy)
-    sound = {label: relation for label, relation in catalog.relations.items() if label not in faults}
-    return replace(catalog, relations=sound, faults=faults)
+    return FITTING.without_faults(catalog, policy)
 
 
 def _label(table: Any, policy: Policy) -> str:

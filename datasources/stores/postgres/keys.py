@@ -4,21 +4,11 @@ import re
 from contextlib import suppress
 from uuid import UUID
 
-from datasources.stores.postgres.catalog import Attribute, Catalog
+from datasources.stores.postgres.catalog import Attribute
 from datasources.stores.postgres.ownership import fits
-from datasources.stores.visibility import HoldsKey, ListsKey, parts_of
 
 _NUMBERS = {"int2", "int4", "int8", "numeric"}
 _WHOLE_NUMBER = re.compile(r"\s*([+-]?[0-9]{1,100})(\.0*)?\s*")
-
-
-def columns_in(catalog: Catalog) -> list[Attribute]:
-    return [
-        relation.attributes[part.column]
-        for relation in catalog.relations.values()
-        for part in parts_of(relation.rows)
-        if isinstance(part, HoldsKey | ListsKey)
-    ]
 
 
 def can_be(key: str | int, base_type: str) -> bool:

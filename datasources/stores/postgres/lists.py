@@ -6,34 +6,24 @@ from typing import Any
 from pglast import parser
 
 from datasources.stores.errors import Refused
-from datasources.stores.lists import PLACEHOLDER, Lookup, Value, as_text
-from datasources.stores.postgres.syntax import MAX_QUERY_BYTES, quote_text, scan
-from workspace.common.text import storable
+from datasources.stores.lists import Lookup, Value, as_text
+from datasources.stores.postgres.syntax import quote_text, scan
+from datasources.stores.sql import lists
 
-_USE = re.compile(
-    rf"(?P<operator>(?P<not>\bNOT\s+)?\bIN\s*(?P<open>\(\s*)?)?(?P<quote>'?){PLACEHOLDER.pattern}(?P=quote)(?(open)\s*\))",
-    re.IGNORECASE,
-)
+_FORMS = {"IN": "= ANY({})", "NOT IN": "<> ALL({})", "": "{}"}
 
 
 def filled(query: Any, values_of: Lookup) -> Any:
-    if not isinstance(query, str) or storable(query) != query or len(query) > MAX_QUERY_BYTES:
-        return query  # The guard says what is wrong with it.
+    return lists.filled(
+        query, values_of, _token_starts, lambda operator, values: _FORMS[operator].format(_array(values))
+    )
+
+
+def _token_starts(query: str) -> set[int]:
     try:
-        starts = {token.start for token in scan(query.encode())}
-    except parser.ParseError:
-        return query
-
-    def fill(use: re.Match[str]) -> str:
-        # Inside a string or a comment, a value's own quotes could end that, and the rest would be read as SQL.
-        before = query[: use.start()]
-        if len(before.encode()) not in starts or (not use["operator"] and before.rstrip().endswith("'")):
-            raise Refused("A list can't be part of a string or a comment. Write it like: id IN {{r1.id}}")
-        array = _array(values_of(use["result"].lower(), use["column"]))
-        # The space keeps a letter before it from making it an escape string.
-        return f" <> ALL({array})" if use["not"] else f" = ANY({array})" if use["operator"] else f" {array}"
-
-    return _USE.sub(fill, query)
+        return {token.start for token in scan(query.encode())}
+    except parser.ParseError as error:
+        raise Refused(str(error)) from None
 
 
 def _array(values: list[Value]) -> str:

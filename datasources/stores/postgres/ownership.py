@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from datasources.stores.errors import Refused
@@ -11,7 +11,6 @@ from datasources.stores.policy import GroupVia
 from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
 from datasources.stores.postgres.conditions import write_condition
 from datasources.stores.postgres.syntax import quote_name, quote_text
-from datasources.stores.postgres.timestamps import refuse_guesses
 from datasources.stores.protocol import Viewer, wrong_type
 from datasources.stores.visibility import (
     AllOf,
@@ -84,7 +83,7 @@ class Ownership:
                 written.append(sql)
                 continue
             where = write_condition(part.where, relation, alias, self.catalog)
-            refuse_guesses(*self._as_the_member_knows(relation, where.reads), self.viewer)
+            self.catalog.refuse_guesses_in_a_rule(relation, where.reads, self.viewer)
             # In a group, the condition also runs on rows of the tenant that are not the member's.
             in_a_group = self.catalog.tenants_relations is not None
             if where.may_fail and (
@@ -94,19 +93,9 @@ class Ownership:
             written.append(only_after(" AND ".join(written), where.sql) if where.may_fail else where.sql)
         return " AND ".join(written) or "true"
 
-    def _as_the_member_knows(
-        self, relation: Relation, read: tuple[Attribute, ...]
-    ) -> tuple[Relation, list[Attribute]]:
-        """For a message. A parent comes from the tenant's catalog, which shows more than a group's."""
-        if own := self.catalog.relations.get(relation.label):
-            return own, [own.attributes[each.name] for each in read]
-        unseen = replace(relation, label=self.catalog.mention(relation))
-        return unseen, [replace(each, shown=False) for each in read]
-
     def _has_parent(self, condition: HasParent, relation: Relation, alias: str) -> str:
         via = condition.via
-        parent, parent_alias = self.catalog.as_a_parent(via.table), f"{alias}_"
-        assert parent, "a table whose parent is missing can't be queried"
+        parent, parent_alias = self.catalog.parent_in(condition), f"{alias}_"
         key, column = parent.attributes[via.key], relation.attributes[via.column]
         left, right, equals = quote_name(parent_alias, via.key), quote_name(alias, via.column), _equals(key)
         # A polymorphic column often holds its parents' numbers and UUIDs as text.
@@ -151,11 +140,7 @@ class Ownership:
 
     def _key_for(self, relation: Relation, attribute: Attribute) -> Any:
         if not fits(self.viewer.key, attribute.base_type.removeprefix("_")):
-            # Not Unavailable, which would pause the table for every tenant.
-            raise Refused(
-                f"The tenant's key for this source has the wrong type for {self.catalog.mention(relation)}. "
-                "An administrator must correct it."
-            )
+            raise self.catalog.key_does_not_fit(relation)
         return self.viewer.key
 
 

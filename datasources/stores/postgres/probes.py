@@ -1,52 +1,12 @@
-"""The wiki's probes, in SQL."""
+"""The wiki's probes, in PostgreSQL."""
 
-from collections.abc import Sequence
-
-from pglast.stream import maybe_double_quote_name
-
-from datasources.stores.probes import MAX_VALUES, VALUE_CHARS, Field, Run, Tally
-from datasources.stores.protocol import ForeignKey
-
-ROWS = 50_000
-KEY_ROWS = 2000
-KEYS = 100
-_WHOLE_NUMBERS = ("smallint", "integer", "bigint", "int", "numeric")
+from datasources.stores.postgres.syntax import POSTGRES
+from datasources.stores.probes import Field
+from datasources.stores.sql.probes import SqlProbes
 
 
-class PostgresProbes:
-    def spell_table(self, table: str) -> str:
-        return ".".join(map(self.spell_column, table.split(".", 1)))
-
-    def spell_column(self, column: str) -> str:
-        return str(maybe_double_quote_name(column))
-
-    def count(self, run: Run, table: str) -> int:
-        return int(run(f"SELECT count(*) FROM {self.spell_table(table)}").rows[0][0])
-
-    def tally(self, run: Run, table: str, fields: Sequence[Field]) -> list[Tally]:
-        columns = ", ".join(f"{self._text_of(field)} AS c{at}" for at, field in enumerate(fields))
-        counts = " UNION ALL ".join(
-            f"(SELECT {at}, left(v, {VALUE_CHARS}), count(*) FROM (SELECT {_items(at, field)} AS v FROM descant_rows) items"
-            f" WHERE v IS NOT NULL GROUP BY 2 ORDER BY 3 DESC, 2 LIMIT {MAX_VALUES})"
-            for at, field in enumerate(fields)
-        )
-        rows = f"SELECT {columns} FROM {self.spell_table(table)} LIMIT {ROWS}"
-        tallies: list[Tally] = [{} for _ in fields]
-        for at, value, count in run(f"WITH descant_rows AS MATERIALIZED ({rows}) {counts}").rows:
-            is_number = fields[at].type.startswith(_WHOLE_NUMBERS) and value.removeprefix("-").isdecimal()
-            tallies[at][int(value) if is_number else value] = count
-        return tallies
-
-    def overlap(self, run: Run, table: str, key: ForeignKey) -> tuple[int, int]:
-        columns, keys = (list(map(self.spell_column, names)) for names in (key.columns, key.keys))
-        own, filled = ", ".join(columns), " AND ".join(f"{column} IS NOT NULL" for column in columns)
-        [[tried, found]] = run(
-            f"WITH descant_keys AS MATERIALIZED (SELECT DISTINCT {own} FROM"
-            f" (SELECT {own} FROM {self.spell_table(table)} WHERE {filled} LIMIT {KEY_ROWS}) some_rows LIMIT {KEYS})"
-            " SELECT (SELECT count(*) FROM descant_keys), count(*) FROM descant_keys"
-            f" WHERE ({own}) IN (SELECT {', '.join(keys)} FROM {self.spell_table(key.table)})"
-        ).rows
-        return tried, found
+class PostgresProbes(SqlProbes):
+    dialect, materialized = POSTGRES, "MATERIALIZED "
 
     def _text_of(self, field: Field) -> str:
         column, *keys = field.path
@@ -55,9 +15,8 @@ class PostgresProbes:
         *outer, last = ("'" + key.replace("'", "''") + "'" for key in keys)
         return " -> ".join([self.spell_column(column), *outer]) + f" ->> {last}"
 
-
-def _items(at: int, field: Field) -> str:
-    return f"unnest(c{at})" if len(field.path) == 1 and field.type.endswith("[]") else f"c{at}"
+    def _items(self, column: str, field: Field) -> str:
+        return f"unnest({column})" if len(field.path) == 1 and field.type.endswith("[]") else column
 
 
 PROBES = PostgresProbes()

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from datasources.stores.errors import Refused, Unavailable
-from datasources.stores.postgres import advice, allowed
+from datasources.stores.errors import Refused
+from datasources.stores.postgres import allowed
 from datasources.stores.postgres.catalog import Catalog, Relation, label_of
 from datasources.stores.postgres.scopes import (
     Bindings,
@@ -17,18 +17,11 @@ from datasources.stores.postgres.scopes import (
     Source,
     TableUse,
 )
-from datasources.stores.postgres.syntax import Node, children, unwrap, words
+from datasources.stores.postgres.syntax import POSTGRES, Node, children, unwrap, words
+from datasources.stores.sql.catalog import UnknownColumn, UnknownTable, at_fault
 
 _WIDTHS = {"int2": 2, "int4": 4, "int8": 8}
 _RESOLVED_APART = {"withClause", "fromClause", "larg", "rarg"}
-
-
-class UnknownTable(Refused):
-    """Where one tenant owns the database, this may only mean that the catalog is stale."""
-
-
-class UnknownColumn(Refused):
-    """May only mean that the catalog is stale."""
 
 
 class Resolver:
@@ -105,13 +98,9 @@ class Resolver:
                 if relation and (relation.schema, relation.name) == (schema, name):
                     return relation
                 if label in self._catalog.faults:
-                    raise Unavailable(
-                        f"The table {label} is missing or no longer matches this source's policy. "
-                        "An administrator can find the cause with `descant doctor`.",
-                        frozenset({label}),
-                    )
+                    raise at_fault(label)
         written = ".".join(node[key] for key in ("catalogname", "schemaname", "relname") if key in node)
-        raise UnknownTable(advice.no_such_table(written, self._catalog))
+        raise UnknownTable(POSTGRES.no_such_table(written, self._catalog.relations.values()))
 
     def _join(self, node: Node, context: Context, earlier: Namespace) -> Namespace:
         left = self._from_item(node["larg"], context, earlier)
@@ -181,7 +170,7 @@ class Resolver:
 
     def _no_such_column(self, message: str, name: str) -> NoReturn:
         raise UnknownColumn(
-            advice.no_such_column(message, name, (use.relation for use in self.bindings.uses))
+            POSTGRES.no_such_column(message, name, (use.relation for use in self.bindings.uses))
         )
 
     def _output(self, select: Node, namespace: Namespace) -> Source:

@@ -3,38 +3,39 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import psycopg
-from pglast.stream import maybe_double_quote_name
 from psycopg.rows import tuple_row
 
 from datasources.stores.errors import QueryFailed, Unavailable
-from datasources.stores.policy import TENANT_KEY, Policy, TableRule, Where
+from datasources.stores.policy import TENANT_KEY, Policy, Where
 from datasources.stores.postgres.catalog import Attribute, Catalog, Relation
 from datasources.stores.postgres.conditions import write_condition
 from datasources.stores.postgres.connections import Connections
 from datasources.stores.postgres.failures import is_servers_fault
 from datasources.stores.postgres.fences import ROW
-from datasources.stores.postgres.fitting import condition_fault, hidden_path
+from datasources.stores.postgres.fitting import FITTING
 from datasources.stores.postgres.introspection import read_catalog, reading_catalogs
 from datasources.stores.postgres.ownership import fits
-from datasources.stores.postgres.syntax import quote_name, quote_text
-from datasources.stores.postgres.views import Views
+from datasources.stores.postgres.syntax import POSTGRES, quote_name, quote_text
+from datasources.stores.postgres.views import views_in
 from datasources.stores.protocol import JSON_TYPES, Column
-from datasources.stores.survey.protocol import Objection, Origin, Reading, Surveyed
+from datasources.stores.sql.survey import (
+    FEWEST_SAMPLED,
+    JSON_CHARS,
+    SEARCHED_ROWS,
+    STATEMENT_SECONDS,
+    TEXT_CHARS,
+    SqlSurvey,
+    decoded,
+    too_slow_to_read,
+)
+from datasources.stores.survey.protocol import Origin, Reading, Surveyed
 from workspace.runtime.stop import Stop
 
-STATEMENT_SECONDS = 10
 #: Under row security, this many tenants' rows are read, one tenant at a time.
 TENANTS_READ = 20
-#: Asked for fewer rows than this, a caller wants to know whether there are any.
-FEWEST_SAMPLED = 100
-TEXT_CHARS, JSON_CHARS = 1000, 20_000
-#: How many rows are searched for a key inside JSON.
-SEARCHED_ROWS = 1_000_000
 
 _FACTS = """
 SELECT c.oid, c.relkind AS kind, c.relispopulated AS populated,
@@ -71,7 +72,9 @@ _NEVER_SECRET = (
 )
 
 
-class PostgresSurvey:
+class PostgresSurvey(SqlSurvey[Catalog, Relation]):
+    dialect, fitting = POSTGRES, FITTING
+
     def __init__(self, url: str, policy: Policy, keys: Sequence[Any] = ()) -> None:
         self._policy, self._keys = policy, list(keys)[:TENANTS_READ]
         self._connections = Connections(url)
@@ -92,7 +95,7 @@ class PostgresSurvey:
         definitions = {
             relations[oid].label: facts.definition for oid, facts in self._facts.items() if facts.definition
         }
-        views, kin = Views(self._catalog, definitions, dependencies), _kin(relations)
+        views, kin = views_in(self._catalog, definitions, dependencies), _kin(relations)
         return [
             Surveyed(
                 name=relation.label,
@@ -163,16 +166,16 @@ class PostgresSurvey:
             newest = f"WHERE ctid >= '({max(0, facts.pages - 10)}, 0)' ORDER BY ctid DESC"
             rows = list(dict.fromkeys([*self._select(relation, selected, newest, limit // 10), *rows]))
         return [
-            {each.name: _decoded(each, cell) for each, cell in zip(attributes, row, strict=True)}
+            {
+                each.name: decoded(cell) if _is_nested(each) else cell
+                for each, cell in zip(attributes, row, strict=True)
+            }
             for row in rows
         ]
 
-    def columns_to_admit(self, table: str) -> list[str]:
-        return list(self._catalog.relations[table].attributes)
-
     def has_field(self, table: str, path: str) -> bool | None:
         relation = self._catalog.relations[table]
-        column, *keys = hidden_path(path, relation)
+        column, *keys = relation.path_of(path)
         if not keys or column not in relation.attributes:
             return column in relation.attributes
         if relation.attributes[column].base_type not in JSON_TYPES:
@@ -188,32 +191,12 @@ class PostgresSurvey:
         )
         return max((found for (found,) in self._rows(relation, query) if found is not None), default=None)
 
-    def objections(self) -> list[Objection]:
-        found = []
-        for label, rule in self._policy.tables.items():
-            if (relation := self._catalog.relations.get(label)) and (fault := self._fault(relation, rule)):
-                found.append(Objection(("tables", label), f"{fault}."))
-        return found
-
-    def equals(self, column: str, value: str | int | bool) -> Where:
-        return f"{maybe_double_quote_name(column)} = {quote_text(value) if isinstance(value, str) else str(value).lower()}"
-
-    def is_unset(self, column: str, *, flag: bool) -> Where:
-        return f"{maybe_double_quote_name(column)} IS {'NOT TRUE' if flag else 'NULL'}"
-
-    def guess_embedding_model(self) -> str | None:
-        return None
-
     def close(self) -> None:
         self._connections.close()
 
-    @cached_property
-    def _catalog(self) -> Catalog:
-        """Of the whole database, with nothing hidden."""
-        rules = {name: TableRule(timestamps=rule.timestamps) for name, rule in self._policy.tables.items()}
-        everything = self._policy.model_copy(update={"owner": "operator", "tables": rules})
+    def _read_catalog(self, policy: Policy) -> Catalog:
         with reading_catalogs(self._connections) as connection:
-            catalog = read_catalog(connection, everything)
+            catalog = read_catalog(connection, policy)
             oids = [relation.oid for relation in catalog.relations.values()]
             self._facts = {row.oid: row for row in connection.execute(_FACTS, [oids])}
         return catalog
@@ -229,18 +212,9 @@ class PostgresSurvey:
             return "the role may not read it"
         return relation.row_security.trouble if facts.populated else "it has never been refreshed"
 
-    def _fault(self, relation: Relation, rule: TableRule) -> str | None:
-        if fault := condition_fault(relation, rule.conditions.values(), self._catalog):
-            return fault
-        for where in rule.conditions.values():
-            try:
-                if not self._why_unreadable(relation):
-                    self._select(
-                        relation, "", f"WHERE {write_condition(where, relation, ROW, self._catalog).sql}", 0
-                    )
-            except QueryFailed as error:
-                return f"its `where` can't be used: {error}"
-        return None
+    def _try(self, relation: Relation, where: Where) -> None:
+        if not self._why_unreadable(relation):
+            self._select(relation, "", f"WHERE {write_condition(where, relation, ROW, self._catalog).sql}", 0)
 
     def _is_read_by_tenant(self, relation: Relation) -> bool:
         return relation.row_security.follows_session and self._policy.session != self._constants
@@ -282,7 +256,7 @@ class PostgresSurvey:
 def _explained(error: psycopg.Error) -> Exception:
     state, message = error.sqlstate or "", error.diag.message_primary or str(error).partition("\n")[0]
     if state == "57014":
-        return QueryFailed(f"reading it took more than {STATEMENT_SECONDS} s")
+        return too_slow_to_read()
     if is_servers_fault(state):
         return Unavailable(f"The database could not be read: {message}")
     # A message about a value would quote it.
@@ -338,13 +312,6 @@ def _as_text(attribute: Attribute) -> str:
     if _is_nested(attribute):
         return f"left(to_json({column})::text, {JSON_CHARS})"
     return f"left({column}::text, {TEXT_CHARS})"
-
-
-def _decoded(attribute: Attribute, text: str | None) -> Any:
-    if text and _is_nested(attribute):
-        with suppress(ValueError, RecursionError):  # What was cut stays text.
-            return json.loads(text)
-    return text
 
 
 def _kin(relations: dict[int, Relation]) -> dict[str, set[str]]:

@@ -8,14 +8,15 @@ from itertools import accumulate
 from typing import Any
 
 from pglast import parser
+from pglast.stream import maybe_double_quote_name
 
 from datasources.stores.errors import Refused
+from datasources.stores.sql.dialect import Dialect, query_text
 from workspace.common.text import shorten, storable
 
 #: Either `{"FuncCall": {...}}` or the inner dictionary. Absent keys are empty, false or zero.
 Node = dict[str, Any]
 
-MAX_QUERY_BYTES = 200_000
 MAX_BRACKETS = 100
 MAX_CHAIN = 1_000
 TOO_DEEP = (
@@ -52,13 +53,8 @@ class Statement:
 
 
 def read(query: object) -> Statement:
-    if not isinstance(query, str):
-        raise Refused("A query for this source is a string that holds one SELECT statement.")
-    if storable(query) != query:
-        raise Refused("The query holds U+0000 or a lone surrogate, which PostgreSQL cannot read. Remove it.")
+    query = query_text(query)
     text = query.encode()
-    if len(text) > MAX_QUERY_BYTES:
-        raise Refused(f"The query is longer than {MAX_QUERY_BYTES:,} bytes. Shorten it.")
     try:
         everything = scan(text)
         tokens = [token for token in everything if token.name not in _COMMENTS]
@@ -184,3 +180,6 @@ def quote_name(*parts: str) -> str:
 def quote_text(text: str) -> str:
     """Relies on standard_conforming_strings, which every transaction sets."""
     return "'" + text.replace("'", "''") + "'"
+
+
+POSTGRES = Dialect("PostgreSQL", quote_name, maybe_double_quote_name, quote_text)

@@ -1,33 +1,12 @@
-"""Timestamps without a zone: none is read by a guess, and those that are converted keep their indexes."""
+"""Lets timestamps that are converted to moments keep their indexes."""
 
-from collections.abc import Iterable
-
-from datasources.stores.errors import Refused
-from datasources.stores.policy import TIMESTAMPS_ADVICE
-from datasources.stores.postgres.catalog import Attribute, Relation
 from datasources.stores.postgres.printing import printed
 from datasources.stores.postgres.scopes import Bindings, TableUse
 from datasources.stores.postgres.syntax import Node, quote_name, quote_text, words
-from datasources.stores.protocol import Viewer
-from workspace.common.zones import keeps_utc
 
 #: Where clocks change, stored times are not in the order of their moments. No change has been larger.
 CLOCK_CHANGE = "1 day"
 _MIRRORED = {"<": ">", "<=": ">=", "=": "=", ">=": "<=", ">": "<"}
-
-
-def refuse_guesses(relation: Relation, read: Iterable[Attribute], viewer: Viewer) -> None:
-    unknown = next((each for each in read if each.has_unknown_zone), None)
-    if unknown and not keeps_utc(viewer.timezone):
-        what = (
-            f"{relation.label}.{unknown.name}"
-            if unknown.shown
-            else f"A column that the rule for {relation.label} reads"
-        )
-        raise Refused(
-            f"{what} is a timestamp without a zone, and the source's policy doesn't say what it holds, so its "
-            f"times could be hours off. Do without it, or have an administrator mend the policy: {TIMESTAMPS_ADVICE}"
-        )
 
 
 def index_bounds(condition: Node, bindings: Bindings, alias: str) -> tuple[TableUse, str] | None:

@@ -7,7 +7,7 @@ from datasources.stores.errors import Refused
 from datasources.stores.postgres import advice, allowed
 from datasources.stores.postgres.catalog import Catalog
 from datasources.stores.postgres.editor import Editor
-from datasources.stores.postgres.syntax import Node, string_value, unwrap, words
+from datasources.stores.postgres.syntax import POSTGRES, Node, string_value, unwrap, words
 
 _REFUSED_CLAUSES = {
     "intoClause": "SELECT INTO creates a table. Remove INTO, or use WITH for an intermediate result.",
@@ -116,12 +116,8 @@ class Vetter:
         return False
 
     def _no_such_function(self, qualifier: list[str], name: str) -> str:
-        message = f"The function {'.'.join([*qualifier, name])}() does not exist or is not allowed."
-        if name in advice.ALTERNATIVES:
-            return f"{message} Use {advice.ALTERNATIVES[name]}."
-        if close := advice.nearest(name, allowed.FUNCTIONS.union(self._routines.functions)):
-            message += f" Allowed functions with similar names: {', '.join(close)}."
-        return f"{message} Use PostgreSQL's built-in functions that only compute a value."
+        known = allowed.FUNCTIONS.union(self._routines.functions)
+        return POSTGRES.no_such_function(".".join([*qualifier, name]), known, advice.ALTERNATIVES.get(name))
 
     def _vet_type(self, type_name: Node) -> None:
         *qualifier, name = words(type_name["names"])

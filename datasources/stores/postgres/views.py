@@ -1,6 +1,5 @@
 """Reads a view's definition for what a policy can't see: where its columns come from, and whose rows it mixes."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 from datasources.stores.errors import StoreError
@@ -13,6 +12,7 @@ from datasources.stores.postgres.resolver import Resolver
 from datasources.stores.postgres.scopes import Bindings, Context, Field, Select
 from datasources.stores.postgres.syntax import Node, conjuncts, descendants, string_value, unwrap, words
 from datasources.stores.postgres.vetting import is_aggregate
+from datasources.stores.sql.views import NOT_FOLLOWED, Views, by_table
 from datasources.stores.survey.protocol import Origin, View
 
 _CLAUSES_IN_DOUBT = {
@@ -23,55 +23,20 @@ _CLAUSES_IN_DOUBT = {
 }
 
 
-class Views:
-    def __init__(
-        self, catalog: Catalog, definitions: Mapping[str, str], dependencies: Mapping[str, set[Origin]]
-    ) -> None:
-        """`dependencies` are the server's own record of the columns that each view reads."""
-        self._catalog, self._definitions, self._dependencies = catalog, definitions, dependencies
-        self._known: dict[str, View] = {}
+def views_in(
+    catalog: Catalog, definitions: Mapping[str, str], dependencies: Mapping[str, set[Origin]]
+) -> Views:
+    """`dependencies` are the server's own record of the columns that each view reads."""
 
-    def get(self, label: str) -> View | None:
-        if label in self._definitions and label not in self._known:
-            self._known[label] = View()  # For a view that reads itself.
-            try:
-                view = _analysed(
-                    self._definitions[label], list(self._catalog.relations[label].attributes), self._catalog
-                )
-            except (StoreError, RecursionError):
-                view = self._from_dependencies(label)
-            self._known[label] = self._through_inner_views(view)
-        return self._known.get(label)
+    def analyse(label: str) -> View:
+        columns = list(catalog.relations[label].attributes)
+        try:
+            return _analysed(definitions[label], columns, catalog)
+        except (StoreError, RecursionError):
+            used = frozenset(dependencies.get(label, ()))
+            return View(by_table(used), dict.fromkeys(columns, used), doubt=NOT_FOLLOWED)
 
-    def _from_dependencies(self, label: str) -> View:
-        used = frozenset(self._dependencies.get(label, ()))
-        origins = dict.fromkeys(self._catalog.relations[label].attributes, used)
-        return View(_by_table(used), origins, doubt="its definition could not be followed")
-
-    def _through_inner_views(self, view: View) -> View:
-        inner = {table: found for table in view.reads if (found := self.get(table))}
-        reads = {table: set(columns) for table, columns in view.reads.items()}
-        for table, columns in (item for each in inner.values() for item in each.reads.items()):
-            reads.setdefault(table, set()).update(columns)
-
-        def deeper(origin: Origin) -> set[Origin]:
-            beneath = inner[origin.table].origins.get(origin.column, ()) if origin.table in inner else ()
-            return {origin} | {
-                each
-                if origin.is_copy
-                else Origin(each.table, each.column, key=origin.key if each.is_copy else each.key)
-                for each in beneath
-            }
-
-        mixed_views = (inner[table].reads for table in view.mixes if table in inner)
-        return View(
-            {table: frozenset(columns) for table, columns in reads.items()},
-            {name: frozenset(set().union(*map(deeper, found))) for name, found in view.origins.items()},
-            view.mixes.union(*mixed_views, *(each.mixes for each in inner.values())),
-            view.doubt or next((each.doubt for each in inner.values() if each.doubt), ""),
-            view.grouped_by,
-            (*view.joins, *(join for each in inner.values() for join in each.joins)),
-        )
+    return Views(definitions, analyse)
 
 
 def _analysed(definition: str, columns: list[str], catalog: Catalog) -> View:
@@ -83,7 +48,7 @@ def _analysed(definition: str, columns: list[str], catalog: Catalog) -> View:
     if len(output.fields) != len(columns):
         raise StoreError
     fields = dict(zip(columns, output.fields, strict=True))
-    reads = _by_table(frozenset(_origin(field) for field in fields_read(statement, bindings)))
+    reads = by_table(frozenset(_origin(field) for field in fields_read(statement, bindings)))
 
     grouped_by = None
     if "groupClause" in select.node or _aggregates(select.node):
@@ -133,13 +98,6 @@ def _copied(field: Field | None, bindings: Bindings) -> Field | None:
 def _origin(field: Field, *, is_copy: bool = False, key: str | None = None) -> Origin:
     assert field.use and field.attribute
     return Origin(field.use.relation.label, field.attribute.name, is_copy, key)
-
-
-def _by_table(origins: frozenset[Origin]) -> dict[str, frozenset[str]]:
-    columns = defaultdict(set)
-    for origin in origins:
-        columns[origin.table].add(origin.column)
-    return {table: frozenset(names) for table, names in columns.items()}
 
 
 def _own_nodes(value: object) -> list[Node]:
@@ -215,7 +173,4 @@ def _key_followed(join: Node, bindings: Bindings) -> tuple[str, Via] | None:
 def _key(child: Field | None, parent: Field | None) -> tuple[str, Via] | None:
     if not (child and child.use and parent and parent.use):
         return None
-    table, link = child.use.relation, ((child.name,), parent.use.relation.label, (parent.name,))
-    if all((key.columns, key.table, key.keys) != link for key in table.foreign_keys):
-        return None
-    return table.label, Via(column=child.name, table=parent.use.relation.label, key=parent.name)
+    return child.use.relation.link(str(child.name), parent.use.relation.label, str(parent.name))

@@ -1,15 +1,12 @@
-"""One server's connections, for all of its sources. psycopg's pool serves one URL, with threads of its own."""
+"""One server's connections, for all of its sources. A driver's own pool serves one URL, with threads of its own."""
 
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
-
-import psycopg
+from typing import NamedTuple, Protocol, TypeVar, cast
 
 from datasources.stores import servers
-from datasources.stores.errors import Busy
-from datasources.stores.postgres.wire import Connection
+from datasources.stores.errors import Busy, Unavailable
 from workspace.runtime.stop import Stop
 
 IDLE_SECONDS = 60
@@ -17,18 +14,50 @@ IDLE_SECONDS = 60
 WAIT_SECONDS = 35
 _POLL_SECONDS = 0.1
 _WHEN_FULL_SECONDS = 0.5
-#: A failure to connect has no SQLSTATE.
-_FULL = ("too many clients", "too many connections", "remaining connection slots")
+#: In PostgreSQL a failure to connect has no code, so the words must tell.
+_FULL = ("too many clients", "too many connections", "remaining connection slots", "max_user_connections")
+
+
+class Connection(Protocol):
+    @property
+    def closed(self) -> bool: ...
+
+    def close(self) -> None: ...
+
+
+Made = TypeVar("Made", bound=Connection)
 
 _lock = threading.Lock()
 _pools: dict[str, "Pool"] = {}
 
 
-def pool_of(server: str) -> "Pool":
+def _pool_of(server: str) -> "Pool":
     with _lock:
         if server not in _pools:
             _pools[server] = Pool()
         return _pools[server]
+
+
+class Share:
+    """One source's use of its server's pool."""
+
+    def __init__(self, server: str) -> None:
+        self._pool, self._is_closed = _pool_of(server), False
+
+    def take(self, connect: Callable[[], Made], stop: Stop) -> Made:
+        if self._is_closed:
+            raise Unavailable("This source's connections have been closed. Try again.")
+        stop.check()
+        return self._pool.take(self, connect, stop)
+
+    def give_back(self, connection: Connection, *, is_clean: bool) -> None:
+        if self._is_closed or not is_clean:
+            connection.close()
+        self._pool.give_back(self, connection)
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._pool.close_idle(self)
 
 
 class _Idle(NamedTuple):
@@ -46,17 +75,17 @@ class Pool:
         self._idle: list[_Idle] = []
         self._is_reaping = False
 
-    def take(self, source: object, connect: Callable[[], Connection], stop: Stop) -> Connection:
+    def take(self, source: object, connect: Callable[[], Made], stop: Stop) -> Made:
         """Raises what `connect` does, Busy or Stopped."""
         give_up_at = time.monotonic() + WAIT_SECONDS
         while True:
             if connection := self._reserve(source, give_up_at, stop):
-                return connection
+                return cast(Made, connection)
             try:
                 return connect()
             except BaseException as error:
                 self.give_back(source, None)
-                is_full = isinstance(error, psycopg.Error) and any(words in str(error) for words in _FULL)
+                is_full = any(words in str(error).lower() for words in _FULL)
                 if not (is_full and time.monotonic() < give_up_at and self._make_room()):
                     raise
             stop.sleep(_WHEN_FULL_SECONDS)

@@ -1,0 +1,1 @@
+"""What the SQL stores have in common. Nothing here imports a driver or a parser."""
