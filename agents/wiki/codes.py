@@ -30,7 +30,7 @@ _NAMES = frozenset({"name", "title", "label", "slug"})
 _IDENTIFIERS = frozenset({"id", "uuid", "guid", "oid"})
 _QUANTITIES = frozenset("amount cent cnt cost count num number price qty quantity total".split())
 _TEXT = re.compile(r"(char|character|text|string)\b")
-_WHOLE = re.compile(r"(smallint|integer|bigint|int\d*|numeric\(\d+,0\))(?!\w)")
+_WHOLE = re.compile(r"(tinyint|smallint|mediumint|integer|bigint|int\d*|numeric\(\d+,0\))(?!\w)")
 _PLAIN_VALUE = re.compile(r"(?:[^\W_]|[ _\-.,/&+:()'%<>=$€£]){0,40}")
 _ABBREVIATION = re.compile(r"[A-Z]{1,4}")
 _ONE_OFF = re.compile(

@@ -13,12 +13,13 @@ from datasources.stores.joins import parent_of, singular
 from datasources.stores.kinds import policy_of
 from datasources.stores.models import Source
 from datasources.stores.policy import PolicyError, TableRule
+from datasources.stores.probes import probes_of
 from datasources.stores.protocol import Table
 from workspace.common.text import words_of
 
 MOST_DIMENSIONS = 6
-_TIME = re.compile(r"date$|timestamp")
-_NUMBER = re.compile(r"(small|big)?int(eger|\d*)\b|numeric|decimal|real|double|float|money")
+_TIME = re.compile(r"date$|datetime|timestamp")
+_NUMBER = re.compile(r"(tiny|small|medium|big)?int(eger|\d*)\b|numeric|decimal|real|double|float|money")
 _BIRTHS = {"created", "inserted", "create", "creation"}
 #: A time with one of these words doesn't say when the row's event took place.
 _UPKEEP = {"updated", "modified", "update", "deleted", "last", "expires", "due", "birth", "deactivated"}
@@ -105,7 +106,7 @@ class _Drafter:
         is_in_cents = "cents" in words_of(field)
         if self._source.kind == "mongo":
             return {"$divide": [f"${field}", 100]} if is_in_cents else field
-        name = field if re.fullmatch(r"[a-z_][a-z0-9_]*", field) else '"{}"'.format(field.replace('"', '""'))
+        name = probes_of(self._source.kind).spell_column(field)
         return f"{name} / 100.0" if is_in_cents else name
 
     def _doubt(self, table: Table, field: str) -> str:

@@ -32,6 +32,9 @@ KINDS = {
         "postgres.survey.PostgresSurvey",
         ("postgresql", "postgres", "postgis"),
     ),
+    "mysql": Kind(
+        "mysql.source.MysqlStore", "mysql.survey.MysqlSurvey", ("mysql", "mysql2", "mariadb", "trilogy")
+    ),
     "mongo": Kind("mongo.source.MongoStore", "mongo.survey.MongoSurvey", ("mongodb", "mongodb+srv")),
     "milvus": Kind("milvus.source.MilvusStore", "milvus.survey.MilvusSurvey", ("http", "https")),
 }

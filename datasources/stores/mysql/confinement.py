@@ -1,0 +1,58 @@
+"""Writes the subquery that stands in for a table: one tenant's rows, without the hidden columns.
+
+The optimizer merges a subquery into the query around it, and then tries conditions in any order, on anyone's
+rows. That keeps indexes useful, so it is allowed while every condition is harmless. Otherwise each table is
+fenced: its rows are filtered and copied before the query sees them. If a query fails or warns all the same,
+it runs again with each table sealed, and only that run's outcome is told.
+"""
+
+from dataclasses import dataclass
+
+from datasources.stores.mysql.catalog import Kind
+from datasources.stores.mysql.columns import as_seen
+from datasources.stores.mysql.ownership import Ownership
+from datasources.stores.mysql.scopes import Writing
+from datasources.stores.mysql.sources import STORED
+from datasources.stores.mysql.syntax import quote_name
+from datasources.stores.mysql.terms import TableUse
+
+#: The alias of a table inside its own replacement.
+ROW = "descant_row"
+
+
+@dataclass(frozen=True)
+class Replacement:
+    usual: str
+    #: With nothing of the query inside its fence.
+    sealed: str
+
+
+def replacement(use: TableUse, writing: Writing) -> Replacement:
+    relation, columns = use.relation, []
+    for alias, attribute in use.read.items():
+        columns.append(f"{as_seen(ROW, attribute, writing)} AS {alias}")
+        if attribute.kind == Kind.TIME:
+            columns.append(f"{quote_name(ROW, attribute.name)} AS {alias}{STORED}")
+    rows = (
+        f"SELECT {', '.join(columns) or '1 AS a'} FROM {quote_name(relation.schema, relation.name)} AS {ROW}"
+    )
+    if not relation.is_filtered:
+        return Replacement(f"({rows})", f"({rows})")
+    rows += f" WHERE {Ownership(writing).of(relation, ROW)}"
+    if not needs_fence(use, writing):
+        return Replacement(f"({rows})", fence(rows))
+    filtered = f"SELECT * FROM ({rows}) AS {use.alias} WHERE {' AND '.join(use.filters)}"
+    return Replacement(fence(filtered if use.filters else rows), fence(rows))
+
+
+def needs_fence(use: TableUse, writing: Writing) -> bool:
+    """Keys are worked out after a table's own filter, but perhaps before its parent is looked up."""
+    relation = use.relation
+    return writing.has_risky_condition or (
+        writing.has_risky_key and (relation.has_parent or not relation.stored)
+    )
+
+
+def fence(select: str) -> str:
+    """Neither server merges a subquery that has a LIMIT, or moves a condition into it."""
+    return f"({select} LIMIT 18446744073709551615)"

@@ -1,0 +1,40 @@
+"""Catches a name that was put in double quotes, as other dialects would have it."""
+
+from sqlglot import exp
+
+from datasources.stores.errors import Refused
+from datasources.stores.mysql.scopes import Scope
+
+
+def is_double_quoted(node: exp.Expr, scope: Scope) -> bool:
+    start = node.meta.get("start") if isinstance(node, exp.Literal) else None
+    return start is not None and scope.writing.text.startswith('"', start)
+
+
+def refuse_quoted_names(select: exp.Select, scope: Scope) -> None:
+    """In other dialects, "status" is a column. Here it is text, and would give a wrong answer without an error."""
+    if '"' not in scope.writing.text:
+        return
+    for node in select.walk(prune=lambda each: each is not select and isinstance(each, exp.Select)):
+        if (
+            is_double_quoted(node, scope)
+            and scope.in_sources(exp.column(node.name))
+            and not _is_a_value(node)
+        ):
+            raise not_a_name(node)
+
+
+def _is_a_value(node: exp.Expr) -> bool:
+    """Whether its place shows that text is meant: it labels something, or a column is compared with it."""
+    parent = node.parent
+    if isinstance(parent, exp.Alias):
+        return parent.alias.lower() != node.name.lower()
+    if isinstance(parent, exp.Predicate):
+        return parent.this is not node
+    return node.arg_key in ("true", "default")
+
+
+def not_a_name(node: exp.Expr) -> Refused:
+    return Refused(
+        f"In MySQL, \"{node.name}\" is text. Write `{node.name}` for the column, or '{node.name}' for text."
+    )

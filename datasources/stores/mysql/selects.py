@@ -1,0 +1,279 @@
+"""Writes a SELECT out again, with its CTEs and set operations."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from datasources.stores.errors import Refused
+from datasources.stores.mysql import comparisons, grouping
+from datasources.stores.mysql.double_quotes import is_double_quoted, not_a_name, refuse_quoted_names
+from datasources.stores.mysql.expressions import SIGNS, Expressions
+from datasources.stores.mysql.grammar import SOURCE
+from datasources.stores.mysql.scopes import Output, Scope, Written, mark_read
+from datasources.stores.mysql.sources import STORED, Sources, cte_key, note_condition, renamed
+from datasources.stores.mysql.syntax import not_allowed, operands, unbracketed
+from datasources.stores.mysql.terms import Term, combined, joined
+
+_MAX_NAME_CHARS = 255
+_MOST_ROWS = 2**64 - 1
+
+
+def write(
+    node: exp.Expr, outer: Scope, *, as_table: bool = False, on_first: Callable[[Written], None] | None = None
+) -> Written:
+    """`on_first` is given the first of several combined queries, which names a recursive CTE's columns."""
+    if with_clause := node.args.get("with_"):
+        outer = Scope(outer.writing, outer)
+        prefix, terms = _ctes(with_clause, outer)
+    else:
+        prefix, terms = "", []
+    limit, offset = (_count(node.args.get(key)) for key in ("limit", "offset"))
+    if offset is not None and limit is None:
+        raise Refused("In MySQL, OFFSET needs a LIMIT before it.")
+    if isinstance(node, exp.Select):
+        rows = _Select(node, outer, as_table).write()
+    elif isinstance(node, exp.Subquery) and not any(map(node.args.get, ("with_", "order", "limit"))):
+        return write(node.this, outer, as_table=as_table, on_first=on_first)
+    elif isinstance(node, exp.SetOperation | exp.Subquery):
+        rows = _combination(node, outer, on_first)
+    else:
+        raise not_allowed(type(node).__name__)
+    return replace(
+        rows,
+        body=lambda zones: prefix + rows.body(zones),
+        terms=terms + rows.terms,
+        limit=limit,
+        offset=offset or 0,
+        has_one_row=rows.has_one_row or limit == 1,
+    )
+
+
+def _as_table(node: exp.Expr, outer: Scope) -> Written:
+    return write(node, outer, as_table=True)
+
+
+def _count(clause: exp.Expr | None) -> int | None:
+    if not clause:
+        return None
+    count = clause.expression
+    if not (isinstance(count, exp.Literal) and count.name.isascii() and count.name.isdigit()):
+        raise Refused("LIMIT and OFFSET take a whole number.")
+    return min(int(count.name[:21]), _MOST_ROWS)
+
+
+def _ctes(clause: exp.Expr, scope: Scope) -> tuple[str, list[Term]]:
+    definitions, terms, is_recursive = [], [], clause.args.get("recursive")
+    for cte in clause.expressions:
+        name = scope.writing.new_name("w")
+
+        def define(rows: Written, cte: exp.Expr = cte, name: str = name) -> None:
+            scope.ctes[cte_key(scope, cte.alias)] = name, renamed(rows.outputs, cte.alias_column_names)
+
+        define(rows := write(cte.this, scope, as_table=True, on_first=define if is_recursive else None))
+        definitions.append(f"{name} AS ({rows.sql()})")
+        terms += rows.terms
+    return f"WITH {'RECURSIVE ' if is_recursive else ''}{', '.join(definitions)} ", terms
+
+
+def _combination(node: exp.Expr, outer: Scope, on_first: Callable[[Written], None] | None) -> Written:
+    """UNION and its kin; or one query in brackets, with an ORDER BY or a LIMIT after them."""
+    times, steps = outer.writing.times, _steps(node)
+    branches = [write(steps[0][1], outer)]
+    if on_first:
+        on_first(branches[0])
+    branches += [write(each, outer) for _, each in steps[1:]]
+    if len({len(branch.outputs) for branch in branches}) > 1:
+        raise Refused("The SELECTs of a UNION, INTERSECT or EXCEPT must have the same number of columns.")
+    scope = Scope(outer.writing, outer)
+    for at, first in enumerate(branches[0].outputs):
+        terms = [branch.outputs[at].term for branch in branches]
+        kind, zone = times.common(terms[:1] if on_first and first.term.zone else terms)
+        scope.outputs.append(replace(first, term=replace(combined(first.alias, kind, terms), zone=zone)))
+    order = _ordering(node, scope)
+
+    def body(zones: Sequence[str | None]) -> str:
+        common = [
+            zone or each.term.zone or times.zone for zone, each in zip(zones, scope.outputs, strict=True)
+        ]
+        texts = [
+            word + (f"({branch.sql(common)})" if isinstance(each, exp.Subquery) else branch.sql(common))
+            for (word, each), branch in zip(steps, branches, strict=True)
+        ]
+        return " ".join([*texts, *(each.sql for each in order)])
+
+    return Written(scope.outputs, body, [*(term for branch in branches for term in branch.terms), *order])
+
+
+def _steps(node: exp.Expr) -> list[tuple[str, exp.Expr]]:
+    """Each query, after the words that combine it with those before."""
+    if isinstance(node, exp.Subquery):
+        return [("", exp.Subquery(this=node.this))]
+    steps = []
+    while isinstance(node, exp.SetOperation):
+        steps.append((f"{node.key.upper()} {'' if node.args.get('distinct') else 'ALL '}", node.expression))
+        node = node.this
+    return [("", node), *reversed(steps)]
+
+
+def _ordering(node: exp.Expr, scope: Scope, *, by_index: bool = False) -> list[Term]:
+    expressions = Expressions(scope, write)
+
+    def key(each: exp.Expr) -> Term:
+        each = unbracketed(each)
+        output = _output_at(each, scope) or (scope.output(each) if isinstance(each, exp.Column) else None)
+        if not output and is_double_quoted(each, scope) and scope.output(exp.column(each.name)):
+            raise not_a_name(each)
+        term = output.by_alias if output else expressions.value(each)
+        scope.writing.has_risky_key |= not (term.is_harmless or term.is_totalled)
+        # A zero date sorts first, as null does.
+        stored = (output.term if output else term).stored
+        return replace(term, sql=stored) if by_index and stored else term
+
+    return [expressions.ordering(order, key)] if (order := node.args.get("order")) else []
+
+
+def _output_at(node: exp.Expr, scope: Scope) -> Output | None:
+    if not (isinstance(node, exp.Literal) and not node.is_string and node.name.isdigit()):
+        return None
+    if not 1 <= int(node.name[:9]) <= len(scope.outputs):
+        raise Refused(f"There is no selected column number {node.name[:9]}.")
+    return scope.outputs[int(node.name) - 1]
+
+
+class _Select:
+    def __init__(self, node: exp.Select, outer: Scope, as_table: bool) -> None:
+        self._node, self._as_table = node, as_table
+        self._scope, self._writing = Scope(outer.writing, outer, node), outer.writing
+        self._expressions = Expressions(self._scope, write)
+        self._writing.scopes.append(self._scope)
+
+    def write(self) -> Written:
+        """Each clause is written once all that it may name is known."""
+        node, scope = self._node, self._scope
+        rows = [self._from(), self._where()]
+        scope.windows = {
+            each.name.lower(): self._writing.new_name("v") for each in node.args.get("windows") or ()
+        }
+        scope.clause = "select"
+        for item in node.expressions:
+            self._select(item)
+        if not scope.outputs:
+            raise Refused("The query selects no column.")
+        windows = [self._expressions.window(each) for each in node.args.get("windows") or ()]
+        scope.clause = "other"
+        group, having = self._group(), self._having()
+        is_distinct = bool(node.args.get("distinct"))
+        keeps_rows = not (group or scope.aggregates or having or is_distinct)
+        order = _ordering(node, scope, by_index=keeps_rows)
+        refuse_quoted_names(node, scope)
+        if is_distinct and node.args.get("limit"):
+            grouping.refuse_loose_order(scope, order)
+        selected = [output.term for output in scope.outputs]
+        used = [*selected, *having, *windows, *(order if group else ())]
+        checks = (
+            grouping.checks(scope, used, is_rolled_up=group.endswith("ROLLUP"))
+            if group or scope.aggregates
+            else []
+        )
+        conditions = " AND ".join([*checks, *(each.sql for each in having)])
+        named = ", ".join(
+            f"{name} AS ({each.sql})" for name, each in zip(scope.windows.values(), windows, strict=False)
+        )
+        clauses = [
+            *rows,
+            group,
+            conditions and f"HAVING {conditions}",
+            named and f"WINDOW {named}",
+            joined(order),
+        ]
+
+        outputs = scope.outputs
+        if not (self._as_table and keeps_rows):
+            outputs = [replace(each, term=replace(each.term, stored=None)) for each in outputs]
+
+        def body(zones: Sequence[str | None]) -> str:
+            items = []
+            for output, zone in zip(outputs, zones, strict=True):
+                term = self._writing.times.moved_to(output.term, zone)
+                items.append(f"{term.sql} AS {output.alias}")
+            items += [f"{each.term.stored} AS {each.alias}{STORED}" for each in outputs if each.term.stored]
+            return " ".join(filter(None, ["SELECT", "DISTINCT" * is_distinct, ", ".join(items), *clauses]))
+
+        terms = [*scope.terms, *scope.grouped, *selected, *having, *windows, *order]
+        return Written(outputs, body, terms, has_one_row=not group and bool(scope.aggregates or not rows[0]))
+
+    def _from(self) -> str:
+        clause, joins = self._node.args.get("from_"), self._node.args.get("joins") or []
+        is_dual = clause and clause.name.upper() == "DUAL" and not clause.this.db and not joins
+        if not clause or (is_dual and not clause.this.this.quoted):
+            if joins:
+                raise not_allowed("JOIN without FROM")
+            return ""
+        return f"FROM {Sources(self._expressions, self._scope, _as_table).write(clause.this, joins)}"
+
+    def _where(self) -> str:
+        if not (where := self._node.args.get("where")):
+            return ""
+        conditions = []
+        for node in operands(where.this, exp.And):
+            conditions.append(condition := self._expressions.condition(node, is_filter=True))
+            note_condition(self._scope, condition, self._scope.sources)
+            if operator := "BETWEEN" if isinstance(node, exp.Between) else SIGNS.get(type(node)):
+                comparisons.note_bounds(self._writing.times, operator, condition, self._scope)
+        return f"{'' if self._scope.sources else 'FROM DUAL '}WHERE {joined(conditions, ' AND ')}"
+
+    def _select(self, item: exp.Expr) -> None:
+        scope = self._scope
+        if isinstance(item, exp.Star):
+            named = _starred(scope.columns)
+        elif isinstance(item, exp.Column) and isinstance(item.this, exp.Star):
+            if not (sources := scope.named(item)):
+                raise Refused(f"There is no table {item.table} in FROM.")
+            named = _starred([column for source in sources for column in source.columns])
+        else:
+            named = [(_title(item), self._expressions.value(item.unalias()))]
+        scope.outputs += [Output(name, self._writing.new_name("c"), term) for name, term in named]
+
+    def _group(self) -> str:
+        if not (group := self._node.args.get("group")):
+            return ""
+        scope, keys = self._scope, []
+        for node in map(unbracketed, group.expressions):
+            output = _output_at(node, scope)
+            if isinstance(node, exp.Column) and len(scope.in_sources(node)) != 1:
+                output = scope.output(node)
+            keys.append(key := output.by_alias if output else self._expressions.value(node))
+            scope.grouped.append(output.term if output else key)
+            self._writing.has_risky_key |= not key.is_harmless
+        return f"GROUP BY {joined(keys)}{' WITH ROLLUP' if group.args.get('rollup') else ''}"
+
+    def _having(self) -> list[Term]:
+        if not (having := self._node.args.get("having")):
+            return []
+        self._scope.clause = "having"
+        conditions = [self._expressions.condition(each) for each in operands(having.this, exp.And)]
+        self._scope.clause = "other"
+        # The optimizer may move a condition without an aggregate into WHERE.
+        self._writing.has_risky_condition |= not all(
+            each.is_harmless or each.is_totalled for each in conditions
+        )
+        return conditions
+
+
+def _starred(columns: list[Term]) -> list[tuple[str, Term]]:
+    return [
+        (column.field.name, mark_read(column))
+        for column in columns
+        if column.field and (not column.field.attribute or column.field.attribute.is_in_star)
+    ]
+
+
+def _title(item: exp.Expr) -> str:
+    """As the server would name it."""
+    value = unbracketed(item)
+    if isinstance(value, exp.Alias | exp.Column | exp.Literal | exp.National):
+        title = value.alias_or_name
+    else:
+        title = "NULL" if isinstance(value, exp.Null) else item.meta[SOURCE]
+    return title.lstrip()[:_MAX_NAME_CHARS]
