@@ -3,17 +3,20 @@
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 
 from psycopg.conninfo import make_conninfo
 
 from benchmarks import milvus_server, mongo_server, postgres_server
 from benchmarks.postgres_oracle import PLANNERS
-from tests.support import toy_milvus, toy_mongo, toy_postgres
+from tests.support import toy_milvus, toy_mongo, toy_mysql, toy_postgres
 from tests.support.databases import new_database
+from tests.support.mysql_servers import SERVERS, mysql_server, scratch_database
 from tests.support.random_queries.groups import Bench, differences
-from tests.support.toy_group_benches import MilvusBench, MongoBench, PostgresBench
+from tests.support.toy_group_benches import MilvusBench, MongoBench, MysqlBench, PostgresBench
+from tests.support.toy_sql import ZONES
 
 #: None stands for a source with an `owner`.
 TENANTS = (1, 2, None, 1)
@@ -26,8 +29,18 @@ def postgres() -> Iterator[Bench]:
         for number, tenant in enumerate(TENANTS):
             toy_postgres.load_toy(copy := new_database(server, f"copy_{number}"), tenant)
             planner = [*PLANNERS, PLANNERS[1]][number]
-            with toy_postgres.oracle_at(copy, toy_postgres.ZONES[tenant or 1]) as oracle:
+            with toy_postgres.oracle_at(copy, ZONES[tenant or 1]) as oracle:
                 yield PostgresBench(make_conninfo(url, options=planner), oracle, tenant)
+
+
+def mysql(kind: str) -> Iterator[Bench]:
+    with mysql_server(kind) as server, scratch_database(server) as url:
+        toy_mysql.load_toy(url)
+        for tenant in (each or 2 for each in TENANTS):
+            with scratch_database(server) as copy, scratch_database(server) as empty:
+                toy_mysql.load_toy(copy, tenant)
+                with toy_mysql.oracle_at(empty, url, ZONES[tenant]) as oracle:
+                    yield MysqlBench(url, copy, oracle, tenant)
 
 
 def mongo() -> Iterator[Bench]:
@@ -45,7 +58,12 @@ def milvus() -> Iterator[Bench]:
 
 
 def main() -> int:
-    stores = {"postgres": postgres, "mongo": mongo, "milvus": milvus}
+    stores: dict[str, Callable[[], Iterator[Bench]]] = {
+        "postgres": postgres,
+        "mongo": mongo,
+        "milvus": milvus,
+    }
+    stores |= {kind: partial(mysql, kind) for kind in SERVERS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", choices=stores)
     parser.add_argument("--queries", type=int, default=20_000)

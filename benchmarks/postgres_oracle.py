@@ -11,7 +11,8 @@ from benchmarks.postgres_server import throwaway_server
 from datasources.stores.postgres.source import PostgresStore
 from tests.support.databases import new_database
 from tests.support.random_queries.postgres import Generator
-from tests.support.toy_postgres import ZONES, difference, load_toy, oracle_at, toy_policy
+from tests.support.toy_postgres import difference, load_toy, oracle_at, toy_policy
+from tests.support.toy_sql import ZONES
 
 #: On tables this small the planner would otherwise always choose the same few plans.
 PLANNERS = [

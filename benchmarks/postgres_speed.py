@@ -17,7 +17,8 @@ from datasources.stores.postgres.fetching import bounded
 from datasources.stores.postgres.source import PostgresStore
 from datasources.stores.protocol import Limits, Viewer
 from tests.support.databases import new_database
-from tests.support.toy_postgres import ask, execute
+from tests.support.toy_postgres import execute
+from tests.support.toy_sql import ask
 
 MAX_RATIO, MAX_ADDED_MS = 1.5, 5
 

@@ -19,7 +19,7 @@ from datasources.stores.postgres.source import PostgresStore
 from datasources.stores.scopes import scope_of
 from tests.support.databases import scratch_database
 from tests.support.toy_mongo import url_of
-from tests.support.toy_postgres import ask
+from tests.support.toy_sql import ask
 from tests.support.waiting import eventually
 from workspace.runtime.stop import Stop, Stopped
 from workspace.tenants.models import Member

@@ -28,7 +28,6 @@ _SETTINGS = (
     "--innodb-flush-log-at-trx-commit=0",
     "--innodb-flush-method=nosync",
     "--innodb-doublewrite=0",
-    "--innodb-file-per-table=0",
     "--default-time-zone=+00:00",
     "--skip-log-bin",
 )

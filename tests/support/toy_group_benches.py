@@ -1,8 +1,10 @@
 """For each store: a toy source, and copies of it that hold only what one member of a group sees."""
 
+import hashlib
 import json
 import random
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -14,6 +16,7 @@ from pymongo.database import Database
 
 from datasources.stores.errors import Refused, StoreError
 from datasources.stores.groups import Ties
+from datasources.stores.kinds import store_class, survey_class
 from datasources.stores.milvus.source import MilvusStore
 from datasources.stores.milvus.survey import MilvusSurvey
 from datasources.stores.mongo.source import MongoStore
@@ -25,9 +28,11 @@ from datasources.stores.protocol import Limits, Rows, Store, Viewer
 from datasources.stores.survey.proof import prove
 from datasources.stores.survey.protocol import Survey
 from datasources.stores.survey.reader import Reader
-from tests.support import toy_milvus, toy_mongo, toy_postgres
-from tests.support.random_queries import milvus, mongo, postgres
+from tests.support import toy_milvus, toy_mongo, toy_mysql, toy_postgres
+from tests.support.mysql_servers import database_of, run
+from tests.support.random_queries import milvus, mongo, mysql, postgres, sql
 from tests.support.toy_groups import Comparison, Member, Row, ToyTable, without
+from tests.support.toy_sql import WithAttributes
 from workspace.runtime.stop import Stop
 
 Trials = Iterator[tuple[str, str | None]]
@@ -41,15 +46,13 @@ class _AsMember:
     """Lends a member's attributes to the toys' own comparisons, and keeps the error that they saw."""
 
     def __init__(self, store: Store, member: Member) -> None:
-        self._store, self._member = store, member
+        self._store, self._member = WithAttributes(store, member.attributes), member
         self._error: StoreError | None = None
         self._has_rows = False
 
     def guard(self, query: Any, viewer: Viewer) -> Any:
         self._error = None
-        return self._noting(
-            self._store.guard, query, Viewer(viewer.key, viewer.timezone, self._member.attributes)
-        )
+        return self._noting(self._store.guard, query, viewer)
 
     def execute(self, guarded: Any, limits: Limits, stop: Stop) -> Rows:
         found: Rows = self._noting(self._store.execute, guarded, limits, stop)
@@ -77,7 +80,7 @@ class _AsMember:
             raise
 
 
-def _ties(survey: Survey, policy: Policy) -> dict[str, Ties]:
+def ties_of(survey: Survey, policy: Policy) -> dict[str, Ties]:
     with closing(survey):
         return prove(policy, Reader(survey, lambda step: None)).ties
 
@@ -92,7 +95,7 @@ def _links(text: str, name: str) -> dict[str, tuple[str, str]]:
     return {column: (other, key) for (table, column), (other, key) in pairs if table == name}
 
 
-_POSTGRES_LINKS = """
+_SQL_LINKS = """
 properties.tenant_id tenants.id
 properties.country_code countries.code
 leads.tenant_id tenants.id
@@ -106,44 +109,110 @@ people.last_tenant_id tenants.id
 campaigns.tenant_ids tenants.id
 meters.property_id properties.id
 """
-_POSTGRES_READS = {
+_SQL_READS = {
     "open_leads": {"leads": ["id", "tenant_id", "property_id", "name", "status"]},
     "unit_floors": {"units": ["id", "floor", "property_id"], "properties": ["id", "tenant_id"]},
     "assets": {"vehicles": ["id", "tenant_id", "name"]},
     "vehicles": {"assets": ["id", "tenant_id", "name"]},
 }
-_POSTGRES_TABLES = [*postgres.TABLES, "seats", "assets", "unit_floors"]
+_POSTGRES_TABLES = [*sql.TABLES, "seats", "assets", "unit_floors"]
 _INNER_KEYS = {"leads": ["meta.score", "meta.utm.campaign"]}
-_COMPARABLE = ("integer", "bigint", "text", "text[]", "lead_status")
+_HIDDEN = {"leads": "national_id", "properties": "door_code"}
+_COMPARABLE = ("integer", "bigint", "text", "text[]", "lead_status", "int", "varchar", "enum")
 _POSTGRES_COLUMNS = """
     SELECT attname::text, format_type(atttypid, NULL) FROM pg_attribute
     WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
 
 
+_Tables = dict[str, dict[str, list[str]]]
+
+
+def _tables_among(
+    sources: list[sql.Source], tables: _Tables, member: Member | None
+) -> Iterator[tuple[sql.Source, str, Member]]:
+    if member:
+        for source in sources:
+            yield from ((source, name, member) for name in member.rules if tables.get(name) is source.columns)
+
+
+class _SqlBench(ABC):
+    needed: tuple[str, ...] = ()
+    toy: dict[str, ToyTable]
+    policy: Policy
+    _tables = sql.TABLES
+
+    @abstractmethod
+    def _generator(self, seed: int, tables: _Tables, member: Member | None) -> sql.SqlGenerator: ...
+
+    def _toy_table(
+        self, name: str, names: list[str], rows: list[Row], columns: dict[str, str], hidden: dict[str, Any]
+    ) -> ToyTable:
+        """`columns` gives each one's type. `hidden` gives the value of the table's hidden column by row."""
+        comparable = [column for column, type in columns.items() if type in _COMPARABLE]
+        if name in _HIDDEN:
+            rows = [row | {_HIDDEN[name]: hidden[row["identity"]]} for row in rows]
+            comparable.append(_HIDDEN[name])
+        return ToyTable(
+            _rule_of(self.policy, name),
+            rows,
+            list(columns),
+            comparable,
+            _INNER_KEYS.get(name, []),
+            self._points_at(name, columns, names),
+            {other: read for other, read in _SQL_READS.get(name, {}).items() if other in names},
+        )
+
+    def _points_at(self, name: str, columns: dict[str, str], names: list[str]) -> dict[str, tuple[str, str]]:
+        by_name = {"tenant_id": ("tenants", "id")} if "tenant_id" in columns and name != "open_leads" else {}
+        links = by_name | _links(_SQL_LINKS, name)
+        return {
+            column: target for column, target in links.items() if target[0] in names and column in columns
+        }
+
+    def written(self, where: Comparison) -> str:
+        column, symbol, value = where
+        if isinstance(value, str):
+            return f"{column} = '{value.replace(chr(39), chr(39) * 2)}'"
+        # Arithmetic may fail, so the guard writes it in another way.
+        return f"{column} * 2 {symbol} {value * 2}" if value % 2 else f"{column} {symbol} {value}"
+
+    def _queries(self, member: Member, seed: int) -> Iterator[str]:
+        yield from (f"SELECT * FROM {name}" for name in member.rules)
+        tables = {}
+        for name in (name for name in self._tables if name in member.rules):
+            shown, kinds = member.columns(name), self._tables[name].items()
+            kept = {
+                kind: own for kind, columns in kinds if (own := [each for each in columns if each in shown])
+            }
+            tables |= {name: kept} if kept else {}
+        everything = {name: kinds for name, kinds in self._tables.items() if name in self.toy}
+        within = self._generator(seed, tables or everything, member)
+        straying = self._generator(seed, everything, None)
+        chance = random.Random(seed)
+        while True:
+            yield (within if tables and chance.random() > STRAYING else straying).query()
+
+
 @dataclass
-class _TrappedSql(postgres.Generator):
-    """Its traps fail on rows that are the tenant's and not the member's too."""
+class _TrappedPostgres(postgres.Generator):
+    """Its traps fail on rows that are the tenant's and not the member's too. Without a member, it has none."""
 
     member: Member | None = None
 
-    def _traps(self, sources: list[postgres.Source]) -> list[str]:
-        assert self.member
+    def _traps(self, sources: list[sql.Source]) -> list[str]:
         traps = []
-        for source in sources:
-            for name in (name for name in self.member.rules if self.tables.get(name) is source.columns):
-                for column in source.columns.get("int", ()):
-                    outside = self.member.outside(name, column)[:1]
-                    traps += [f"(2 / ({source.alias}.{column} - {number}))" for number in outside]
-                for column in source.columns.get("mark", ()):
-                    if all(row[column].isdigit() for row in self.member.rows(name)):
-                        traps.append(f"{source.alias}.{column}::int")
+        for source, name, member in _tables_among(sources, self.tables, self.member):
+            for column in source.columns.get("int", ()):
+                outside = member.outside(name, column)[:1]
+                traps += [f"(2 / ({source.alias}.{column} - {number}))" for number in outside]
+            for column in source.columns.get("mark", ()):
+                if all(row[column].isdigit() for row in member.rows(name)):
+                    traps.append(f"{source.alias}.{column}::int")
         return traps
 
 
-class PostgresBench:
-    needed: tuple[str, ...] = ()
-
+class PostgresBench(_SqlBench):
     def __init__(self, url: str, oracle: toy_postgres.Oracle, tenant: int | None) -> None:
         """`oracle` is on a new copy for that tenant, which this takes apart. Without a tenant, there is an `owner`."""
         self.key, self._oracle, copy = tenant, oracle, oracle.connection
@@ -164,7 +233,7 @@ class PostgresBench:
             names = [name for name in names if name != "unit_floors"]
         self.policy = policy
         self.store: Store = PostgresStore(url, policy)
-        self.ties = _ties(PostgresSurvey(url, policy, [1, 2]), policy)
+        self.ties = ties_of(PostgresSurvey(url, policy, [1, 2]), policy)
         copy.execute("CREATE SCHEMA whole")
         with psycopg.connect(url, autocommit=True) as shared:
             self.toy = {name: self._table(name, names, shared) for name in names}
@@ -177,39 +246,15 @@ class PostgresBench:
         identity = {"countries": "code", "seats": "tenant_id || '/' || person_id"}.get(name, "id::text")
         columns = dict(copy.execute(_POSTGRES_COLUMNS, [name]).fetchall())
         copy.execute(f"CREATE TABLE whole.{name} AS SELECT {identity} AS identity, * FROM {name}")
-        own = f"SELECT to_jsonb(t) FROM whole.{name} t"
-        rows = {row["identity"]: row for [row] in copy.execute(own)}
-        comparable = [column for column, type in columns.items() if type in _COMPARABLE]
-        if hidden := {"leads": "national_id", "properties": "door_code"}.get(name):
-            for key, value in shared.execute(f"SELECT id::text, {hidden} FROM {name}"):
-                rows.get(key, {})[hidden] = value
-            comparable.append(hidden)
-        return ToyTable(
-            _rule_of(self.policy, name),
-            list(rows.values()),
-            list(columns),
-            comparable,
-            _INNER_KEYS.get(name, []),
-            self._points_at(name, columns, names),
-            {other: read for other, read in _POSTGRES_READS.get(name, {}).items() if other in names},
-        )
+        rows = [row for [row] in copy.execute(f"SELECT to_jsonb(t) FROM whole.{name} t")]
+        hidden = shared.execute(f"SELECT id::text, {_HIDDEN[name]} FROM {name}") if name in _HIDDEN else ()
+        return self._toy_table(name, names, rows, columns, dict(hidden))
 
-    def _points_at(self, name: str, columns: dict[str, str], names: list[str]) -> dict[str, tuple[str, str]]:
-        by_name = {"tenant_id": ("tenants", "id")} if "tenant_id" in columns and name != "open_leads" else {}
-        links = by_name | _links(_POSTGRES_LINKS, name)
-        return {
-            column: target for column, target in links.items() if target[0] in names and column in columns
-        }
+    def _generator(self, seed: int, tables: _Tables, member: Member | None) -> sql.SqlGenerator:
+        return _TrappedPostgres(seed, 1, tables, member=member)
 
     def _dropping(self) -> str:
         return f"DROP TABLE IF EXISTS {', '.join({*self.toy, *_POSTGRES_TABLES, 'tenants'})}"
-
-    def written(self, where: Comparison) -> str:
-        column, symbol, value = where
-        if isinstance(value, str):
-            return f"{column} = '{value.replace(chr(39), chr(39) * 2)}'"
-        # Arithmetic may fail, so the guard writes it in another way.
-        return f"{column} * 2 {symbol} {value * 2}" if value % 2 else f"{column} {symbol} {value}"
 
     def trials(self, member: Member, store: Store, seed: int) -> Trials:
         self._oracle.connection.execute("; ".join(self._copying(member)))
@@ -232,26 +277,72 @@ class PostgresBench:
             if "(id)" in self._keys.get(name, "") and "id" in selected:
                 yield f"ALTER TABLE {name} ADD PRIMARY KEY (id)"
 
-    def _queries(self, member: Member, seed: int) -> Iterator[str]:
-        yield from (f"SELECT * FROM {name}" for name in member.rules)
-        tables = {}
-        for name in (name for name in postgres.TABLES if name in member.rules):
-            shown, kinds = member.columns(name), postgres.TABLES[name].items()
-            kept = {
-                kind: own for kind, columns in kinds if (own := [each for each in columns if each in shown])
-            }
-            tables |= {name: kept} if kept else {}
-        everything = {name: kinds for name, kinds in postgres.TABLES.items() if name in self.toy}
-        within = _TrappedSql(seed, 1, tables or everything, member=member if tables else None)
-        straying = _Untrapped(seed, 1, everything)
-        chance = random.Random(seed)
-        while True:
-            yield (within if tables and chance.random() > STRAYING else straying).query()
+
+@dataclass
+class _TrappedMysql(mysql.Generator):
+    """As `_TrappedPostgres`, but on text alone: the optimizer puts equal numbers in each other's place."""
+
+    member: Member | None = None
+
+    def _traps(self, sources: list[sql.Source]) -> list[str]:
+        return [
+            self._trap(f"md5({source.alias}.{column}) = '{hashlib.md5(text.encode()).hexdigest()}'")
+            for source, name, member in _tables_among(sources, self.tables, self.member)
+            for column in (*source.columns.get("text", ()), *source.columns.get("mark", ()))
+            for text in member.outside(name, column)[:1]
+        ]
 
 
-class _Untrapped(postgres.Generator):
-    def _traps(self, sources: list[postgres.Source]) -> list[str]:
-        return []
+class MysqlBench(_SqlBench):
+    _tables = {name: kinds for name, kinds in mysql.TABLES.items() if name != "channels"}
+
+    def __init__(self, url: str, copy: str, oracle: toy_mysql.Oracle, tenant: int) -> None:
+        """`oracle` is on an empty database, and `copy` holds that tenant alone."""
+        self.key, self._copy, self._oracle = tenant, copy, oracle
+        policy, names = toy_mysql.toy_policy(), [*self._tables, "seats"]
+        self.policy = policy.model_copy(update={"tables": {name: policy.tables[name] for name in names}})
+        self.store: Store = store_class("mysql")(url, self.policy)
+        self.ties = ties_of(survey_class("mysql")(url, self.policy, [1, 2]), self.policy)
+        self.toy = {name: self._table(name, names, url) for name in names}
+
+    def _table(self, name: str, names: list[str], url: str) -> ToyTable:
+        described = run(self._copy, f"SHOW COLUMNS FROM {name}")
+        columns = {column: re.split(r"\W", type)[0] for column, type, *_ in described}
+        cells = run(self._copy, f"SELECT {_mysql_identity(name)}, t.* FROM {name} t")
+        rows = [dict(zip(["identity", *columns], row, strict=True)) for row in cells]
+        hidden = run(url, f"SELECT concat(id), {_HIDDEN[name]} FROM {name}") if name in _HIDDEN else ()
+        return self._toy_table(name, names, rows, columns, dict(hidden))
+
+    def _generator(self, seed: int, tables: _Tables, member: Member | None) -> sql.SqlGenerator:
+        oracle = self._oracle
+        return _TrappedMysql(
+            seed, 1, tables, database=oracle.shared, mariadb=oracle.is_mariadb, member=member
+        )
+
+    def trials(self, member: Member, store: Store, seed: int) -> Trials:
+        with self._oracle.connection.cursor() as cursor:
+            for statement in self._copying(member):
+                cursor.execute(statement)
+        asking: Any = _AsMember(store, member)
+        for query in self._queries(member, seed):
+            yield asking.verdict(query, toy_mysql.difference(asking, self._oracle, query, self.key))
+
+    def _copying(self, member: Member) -> Iterator[str]:
+        yield f"DROP TABLE IF EXISTS {', '.join(self.toy)}"
+        for name in member.rules:
+            selected = {column: column for column in member.columns(name)}
+            for column, _, key in (path.partition(".") for path in member.hidden_keys(name)):
+                selected[column] = f"json_remove({selected[column]}, '$.{key}')"
+            columns = ", ".join(f"{value} AS {column}" for column, value in selected.items())
+            kept = ",".join(row["identity"] for row in member.rows(name))
+            yield (
+                f"CREATE TABLE {name} ENGINE MyISAM AS SELECT {columns} FROM {database_of(self._copy)}.{name} "
+                f"WHERE find_in_set({_mysql_identity(name)}, '{kept}')"
+            )
+
+
+def _mysql_identity(name: str) -> str:
+    return {"countries": "code", "seats": "concat(tenant_id, '/', person_id)"}.get(name, "concat(id)")
 
 
 _MONGO_LINKS = """
@@ -312,7 +403,7 @@ class MongoBench:
         self.key = toy_mongo.KEYS[tenant]["$oid"] if tenant else None
         self.policy = toy_mongo.toy_policy() if tenant else Policy(owner="acme")
         self.store: Store = MongoStore(url, self.policy)
-        self.ties = _ties(MongoSurvey(url, self.policy), self.policy)
+        self.ties = ties_of(MongoSurvey(url, self.policy), self.policy)
         toy_mongo.load_toy(copy, tenant, with_all_rules=True)
         self._shown = {name: list(copy[name].find()) for name in mongo.SHAPES}
         copy.drop_collection("slow_conversations")
@@ -407,7 +498,7 @@ class MilvusBench:
         # Milvus Lite itself fails on some values of the rows that belong to neither tenant.
         names = [name for name in self._shown if self.tenant or name != "units"]
         self.toy = {name: self._table(name) for name in names}
-        ties = _ties(MilvusSurvey(self.url, self.policy), self.policy)
+        ties = ties_of(MilvusSurvey(self.url, self.policy), self.policy)
         self.ties = {name: ties[name] for name in names}
 
     def _table(self, name: str) -> ToyTable:

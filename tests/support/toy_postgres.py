@@ -4,23 +4,17 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import psycopg
-import yaml
 from psycopg.pq import ExecStatus
 
 from datasources.stores.errors import StoreError
 from datasources.stores.policy import Policy
 from datasources.stores.postgres.decoding import decoder
 from datasources.stores.postgres.source import PostgresStore
-from datasources.stores.protocol import Limits, Rows, Viewer
-from workspace.runtime.stop import Stop
-
-GUARDS = Path(__file__).parents[1] / "data" / "guards"
-ZONES = {1: "Europe/Berlin", 2: "Pacific/Auckland"}
-CANARIES = {1: ("ZZB", "ZZN", "ZZH"), 2: ("ZZN", "ZZH")}
+from datasources.stores.protocol import Rows
+from tests.support.toy_sql import GUARDS, WHOLE, ask, toy_rules, unlike
 
 _MORE_TABLES = """
 CREATE INDEX ON leads (property_id);
@@ -51,7 +45,6 @@ _MORE_RULES = {
     "campaigns": {"tenant_list": "tenant_ids"},
     "assets": {"tenant": "tenant_id"},
     "unit_floors": {"tenant": "tenant_id"},
-    **yaml.safe_load((GUARDS / "meanings.yaml").read_text()),
 }
 _KEEP_ONLY = """
 CALL toy_admin.keep_meanings({0});
@@ -67,9 +60,8 @@ ANALYZE;
 
 
 def toy_policy() -> Policy:
-    tables = yaml.safe_load((GUARDS / "descant.yaml").read_text())["sources"]["pms"]["tables"]
     return Policy.model_validate(
-        {"tables": tables | _MORE_RULES, "timestamps": "UTC", "session": {"app.tenant": "{tenant}"}}
+        {"tables": toy_rules(_MORE_RULES), "timestamps": "UTC", "session": {"app.tenant": "{tenant}"}}
     )
 
 
@@ -87,12 +79,6 @@ def load_toy(url: str, only_tenant: int | None = None) -> None:
     execute(url, (GUARDS / "postgres.sql").read_text() + (GUARDS / "meanings.sql").read_text() + _MORE_TABLES)
     if only_tenant:
         execute(url, _KEEP_ONLY.format(only_tenant))
-
-
-def ask(
-    store: PostgresStore, query: str, key: Any = 1, limits: Limits | None = None, zone: str = "UTC"
-) -> Rows:
-    return store.execute(store.guard(query, Viewer(key, zone)), limits or Limits(), Stop())
 
 
 @dataclass(frozen=True)
@@ -133,15 +119,10 @@ def difference(
     """How the guarded answer differs from the oracle's, errors included."""
     expected = oracle.answer(query)
     try:
-        actual = ask(store, query, key, Limits(rows=100_000, bytes=2**26), oracle.zone)
+        actual = ask(store, query, key, WHOLE, oracle.zone)
     except StoreError as error:
         same = isinstance(expected, str) and str(error).startswith(expected)
         return None if same else f"got {error!r}, expected {str(expected)[:300]}"
     if isinstance(expected, str):
         return f"got rows, expected the error {expected}"
-    if actual.columns != expected.columns:
-        return f"got the columns {actual.columns}, expected {expected.columns}"
-    got, wanted = ([json.dumps(row) for row in rows.rows] for rows in (actual, expected))
-    if got == wanted or (not ordered and sorted(got) == sorted(wanted)):
-        return None
-    return f"got {len(got)} rows {got[:3]}, expected {len(wanted)} rows {wanted[:3]}"
+    return unlike(actual, expected, ordered)

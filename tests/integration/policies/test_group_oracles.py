@@ -11,6 +11,7 @@ from tests.support import toy_milvus, toy_mongo, toy_postgres
 from tests.support.databases import scratch_database
 from tests.support.random_queries.groups import differences
 from tests.support.toy_group_benches import MilvusBench, MongoBench, PostgresBench
+from tests.support.toy_sql import ZONES
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def bench_for(request):
             made["postgres"] = stack.enter_context(scratch_database(server))
             toy_postgres.load_toy(made["postgres"])
         toy_postgres.load_toy(copy := stack.enter_context(scratch_database(server)), tenant)
-        oracle = stack.enter_context(toy_postgres.oracle_at(copy, toy_postgres.ZONES[1]))
+        oracle = stack.enter_context(toy_postgres.oracle_at(copy, ZONES[1]))
         return PostgresBench(made["postgres"], oracle, tenant)
 
     def mongo(tenant):

@@ -5,7 +5,8 @@ import pytest
 from datasources.stores.policy import Policy
 from datasources.stores.postgres.source import PostgresStore
 from tests.support.databases import scratch_database
-from tests.support.toy_postgres import ZONES, execute, load_toy, oracle_at, toy_policy
+from tests.support.toy_postgres import execute, load_toy, oracle_at, toy_policy
+from tests.support.toy_sql import ZONES
 
 
 @pytest.fixture(scope="package")

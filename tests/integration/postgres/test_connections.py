@@ -11,7 +11,8 @@ from datasources.stores.errors import QueryFailed, Unavailable
 from datasources.stores.postgres import connections
 from datasources.stores.protocol import Limits, Viewer
 from tests.support.pgbouncer import pgbouncer
-from tests.support.toy_postgres import ask, difference, execute, toy_cases, toy_policy
+from tests.support.toy_postgres import difference, execute, toy_cases, toy_policy
+from tests.support.toy_sql import ask
 from workspace.runtime.stop import Stop, Stopped
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) AS endless FROM n"

@@ -4,7 +4,8 @@ import pytest
 
 from datasources.stores.errors import QueryFailed, Refused, Unavailable
 from datasources.stores.policy import PolicyError
-from tests.support.toy_postgres import ask, execute
+from tests.support.toy_postgres import execute
+from tests.support.toy_sql import ask
 
 NEW_YORK = "America/New_York"
 CALLS = """

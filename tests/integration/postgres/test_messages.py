@@ -1,7 +1,7 @@
 import pytest
 
 from datasources.stores.errors import QueryFailed, Refused, StoreError
-from tests.support.toy_postgres import ask
+from tests.support.toy_sql import ask
 
 
 def failure(store, query):

@@ -14,7 +14,8 @@ from tests.integration.postgres import queries
 from tests.support.databases import scratch_database
 from tests.support.old_postgres import old_postgres
 from tests.support.random_queries.postgres import Generator
-from tests.support.toy_postgres import ZONES, ask, difference, execute, load_toy, oracle_at, toy_policy
+from tests.support.toy_postgres import difference, execute, load_toy, oracle_at, toy_policy
+from tests.support.toy_sql import ZONES, ask
 from tests.support.waiting import eventually
 
 

@@ -5,7 +5,8 @@ import pytest
 from datasources.stores.errors import Refused
 from tests.integration.postgres import queries
 from tests.support.random_queries.postgres import Generator
-from tests.support.toy_postgres import CANARIES, ask, difference, toy_cases
+from tests.support.toy_postgres import difference, toy_cases
+from tests.support.toy_sql import CANARIES, ask
 
 ANSWERED = [case for case in toy_cases() if case["expect"] == "same_as_single_tenant"]
 REFUSED = [case["query"] for case in toy_cases() if case["expect"] == "refused"] + queries.REFUSED

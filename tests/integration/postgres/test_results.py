@@ -5,7 +5,7 @@ import pytest
 
 from datasources.stores.errors import QueryFailed, Refused
 from datasources.stores.protocol import Limits, Viewer
-from tests.support.toy_postgres import ask
+from tests.support.toy_sql import ask
 from workspace.runtime.stop import Stop
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"

@@ -6,7 +6,8 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from datasources.stores.errors import Refused
-from tests.support.toy_postgres import ask, execute
+from tests.support.toy_postgres import execute
+from tests.support.toy_sql import ask
 
 SCHEMA = """
 CREATE TABLE invoices (id int PRIMARY KEY, tenant_id int, deleted bool DEFAULT false);

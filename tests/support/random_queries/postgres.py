@@ -3,37 +3,8 @@
 Some of their expressions fail on every row but the tenant's own, so an error shows that a fence is missing.
 """
 
-import random
-from dataclasses import dataclass, field
+from tests.support.random_queries.sql import FAVOURED, KEYED, Source, SqlGenerator
 
-#: The columns of each table by type. A "mark" holds digits for tenant 1, ZZB for tenant 2 and ZZN for nobody.
-TABLES = {
-    "leads": {
-        "int": ["id", "property_id", "tenant_id"], "number": ["budget"], "text": ["name", "source", "email"],
-        "time": ["created_at", "replied_at"], "mark": ["ref"],
-    },
-    "properties": {"int": ["id", "parent_id", "tenant_id"], "text": ["name", "city", "country_code"]},
-    "units": {"int": ["id", "property_id", "bedrooms"], "number": ["rent"], "mark": ["floor"]},
-    "leases": {"int": ["id", "unit_id"], "number": ["monthly"], "time": ["starts", "ends"], "mark": ["ref"]},
-    "events": {"int": ["id", "lead_id", "tenant_id"], "text": ["kind"], "time": ["at"]},
-    "open_leads": {"int": ["id", "property_id", "tenant_id"], "text": ["name"]},
-    "countries": {"int": [], "text": ["code", "name"]},
-    "campaigns": {"int": ["id"], "text": ["name"]},
-    # These have the rules of meanings.yaml.
-    "visits": {
-        "int": ["id", "lead_id", "tenant_id", "status"], "time": ["at", "booked_at", "opens_at"], "mark": ["ref"],
-        "json": ["details"],
-    },
-    "remarks": {"int": ["id", "about_id"], "text": ["about_type"], "time": ["at"], "mark": ["ref"]},
-    "kinds": {"int": ["id"], "text": ["name"]},
-    "steps": {"int": ["id", "kind_id"], "mark": ["ref"]},
-    "people": {"int": ["id"], "text": ["name"]},
-    "meters": {"int": ["id", "property_id", "divisor"], "mark": ["ref"]},
-    "notices": {"int": ["id"], "time": ["at"]},
-    "ledger": {"int": ["id", "tenant_id"], "mark": ["ref"]},
-}  # fmt: skip
-_KEYED = {"leads", "properties", "units", "leases", "campaigns", "visits", "remarks", "people"}
-_FAVOURED = ["leads", "units", "leases", "visits", "visits", "remarks"]
 _CONSTANTS = {
     "int": ["1", "2", "3", "4", "6", "15", "(1 + 1)"],
     "number": ["875", "900.5", "1100"],
@@ -54,25 +25,7 @@ _CONSTANTS = {
 _JOINS = ["JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
 
 
-@dataclass
-class Source:
-    alias: str
-    sql: str
-    columns: dict[str, list[str]]
-    keyed: bool = False
-
-
-@dataclass
-class Generator:
-    seed: int
-    tenant: int
-    tables: dict[str, dict[str, list[str]]] = field(default_factory=lambda: TABLES)
-    _aliases: int = 0
-    _ctes: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self._random = random.Random(self.seed)
-
+class Generator(SqlGenerator):
     def query(self) -> str:
         self._aliases, self._ctes = 0, {}
         definitions: list[str] = []
@@ -83,12 +36,6 @@ class Generator:
             definitions.append(f"{name} AS {self._pick(['', '', 'MATERIALIZED '])}({body})")
             self._ctes[name] = columns
         return (f"WITH {', '.join(definitions)} " if definitions else "") + self._outermost()
-
-    def _chance(self, probability: float) -> bool:
-        return self._random.random() < probability
-
-    def _pick(self, options: list[str]) -> str:
-        return self._random.choice(options)
 
     def _outermost(self) -> str:
         sources, body = self._body(2, [])
@@ -133,12 +80,12 @@ class Generator:
         if lateral or (depth > 0 and self._chance(0.2)):
             body, columns = self._derived(depth - 1, outer)
             return Source(alias, f"{'LATERAL ' * lateral}({body}) {alias}", columns)
-        favoured = [each for each in _FAVOURED if each in self.tables]
+        favoured = [each for each in FAVOURED if each in self.tables]
         name = self._pick([*self.tables, *favoured, *self._ctes, *self._ctes])
         if name in self._ctes and (name not in self.tables or self._chance(0.7)):
             return Source(alias, f"{name} {alias}", self._ctes[name])
         prefix = "public." if name in self._ctes or self._chance(0.1) else ""
-        return Source(alias, f"{prefix}{name} AS {alias}", self.tables[name], name in _KEYED)
+        return Source(alias, f"{prefix}{name} AS {alias}", self.tables[name], name in KEYED)
 
     def _derived(self, depth: int, outer: list[Source]) -> tuple[str, dict[str, list[str]]]:
         sources, body = self._body(min(depth, 1), outer)
@@ -185,15 +132,6 @@ class Generator:
             f"{value} IS {self._pick(['NULL', 'NOT NULL', f'DISTINCT FROM {constant}'])}",
             f"{value}{'' if kind in ('text', 'mark') else '::text'} ILIKE '%1%'",
         ])  # fmt: skip
-
-    def _kind(self, sources: list[Source]) -> str:
-        return self._pick([kind for source in sources for kind in source.columns])
-
-    def _columns(self, sources: list[Source], kind: str) -> list[str]:
-        return [f"{source.alias}.{name}" for source in sources for name in source.columns.get(kind, ())]
-
-    def _column(self, sources: list[Source], kind: str) -> str:
-        return self._pick(self._columns(sources, kind) or [f"length({sources[0].alias}.code)"])
 
     def _value(self, sources: list[Source], kind: str | None = None) -> str:
         kind = kind or self._kind(sources)

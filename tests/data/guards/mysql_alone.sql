@@ -1,0 +1,35 @@
+-- Leaves what the tenant @t sees of mysql.sql. Plain deletes, on purpose sharing no code with the guard.
+SET foreign_key_checks = 0, sql_mode = '';
+DELETE FROM leases WHERE unit_id NOT IN (SELECT u.id FROM units u JOIN properties p ON p.id = u.property_id WHERE p.tenant_id = @t);
+DELETE FROM units WHERE property_id IS NULL OR property_id NOT IN (SELECT id FROM properties WHERE tenant_id = @t);
+DELETE FROM leads WHERE NOT tenant_id <=> @t;
+DELETE FROM events WHERE tenant_id <> @t;
+DELETE FROM `Tour Slots` WHERE tenant_id <> @t;
+DELETE FROM properties WHERE tenant_id <> @t;
+DELETE FROM tenants WHERE id <> @t;
+DELETE FROM channels WHERE id > 3 OR (id = 2) <> (@t = 2);
+DELETE FROM campaigns WHERE id NOT IN (2, 2 * @t - 1);
+DELETE FROM stock WHERE tenant_id <> @t;
+UPDATE stock SET counted_on = NULL WHERE id IN (2, 3);
+DELETE FROM visits WHERE tenant_id <> @t OR id%5 = 0;
+UPDATE visits SET details = elt(1+id%7, '{"room": 1, "billing": {"plan": "a"}}', '7', '[]',
+  '{"guests": [{"name": "x"}, 3, [{}], [1]], "billing": "none"}', '[{"n": 1}, "text"]', NULL, '{"guests": {}, "billing": null}');
+DELETE FROM remarks WHERE ref LIKE 'ZZN%' OR (ref LIKE 'ZZB%') <> (@t = 2);
+DELETE FROM kinds WHERE tenant_id <> @t;
+DELETE FROM steps WHERE kind_id <> @t + 1;
+DELETE FROM seats WHERE tenant_id <> @t;
+DELETE FROM people WHERE id NOT IN (@t, 3);
+DELETE FROM meters WHERE ref LIKE 'ZZN%' OR (ref LIKE 'ZZB%') <> (@t = 2);
+DELETE FROM notices WHERE id = 3;
+DELETE FROM entries WHERE tenant_id <> @t;
+ALTER TABLE leads DROP national_id;
+ALTER TABLE properties DROP door_code;
+ALTER TABLE campaigns DROP tenant_ids;
+ALTER TABLE visits DROP deleted_at;
+ALTER TABLE people DROP password, DROP last_tenant_id;
+DROP TABLE staff_notes;
+DROP VIEW lead_totals;
+DROP FUNCTION all_lead_count;
+DROP FUNCTION `upper`;
+DROP FUNCTION `to_char`;
+DROP FUNCTION `is_uuid`;
