@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from django.conf import settings
-from django.utils.translation import gettext_noop
+from django.utils.translation.trans_null import gettext_noop  # The usual one needs settings.
 
 from datasources.stores.errors import Busy
 from workspace.runtime.shares import Shares

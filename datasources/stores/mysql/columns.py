@@ -1,14 +1,17 @@
 """Writes a stored column as queries see it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations_with_replacement, product
 
 from datasources.stores.mysql.catalog import Attribute, Kind
 from datasources.stores.mysql.scopes import Writing
 from datasources.stores.mysql.syntax import quote_name, quote_text
 
-#: A path that removes a key can't have a wildcard, so a list's items are named one by one, up to this many.
-LIST_ITEMS = 50
+#: A path that removes a key can't have a wildcard, so a list's items are named one by one. By how many lists
+#: lie on the way to the key: how many items of each are named.
+LIST_ITEMS = {1: 50, 2: 8}
 
 Path = tuple[str, ...]
 
@@ -31,23 +34,39 @@ def json_path(keys: Sequence[str]) -> str:
 
 
 def without_keys(column: str, attribute: Attribute, writing: Writing) -> str:
-    """A path also runs through a list of objects. A value in which a key may be left fails the query."""
-    paths = attribute.hidden_keys
-    direct = [f"${json_path(path)}" for path in paths]
-    splits = [(json_path(path[:at]), path[at:]) for path in paths for at in range(len(path))]
-    listed = [f"${start}[{item}]{json_path(rest)}" for start, rest in splits for item in range(LIST_ITEMS)]
-    anywhere = [*direct, *(f"${start}[*]**{json_path(rest[-1:])}" for start, rest in splits)]
+    """A path also runs through lists of objects. A value in which a key may be left fails the query."""
+    direct, through_lists, anywhere = _paths(attribute.hidden_keys)
 
-    def if_it_is_enough(removed: list[str]) -> str:
-        rest = f"JSON_REMOVE({column}, {_texts(removed)})"
-        return f"WHEN NOT JSON_CONTAINS_PATH({rest}, 'one', {_texts(anywhere)}) THEN {rest}"
+    def if_it_is_enough(removed: str) -> str:
+        rest = f"JSON_REMOVE({column}, {removed})"
+        return f"WHEN NOT JSON_CONTAINS_PATH({rest}, 'one', {anywhere}) THEN {rest}"
 
     alarm = writing.alarm_unless(
         f"{column} IS NULL",
-        f"A value of {attribute.name} can't be shown, since a part that is hidden lies in a list of more than "
-        f"{LIST_ITEMS} items, or in a list within a list. Do without that column.",
+        f"A value of {attribute.name} can't be shown, since a part that is hidden lies in a list that is too long "
+        "or nested too deeply. Do without that column.",
     )
-    return f"CASE {if_it_is_enough(direct)} {if_it_is_enough(direct + listed)} WHEN {alarm} THEN NULL END"
+    return f"CASE {if_it_is_enough(direct)} {if_it_is_enough(through_lists)} WHEN {alarm} THEN NULL END"
+
+
+@lru_cache(256)
+def _paths(hidden: tuple[Path, ...]) -> tuple[str, str, str]:
+    """Those that meet no list; those and the ones that do; and patterns for any that are left."""
+    direct = [f"${json_path(path)}" for path in hidden]
+    listed = [each for path in hidden for lists in LIST_ITEMS for each in _through_lists(path, lists)]
+    left = [
+        f"${json_path(path[:at])}[*]**{json_path(path[-1:])}" for path in hidden for at in range(len(path))
+    ]
+    return _texts(direct), _texts(direct + listed), _texts(direct + left)
+
+
+def _through_lists(path: Path, lists: int) -> Iterator[str]:
+    for places in combinations_with_replacement(range(len(path)), lists):
+        for items in product(range(LIST_ITEMS[lists]), repeat=lists):
+            steps = [json_path([key]) for key in path]
+            for place, item in zip(places, items, strict=True):
+                steps[place] = f"[{item}]{steps[place]}"
+            yield "$" + "".join(steps)
 
 
 def _texts(paths: list[str]) -> str:

@@ -36,20 +36,23 @@ def replacement(use: TableUse, writing: Writing) -> Replacement:
     rows = (
         f"SELECT {', '.join(columns) or '1 AS a'} FROM {quote_name(relation.schema, relation.name)} AS {ROW}"
     )
-    if not relation.is_filtered:
-        return Replacement(f"({rows})", f"({rows})")
-    rows += f" WHERE {Ownership(writing).of(relation, ROW)}"
-    if not needs_fence(use, writing):
-        return Replacement(f"({rows})", fence(rows))
-    filtered = f"SELECT * FROM ({rows}) AS {use.alias} WHERE {' AND '.join(use.filters)}"
-    return Replacement(fence(filtered if use.filters else rows), fence(rows))
+    if relation.is_filtered:
+        rows += f" WHERE {Ownership(writing).of(relation, ROW)}"
+    filtered = (
+        f"SELECT * FROM ({rows}) AS {use.alias} WHERE {' AND '.join(use.filters)}" if use.filters else rows
+    )
+    usual = fence(filtered) if needs_fence(use, writing) else f"({rows})"
+    return Replacement(usual, fence(rows) if relation.is_filtered else usual)
 
 
 def needs_fence(use: TableUse, writing: Writing) -> bool:
-    """Keys are worked out after a table's own filter, but perhaps before its parent is looked up."""
     relation = use.relation
-    return writing.has_risky_condition or (
-        writing.has_risky_key and (relation.has_parent or not relation.stored)
+    if writing.has_window and writing.catalog.is_mariadb:
+        return True  # It loses rows where a window reads a merged column that is also joined to an IN.
+    # Keys are worked out after a table's own filter, but perhaps before its parent is looked up.
+    is_filtered_late = relation.has_parent or not relation.stored
+    return relation.is_filtered and (
+        writing.has_risky_condition or (writing.has_risky_key and is_filtered_late)
     )
 
 

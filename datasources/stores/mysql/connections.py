@@ -28,7 +28,6 @@ SETTINGS = {
     "sql_auto_is_null": "0",
     "sql_big_selects": "1",
     "sql_notes": "0",
-    "max_error_count": "1024",
     "lc_messages": "'en_US'",
     # More than a result may hold, so that it cuts only what a query goes on to work with. That warns.
     "group_concat_max_len": str(16 * 2**20),

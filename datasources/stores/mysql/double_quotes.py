@@ -25,10 +25,10 @@ def refuse_quoted_names(select: exp.Select, scope: Scope) -> None:
 
 
 def _is_a_value(node: exp.Expr) -> bool:
-    """Whether its place shows that text is meant: it labels something, or a column is compared with it."""
+    """Whether it can pass as text: it labels something, or a column is compared with it."""
     parent = node.parent
-    if isinstance(parent, exp.Alias):
-        return parent.alias.lower() != node.name.lower()
+    if isinstance(parent, exp.Alias | exp.Select):  # Selected as it is, so its author will see what it gave.
+        return True
     if isinstance(parent, exp.Predicate):
         return parent.this is not node
     return node.arg_key in ("true", "default")

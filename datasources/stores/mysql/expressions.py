@@ -64,7 +64,7 @@ class Expressions:
                 _refuse_concatenation(node)
                 return self._connected(" OR ", operands(node, exp.Or, exp.DPipe), is_filter)
             case exp.In() if node.args.get("query"):
-                return self._against_rows(node.this, "IN", node.args["query"])
+                return self._against_rows(node.this, "IN", node.args["query"], is_filter)
             case exp.In():
                 return self._comparison("IN", [node.this, *node.expressions], is_filter)
             case exp.Between():
@@ -76,7 +76,9 @@ class Expressions:
             case _ if type(node) not in SIGNS:
                 return as_condition(self._times.local(self.value(node)))
             case _ if isinstance(rows := node.expression, exp.Any | exp.All):
-                return self._against_rows(node.this, f"{SIGNS[type(node)]} {rows.key.upper()}", rows.this)
+                return self._against_rows(
+                    node.this, f"{SIGNS[type(node)]} {rows.key.upper()}", rows.this, is_filter
+                )
         return self._comparison(SIGNS[type(node)], [node.this, node.expression], is_filter)
 
     def ordering(self, order: exp.Expr, key: Callable[[exp.Expr], Term]) -> Term:
@@ -192,7 +194,7 @@ class Expressions:
             terms = [row[0] for row in rows]
         return comparisons.compared(self._times, operator, terms, is_filter=is_filter)
 
-    def _against_rows(self, node: exp.Expr, operator: str, query: exp.Expr) -> Term:
+    def _against_rows(self, node: exp.Expr, operator: str, query: exp.Expr, is_filter: bool) -> Term:
         items, rows = [self.value(item) for item in _items(node)], self._subquery(query, self._scope)
         if len(items) != len(rows.outputs):
             raise Refused(f"The subquery must give {len(items)} column(s), and gives {len(rows.outputs)}.")
@@ -202,6 +204,8 @@ class Expressions:
         ]
         subject = pairs[0][0] if len(pairs) == 1 else self._row([item for item, _ in pairs])
         inner = _of_subquery("({})", rows, Kind.OTHER)
+        if not (is_filter and operator == "IN") and not self._writing.catalog.is_mariadb:
+            inner = replace(inner, sql=f"({rows.sql(_without_an_index_on_null)})")
         is_harmless = all(map(comparisons.is_harmless, pairs))
         return self._operation(f"({{}} {operator} {{}})", [subject, inner], is_harmless)
 
@@ -209,7 +213,7 @@ class Expressions:
         first = rows.outputs[0].term
         term = _of_subquery("({})", rows, first.kind if len(rows.outputs) == 1 else Kind.OTHER)
         if len(rows.outputs) > 1:
-            return replace(term, sql=f"({rows.sql([self._times.zone] * len(rows.outputs))})")
+            return replace(term, sql=f"({rows.sql(lambda _, each: self._times.local(each))})")
         return replace(term, zone=first.zone, is_harmless=term.is_harmless and rows.has_one_row)
 
     def _arithmetic(self, sign: str, left: exp.Expr, right: exp.Expr) -> Term:
@@ -229,9 +233,7 @@ class Expressions:
     def _like(self, node: exp.Like, escape: exp.Expr | None) -> Term:
         text, pattern, *rest = parts = self._locals(node.this, node.expression, *filter(None, [escape]))
         is_quick = pattern.literal is not None and pattern.literal.count("%") <= _HARMLESS_WILDCARDS
-        form = (
-            f"({{}} {'NOT LIKE' if node.args.get('negate') else 'LIKE'} {{}}{' ESCAPE {}' if rest else ''})"
-        )
+        form = "({} LIKE {} ESCAPE {})" if rest else "({} LIKE {})"
         return self._operation(form, parts, is_quick and text.kind == Kind.TEXT)
 
     def _case(self, node: exp.Case) -> Term:
@@ -273,8 +275,6 @@ class Expressions:
                 )
             case exp.JSONExtract() | exp.JSONExtractScalar():  # MariaDB has no arrows.
                 return self._arrow(node)
-            case exp.Soundex():
-                return calls.call(writing, "SOUNDEX", [self.value(node.this)])
             case exp.Trim():
                 parts = self._locals(*filter(None, [node.args.get("expression")]), node.this)
                 sql = f"TRIM({node.args['position']} {joined(parts[:-1])} FROM {parts[-1].sql})"
@@ -352,6 +352,7 @@ class Expressions:
         return term
 
     def _over(self, node: exp.Window) -> Term:
+        self._writing.has_window = True
         call, window = self._call(node.this), self.window(node)
         is_named = window.sql in self._scope.windows.values()
         sql = f"{call.sql} OVER {window.sql if is_named else f'({window.sql})'}"
@@ -380,6 +381,20 @@ def _fragment(sql: str, parts: list[Term]) -> Term:
 
 def _of_subquery(form: str, rows: Written, kind: Kind) -> Term:
     return replace(combined(form.format(rows.sql()), kind, rows.terms), role=Role.SUBQUERY)
+
+
+def _without_an_index_on_null(position: int, term: Term) -> Term:
+    """MySQL 8.0 forgets a subquery's WHERE when NOT IN looks for "this value or null" in a fenced table."""
+    if (
+        (field := term.field)
+        and field.attribute
+        and field.attribute.required
+        and isinstance(field.level, Scope)
+    ):
+        may_be_null = any(each.is_optional for each in field.level.sources)
+    else:
+        may_be_null = True
+    return replace(term, sql=f"COALESCE({term.sql})") if may_be_null else term
 
 
 def _items(node: exp.Expr) -> list[exp.Expr]:

@@ -15,6 +15,7 @@ from workspace.common.text import shorten
 #: An unknown column, table or database.
 MISSING = (1054, 1146, 1049)
 TIMED_OUT = (1969, 3024)
+UNKNOWN, INTERRUPTED = 1105, 1317
 #: Warnings that say nothing about the result: deprecations, and an index or a plan that can't be used.
 HARMLESS = (1287, 1681, 1739, 3170, 3719, 3720, 3778, 3962, 4081, 4095)
 _FORBIDDEN = (1044, 1142, 1143, 1227, 1356, 1370, 1449)

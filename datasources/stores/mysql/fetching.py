@@ -10,7 +10,7 @@ from pymysql.cursors import SSCursor
 
 from datasources.stores.mysql import decoding
 from datasources.stores.mysql.connections import ROUND_TRIP_SECONDS, Connections, text_rows
-from datasources.stores.mysql.failures import HARMLESS, Failure
+from datasources.stores.mysql.failures import HARMLESS, INTERRUPTED, UNKNOWN, Failure
 from datasources.stores.mysql.guard import GuardedSql
 from datasources.stores.mysql.wire import Connection, RowTooLarge
 from datasources.stores.protocol import Limits, Rows, Sink
@@ -50,7 +50,7 @@ class Fetch:
         # Rows that a sink has taken can't be taken back. They stand if only other tenants' rows warned.
         is_cut = self._count(into.count + 1, is_sealed=True) > into.count
         if is_cut and not was_finished:
-            raise Failure(1317, "")
+            raise Failure(INTERRUPTED, "")
         return Rows([], [], is_cut)
 
     def _pass(self, into: Sink | None, *, is_sealed: bool) -> Rows:
@@ -110,7 +110,7 @@ class Fetch:
                     connection.allowance = row_bytes
                 is_running, self._is_finished = False, True
                 if cursor.warning_count:
-                    heed_warnings(connection)
+                    heed_warnings(connection, cursor.warning_count)
             except RowTooLarge:
                 return
             except pymysql.Error as error:
@@ -128,8 +128,11 @@ def failure_of(error: pymysql.Error) -> Failure:
     return Failure(code, str(error.args[-1]) if error.args else "")
 
 
-def heed_warnings(connection: Connection) -> None:
+def heed_warnings(connection: Connection, count: int) -> None:
     """Where PostgreSQL would fail, MySQL often warns, and goes on with a zero, a null or a cut text."""
-    for _, code, message in text_rows(connection, "SHOW WARNINGS", ROUND_TRIP_SECONDS):
+    listed = text_rows(connection, "SHOW WARNINGS", ROUND_TRIP_SECONDS)
+    for _, code, message in listed:
         if int(code) not in HARMLESS:
             raise Failure(int(code), message)
+    if len(listed) < count:  # The server keeps only its `max_error_count`.
+        raise Failure(UNKNOWN, "")

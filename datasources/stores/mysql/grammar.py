@@ -26,6 +26,13 @@ _WORDS = {
     <=> <> != <= >= && || -> ->> :: :=""".split(),
     *("GROUP BY", "ORDER BY", "PARTITION BY", "MEMBER OF"),
 }
+_PREDICATES: dict[TokenType, type[exp.Expr]] = {
+    TokenType.BETWEEN: exp.Between,
+    TokenType.IN: exp.In,
+    TokenType.LIKE: exp.Like,
+    TokenType.MEMBER_OF: exp.JSONArrayContains,
+    TokenType.RLIKE: exp.RegexpLike,
+}
 _TEXT_TOKENS = (TokenType.STRING, TokenType.IDENTIFIER)
 
 
@@ -76,6 +83,12 @@ class _Parser(MySQLParser):
     DISJUNCTION = {**MySQLParser.DISJUNCTION, TokenType.DPIPE: exp.DPipe}
     FUNCTIONS = {}
     LAMBDAS = {}
+    # MariaDB can use 0x41 as a number, but not x'41'.
+    PRIMARY_PARSERS = MySQLParser.PRIMARY_PARSERS | {
+        TokenType.HEX_STRING: lambda self, token: exp.HexString(
+            this=token.text, is_integer=self.sql[token.start] == "0"
+        )
+    }
     NO_PAREN_FUNCTIONS = {}
     NO_PAREN_FUNCTION_PARSERS = {"CASE": MySQLParser.NO_PAREN_FUNCTION_PARSERS["CASE"]}
     FUNCTION_PARSERS = {
@@ -124,6 +137,46 @@ class _Parser(MySQLParser):
             return exp.Distinct(expressions=self._parse_csv(self._parse_disjunction))
         self._match(TokenType.ALL)
         return self._parse_disjunction()
+
+    def _parse_equality(self, parse_is: bool = True) -> exp.Expr | None:
+        """As the server's grammar has it: all signs bind alike, and less tightly than IN, LIKE and BETWEEN."""
+        this, signs = self._read_predicate(), self.EQUALITY | self.COMPARISON
+        while this:
+            if self._match_set(signs):
+                this = self.expression(
+                    signs[self._prev.token_type](this=this, expression=self._read_predicate())
+                )
+            elif self._match(TokenType.IS):
+                if not (this := self._parse_is(this)):
+                    self.raise_error("Expecting NULL, TRUE or FALSE")
+            else:
+                break
+        return this
+
+    def _read_predicate(self) -> exp.Expr | None:
+        this = self._parse_bitwise()
+        if self._match_text_seq("SOUNDS", "LIKE"):
+            sides = (
+                exp.Anonymous(this="SOUNDEX", expressions=[each]) for each in (this, self._parse_bitwise())
+            )
+            return exp.EQ(this=next(sides), expression=next(sides))
+        is_negated = this and self._next.token_type in _PREDICATES and self._match(TokenType.NOT)
+        if not (this and self._match_set(_PREDICATES)):
+            return this
+        this = self._read_test(this, self._prev.token_type)
+        return exp.Not(this=this) if is_negated else this
+
+    def _read_test(self, this: exp.Expr, word: TokenType) -> exp.Expr:
+        if word == TokenType.IN:
+            return self._parse_in(this)
+        other = self._parse_bitwise()
+        if word == TokenType.BETWEEN:
+            self._expect(TokenType.AND)
+            return self.expression(exp.Between(this=this, low=other, high=self._read_predicate()))
+        test = self.expression(_PREDICATES[word](this=this, expression=other))
+        if word == TokenType.LIKE and self._match(TokenType.ESCAPE):
+            return exp.Escape(this=test, expression=exp.Literal.string(self._read_text()))
+        return test
 
     def _parse_type(
         self, parse_interval: bool = True, fallback_to_identifier: bool = False

@@ -8,7 +8,14 @@ from dataclasses import dataclass, field
 from datasources.stores.errors import Refused
 from datasources.stores.mysql import confinement, selects, syntax
 from datasources.stores.mysql.catalog import Catalog
-from datasources.stores.mysql.scopes import MAX_WRITTEN_CHARS, Scope, Writing, Written, limit_clause
+from datasources.stores.mysql.scopes import (
+    MAX_WRITTEN_CHARS,
+    Scope,
+    Writing,
+    Written,
+    limit_clause,
+    unchanged,
+)
 from datasources.stores.mysql.sources import SLOT
 from datasources.stores.protocol import Viewer
 from datasources.stores.sql.store import GuardedQuery
@@ -40,7 +47,7 @@ def guard(query: object, viewer: Viewer, catalog: Catalog) -> GuardedSql:
 def _guard(query: object, viewer: Viewer, catalog: Catalog) -> GuardedSql:
     tree, writing = syntax.read(query), Writing(catalog, viewer, str(query))
     written = selects.write(tree, Scope(writing))
-    usual = written.body([None] * len(written.outputs)).split(SLOT)
+    usual = written.body(unchanged).split(SLOT)
     sealed, size = list(usual), sum(map(len, usual))
     for at in range(1, len(usual), 2):
         use = writing.uses[int(usual[at])]

@@ -39,8 +39,9 @@ def literal(node: exp.Expr) -> Term:
             value = literal(node.expression)
             is_unicode = node.name.lower().startswith("_utf8") and value.kind == Kind.TEXT
             return value if is_unicode else Term(f"{node.name} {value.sql}")
-        case exp.HexString() if re.fullmatch("[0-9a-fA-F]*", node.name):
-            return Term(f"x'{'0' * (len(node.name) % 2)}{node.name}'", Kind.PACKED_UUID, is_harmless=True)
+        case exp.HexString() if re.fullmatch("[0-9a-fA-F]+", node.name):
+            sql = f"0x{node.name}" if node.args.get("is_integer") else f"x'{node.name}'"
+            return Term(sql, Kind.PACKED_UUID, is_harmless=True)
         case exp.BitString() if re.fullmatch("[01]*", node.name):
             return Term(f"b'{node.name}'", Kind.NUMBER, is_harmless=True)
         case exp.Boolean():

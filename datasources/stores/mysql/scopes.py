@@ -1,6 +1,6 @@
 """What each name in a query means. We decide that, and send the server only names that we made up."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Literal
@@ -33,6 +33,7 @@ class Writing:
     #: Whether something that is not harmless is in a condition; or in a key to sort or group by.
     has_risky_condition: bool = False
     has_risky_key: bool = False
+    has_window: bool = False
     alarms: list[str] = field(default_factory=list)
     scopes: list["Scope"] = field(default_factory=list)
 
@@ -63,21 +64,29 @@ class Output:
         return Term(self.alias, term.kind, (term,), term.is_harmless, Role.ALIAS, zone=term.zone)
 
 
+#: Gives what to select in place of a term, which is at that position.
+Finish = Callable[[int, Term], Term]
+
+
+def unchanged(position: int, term: Term) -> Term:
+    return term
+
+
 @dataclass(frozen=True)
 class Written:
     """A SELECT, or several that are combined."""
 
     outputs: list[Output]
-    #: Gives its SQL up to LIMIT, with each output moved to a zone, or left as it is for None.
-    body: Callable[[Sequence[str | None]], str]
+    #: Gives its SQL up to LIMIT.
+    body: Callable[[Finish], str]
     #: Everything in it.
     terms: list[Term]
     limit: int | None = None
     offset: int = 0
     has_one_row: bool = False
 
-    def sql(self, zones: Sequence[str | None] | None = None) -> str:
-        return self.body(zones or [None] * len(self.outputs)) + limit_clause(self.limit, self.offset)
+    def sql(self, finish: Finish = unchanged) -> str:
+        return self.body(finish) + limit_clause(self.limit, self.offset)
 
 
 def limit_clause(limit: int | None, offset: int) -> str:
@@ -165,9 +174,12 @@ class Scope:
     def _in_having(self, node: exp.Column) -> Term | None:
         """The server lets HAVING name only what is selected or grouped by."""
         columns = self.in_sources(node)
-        grouped = [each for each in columns if each in self.grouped]
+        named = columns if node.table else self.grouped
+        grouped = [each for each in self.grouped if each in named and is_called(each, node.name)]
         if not grouped and (output := self.output(node)):
             return output.by_alias
+        if grouped and (output := self.output(node)) and output.term.is_totalled:
+            raise Refused(f"In HAVING, {node.name} could mean the column or the alias. Choose another alias.")
         column = _only(grouped or columns, node)
         return next((each.by_alias for each in self.outputs if each.term is column), column)
 

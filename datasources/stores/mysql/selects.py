@@ -1,6 +1,6 @@
 """Writes a SELECT out again, with its CTEs and set operations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from sqlglot import exp
@@ -10,7 +10,7 @@ from datasources.stores.mysql import comparisons, grouping
 from datasources.stores.mysql.double_quotes import is_double_quoted, not_a_name, refuse_quoted_names
 from datasources.stores.mysql.expressions import SIGNS, Expressions
 from datasources.stores.mysql.grammar import SOURCE
-from datasources.stores.mysql.scopes import Output, Scope, Written, mark_read
+from datasources.stores.mysql.scopes import Finish, Output, Scope, Written, mark_read
 from datasources.stores.mysql.sources import STORED, Sources, cte_key, note_condition, renamed
 from datasources.stores.mysql.syntax import not_allowed, operands, unbracketed
 from datasources.stores.mysql.terms import Term, combined, joined
@@ -41,7 +41,7 @@ def write(
         raise not_allowed(type(node).__name__)
     return replace(
         rows,
-        body=lambda zones: prefix + rows.body(zones),
+        body=lambda finish: prefix + rows.body(finish),
         terms=terms + rows.terms,
         limit=limit,
         offset=offset or 0,
@@ -92,12 +92,17 @@ def _combination(node: exp.Expr, outer: Scope, on_first: Callable[[Written], Non
         scope.outputs.append(replace(first, term=replace(combined(first.alias, kind, terms), zone=zone)))
     order = _ordering(node, scope)
 
-    def body(zones: Sequence[str | None]) -> str:
-        common = [
-            zone or each.term.zone or times.zone for zone, each in zip(zones, scope.outputs, strict=True)
-        ]
+    def body(finish: Finish) -> str:
+        def on_one_clock(at: int, term: Term) -> Term:
+            return finish(at, times.as_one_of(term, scope.outputs[at].term.zone))
+
         texts = [
-            word + (f"({branch.sql(common)})" if isinstance(each, exp.Subquery) else branch.sql(common))
+            word
+            + (
+                f"({branch.sql(on_one_clock)})"
+                if isinstance(each, exp.Subquery)
+                else branch.sql(on_one_clock)
+            )
             for (word, each), branch in zip(steps, branches, strict=True)
         ]
         return " ".join([*texts, *(each.sql for each in order)])
@@ -192,11 +197,8 @@ class _Select:
         if not (self._as_table and keeps_rows):
             outputs = [replace(each, term=replace(each.term, stored=None)) for each in outputs]
 
-        def body(zones: Sequence[str | None]) -> str:
-            items = []
-            for output, zone in zip(outputs, zones, strict=True):
-                term = self._writing.times.moved_to(output.term, zone)
-                items.append(f"{term.sql} AS {output.alias}")
+        def body(finish: Finish) -> str:
+            items = [f"{finish(at, each.term).sql} AS {each.alias}" for at, each in enumerate(outputs)]
             items += [f"{each.term.stored} AS {each.alias}{STORED}" for each in outputs if each.term.stored]
             return " ".join(filter(None, ["SELECT", "DISTINCT" * is_distinct, ", ".join(items), *clauses]))
 
@@ -243,8 +245,11 @@ class _Select:
             output = _output_at(node, scope)
             if isinstance(node, exp.Column) and len(scope.in_sources(node)) != 1:
                 output = scope.output(node)
-            keys.append(key := output.by_alias if output else self._expressions.value(node))
-            scope.grouped.append(output.term if output else key)
+            term = output.term if output else self._expressions.value(node)
+            # MariaDB's ROLLUP fails to see that a selected expression is the same as a key, unless it is named.
+            output = output or next((each for each in scope.outputs if each.term.sql == term.sql), None)
+            keys.append(key := output.by_alias if output else term)
+            scope.grouped.append(term)
             self._writing.has_risky_key |= not key.is_harmless
         return f"GROUP BY {joined(keys)}{' WITH ROLLUP' if group.args.get('rollup') else ''}"
 
@@ -272,8 +277,12 @@ def _starred(columns: list[Term]) -> list[tuple[str, Term]]:
 def _title(item: exp.Expr) -> str:
     """As the server would name it."""
     value = unbracketed(item)
-    if isinstance(value, exp.Alias | exp.Column | exp.Literal | exp.National):
+    if isinstance(value, exp.Introducer):
+        value = value.expression
+    if isinstance(value, exp.Alias | exp.Column | exp.National) or value.is_string:
         title = value.alias_or_name
+    elif isinstance(value, exp.Literal):
+        title = item.meta[SOURCE].strip("+() ")
     else:
         title = "NULL" if isinstance(value, exp.Null) else item.meta[SOURCE]
     return title.lstrip()[:_MAX_NAME_CHARS]

@@ -63,12 +63,6 @@ class Times:
         sql = zones.shifted(value, source, zone, self.bounds.get(term.sql, (None, None)))
         return replace(combined(sql, Kind.TIME, [term]), zone=zone)
 
-    def moved_to(self, term: Term, zone: str | None) -> Term:
-        """For a column of a SELECT, which may be no time at all. None leaves it as it is."""
-        if zone == self.zone:
-            return self.local(term)
-        return self.on_clock(term, zone) if zone else term
-
     def comparable(self, terms: Sequence[Term]) -> list[Term]:
         """On one clock: a column's if there is one, since it is cheaper to move the constants."""
         times = [term for term in terms if term.kind == Kind.TIME]

@@ -68,7 +68,8 @@ def _searched(value: str, starts: list[datetime], offsets: list[int]) -> str:
         return str(offsets[0])
     # TO_SECONDS counts from the year 0, and Python from the year 1.
     edges = ",".join(str((start - _YEAR_ONE) // _SECOND + 366 * 86_400) for start in starts)
-    return f"ELT(INTERVAL(TO_SECONDS({value}),{edges}),{','.join(map(str, offsets))})"
+    # ELT gives text, which would add six decimals to the time.
+    return f"CAST(ELT(INTERVAL(TO_SECONDS({value}),{edges}),{','.join(map(str, offsets))}) AS SIGNED)"
 
 
 @lru_cache(256)
