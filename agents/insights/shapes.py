@@ -3,12 +3,11 @@
 import json
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from datasources.stores.kinds import store_class
+from datasources.stores.measures import Measure
 from workspace.common.text import digest
-
-if TYPE_CHECKING:
-    from datasources.stores.postgres.measures import Measure
 
 MAX_CHARS = 5000
 _AGGREGATES = re.compile(
@@ -32,15 +31,8 @@ def text_of(query: Any) -> str:
     return query if isinstance(query, str) else json.dumps(query, ensure_ascii=False)
 
 
-def measure_of(kind: str, query: Any) -> "Measure | None":
-    if kind != "postgres" or not isinstance(query, str):
-        return None
-    from datasources.stores.postgres.measures import measure_in  # A driver is loaded only where it is needed.
-
-    try:
-        return measure_in(query)
-    except (NotImplementedError, RecursionError):  # pglast can't print every query that PostgreSQL can run.
-        return None
+def measure_of(kind: str, query: Any) -> Measure | None:
+    return store_class(kind).measure(query) if isinstance(query, str) else None
 
 
 @lru_cache(1024)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 from datasources.stores.errors import UnfitAttribute
 from datasources.stores.lists import Lookup
+from datasources.stores.measures import Measure
 from datasources.stores.policy import Policy
 from workspace.common.provenance import Origin, Provenance
 from workspace.runtime.stop import Stop
@@ -180,6 +181,11 @@ class Store(ABC):
         except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
             unknown = Origin(opaque=True)
             return Provenance.of([unknown] * len(columns), unknown)
+
+    @staticmethod
+    def measure(query: Any) -> Measure | None:
+        """Of its first aggregate. None if that can't be taken out of the query and keep its meaning."""
+        return None
 
     @abstractmethod
     def narrowed(self, policy: Policy) -> "Store":

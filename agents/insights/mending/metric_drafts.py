@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agents.insights.mending.privacy import Privacy
 from agents.insights.shapes import measure_of, shape_of, text_of
 from agents.insights.subjects import Subject
+from datasources.stores.measures import Measure
 from datasources.stores.models import Source
 from workspace.common.text import listed
-
-if TYPE_CHECKING:
-    from datasources.stores.postgres.measures import Measure
 
 _CHECK = "Drafted from the model's own query. Check that it is what your customers mean."
 
@@ -49,7 +47,7 @@ def metric_from(
     return "", {"source": source.name, "query": query, "sum": columns[-1]}, _CHECK + note
 
 
-def _from_measures(measures: list["Measure"], privacy: Privacy) -> tuple[dict[str, Any], list[str]]:
+def _from_measures(measures: list[Measure], privacy: Privacy) -> tuple[dict[str, Any], list[str]]:
     """Also returns the columns whose filters were left out. They become dimensions."""
     first = measures[0]
     kept = [

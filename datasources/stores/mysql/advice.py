@@ -39,8 +39,7 @@ ALTERNATIVES = by_each_name(
 
 # Each is looked for in the query's tokens, joined by spaces, with anything quoted left empty.
 _MISTAKES = {
-    r"^$|;": "Send exactly one SELECT statement.",
-    r"^(?!(\( )*(SELECT|WITH|TABLE)\b)|\b(DELETE FROM|INSERT INTO|UPDATE \S+ SET)\b": (
+    r"^(?!$|(\( )*(SELECT|WITH|TABLE)\b)|\b(DELETE FROM|INSERT INTO|UPDATE \S+ SET)\b": (
         "Only a SELECT statement is allowed: this source is read-only."
     ),
     r"(?<!\. )\bINTO\b": "SELECT ... INTO writes its result. Remove INTO, or use WITH for an intermediate result.",

@@ -6,6 +6,7 @@ A dialect is extended by overriding the parser's underscored methods, so sqlglot
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from sqlglot import exp
@@ -13,9 +14,9 @@ from sqlglot.dialects.mysql import MySQL
 from sqlglot.parsers.mysql import MySQLParser
 from sqlglot.tokens import TokenType
 
-#: Some nestings make the parser try every reading. This many steps back end that.
-MAX_RETREATS = 20_000
-#: In a selected expression's `meta`: the text that it was read from, which is its column's name.
+#: Some nestings make the parser try every reading. It may go back over this many tokens in all.
+MAX_REREAD = 30_000
+#: In the `meta` of an expression or a join: the text that it was read from. It is never sent to the server.
 SOURCE = "source"
 
 _WORDS = {
@@ -105,22 +106,31 @@ class _Parser(MySQLParser):
             **dict.fromkeys(("MID", "SUBSTR", "SUBSTRING"), lambda self: self._read_substring()),
         }.items()
     }
-    _retreats = 0
+    _reread = 0
 
     def _retreat(self, index: int) -> None:
-        self._retreats += self._index > index + 2
-        if self._retreats > MAX_RETREATS:
+        self._reread += self._index - index
+        if self._reread > MAX_REREAD:
             raise TooTangled
         super()._retreat(index)
 
-    def _parse_projections(self) -> tuple[list[exp.Expr], None]:
-        def projection() -> exp.Expr | None:
-            first = self._curr
-            if node := self._parse_expression():
-                node.meta[SOURCE] = self.sql[first.start : self._prev.end + 1]
-            return node
+    def _with_source(self, parse: Callable[[], exp.Expr | None]) -> exp.Expr | None:
+        first = self._curr
+        if node := parse():
+            node.meta[SOURCE] = self.sql[first.start : self._prev.end + 1]
+        return node
 
-        return self._parse_csv(projection), None
+    def _parse_projections(self) -> tuple[list[exp.Expr], None]:
+        return self._parse_csv(lambda: self._with_source(self._parse_expression)), None
+
+    def _parse_join(self, *arguments: Any, **options: Any) -> Any:
+        return self._with_source(partial(super()._parse_join, *arguments, **options))
+
+    def _parse_disjunction(self) -> exp.Expr | None:
+        return self._with_source(super()._parse_disjunction)
+
+    def _parse_equality(self, parse_is: bool = True) -> exp.Expr | None:
+        return self._with_source(self._read_comparison)
 
     def _parse_csv(self, parse_method: Callable[[], Any], sep: TokenType = TokenType.COMMA) -> list[Any]:
         """sqlglot skips a missing item, as in `a, , b`."""
@@ -138,7 +148,7 @@ class _Parser(MySQLParser):
         self._match(TokenType.ALL)
         return self._parse_disjunction()
 
-    def _parse_equality(self, parse_is: bool = True) -> exp.Expr | None:
+    def _read_comparison(self) -> exp.Expr | None:
         """As the server's grammar has it: all signs bind alike, and less tightly than IN, LIKE and BETWEEN."""
         this, signs = self._read_predicate(), self.EQUALITY | self.COMPARISON
         while this:

@@ -39,13 +39,22 @@ def write(
         rows = _combination(node, outer, on_first)
     else:
         raise not_allowed(type(node).__name__)
-    return replace(
+    whole = replace(
         rows,
         body=lambda finish: prefix + rows.body(finish),
         terms=terms + rows.terms,
         limit=limit,
         offset=offset or 0,
         has_one_row=rows.has_one_row or limit == 1,
+    )
+    is_joined_to = as_table and isinstance(node, exp.Except | exp.Intersect)
+    return _copied(whole) if is_joined_to and not outer.writing.catalog.is_mariadb else whole
+
+
+def _copied(rows: Written) -> Written:
+    """MySQL 8.0 can crash when a join builds an index on the rows of EXCEPT, but not on a copy of them."""
+    return replace(
+        rows, body=lambda finish: f"SELECT * FROM ({rows.sql(finish)}) AS copied", limit=_MOST_ROWS, offset=0
     )
 
 
@@ -135,7 +144,7 @@ def _ordering(node: exp.Expr, scope: Scope, *, by_index: bool = False) -> list[T
         stored = (output.term if output else term).stored
         return replace(term, sql=stored) if by_index and stored else term
 
-    return [expressions.ordering(order, key)] if (order := node.args.get("order")) else []
+    return [expressions.calls.ordering(order, key)] if (order := node.args.get("order")) else []
 
 
 def _output_at(node: exp.Expr, scope: Scope) -> Output | None:
@@ -165,7 +174,7 @@ class _Select:
             self._select(item)
         if not scope.outputs:
             raise Refused("The query selects no column.")
-        windows = [self._expressions.window(each) for each in node.args.get("windows") or ()]
+        windows = [self._expressions.calls.window(each) for each in node.args.get("windows") or ()]
         scope.clause = "other"
         group, having = self._group(), self._having()
         is_distinct = bool(node.args.get("distinct"))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from datasources.stores.errors import StoreError
 from datasources.stores.lists import Lookup
+from datasources.stores.measures import Measure
 from datasources.stores.mysql import diagnosis, failures, keys, syntax
 from datasources.stores.mysql.catalog import Catalog
 from datasources.stores.mysql.connections import Connections
@@ -15,6 +16,7 @@ from datasources.stores.mysql.fitting import FITTING
 from datasources.stores.mysql.guard import GuardedSql, guard
 from datasources.stores.mysql.introspection import read_catalog, reading_catalogs
 from datasources.stores.mysql.lists import filled
+from datasources.stores.mysql.measures import measure_in
 from datasources.stores.mysql.provenance import sql_provenance
 from datasources.stores.mysql.wire import Connection
 from datasources.stores.policy import Policy, Where
@@ -59,6 +61,10 @@ class MysqlStore(SqlStore[Catalog, GuardedSql]):
     @staticmethod
     def trace(query: Any, columns: list[str]) -> Provenance:
         return sql_provenance(query, len(columns))
+
+    @staticmethod
+    def measure(query: Any) -> Measure | None:
+        return measure_in(query)
 
     def key_types(self) -> set[str]:
         return {column.type for column in self._catalog().key_columns()}

@@ -7,9 +7,9 @@ from sqlglot import exp
 
 from datasources.stores.errors import Refused
 from datasources.stores.mysql import allowed, comparisons, zones
-from datasources.stores.mysql.calls import kind_of_words
 from datasources.stores.mysql.catalog import Kind, Relation
 from datasources.stores.mysql.expressions import QUERIES, Expressions
+from datasources.stores.mysql.functions import kind_of_words
 from datasources.stores.mysql.grammar import JsonTable
 from datasources.stores.mysql.scopes import Output, Scope, Source, Written, is_called, mark_read
 from datasources.stores.mysql.syntax import MYSQL, not_allowed, operands, quote_text

@@ -39,12 +39,13 @@ def read(query: object) -> exp.Expr:
         " ".join("''" if each.token_type in _QUOTED else each.text for each in tokens)
     )
     try:
-        [tree] = _GRAMMAR.parser().parse(tokens, text)
+        trees = _GRAMMAR.parser().parse(tokens, text)
     except TooTangled:
         raise Refused(TOO_DEEP) from None
     except ParseError as error:
         raise _not_valid(error) from None
-    assert tree
+    if len(trees) != 1 or not (tree := trees[0]):
+        raise Refused("Send exactly one SELECT statement.")
     for node in tree.walk():
         _vet(node)
     return tree

@@ -1,7 +1,7 @@
 """An expression as we wrote it out, with what is known of it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum, auto
 from functools import cached_property
@@ -95,6 +95,14 @@ def combined(sql: str, kind: Kind, parts: Iterable[Term], is_harmless: bool = Tr
     """It is harmless only if its parts are too."""
     parts = tuple(parts)
     return Term(sql, kind, parts, is_harmless and all(part.is_harmless for part in parts))
+
+
+def fragment(sql: str, parts: list[Term]) -> Term:
+    return replace(combined(sql, Kind.OTHER, parts), role=Role.FRAGMENT)
+
+
+def row_of(items: list[Term]) -> Term:
+    return fragment(f"({joined(items)})", items)
 
 
 def joined(terms: Iterable[Term], separator: str = ", ") -> str:

@@ -15,7 +15,7 @@ from dateutil.relativedelta import relativedelta
 from datasources.stores.errors import Refused
 from datasources.stores.mysql import allowed, zones
 from datasources.stores.mysql.catalog import Kind
-from datasources.stores.mysql.terms import Role, Term, combined
+from datasources.stores.mysql.terms import Term, combined
 from workspace.common.zones import zone_named
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
@@ -128,9 +128,13 @@ class Times:
         return combined(sql, Kind.TIME, [moved])
 
 
-def interval(amount: Term, unit: str) -> Term:
-    """For a window's frame."""
-    return replace(combined(f"INTERVAL {amount.sql} {unit}", Kind.OTHER, [amount]), role=Role.FRAGMENT)
+def unit_named(word: str) -> str:
+    if (unit := word.upper().removeprefix("SQL_TSI_")) not in allowed.UNITS:
+        raise Refused(
+            f"MySQL has no unit {word[:40]}. Use SECOND, MINUTE, HOUR, DAY, WEEK, MONTH, QUARTER or YEAR. "
+            "WEEKDAY(value) gives the day of the week, and TIMESTAMPDIFF(SECOND, earlier, later) a duration."
+        )
+    return unit
 
 
 def _fixed(time: datetime, zone: str) -> Term:

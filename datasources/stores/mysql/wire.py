@@ -44,8 +44,11 @@ class Connection(pymysql.Connection):
 
     def hang_up(self) -> None:
         """Wakes a thread that is reading. Safe to call from another."""
-        with suppress(OSError, AttributeError):
-            socket.socket.shutdown(self._sock, socket.SHUT_RDWR)  # type: ignore[attr-defined]
+        if own := self._sock:  # type: ignore[attr-defined]
+            with suppress(
+                OSError
+            ):  # The plain socket's method, since a TLS socket's would pull its state away.
+                socket.socket.shutdown(own, socket.SHUT_RDWR)
 
     def abandon(self) -> None:
         """Closes it without reading the rest of a reply, which PyMySQL would otherwise insist on."""

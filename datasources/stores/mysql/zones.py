@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from workspace.common.zones import keeps_utc
 
 OFFSET = re.compile(r"([+-])(0?\d|1[0-4]):([0-5]\d)", re.ASCII)
-#: Clock changes are followed between these. Before and after, the nearest offset holds.
+#: Clock changes are followed between these. Before and after, one offset holds.
 _FIRST, _LAST = datetime(1900, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
 #: No two changes have been closer.
 _STEP = timedelta(days=3)
@@ -82,7 +82,7 @@ def _offsets(source: str, target: str) -> tuple[list[datetime], list[int]]:
         for side in (change - _SECOND, change)
     }
     starts, offsets = [_YEAR_ONE], [0]
-    for start in (_EARLIEST, *sorted(candidates), _LATEST):
+    for start in (_EARLIEST, _FIRST.replace(tzinfo=None), *sorted(candidates), _LATEST):
         if (offset := (converted(start, source, target) - start) // _SECOND) != offsets[-1]:
             starts.append(start)
             offsets.append(offset)

@@ -1,7 +1,5 @@
-"""Reads a plain aggregate query as the parts of a metric: what it adds up, over which rows, by what and when."""
+"""Reads a plain aggregate query as a measure."""
 
-import re
-from dataclasses import dataclass
 from typing import Any
 
 from pglast import ast, enums, parse_sql
@@ -9,34 +7,7 @@ from pglast.parser import ParseError
 from pglast.stream import RawStream
 from pglast.visitors import Visitor
 
-_FUNCTIONS = {"count": "count", "sum": "sum", "avg": "average", "min": "min", "max": "max"}
-_ABOUT_TIME = re.compile(
-    r"'\d{4}-\d\d|\b(now\(|current_date|current_timestamp|date_trunc|extract|to_char)", re.I
-)
-
-
-@dataclass(frozen=True)
-class Condition:
-    text: str
-    #: The first that it names.
-    column: str
-
-
-@dataclass(frozen=True)
-class Measure:
-    #: As a metric's definition names it.
-    function: str
-    expression: str
-    #: The FROM clause.
-    rows: str
-    #: Whether that is one table. Columns then have no prefix.
-    is_one_table: bool
-    #: Without those that choose a period.
-    conditions: tuple[Condition, ...]
-    time: str
-    by: tuple[str, ...]
-    #: What the query calls its figure, if anything.
-    name: str
+from datasources.stores.measures import FUNCTIONS, Condition, Measure, sorted_out
 
 
 class _Found(Visitor):
@@ -53,12 +24,11 @@ class _Found(Visitor):
         self.has_subquery = True
 
     def visit_FuncCall(self, ancestors: Any, node: Any) -> None:
-        if node.funcname[-1].sval in _FUNCTIONS and not node.over:
+        if node.funcname[-1].sval in FUNCTIONS and not node.over:
             self.aggregates.append(node)
 
 
 def measure_in(sql: str) -> Measure | None:
-    """Of its first aggregate. None if that can't be taken out of the query and keep its meaning."""
     try:
         select: Any = parse_sql(sql)[0].stmt
     except (ParseError, IndexError):
@@ -76,7 +46,7 @@ def measure_in(sql: str) -> Measure | None:
     ):
         return None
     call, first = found.aggregates[0], select.fromClause[0]
-    function = _FUNCTIONS[call.funcname[-1].sval]
+    function = FUNCTIONS[call.funcname[-1].sval]
     if call.agg_distinct and function != "count":
         return None
     everything = _Found(select)
@@ -90,16 +60,15 @@ def measure_in(sql: str) -> Measure | None:
             column.fields = column.fields[-1:]
     conditions = [_part(each) for each in (*_conjuncts(select.whereClause), *_conjuncts(call.agg_filter))]
     groupings = [_part(each.val) for each in select.targetList if not _Found(each).aggregates]
-    times = [each for each in (*conditions, *groupings) if each.column and _ABOUT_TIME.search(each.text)]
-    time = times[0].column if times else ""
+    kept, time, by = sorted_out(conditions, groupings)
     return Measure(
         function="count_distinct" if call.agg_distinct else function,
         expression=_text(call.args[0]) if call.args else "*",
         rows=", ".join(map(_text, select.fromClause)),
         is_one_table=is_one_table,
-        conditions=tuple(each for each in conditions if not (each in times and each.column == time)),
+        conditions=kept,
         time=time,
-        by=tuple(each.column for each in groupings if each.column and each.text == each.column),
+        by=by,
         name=target.name or "",
     )
 

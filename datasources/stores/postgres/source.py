@@ -10,6 +10,7 @@ import psycopg
 
 from datasources.stores.errors import StoreError
 from datasources.stores.lists import Lookup
+from datasources.stores.measures import Measure
 from datasources.stores.policy import Policy, Where
 from datasources.stores.postgres import diagnosis, failures, keys, wire
 from datasources.stores.postgres.catalog import Catalog
@@ -20,6 +21,7 @@ from datasources.stores.postgres.fitting import FITTING
 from datasources.stores.postgres.guard import GuardedSql, guard
 from datasources.stores.postgres.introspection import read_catalog, reading_catalogs
 from datasources.stores.postgres.lists import filled
+from datasources.stores.postgres.measures import measure_in
 from datasources.stores.postgres.overloads import avoid_overloads
 from datasources.stores.postgres.provenance import sql_provenance
 from datasources.stores.postgres.syntax import POSTGRES, quote_name, quote_text
@@ -68,6 +70,16 @@ class PostgresStore(SqlStore[Catalog, GuardedSql]):
     @staticmethod
     def trace(query: Any, columns: list[str]) -> Provenance:
         return sql_provenance(query, len(columns))
+
+    @staticmethod
+    def measure(query: Any) -> Measure | None:
+        try:
+            return measure_in(query)
+        except (
+            NotImplementedError,
+            RecursionError,
+        ):  # pglast can't print every query that PostgreSQL can run.
+            return None
 
     def key_types(self) -> set[str]:
         return {column.base_type.removeprefix("_") for column in self._catalog().key_columns()}
