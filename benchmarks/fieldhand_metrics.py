@@ -102,25 +102,35 @@ def explanations(owner: Any) -> Iterator[tuple[bool, str]]:
         yield is_right, f"March against February, {asked}: {named}"
 
 
+def declared() -> dict[str, Any]:
+    found = fieldhand_metrics.declared()
+    found["metrics"] |= yaml.safe_load(PLAIN)
+    return found
+
+
+def metrics_are_right(stack: Any, url: str, manifest: dict[str, Any], source_url: str) -> bool:
+    """Judges on `url`, which has the source's rows in PostgreSQL."""
+    (file := stack.home / "metrics.yaml").write_text(yaml.safe_dump(manifest, sort_keys=False))
+    stack.descant("apply", file, env={"FIELDHAND_URL": source_url})
+    owner, manager = (stack.client("nordwind", f"{name}@acct1.example") for name in ("owner", "manager"))
+    checks = [
+        *known_values(owner),
+        *against_plain_sql(url, "owner", owner),
+        *against_plain_sql(url, "manager", manager),
+        *explanations(owner),
+    ]
+    for is_right, text in checks:
+        print(f"{'ok' if is_right else 'WRONG':6}{text}")
+    return all(is_right for is_right, _ in checks)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder, declared = parser.parse_args().folder, fieldhand_metrics.declared()
-    declared["metrics"] |= yaml.safe_load(PLAIN)
+    folder = parser.parse_args().folder
     with throwaway_stack(processes=("web",)) as (stack, urls):
         fieldhand.load(url := new_database(urls["postgres"], "fieldhand"), folder)
-        (file := stack.home / "metrics.yaml").write_text(yaml.safe_dump(declared, sort_keys=False))
-        stack.descant("apply", file, env={"FIELDHAND_URL": url})
-        owner, manager = (stack.client("nordwind", f"{name}@acct1.example") for name in ("owner", "manager"))
-        checks = [
-            *known_values(owner),
-            *against_plain_sql(url, "owner", owner),
-            *against_plain_sql(url, "manager", manager),
-            *explanations(owner),
-        ]
-    for is_right, text in checks:
-        print(f"{'ok' if is_right else 'WRONG':6}{text}")
-    return int(not all(is_right for is_right, _ in checks))
+        return int(not metrics_are_right(stack, url, declared(), url))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from config.ops.manifest.apply import apply
 from config.ops.manifest.document import Document
@@ -14,3 +15,17 @@ def applying(db):
 
     yield run
     kinds.close_all()
+
+
+@pytest.fixture
+def declaring(applying):
+    """Applies one source, `app`, with a tenant `t0`, `t1` and so on for each key."""
+
+    def declare(url, tables, keys=(1, 2), zone="UTC", **more):
+        tenants = {
+            f"t{n}": {"name": "T", "timezone": zone, "sources": {"app": key}} for n, key in enumerate(keys)
+        }
+        source = {"kind": kinds.kind_of(url), "url": url, "tables": tables, **more}
+        return applying(yaml.safe_dump({"sources": {"app": source}, "tenants": tenants}, sort_keys=False))
+
+    return declare

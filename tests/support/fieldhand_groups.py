@@ -36,30 +36,40 @@ def _below(table: str, column: str, parents: str, more: str = "") -> str:
     return f"SELECT id FROM {table} WHERE {column} IN ({parents}) {more}"
 
 
-_SITES = _below("sites", "customer_id", _CUSTOMERS, "AND deleted_at IS NULL")
-_ASSIGNMENTS = _below("job_assignments", "job_id", _JOBS)
-_PAYMENTS = _below("payments", "invoice_id", _INVOICES)
+def _with_all_below(customers: str, jobs: str, invoices: str) -> dict[str, str]:
+    sites = _below("sites", "customer_id", customers, "AND deleted_at IS NULL")
+    assignments, payments = (
+        _below("job_assignments", "job_id", jobs),
+        _below("payments", "invoice_id", invoices),
+    )
+    return {
+        "customers": customers,
+        "contacts": _below("contacts", "customer_id", customers),
+        "sites": sites,
+        "equipment": _below("equipment", "site_id", sites),
+        "agreements": _below("agreements", "customer_id", customers, "AND deleted_at IS NULL"),
+        "jobs": jobs,
+        "job_assignments": assignments,
+        "job_line_items": _below("job_line_items", "job_id", jobs),
+        "time_entries": _below("time_entries", "job_assignment_id", assignments),
+        "reviews": _below("reviews", "job_id", jobs),
+        "invoices": invoices,
+        "invoice_lines": _below("invoice_lines", "invoice_id", invoices),
+        "payments": payments,
+        "refunds": _below("refunds", "payment_id", payments),
+        "notes": _below("notes", "notable_id", jobs, "AND notable_type = 'Job' UNION ")
+        + _below("notes", "notable_id", customers, "AND notable_type = 'Customer'"),
+    }
+
+
+#: The ids that the whole account sees of the tables that the manager's group narrows.
+NORDWIND = _with_all_below(
+    *(f"SELECT id FROM {table} WHERE {_LIVE}" for table in ("customers", "jobs", "invoices"))
+)
 #: The ids of every table that the group narrows. The technician has no other table.
 NARROWED = {
     "owner": {},
-    "manager": {
-        "customers": _CUSTOMERS,
-        "contacts": _below("contacts", "customer_id", _CUSTOMERS),
-        "sites": _SITES,
-        "equipment": _below("equipment", "site_id", _SITES),
-        "agreements": _below("agreements", "customer_id", _CUSTOMERS, "AND deleted_at IS NULL"),
-        "jobs": _JOBS,
-        "job_assignments": _ASSIGNMENTS,
-        "job_line_items": _below("job_line_items", "job_id", _JOBS),
-        "time_entries": _below("time_entries", "job_assignment_id", _ASSIGNMENTS),
-        "reviews": _below("reviews", "job_id", _JOBS),
-        "invoices": _INVOICES,
-        "invoice_lines": _below("invoice_lines", "invoice_id", _INVOICES),
-        "payments": _PAYMENTS,
-        "refunds": _below("refunds", "payment_id", _PAYMENTS),
-        "notes": _below("notes", "notable_id", _JOBS, "AND notable_type = 'Job' UNION ")
-        + _below("notes", "notable_id", _CUSTOMERS, "AND notable_type = 'Customer'"),
-    },
+    "manager": _with_all_below(_CUSTOMERS, _JOBS, _INVOICES),
     "technician": {
         "jobs": _OWN_JOBS,
         "job_assignments": _OWN_ASSIGNMENTS,

@@ -294,6 +294,7 @@ class _TrappedMysql(mysql.Generator):
 
 
 class MysqlBench(_SqlBench):
+    needed: tuple[str, ...] = ("id", "code", "person_id")  # A table can't be without columns.
     _tables = {name: kinds for name, kinds in mysql.TABLES.items() if name != "channels"}
 
     def __init__(self, url: str, copy: str, oracle: toy_mysql.Oracle, tenant: int) -> None:

@@ -54,13 +54,15 @@ def load_toy(url: str, only_tenant: int | None = None) -> None:
 
 def set_clocks(url: str, zone: str) -> None:
     """Turns each moment into the zone's wall clock, since the server has no zone tables to do so."""
-    for table, columns in MOMENTS.items():
-        for column, written_in in columns.items():
-            statements = [f"ALTER TABLE {table} MODIFY {column} datetime"]
-            for id, at in run(url, f"SELECT id, {column} FROM {table} WHERE {column} IS NOT NULL"):
-                wall = at.replace(tzinfo=ZoneInfo(written_in)).astimezone(ZoneInfo(zone))
-                statements.append(f"UPDATE {table} SET {column} = '{wall:%F %T}' WHERE id = {id}")
-            run(url, ";".join(statements))
+    with connect(url) as connection, connection.cursor() as cursor:
+        cursor.execute("SET foreign_key_checks = 0")
+        for table, columns in MOMENTS.items():
+            cursor.execute(f"ALTER TABLE {table} {', '.join(f'MODIFY {each} datetime' for each in columns)}")
+            for column, written_in in columns.items():
+                cursor.execute(f"SELECT id, {column} FROM {table} WHERE {column} IS NOT NULL")
+                for id, at in cursor.fetchall():
+                    wall = at.replace(tzinfo=ZoneInfo(written_in)).astimezone(ZoneInfo(zone))
+                    cursor.execute(f"UPDATE {table} SET {column} = '{wall:%F %T}' WHERE id = {id}")
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,12 @@ def oracle_at(url: str, shared_url: str, zone: str = "UTC") -> Iterator[Oracle]:
 
 def difference(store: Store, oracle: Oracle, query: str, key: Any, ordered: bool = False) -> str | None:
     """How the guarded answer differs from the oracle's. Where that is an error or a warning, it must fail."""
-    expected = oracle.answer(query)
+    return difference_from(oracle.answer(query), store, oracle, query, key, ordered)
+
+
+def difference_from(
+    expected: Answer | str, store: Store, oracle: Oracle, query: str, key: Any, ordered: bool = False
+) -> str | None:
     try:
         actual = ask(store, query, key, WHOLE, oracle.zone)
     except StoreError as error:
@@ -172,5 +179,5 @@ def generated_differences(
     for query in (generator.query() for _ in range(queries)):
         expected = oracle.answer(query)
         counts["failed" if isinstance(expected, str) else "with rows" if expected.rows.rows else "empty"] += 1
-        if found := difference(store, oracle, query, tenant, ordered=generator.is_ordered):
+        if found := difference_from(expected, store, oracle, query, tenant, ordered=generator.is_ordered):
             yield f"{query}\n  {found}"

@@ -10,7 +10,7 @@ def dimensions_of(member):
     return {each["name"]: each["dimensions"] for each in replies.list_metrics(member)["results"]}
 
 
-def test_each_metric_equals_plain_sql_for_the_owner_and_the_manager(nordwind, fieldhand_url):
+def assert_equal_to_plain_sql(nordwind, fieldhand_url):
     for group in ("owner", "manager"):
         member = nordwind[group]
         dimensions = dimensions_of(member)
@@ -20,6 +20,10 @@ def test_each_metric_equals_plain_sql_for_the_owner_and_the_manager(nordwind, fi
             return rows(member, *body.pop("metrics"), **body)
 
         assert fieldhand_metrics.differences(fieldhand_url, group, ask, dimensions)[1] == []
+
+
+def test_each_metric_equals_plain_sql_for_the_owner_and_the_manager(nordwind, fieldhand_url):
+    assert_equal_to_plain_sql(nordwind, fieldhand_url)
 
 
 def test_a_technician_has_only_the_metrics_and_dimensions_of_what_they_see(nordwind):

@@ -72,13 +72,13 @@ def test_what_mariadb_lacks(store, oracles, server_kind, query):
 
 
 @pytest.mark.parametrize(
-    "call", ["upper('a')", "upper ('a')", "`upper`('a')", "to_char('a')", "is_uuid('a')"]
+    "call", ["upper('a')", "upper ('a')", "`upper`('a')", "to_char(DATE '2025-01-20')", "is_uuid('a')"]
 )
 def test_an_applications_function_never_stands_in_for_a_built_in(store, toy_url, call):
     name = re.search(r"\w+", call)[0]
     assert run(toy_url, f"SELECT {database_of(toy_url)}.{name}('a')") == [("ZZN internal",)]
     try:
-        assert ask(store, f"SELECT {call}").rows in ([["A"]], [["a"]], [[0]])
+        assert ask(store, f"SELECT {call}").rows in ([["A"]], [["2025-01-20 00:00:00"]], [[0]])
     except Refused as refusal:
         assert name in str(refusal).lower()
 

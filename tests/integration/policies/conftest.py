@@ -35,20 +35,6 @@ def url(spare_url):
     return spare_url
 
 
-@pytest.fixture
-def declaring(applying):
-    """Applies one source, `app`, with a tenant `t0`, `t1` and so on for each key."""
-
-    def declare(url, tables, keys=(1, 2), zone="UTC", **more):
-        tenants = {
-            f"t{n}": {"name": "T", "timezone": zone, "sources": {"app": key}} for n, key in enumerate(keys)
-        }
-        source = {"kind": kind_of(url), "url": url, "tables": tables, **more}
-        return applying(yaml.safe_dump({"sources": {"app": source}, "tenants": tenants}, sort_keys=False))
-
-    return declare
-
-
 def asked(query, tenant="t0"):
     return run_query(scope_of(operator_of(get_tenant(tenant)), "app"), query)
 

@@ -22,14 +22,14 @@ INSERT INTO projects VALUES (1, 1), (2, 1), (3, 2), (4, 2);
 """
 
 
-def test_fieldhands_draft_shows_each_account_its_own_and_no_secret(fieldhand_url, declaring):
-    text, source = drafted(fieldhand_url)
+def assert_fieldhands_draft_is_safe(judge_url, url, declaring):
+    text, source = drafted(url)
     keys = [fieldhand.account(number) for number in (1, 20, 33)]
-    assert not declaring(fieldhand_url, keys=keys, zone="Europe/Berlin", **source).warnings
+    assert not declaring(url, keys=keys, zone="Europe/Berlin", **source).warnings
     for number, key in enumerate(keys):
         for table in source["tables"]:
-            found = asked(f"TABLE {table}", f"t{number}")
-            assert not fieldhand.offences(fieldhand_url, key, table, found.columns, found.rows)
+            found = asked(f"SELECT * FROM {table}", f"t{number}")
+            assert not fieldhand.offences(judge_url, key, table, found.columns, found.rows)
             assert found.rows or table not in fieldhand.NEEDED
     assert source["tables"].keys() >= fieldhand.NEEDED
     assert source["timestamps"] == "UTC"
@@ -39,11 +39,15 @@ def test_fieldhands_draft_shows_each_account_its_own_and_no_secret(fieldhand_url
 
     uncommented = re.sub(r"# (countries: |unowned: )", r"\1", text)
     declaring(
-        fieldhand_url,
+        url,
         keys=keys,
         **{**source, "tables": yaml.safe_load(uncommented)["sources"]["app"]["tables"]},
     )
     assert asked("SELECT (SELECT count(*) FROM countries), count(*) FROM job_types").rows == [[5, 4]]
+
+
+def test_fieldhands_draft_shows_each_account_its_own_and_no_secret(fieldhand_url, declaring):
+    assert_fieldhands_draft_is_safe(fieldhand_url, fieldhand_url, declaring)
 
 
 def test_the_judge_notices_a_leak(fieldhand_url):

@@ -168,14 +168,16 @@ class Generator(SqlGenerator):
     def _grouped(self, sources: list[Source], body: str) -> str:
         key, number = self._plain(sources), self._value(sources, "int")
         column, value = self._column(sources, "int"), self._plain(sources)
-        marker = "" if self.mariadb else f", grouping({column}) AS g"
+        # MariaDB can lose the null of an expression that it rolls up, guarded or not.
+        rolled = self._pick(self._columns(sources, "int") or self._columns(sources, self._kind(sources)))
+        marker = "" if self.mariadb else f", grouping({rolled}) AS g"
         shapes = [
             f"SELECT {key} AS k, count(*), round(avg({number}), 2) {body} GROUP BY 1 HAVING count(*) > 1",
             f"SELECT {key} AS k, max({value}) AS top, count(*) AS c {body} GROUP BY k HAVING c < 9 ORDER BY c, k LIMIT 6",
             f"SELECT {key}, sum({self._condition(0, sources)}) AS hits {body} GROUP BY {key}",
             f"SELECT {column} AS k, count(*) AS id, sum({number}) AS ref {body} GROUP BY {column} "
-            "HAVING id > 0 ORDER BY ref DESC, id, k LIMIT 5",
-            f"SELECT {column} AS k, count(*), sum({number}) AS s{marker} {body} GROUP BY {column} WITH ROLLUP",
+            "HAVING ref IS NOT NULL ORDER BY ref DESC, id, k LIMIT 5",
+            f"SELECT {rolled}, count(*), sum({number}) AS s{marker} {body} GROUP BY {rolled} WITH ROLLUP",
             f"SELECT {column}, group_concat(DISTINCT {number} ORDER BY {number} DESC SEPARATOR '; ') AS g {body} "
             f"GROUP BY {column}",
             f"SELECT {column} AS k, sum(count(*)) OVER (ORDER BY {column}) AS running {body} GROUP BY {column}",
@@ -326,7 +328,11 @@ class Generator(SqlGenerator):
         operators = ["+", "-", "*", "DIV", "%", "MOD", *(["|", "&", "^", "<<", ">>"] if bits else [])]
 
         def operand() -> str:
-            value = self._column(sources, "int") if self._chance(0.6) else self._pick(["1", "2", "3", "7"])
+            source = self._random.choice(sources)
+            value = self._column([source], "int")
+            if source.columns is _DERIVED or "stock" in source.sql:  # Unsigned, it could overflow too.
+                value = f"CAST({value} AS SIGNED)"
+            value = value if self._chance(0.6) else self._pick(["1", "2", "3", "7"])
             return self._pick(["-", "- -", "!", "+"]) * self._chance(0.12) + value
 
         text = operand()
