@@ -9,8 +9,10 @@ import json
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import psycopg
 import yaml
@@ -56,16 +58,22 @@ def vouched_functions(folder: Path) -> tuple[str, ...]:
     return tuple(name for source in sources.values() for name in source.get("functions", ()))
 
 
-def run(server: str, folder: Path) -> int:
+def databases_in(folder: Path) -> Iterator[tuple[str, str, list[dict[str, Any]]]]:
+    """Each one's name, the script that loads it, and its cases."""
     cases = defaultdict(list)
     for case in map(json.loads, (folder / "cases.jsonl").read_text().splitlines()):
         cases[case["db"]].append(case)
-    total = same = 0
     for name, group in cases.items():
         files = list(folder.glob(f"db/{name}.sql")) or sorted(folder.glob("db/*.sql"))
+        yield name, "\n".join(file.read_text() for file in files), group
+
+
+def run(server: str, folder: Path) -> int:
+    total = same = 0
+    for name, script, group in databases_in(folder):
         plain, tenanted = (new_database(server, f"{name}_{suffix}") for suffix in ("plain", "tenanted"))
         for url in (plain, tenanted):
-            load(url, "\n".join(file.read_text() for file in files))
+            load(url, script)
         policy = Policy(tables=add_tenant_columns(tenanted), functions=vouched_functions(folder))
         with closing(PostgresStore(tenanted, policy)) as store, oracle_at(plain) as oracle:
             for case in group:
