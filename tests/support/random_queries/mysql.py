@@ -169,7 +169,7 @@ class Generator(SqlGenerator):
         key, number = self._plain(sources), self._value(sources, "int")
         column, value = self._column(sources, "int"), self._plain(sources)
         # MariaDB can lose the null of an expression that it rolls up, guarded or not.
-        rolled = self._pick(self._columns(sources, "int") or self._columns(sources, self._kind(sources)))
+        rolled = self._pick(self._columns(sources, "int") or self._columns(sources, "text"))
         marker = "" if self.mariadb else f", grouping({rolled}) AS g"
         shapes = [
             f"SELECT {key} AS k, count(*), round(avg({number}), 2) {body} GROUP BY 1 HAVING count(*) > 1",
