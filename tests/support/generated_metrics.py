@@ -61,14 +61,16 @@ DIMENSIONS = OWN_DIMENSIONS | {
     "region": "customer_id.region_id.name",
 }
 QUERY_DIMENSIONS = OWN_DIMENSIONS | {"kind": "kind"}
+_TIMES_IN_SQL = ["placed_at", "placed_on", "utc_at", "local_at", "abroad_at", "customer_id.joined_at"]
 TIMES = {
-    "postgres": ["placed_at", "placed_on", "utc_at", "local_at", "abroad_at", "customer_id.joined_at"],
+    "postgres": _TIMES_IN_SQL,
+    "mysql": _TIMES_IN_SQL,
     "mongo": ["placed_at", "placed_at", "customer_id.joined_at"],
 }
 
 _JOINED = "SELECT {}, c.kind FROM orders o LEFT JOIN customers c ON c.id = o.customer_id".format(
     ", ".join(
-        f"o.{name}" for name in (*OWN_DIMENSIONS, "amount", "weight", "customer_id", *TIMES["postgres"][:5])
+        f"o.{name}" for name in (*OWN_DIMENSIONS, "amount", "weight", "customer_id", *_TIMES_IN_SQL[:5])
     )
 )
 _LOOKED_UP = [
@@ -105,7 +107,7 @@ class Aggregate:
 
     @property
     def definition(self):
-        where = self.condition[{"postgres": 0, "mongo": 1, "milvus": 3}[self.store]]
+        where = self.condition[{"postgres": 0, "mysql": 0, "mongo": 1, "milvus": 3}[self.store]]
         written = {
             "source": self.store,
             **({"table": "orders"} if self.form == "table" else {"query": self._query}),
@@ -128,7 +130,8 @@ class Aggregate:
             first = [{"$match": _OPEN_IN_MONGO}] if self.form == "period" else []
             return {"collection": "orders", "pipeline": [*first, *_LOOKED_UP]}
         by_date = self.time in ("placed_on", "local_at")
-        columns = ("placed_on", "closed_on", "") if by_date else ("placed_at", "closed_at", "timestamptz ")
+        moment = "timestamptz " if self.store == "postgres" else ""
+        columns = ("placed_on", "closed_on", "") if by_date else ("placed_at", "closed_at", moment)
         return f"{_JOINED} {_OPEN_IN_SQL.format(*columns)}" if self.form == "period" else _JOINED
 
     def rows_in(self, rows, start, end):

@@ -160,7 +160,7 @@ def _rules(kind):
     customers = {"tenant": "org", "labels": {"kind": KINDS}}
     if kind == "milvus":
         return {"orders": orders}
-    if kind == "postgres":
+    if kind in ("postgres", "mysql"):
         orders["timestamps"] = {"utc_at": "UTC", "local_at": "local", "abroad_at": ABROAD}
         return {
             "orders": orders,

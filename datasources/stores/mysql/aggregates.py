@@ -33,11 +33,21 @@ def inside_json(column: str, keys: Sequence[str]) -> str:
     return f"NULLIF({column}->>{quote_text('$' + json_path(keys))}, 'null')"
 
 
+def exact_text(value: str) -> str:
+    return f"CAST({value} AS CHAR) COLLATE utf8mb4_bin"
+
+
 class _Rows(RowWriter):
-    dialect, text_type = syntax.MYSQL, "CHAR"
+    dialect = syntax.MYSQL
 
     def as_float(self, value: str) -> str:
         return f"CAST({value} AS DOUBLE)"
+
+    def _as_text(self, value: str) -> str:
+        return exact_text(value)
+
+    def _code(self, code: str) -> str:
+        return code if re.fullmatch(r"-?[1-9][0-9]*|0", code) else quote_text(code)
 
     def _inside_json(self, column: str, keys: tuple[str, ...]) -> str:
         return inside_json(column, keys)

@@ -72,6 +72,11 @@ class Catalog(SqlCatalog[Relation]):
     #: The database and name of each function that the policy vouches for.
     functions: frozenset[tuple[str, str]] = frozenset()
 
+    @property
+    def select(self) -> str:
+        """How each SELECT starts. MySQL 8.0 can drop a condition when it copies a subquery's rows to join them."""
+        return "SELECT" if self.is_mariadb else "SELECT /*+ NO_SEMIJOIN(MATERIALIZATION) */"
+
     def folded(self, name: str) -> str:
         """For the name of a database, a table or a table's alias."""
         return name.lower() if self.ignores_case else name

@@ -18,6 +18,8 @@ from datasources.stores.mysql.terms import TableUse
 
 #: The alias of a table inside its own replacement.
 ROW = "descant_row"
+#: How widely and how far a fence looks for filters to repeat. Each is one more join for the server.
+MAX_PARTNERS, MAX_JOINS_AWAY = 3, 2
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,17 @@ class Replacement:
 
 
 def replacement(use: TableUse, writing: Writing) -> Replacement:
+    rows = _rows(use, writing)
+    if not needs_fence(use, writing):
+        usual = f"({rows})"
+    elif filters := _filters(use, writing, [use]):
+        usual = fence(f"SELECT * FROM ({rows}) AS {use.alias} WHERE {filters}")
+    else:
+        usual = fence(rows)
+    return Replacement(usual, fence(rows) if use.relation.is_filtered else usual)
+
+
+def _rows(use: TableUse, writing: Writing) -> str:
     relation, columns = use.relation, []
     for alias, attribute in use.read.items():
         columns.append(f"{as_seen(ROW, attribute, writing)} AS {alias}")
@@ -36,13 +49,17 @@ def replacement(use: TableUse, writing: Writing) -> Replacement:
     rows = (
         f"SELECT {', '.join(columns) or '1 AS a'} FROM {quote_name(relation.schema, relation.name)} AS {ROW}"
     )
-    if relation.is_filtered:
-        rows += f" WHERE {Ownership(writing).of(relation, ROW)}"
-    filtered = (
-        f"SELECT * FROM ({rows}) AS {use.alias} WHERE {' AND '.join(use.filters)}" if use.filters else rows
-    )
-    usual = fence(filtered) if needs_fence(use, writing) else f"({rows})"
-    return Replacement(usual, fence(rows) if relation.is_filtered else usual)
+    return f"{rows} WHERE {Ownership(writing).of(relation, ROW)}" if relation.is_filtered else rows
+
+
+def _filters(use: TableUse, writing: Writing, path: list[TableUse]) -> str:
+    """A fence keeps a join from using the table's indexes, so the join's own filters are repeated inside."""
+    filters = list(use.filters)
+    for own, its, partner in use.partners[:MAX_PARTNERS] if len(path) <= MAX_JOINS_AWAY else ():
+        if partner not in path and (theirs := _filters(partner, writing, [*path, partner])):
+            rows = f"({_rows(partner, writing)}) AS {partner.alias} WHERE {theirs}"
+            filters.append(f"{own} IN ({writing.catalog.select} {its} FROM {rows})")
+    return " AND ".join(filters)
 
 
 def needs_fence(use: TableUse, writing: Writing) -> bool:

@@ -62,16 +62,21 @@ def is_among(column: str, attribute: Attribute, held: list[str]) -> str:
     if attribute.base_type in _BYTES:
         return f"{column} IN ({in_bytes})"
     by_index = f"{column} IN ({', '.join(map(quote_text, held))})"
-    return by_index if attribute.base_type == "uuid" else f"{by_index} AND {exactly(column, in_bytes)}"
+    return (
+        by_index
+        if attribute.base_type == "uuid"
+        else f"{by_index} AND {exactly(column, attribute, in_bytes)}"
+    )
 
 
-def exactly(column: str, in_bytes: str) -> str:
-    return f"{as_bytes(column)} IN ({in_bytes})"
+def exactly(column: str, attribute: Attribute, in_bytes: str) -> str:
+    return f"{as_bytes(column, attribute)} IN ({in_bytes})"
 
 
-def as_bytes(column: str) -> str:
+def as_bytes(column: str, attribute: Attribute) -> str:
     """Its text in UTF-8, to which no collation or padding applies."""
-    return f"CAST(CONVERT({column} USING utf8mb4) AS BINARY)"
+    is_utf8 = (attribute.collation or "").startswith(("utf8", "ascii"))
+    return f"CAST({column if is_utf8 else f'CONVERT({column} USING utf8mb4)'} AS BINARY)"
 
 
 def are_exact(first: Attribute, second: Attribute) -> bool:

@@ -75,12 +75,11 @@ class Ownership:
         own, its = relation.attributes[via.column], parent.attributes[via.key]
         if not is_plain_join(via, relation, parent):
             can_use_index = own.kind == its.kind == Kind.TEXT and own.collation == its.collation
-            column, key = (
-                f"{side}, {keys.as_bytes(side)}" if can_use_index else keys.as_bytes(side)
-                for side in (column, key)
-            )
+            exact = keys.as_bytes(column, own), keys.as_bytes(key, its)
+            column, key = (f"{column}, {exact[0]}", f"{key}, {exact[1]}") if can_use_index else exact
         owned = self._write(condition.parent, parent, parent_alias)
-        return f"({column}) IN (SELECT {key} FROM {quote_name(parent.schema, parent.name)} AS {parent_alias} WHERE {owned})"
+        table = f"{quote_name(parent.schema, parent.name)} AS {parent_alias}"
+        return f"({column}) IN ({self._catalog.select} {key} FROM {table} WHERE {owned})"
 
     def _matches(self, name: str, column: str, attribute: Attribute) -> str:
         values = self._viewer.values_of(name)

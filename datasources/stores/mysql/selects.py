@@ -209,7 +209,11 @@ class _Select:
         def body(finish: Finish) -> str:
             items = [f"{finish(at, each.term).sql} AS {each.alias}" for at, each in enumerate(outputs)]
             items += [f"{each.term.stored} AS {each.alias}{STORED}" for each in outputs if each.term.stored]
-            return " ".join(filter(None, ["SELECT", "DISTINCT" * is_distinct, ", ".join(items), *clauses]))
+            return " ".join(
+                filter(
+                    None, [self._writing.catalog.select, "DISTINCT" * is_distinct, ", ".join(items), *clauses]
+                )
+            )
 
         terms = [*scope.terms, *scope.grouped, *selected, *having, *windows, *order]
         return Written(outputs, body, terms, has_one_row=not group and bool(scope.aggregates or not rows[0]))

@@ -238,6 +238,10 @@ def note_condition(scope: Scope, condition: Term, filtered: list[Source]) -> Non
         scope.writing.has_risky_condition = True
     elif all(each.role != Role.SUBQUERY for each in walk([condition])):
         uses = {each.use for each in fields_in([condition])}
-        for source in filtered:
-            if source.use and uses == {source.use} and not source.is_optional:
-                source.use.filters.append(condition.sql)
+        for use in (each.use for each in filtered if each.use and not each.is_optional):
+            if uses == {use}:
+                use.filters.append(condition.sql)
+            elif _is_equality(condition):
+                for own, other in (condition.parts, condition.parts[::-1]):
+                    if own.field and own.field.use is use and other.field and other.field.level is scope:
+                        use.partners += [(own.sql, other.sql, other.field.use)] if other.field.use else []

@@ -33,6 +33,8 @@ class TableUse:
     read: dict[str, Attribute] = field(default_factory=dict)
     #: The query's harmless conditions on this table alone.
     filters: list[str] = field(default_factory=list)
+    #: Each of its columns that must equal one of another table's: its SQL, the other's, and that table.
+    partners: list[tuple[str, str, "TableUse"]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -60,7 +60,7 @@ class Times:
         if term.known:
             return _fixed(zones.converted(term.known, source, zone), zone)
         value = term.sql if term.kind == Kind.TIME else f"CAST({term.sql} AS DATETIME(6))"
-        sql = zones.shifted(value, source, zone, self.bounds.get(term.sql, (None, None)))
+        sql = zones.shifted(value, source, zone, self.bounds.get(term.sql, (None, None)), term.stored)
         return replace(combined(sql, Kind.TIME, [term]), zone=zone)
 
     def comparable(self, terms: Sequence[Term]) -> list[Term]:

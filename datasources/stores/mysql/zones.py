@@ -17,8 +17,7 @@ _SECOND = timedelta(seconds=1)
 #: Dates outside these stand for "always" and "never", and moving them could overflow. They stay as they are.
 _EARLIEST, _LATEST = datetime.fromisoformat("1000-01-02"), datetime.fromisoformat("9999-12-30")
 _YEAR_ONE = datetime.fromordinal(1)
-#: Up to this many changes, comparing one by one is quicker than a search.
-_COMPARED = 4
+_COMPARED = 5
 
 Bounds = tuple[datetime | None, datetime | None]
 
@@ -47,20 +46,27 @@ def time_literal(time: datetime) -> str:
     return f"TIMESTAMP '{time.isoformat(' ')}'"
 
 
-def shifted(value: str, source: str, target: str, bounds: Bounds = (None, None)) -> str:
-    """`bounds` are on the source's clock. Outside them the result may be wrong."""
+def shifted(
+    value: str, source: str, target: str, bounds: Bounds = (None, None), stored: str | None = None
+) -> str:
+    """`bounds` are on the source's clock, and outside them the result may be wrong. See `Term.stored`."""
     starts, offsets = _offsets(source, target)
     first = bisect_right(starts, bounds[0]) - 1 if bounds[0] else 0
-    last = max(first + 1, bisect_right(starts, bounds[1]) if bounds[1] else len(starts))
-    starts, offsets = starts[first:last], offsets[first:last]
-    compared = min(_COMPARED, len(starts) - 1) if bounds[0] else 0
-    seconds = _searched(value, starts[compared:], offsets[compared:])
-    if compared:
-        cases = (
-            f"WHEN {value} < {time_literal(starts[at + 1])} THEN {offsets[at]}" for at in range(compared)
-        )
-        seconds = f"CASE {' '.join(cases)} ELSE {seconds} END"
-    return f"({value} + INTERVAL {seconds} SECOND)"
+    end = max(first + 1, bisect_right(starts, bounds[1]) if bounds[1] else len(starts))
+    # Most rows are recent, so the latest changes are compared with, which is quicker than a search of all.
+    latest = min(
+        end - 1, max(first + _COMPARED, bisect_right(starts, datetime.now(UTC).replace(tzinfo=None)))
+    )
+
+    def seconds(first: int, end: int) -> str:
+        """For times from the change at `first`, up to that at `end`."""
+        compared = range(max(first, latest - _COMPARED) + 1, min(end, latest + 1))
+        if not compared:
+            return _searched(value, starts[first:end], offsets[first:end])
+        middle = compared[len(compared) // 2]
+        return f"IF({stored or value} < {time_literal(starts[middle])}, {seconds(first, middle)}, {seconds(middle, end)})"
+
+    return f"({value} + INTERVAL {seconds(first, end)} SECOND)"
 
 
 def _searched(value: str, starts: list[datetime], offsets: list[int]) -> str:

@@ -24,10 +24,16 @@ _JSON_KEY = r"\s*->>?\s*'([^']*)'"
 
 
 class _Rows(RowWriter):
-    dialect, text_type = syntax.POSTGRES, "text"
+    dialect = syntax.POSTGRES
 
     def as_float(self, value: str) -> str:
         return f"CAST({value} AS float8)"
+
+    def _as_text(self, value: str) -> str:
+        return f"CAST({value} AS text)"
+
+    def _code(self, code: str) -> str:
+        return quote_text(code)
 
     def _inside_json(self, column: str, keys: tuple[str, ...]) -> str:
         *outer, last = map(quote_text, keys)

@@ -113,8 +113,6 @@ class RowWriter(ABC):
     """The FROM and WHERE clauses. Each parent joins as a subquery, so that it adds no name that could clash."""
 
     dialect: ClassVar[Dialect]
-    #: What to cast to.
-    text_type: ClassVar[str]
 
     def __init__(self, aggregation: Aggregation) -> None:
         self._aggregation = aggregation
@@ -123,6 +121,14 @@ class RowWriter(ABC):
 
     @abstractmethod
     def as_float(self, value: str) -> str: ...
+
+    @abstractmethod
+    def _as_text(self, value: str) -> str:
+        """To be compared letter for letter."""
+
+    @abstractmethod
+    def _code(self, code: str) -> str:
+        """A literal that leaves the type of the column that it stands in for as it is."""
 
     @abstractmethod
     def _inside_json(self, column: str, keys: tuple[str, ...]) -> str:
@@ -149,10 +155,10 @@ class RowWriter(ABC):
         if not grouping.merged:
             return value
         cases = (
-            f"WHEN {self.dialect.quote_text(code)} THEN {self.dialect.quote_text(other)}"
+            f"WHEN {self.dialect.quote_text(code)} THEN {self._code(other)}"
             for code, other in grouping.merged.items()
         )
-        return f"CASE CAST({value} AS {self.text_type}) {' '.join(cases)} ELSE {value} END"
+        return f"CASE {self._as_text(value)} {' '.join(cases)} ELSE {value} END"
 
     def clauses(self) -> str:
         """Call it last, once every value has been asked for."""
@@ -191,7 +197,7 @@ class RowWriter(ABC):
         value = self.value_at(filter.path)
         tests = [f"{value} IS NULL"] if None in filter.values else []
         if texts := [self.dialect.quote_text(each) for each in filter.values if each is not None]:
-            compared = value if filter.are_typed else f"CAST({value} AS {self.text_type})"
+            compared = value if filter.are_typed else self._as_text(value)
             tests.append(f"{compared} IN ({', '.join(texts)})")
         return f"({' OR '.join(tests) or 'false'})"
 

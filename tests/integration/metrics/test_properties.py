@@ -19,11 +19,15 @@ def test_replies_equal_a_calculation_over_the_members_rows(shops, seed):
     chance = random.Random(seed)
     made = generated_metrics.metrics(chance, {"postgres": 14, "mongo": 10, "milvus": 4}, formulas=5)
     shops({name: each.definition for name, each in made.items()}, ZONES)
+    assert_equal_to_python(chance, made)
+
+
+def assert_equal_to_python(chance, made, as_stored=lambda body: body):
     wrong = []
     for _ in range(REQUESTS):
         org, is_clerk = chance.choice(list(ZONES)), chance.random() < 0.4
         body = generated_metrics.request(chance, made, org, is_clerk)
-        more = {key: value for key, value in body.items() if key != "metrics"}
+        more = {key: value for key, value in as_stored(body).items() if key != "metrics"}
         try:
             got = rows(member_of("clerk" if is_clerk else "boss", org), *body["metrics"], **more)
             wanted = generated_metrics.answer(body, made, org, is_clerk)

@@ -147,3 +147,21 @@ def test_a_join_to_the_rows_of_except_leaves_the_server_up(store):
               EXCEPT SELECT id, 1 FROM campaigns WHERE name = 'x' XOR instr(name, 'e') <> id) d ON m.id = d.n
         LEFT JOIN leads l ON d.id = l.tenant_id + 0 AND m.id * 100.5 NOT BETWEEN 900.5 AND 1000"""
     assert ask(store, query).rows
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        """SELECT l.id FROM open_leads l
+        WHERE EXISTS (SELECT 1 FROM (SELECT locate('e', name) AS id, instr(code, 'e') AS n FROM countries) c
+                      WHERE 2 <= c.n AND c.id = l.tenant_id + 0)
+            AND (exp(IF(l.tenant_id <> 1, 1000, 0)) > 0) IN (SELECT id FROM notices)""",
+        """SELECT id FROM leads l
+        WHERE find_in_set(name, 'tour') NOT IN (SELECT parent_id FROM properties WHERE tenant_id + 0 = l.id)""",
+        "SELECT sum(c.id) OVER () AS n FROM channels c JOIN remarks r ON c.id = r.about_id",
+        "SELECT length(code) AS k, count(*) FROM countries GROUP BY length(code) WITH ROLLUP",
+    ],
+    ids=["semijoin", "not in", "window", "rollup"],
+)
+def test_the_optimizers_own_faults_are_avoided(store, oracles, query):
+    assert [difference(store, oracle, query, tenant) for tenant, oracle in oracles.items()] == [None, None]

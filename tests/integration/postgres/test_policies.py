@@ -3,6 +3,7 @@ import pytest
 from datasources.stores.errors import Refused, Unavailable
 from datasources.stores.postgres import source
 from datasources.stores.protocol import Column, ForeignKey, Table
+from datasources.stores.sql import store as sql_store
 from tests.support.toy_postgres import ask, execute
 from tests.support.waiting import eventually
 
@@ -83,7 +84,7 @@ def test_schema_changes_take_effect_and_reveal_nothing(url, open_store, monkeypa
     assert ask(store, "SELECT n.b FROM notes n").rows == [[6]]
     execute(url, "ALTER TABLE notes RENAME secret TO renamed")
     assert ask(store, "TABLE notes").rows == [[1, 1, 5, 6]]
-    monkeypatch.setattr(source, "CATALOG_SECONDS", 0)
+    monkeypatch.setattr(sql_store, "CATALOG_SECONDS", 0)
     with pytest.raises(Unavailable):
         ask(store, "TABLE notes")
 
@@ -94,10 +95,10 @@ def test_a_store_that_expects_a_query_reads_an_ageing_catalog_ahead(url, open_st
     before = store.tables()
     execute(url, "ALTER TABLE notes ADD late int")
     with monkeypatch.context() as patched:
-        patched.setattr(source, "CATALOG_SECONDS", 0)
+        patched.setattr(sql_store, "CATALOG_SECONDS", 0)
         store.prepare()
-        eventually(lambda: not store._reading_ahead.locked())
-    monkeypatch.setattr(source, "CATALOG_SECONDS", 3600)  # So that only what was read ahead can show it.
+        eventually(lambda: not store._catalogs._reading_ahead.locked())
+    monkeypatch.setattr(sql_store, "CATALOG_SECONDS", 3600)  # So that only what was read ahead can show it.
     assert store.tables()[0].columns[-1].name == "late" != before[0].columns[-1].name
 
 

@@ -11,7 +11,7 @@ from datasources.stores.mysql.urls import address_in
 from datasources.stores.policy import PolicyError
 from datasources.stores.protocol import Viewer
 
-EMPTY = Catalog(database="app", relations={}, is_mariadb=False, ignores_case=False)
+EMPTY = Catalog(database="app", relations={}, is_mariadb=True, ignores_case=False)
 
 
 @pytest.mark.parametrize(
