@@ -49,6 +49,7 @@ nav:
       - settings.md
       - api.md
       - postgres.md
+      - mysql.md
       - mongo.md
       - milvus.md
       - scripted-model.md
