@@ -74,7 +74,10 @@ class Catalog(SqlCatalog[Relation]):
 
     @property
     def select(self) -> str:
-        """How each SELECT starts. MySQL 8.0 can drop a condition when it copies a subquery's rows to join them."""
+        """How each SELECT starts. MySQL 8.0 can drop a condition when it copies a subquery's rows to join them.
+
+        It looks for this hint beside the subquery's first table, so a table's replacement needs it too.
+        """
         return "SELECT" if self.is_mariadb else "SELECT /*+ NO_SEMIJOIN(MATERIALIZATION) */"
 
     def folded(self, name: str) -> str:

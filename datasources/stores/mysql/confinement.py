@@ -46,9 +46,8 @@ def _rows(use: TableUse, writing: Writing) -> str:
         columns.append(f"{as_seen(ROW, attribute, writing)} AS {alias}")
         if attribute.kind == Kind.TIME:
             columns.append(f"{quote_name(ROW, attribute.name)} AS {alias}{STORED}")
-    rows = (
-        f"SELECT {', '.join(columns) or '1 AS a'} FROM {quote_name(relation.schema, relation.name)} AS {ROW}"
-    )
+    table = f"{quote_name(relation.schema, relation.name)} AS {ROW}"
+    rows = f"{writing.catalog.select} {', '.join(columns) or '1 AS a'} FROM {table}"
     return f"{rows} WHERE {Ownership(writing).of(relation, ROW)}" if relation.is_filtered else rows
 
 

@@ -149,19 +149,33 @@ def test_a_join_to_the_rows_of_except_leaves_the_server_up(store):
     assert ask(store, query).rows
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        """SELECT l.id FROM open_leads l
+#: Each once got a wrong result from one server's optimizer, when it was guarded.
+MISLEADING = {
+    "semijoin": """SELECT l.id FROM open_leads l
         WHERE EXISTS (SELECT 1 FROM (SELECT locate('e', name) AS id, instr(code, 'e') AS n FROM countries) c
                       WHERE 2 <= c.n AND c.id = l.tenant_id + 0)
-            AND (exp(IF(l.tenant_id <> 1, 1000, 0)) > 0) IN (SELECT id FROM notices)""",
-        """SELECT id FROM leads l
+            AND (exp(IF(l.tenant_id <> 1, 10, 0)) > 0) IN (SELECT id FROM notices)""",
+    "not in": """SELECT id FROM leads l
         WHERE find_in_set(name, 'tour') NOT IN (SELECT parent_id FROM properties WHERE tenant_id + 0 = l.id)""",
-        "SELECT sum(c.id) OVER () AS n FROM channels c JOIN remarks r ON c.id = r.about_id",
-        "SELECT length(code) AS k, count(*) FROM countries GROUP BY length(code) WITH ROLLUP",
-    ],
-    ids=["semijoin", "not in", "window", "rollup"],
-)
+    "window": """SELECT sum(c.id) OVER () AS n FROM channels c JOIN remarks r ON c.id = r.about_id""",
+    "rollup": """SELECT length(code) AS k, count(*) FROM countries GROUP BY length(code) WITH ROLLUP""",
+}
+
+
+@pytest.mark.parametrize("query", MISLEADING.values(), ids=MISLEADING)
 def test_the_optimizers_own_faults_are_avoided(store, oracles, query):
     assert [difference(store, oracle, query, tenant) for tenant, oracle in oracles.items()] == [None, None]
+
+
+def test_each_way_round_an_optimizer_is_needed(store, oracles, server_kind, monkeypatch):
+    monkeypatch.setattr(catalog.Catalog, "select", "SELECT")
+    monkeypatch.setattr(expressions, "_without_an_index_on_null", lambda at, term: term)
+    monkeypatch.setattr(
+        confinement,
+        "needs_fence",
+        lambda use, writing: writing.has_risky_condition and use.relation.is_filtered,
+    )
+    for name in ("window",) if server_kind == "mariadb" else ("semijoin", "not in"):
+        assert any(
+            difference(store, oracle, MISLEADING[name], tenant) for tenant, oracle in oracles.items()
+        ), name
