@@ -69,6 +69,8 @@ def test_each_mistake_is_one_line_and_changes_nothing(stack, shop, postgres_url,
             ([flat], {}, "No column names a tenant"),
             ([shop], {}, "Name a tenant with --tenant"),
             ([shop, "--tenant", "birch"], {}, "Several tenants are called that: 2, 3"),
+            ([shop, "--timestamps", "localtime"], {}, "--timestamps takes"),
+            ([shop, "--tenant", "1", "--timezone", "localtime"], {}, "--timezone takes"),
         ]:
             done = stack.descant(
                 "init", *arguments, env=env, cwd=tmp_path, check=False, stdin=subprocess.DEVNULL

@@ -18,9 +18,14 @@ def keeps_utc(zone: str) -> bool:
     return not any(datetime(year, month, 1, tzinfo=ZoneInfo(zone)).utcoffset() for year, month in seasons)
 
 
+def find_zone(text: str) -> str | None:
+    """As the time zone database spells it."""
+    return _zones().get(text.strip().lower())
+
+
 def zone_named(text: str) -> str:
-    """As the time zone database spells it. Raises ValueError."""
-    if zone := _zones().get(text.strip().lower()):
+    """Raises ValueError, with the nearest name."""
+    if zone := find_zone(text):
         return zone
     close = difflib.get_close_matches(text.lower()[:80], _zones(), n=1)
     hint = f" Did you mean `{_zones()[close[0]]}`?" if close else ""

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from zoneinfo import available_timezones
 
 from django.utils.text import slugify
 
@@ -11,6 +10,7 @@ from config.ops.errors import SetupError
 from config.ops.first_run.questions import Questions
 from datasources.stores.drafting.draft import Draft
 from workspace.common.text import listed, shorten, words_of
+from workspace.common.zones import find_zone
 
 #: A tenant beyond these is found by its key, but not by its name.
 MOST_READ = 20_000
@@ -57,9 +57,8 @@ def pick(target: Target, draft: Draft, questions: Questions, wanted: str | None,
 
 
 def _zone_of(pilot: Pilot, questions: Questions, given: str | None) -> str:
-    zones = available_timezones()
-    usual = pilot.zone if pilot.zone in zones else "UTC"
-    while (zone := given or questions.text("In which time zone do its days begin?", usual)) not in zones:
+    usual = find_zone(pilot.zone) or "UTC"
+    while not (zone := find_zone(given or questions.text("In which time zone do its days begin?", usual))):
         if given:
             raise SetupError("--timezone takes a name such as Europe/Berlin.")
         questions.tell("That is no zone. Give a name such as Europe/Berlin.")

@@ -1,17 +1,18 @@
 """Drafts a policy, and settles what the data can't prove. Unasked, nothing more is shown."""
 
 from collections.abc import Collection
-from zoneinfo import available_timezones
 
 from config.ops.console.connecting import Target
 from config.ops.errors import SetupError
 from config.ops.first_run.questions import Questions
 from datasources.stores.drafting.draft import Draft, Topic
+from datasources.stores.policy import LOCAL
 from workspace.common.text import counted, listed
+from workspace.common.zones import find_zone
 
 
 def drafted(target: Target, questions: Questions, column: str | None, timestamps: str | None) -> Draft:
-    if timestamps and not _is_a_clock(timestamps):
+    if timestamps and not (timestamps := _clock(timestamps)):
         raise SetupError("--timestamps takes UTC, a zone such as Europe/Berlin, or local.")
     draft = target.draft(column, timestamps)
     if not draft.keys_in:
@@ -25,9 +26,9 @@ def drafted(target: Target, questions: Questions, column: str | None, timestamps
     if draft.timestamps_reason:
         questions.tell(f"Some timestamps have no zone: {draft.timestamps_reason}.")
         question = "Which zone do they hold? UTC, a name such as Europe/Berlin, or local"
-        while (zone := questions.text(question, draft.timestamps or "")) and not _is_a_clock(zone):
+        while (typed := questions.text(question, draft.timestamps or "")) and not _clock(typed):
             questions.tell("That is no zone.")
-        if zone and zone != draft.timestamps:
+        if (zone := _clock(typed)) and zone != draft.timestamps:
             return target.draft(column, zone)
     return draft
 
@@ -52,5 +53,5 @@ def share(draft: Draft, questions: Questions, given: Collection[str]) -> None:
             draft.settle(name, draft.rules[name].model_copy(update={"unowned": "shared"}))
 
 
-def _is_a_clock(name: str) -> bool:
-    return name == "local" or name in available_timezones()
+def _clock(name: str) -> str | None:
+    return LOCAL if name == LOCAL else find_zone(name)
