@@ -10,6 +10,8 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.text import slugify
 
+from workspace.runtime.addresses import FLOWER
+
 #: By app label. An app that is missing here keeps a group of its own.
 GROUPS = {
     "Activity": ("agents", "approvals", "scheduler", "boards", "sharing", "artifacts"),
@@ -42,9 +44,7 @@ def _insights() -> dict[str, Any]:
 def _elsewhere(request: HttpRequest) -> dict[str, Any]:
     urls = {"The chat": "/", "The API's reference": "/api/docs"}
     if request.user.is_superuser:
-        noted = settings.DESCANT_HOME / "flower_url"
-        usual = noted.read_text() if noted.exists() else "http://127.0.0.1:5555"
-        urls["Flower: workers and their tasks"] = settings.DESCANT_FLOWER_URL or usual
+        urls["Flower: workers and their tasks"] = settings.DESCANT_FLOWER_URL or FLOWER.url()
     return _links("elsewhere", urls)
 
 

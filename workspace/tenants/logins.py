@@ -1,6 +1,5 @@
 """Members' logins. One login belongs to an address, and opens every tenant of which that address is a member."""
 
-from contextlib import suppress
 from smtplib import SMTPException
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -17,6 +16,7 @@ from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
 from workspace.common.errors import Forbidden, Problem
+from workspace.runtime.addresses import WEB
 from workspace.tenants import members
 from workspace.tenants.actions import audit, operator_of
 from workspace.tenants.models import Detail, Member, Tenant
@@ -25,10 +25,7 @@ USERNAME_CHARS = 150
 
 
 def public_url() -> str:
-    base = settings.DESCANT_PUBLIC_URL
-    with suppress(OSError):
-        base = base or (settings.DESCANT_HOME / "web_url").read_text()
-    return str(base or "http://127.0.0.1:8000")
+    return str(settings.DESCANT_PUBLIC_URL or WEB.url())
 
 
 def public_link(route: str, *arguments: object) -> str:

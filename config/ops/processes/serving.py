@@ -4,15 +4,11 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping
 
-from django.conf import settings
-
 from config.celery import app
 from config.ops.errors import SetupError
 from config.ops.processes.children import LOOPBACK, accepts_connections, free_port
 from config.ops.processes.supervisor import Supervisor
-
-WEB_PORT = 8000
-FLOWER_PORT = 5555
+from workspace.runtime.addresses import FLOWER, WEB
 
 
 def port_number(text: str) -> int:
@@ -21,21 +17,11 @@ def port_number(text: str) -> int:
     return port
 
 
-def choose_port(asked: int | None, usual: int = WEB_PORT, host: str = LOOPBACK) -> int:
+def choose_port(asked: int | None, usual: int = WEB.usual_port, host: str = LOOPBACK) -> int:
     port = free_port(asked or usual, host)
     if asked and port != asked:
         raise SetupError(f"Port {asked} is in use or not allowed. Choose another with --port.")
     return port
-
-
-def remember_web_url(url: str) -> None:
-    with contextlib.suppress(OSError):  # Only a convenience for `descant chat`; the home may be read-only.
-        (settings.DESCANT_HOME / "web_url").write_text(url)
-
-
-def web_url() -> str:
-    path = settings.DESCANT_HOME / "web_url"
-    return path.read_text() if path.exists() else f"http://{LOOPBACK}:{WEB_PORT}"
 
 
 def a_worker_answers(timeout: float = 0.3) -> bool:
@@ -47,7 +33,7 @@ def serve(port: int, greet: Callable[[str], None], env: Mapping[str, str] | None
     with contextlib.suppress(KeyboardInterrupt), Supervisor(commands, env) as supervisor:
         supervisor.wait_until(lambda: accepts_connections(port) and a_worker_answers())
         # Flower asks for the workers once, as it starts.
-        supervisor.add("flower", "--port", str(choose_port(None, FLOWER_PORT)))
+        supervisor.add("flower", "--port", str(choose_port(None, FLOWER.usual_port)))
         greet(f"http://{LOOPBACK}:{port}")
         while True:
             time.sleep(0.5)

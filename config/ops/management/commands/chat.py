@@ -8,7 +8,7 @@ from agents.chat.terminal.client import chat
 from config.ops.errors import SetupError
 from config.ops.management.base import OpsCommand, acting_member, add_member_arguments
 from config.ops.processes.services import services
-from config.ops.processes.serving import web_url
+from workspace.runtime.addresses import WEB
 from workspace.tenants import actions
 from workspace.tenants.models import Tenant
 
@@ -27,7 +27,7 @@ class Command(OpsCommand):
         )
 
     def handle(self, *args: Any, conversation: UUID | None, **options: Any) -> None:
-        url = options["url"] or os.environ.get("DESCANT_URL") or web_url()
+        url = options["url"] or os.environ.get("DESCANT_URL") or WEB.url()
         if token := options["token"] or (not options["tenant"] and os.environ.get("DESCANT_TOKEN")):
             chat(url, token, conversation)
             return

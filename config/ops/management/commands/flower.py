@@ -1,6 +1,5 @@
 import os
 from argparse import ArgumentParser
-from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -9,14 +8,15 @@ from config.celery import app
 from config.home import generated_secret
 from config.ops.management.base import OpsCommand, long_running
 from config.ops.processes.children import LOOPBACK
-from config.ops.processes.serving import FLOWER_PORT, choose_port, port_number
+from config.ops.processes.serving import choose_port, port_number
+from workspace.runtime.addresses import FLOWER
 
 
 class Command(OpsCommand):
     help = "Serve Flower, Celery's monitor, read-only and behind a login."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--port", type=port_number, default=FLOWER_PORT)
+        parser.add_argument("--port", type=port_number, default=FLOWER.usual_port)
         parser.add_argument("--host", default=LOOPBACK, help="the address to listen on")
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
@@ -26,8 +26,7 @@ class Command(OpsCommand):
             password_file = settings.DESCANT_HOME / "flower_password"
             os.environ["FLOWER_BASIC_AUTH"] = f"descant:{generated_secret(password_file)}"
             login = f" (user descant, password in {password_file})"
-        with suppress(OSError):  # Only the admin's link needs it, and the home may be read-only.
-            (settings.DESCANT_HOME / "flower_url").write_text(f"http://{host}:{port}")
+        FLOWER.note(f"http://{host}:{port}")
         with long_running():
             print(f"Flower: http://{host}:{port}{login}", flush=True)
             app.start(
