@@ -30,8 +30,6 @@ RULES = {
     "visits": {"tenant": "tenant_text"},
     "visit_notes": _via("visit", "visits"),
 }
-#: Documents have gained these since the policy was applied. Only the second tenant's have `theirs`.
-NEW_FIELDS = ("fresh", "theirs")
 
 
 def documents(first: ObjectId, second: ObjectId) -> Collections:
