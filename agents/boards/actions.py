@@ -1,7 +1,7 @@
 """Every change to a board. Only its owner makes one."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -16,9 +16,12 @@ from agents.boards.readings import Viewpoint
 from agents.boards.recipes import Recipe
 from agents.boards.slices import Slice
 from agents.metrics.requests import MetricQuery
-from datasources.metrics.querying import check_fit
+from datasources.metrics.querying import checked_filters
+from datasources.metrics.reading import Reader
+from datasources.stores.errors import StoreError
 from workspace.common.errors import Conflict, Forbidden, NotFound, Problem
 from workspace.common.text import storable, storable_json
+from workspace.runtime.stop import Stopped
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
 
@@ -96,9 +99,10 @@ def delete(board: Board) -> None:
 
 
 def metric_content(member: Member, request: MetricQuery, display: Display) -> Content:
-    viewpoint = Viewpoint(member)
-    for metric in map(viewpoint.library.get, request.metrics):
-        check_fit(metric, request.request(viewpoint.today))
+    reader = Reader(member)
+    # A source's trouble is no fault of the tile's, which says so for as long as it lasts.
+    with suppress(StoreError, Stopped):
+        checked_filters(reader, request.request(reader.today))
     return Content(Recipe.of_metric(request), display, not (request.by or request.grain))
 
 

@@ -19,7 +19,7 @@ from datasources.metrics.library import Dimension, Usable
 from datasources.metrics.periods import DAY, Span, periods_in
 from datasources.metrics.reading import Reader
 from datasources.metrics.values import Wanted, filters_for
-from datasources.stores.aggregates import PERIOD_START, Aggregation, Grain, as_number, as_text
+from datasources.stores.aggregates import PERIOD_START, Aggregation, Filter, Grain, as_number, as_text
 from datasources.stores.errors import QueryFailed
 from workspace.common.errors import Problem
 
@@ -53,19 +53,15 @@ class Table:
 def query(reader: Reader, request: Request, max_rows: int | None = None) -> Table:
     """Raises a Problem, a StoreError or Stopped. A reply is never cut: one with too many rows is refused."""
     metrics = [reader.library.get(name) for name in request.metrics]
-    for metric in metrics:
-        check_fit(metric, request)
-    parts = list(dict.fromkeys(part for metric in metrics for part in metric.parts))
-    span = Span(request.start, request.end or reader.today + DAY) if request.start else None
-    filters = filters_for(reader, parts, request.filters, span)
+    filters_by_part = checked_filters(reader, request)
     found, shown = dict[Usable, dict[Key, Any]](), dict[tuple[str | None, ...], list[Any]]()
-    for part in parts:
+    for part, filters in filters_by_part.items():
         dimensions = [part.dimensions[name] for name in request.by]
         aggregation = replace(
             part.definition.aggregation,
             time=part.time,
             by=[each.grouping for each in dimensions],
-            filters=filters[part],
+            filters=filters,
         )
         found[part] = {}
         for period, *values, value in _rows_of(reader, part, aggregation, request):
@@ -90,6 +86,16 @@ def query(reader: Reader, request: Request, max_rows: int | None = None) -> Tabl
     if max_rows and len(rows) > max_rows:
         raise _too_many(max_rows)
     return Table(columns, rows)
+
+
+def checked_filters(reader: Reader, request: Request) -> dict[Usable, list[Filter]]:
+    """For each part of its metrics. Raises as `query` does, but reads only the values that the filters name."""
+    metrics = [reader.library.get(name) for name in request.metrics]
+    for metric in metrics:
+        check_fit(metric, request)
+    parts = list(dict.fromkeys(part for metric in metrics for part in metric.parts))
+    span = Span(request.start, request.end or reader.today + DAY) if request.start else None
+    return filters_for(reader, parts, request.filters, span)
 
 
 def check_fit(metric: Usable, request: Request) -> None:

@@ -252,10 +252,18 @@ def test_a_tile_says_which_periods_are_cut_and_that_a_filter_names_nothing(stack
     board.add("Weeks", metric=COMPLETED | {"grain": "week"})
     board.add("Months", metric=COMPLETED | {"grain": "month"})
     board.add("So far", metric={"metrics": ["jobs_completed"], "grain": "month"})
-    board.add("Nowhere", metric=COMPLETED | {"filters": {"region": ["Atlantis"]}})
-    tiles = board.seen_by()
-    assert tiles.pop("Nowhere")["reason"] == "no_such_value"
-    assert [tile["cut_periods"] for tile in tiles.values()] == [["first", "last"], [], ["last"]]
+    assert [tile["cut_periods"] for tile in board.seen_by().values()] == [["first", "last"], [], ["last"]]
+    board.change(filters={"region": ["Atlantis"]})
+    assert [tile["reason"] for tile in board.seen_by().values()] == ["no_such_value"] * 3
+
+
+def test_a_tile_whose_filter_names_nothing_is_refused_as_its_metric_would_be(owner):
+    board, nowhere = Board(owner), COMPLETED | {"filters": {"region": ["Atlantis"]}}
+    refused = board.try_to_add("Nowhere", metric=nowhere)
+    assert refused.status_code == 400 and "`region` has no value" in refused.text
+    assert refused.json() == owner.http.post("metrics/query", json=nowhere).json()
+    board.add("South", metric=COMPLETED | {"filters": {"region": ["south"]}})
+    assert {title: tile["status"] for title, tile in board.seen_by().items()} == {"South": "ok"}
 
 
 def test_one_tile_fails_alone_and_only_its_author_in_full_detail_reads_the_cause(stack, people, owner):
