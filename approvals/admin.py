@@ -13,6 +13,7 @@ from approvals.arguments import as_fields, from_fields
 from approvals.models import Approval
 from workspace.common.text import shorten
 from workspace.tenants.admin_pages import BY_TENANT, MembersRowsAdmin, is_plain
+from workspace.tenants.logins import acting_as
 from workspace.tenants.models import Member
 
 
@@ -73,7 +74,10 @@ class ApprovalAdmin(MembersRowsAdmin):
         if not (approval := object_id and self.get_object(request, object_id)):
             raise Http404
         typed = request.POST if request.method == "POST" else None
-        reader = self.reader(request.user, approval.member.tenant)
+        user, tenant = request.user, approval.member.tenant
+        only_reads = self.only_reads(user, approval)
+        # Whoever may decide must be shown it as the member who will decide.
+        reader = self.reader(user, tenant) if only_reads else acting_as(user, tenant)
 
         def shown(approval: Approval) -> Approval:
             approval = secrets.copy_for(reader, approval)
@@ -89,11 +93,7 @@ class ApprovalAdmin(MembersRowsAdmin):
         approval = shown(approval)
         if approval.held:
             self.message_user(request, actions.HELD, "warning")
-        is_open = (
-            approval.status == Approval.Status.PENDING
-            and not approval.held
-            and not self.reads_all(request.user)
-        )
+        is_open = approval.status == Approval.Status.PENDING and not approval.held and not only_reads
         may_approve = is_open and actions.may_approve(reader, approval)
         context = {
             **self.admin_site.each_context(request),

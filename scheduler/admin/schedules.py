@@ -71,7 +71,7 @@ class ScheduleAdmin(EditingAdmin, MembersRowsAdmin):
             obj.status != Schedule.Status.CANCELLED
             and (request.user.is_superuser or self._is_own_and_readable(request.user, obj))
         )
-        return super().has_change_permission(request) and is_writable
+        return super().has_change_permission(request, obj) and is_writable
 
     def _is_own_and_readable(self, user: Any, schedule: Schedule) -> bool:
         return schedule.member.email == user.get_username() and schedule.member.rights.covers(schedule.rights)

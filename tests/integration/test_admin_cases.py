@@ -1,7 +1,7 @@
 """What an operator does in the admin, and what must come of it."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 
 import psycopg
 import pytest
@@ -9,6 +9,7 @@ from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission, User
 from django.test import Client
+from django.utils import timezone
 
 from agents.models import Spend
 from agents.verified.models import VerifiedQuery
@@ -18,13 +19,13 @@ from datasources.integrations.models import Integration
 from datasources.stores import kinds
 from datasources.stores.models import Source
 from scheduler.models import Schedule
-from tests.integration.test_admin_rights import PAGES, errors, join, leave_traces, signed_in
+from tests.integration.test_admin_rights import MEMBERS, PAGES, errors, join, leave_traces, signed_in
 from tests.support.databases import scratch_database
 from workspace.files.models import File
 from workspace.knowledge.actions import write_page
 from workspace.knowledge.models import Page
-from workspace.tenants import actions
-from workspace.tenants.models import Member, Tenant
+from workspace.tenants import actions, logins
+from workspace.tenants.models import ApiToken, Member, Tenant
 from workspace.tenants.secrets import unseal
 
 pytestmark = pytest.mark.django_db
@@ -136,6 +137,46 @@ def test_staff_with_view_permissions_read_every_page_and_change_nothing(admin_cl
     staff.post(SCHEDULES, {"action": "cancel", "_selected_action": Schedule.objects.get().pk})
     assert (Schedule.objects.get().status, Approval.objects.get().status) == ("active", "pending")
     assert staff.get(f"/admin/tenants/member/{ann.pk}/view-as/").status_code == 403
+
+
+def viewing_all(member):
+    logins.login_of(member).user_permissions.set(Permission.objects.filter(codename__startswith="view_"))
+    return signed_in(member)
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_an_admin_with_view_permissions_still_edits_their_own_tenant_and_no_other(ann, is_own):
+    tenant = ann.tenant if is_own else actions.save_tenant("oak", "Oak", "UTC")
+    bob, client = join(tenant, "bob", role="member", group=None), viewing_all(ann)
+    page = f"{MEMBERS}{bob.pk}/"
+    assert "bob@x.example" in client.get(MEMBERS).text
+    assert ('name="_save"' in client.get(f"{page}change/").text) == is_own
+    assert client.get(f"{page}view-as/").status_code == (200 if is_own else 403)
+
+    client.post(f"{page}change/", {"role": "admin"})
+    client.post(f"{MEMBERS}add/", {"tenant": tenant.pk, "email": "cy@x.example", "role": "member"})
+    bob.refresh_from_db()
+    assert (bob.is_admin, tenant.members.filter(email="cy@x.example").exists()) == (is_own, is_own)
+
+    actions.issue_token(bob)
+    token = ApiToken.objects.get(member=bob)
+    client.post("/admin/tenants/apitoken/", {"action": "revoke", "_selected_action": token.pk})
+    client.post(f"{page}delete/", {"post": "yes"})
+    token.refresh_from_db(), bob.refresh_from_db()
+    assert (bool(token.revoked_at), not bob.active) == (is_own, is_own)
+
+
+def test_view_permissions_let_a_member_change_only_what_they_could_without_them(ann):
+    bob = join(ann.tenant, "bob", role="member", group=None)
+    leave_traces(ann, "zz_anns"), leave_traces(bob, "zz_bobs")
+    Approval.objects.update(expires_at=timezone.now() + timedelta(hours=1))
+    client = viewing_all(bob)
+    for member in (ann, bob):
+        page = f"/admin/approvals/approval/{Approval.objects.get(member=member).pk}/change/"
+        assert client.get(page).context["is_open"] == (member == bob)
+    page = f"{MEMBERS}{bob.pk}/change/"
+    assert 'name="_save"' not in client.get(page).text
+    assert client.post(page, {"role": "admin"}).status_code == 403
 
 
 def test_a_schedule_moved_to_another_zone_keeps_the_time_that_its_form_shows(admin_client, ann):

@@ -37,7 +37,7 @@ class FileAdmin(EditingAdmin):
         return super().get_queryset(request).filter(shown).exclude(content=None)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_change_permission(request) and (not obj or obj.path.startswith(f"{SHARED}/"))
+        return super().has_change_permission(request, obj) and (not obj or obj.path.startswith(f"{SHARED}/"))
 
     def save(self, request: HttpRequest, row: File, data: dict[str, Any]) -> File:
         if not Files.spell(data["path"]).startswith(f"{SHARED}/"):

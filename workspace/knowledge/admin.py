@@ -80,7 +80,7 @@ class PageAdmin(EditingAdmin):
         return super().get_queryset(request).exclude(layer=Page.Layer.RECALL)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_change_permission(request) and (not obj or obj.layer == Page.Layer.WRITTEN)
+        return super().has_change_permission(request, obj) and (not obj or obj.layer == Page.Layer.WRITTEN)
 
     def save(self, request: HttpRequest, row: Page, data: dict[str, Any]) -> Page:
         path = data["path"] if data["path"].startswith(knowledge.TABLES) else normalized(data["path"])

@@ -66,7 +66,7 @@ class MemberAdmin(EditingAdmin):
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
         form = super().get_form(request, obj, change, **options)
-        if self.reads_all(request.user):
+        if self.only_reads(request.user, obj):
             return form
         form.base_fields["group"].choices = self._group_choices(request.user, obj)
         if obj and obj.active:
@@ -82,7 +82,7 @@ class MemberAdmin(EditingAdmin):
         context["may_view_as"] = (
             member
             and member.active
-            and not self.reads_all(request.user)
+            and not self.only_reads(request.user, member)
             and may_view_as(request.user, member)
         )
         return super().render_change_form(request, context, *args, **kwargs)

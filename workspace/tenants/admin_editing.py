@@ -66,12 +66,12 @@ class EditingAdmin(ScopedAdmin):
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         may_edit = (
-            self.tenants_edit and self.has_view_permission(request) and not self.reads_all(request.user)
+            self.tenants_edit and self.has_view_permission(request) and not self.only_reads(request.user)
         )
         return request.user.is_superuser or may_edit
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.has_add_permission(request)
+        return self.has_add_permission(request) and not self.only_reads(request.user, obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_change_permission(request, obj)

@@ -56,15 +56,26 @@ class ScopedAdmin(admin.ModelAdmin):
     for_members = False
 
     def reads_all(self, user: Any) -> bool:
-        """Staff with Django's permission to view this model see all of its rows, and can change none."""
+        """Staff with Django's permission to view this model see all of its rows. It lets them change none."""
         return not user.is_superuser and user.has_perm(f"{self.opts.app_label}.view_{self.opts.model_name}")
+
+    def only_reads(self, user: Any, row: Any = None) -> bool:
+        """Whether that permission is all that opens the row, or else the page, to this login."""
+        if not self.reads_all(user):
+            return False
+        own = (
+            self.model._default_manager.filter(self._reached_by(user), pk=row.pk)
+            if row
+            else self.readers(user)
+        )
+        return not own.exists()
 
     def reader(self, user: Any, tenant: Tenant) -> Member:
         """Whose rights decide what a row's page shows."""
         return operator_of(tenant) if self.reads_all(user) else acting_as(user, tenant)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        return {} if self.reads_all(request.user) else super().get_actions(request)
+        return {} if self.only_reads(request.user) else super().get_actions(request)
 
     def get_list_display(self, request: HttpRequest) -> Any:
         return self._allowed(request, super().get_list_display(request))
@@ -113,14 +124,17 @@ class ScopedAdmin(admin.ModelAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         """Lists, filters, searches, actions, history and autocompletion all start from here."""
-        rows, visible = super().get_queryset(request), _NO_ROW
-        if request.user.is_superuser:
+        rows, user = super().get_queryset(request), request.user
+        if user.is_superuser or (self.reads_all(user) and request.method in ("GET", "HEAD")):
             return rows
-        if self.reads_all(request.user):
-            return rows if request.method in ("GET", "HEAD") else rows.none()
-        for member in self.readers(request.user):
-            visible |= self.within_role(member) & (self.within_rights(member) if self.within_rights else Q())
-        return rows.filter(visible)
+        return rows.filter(self._reached_by(user))
+
+    def _reached_by(self, user: Any) -> Q:
+        """The rows that the login's memberships open."""
+        reached = _NO_ROW
+        for member in self.readers(user):
+            reached |= self.within_role(member) & (self.within_rights(member) if self.within_rights else Q())
+        return reached
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         user = request.user

@@ -22,8 +22,8 @@ def view_as(request: HttpRequest, member_id: int) -> HttpResponse:
     user, members = request.user, admin.site.get_model_admin(Member)
     if not (member := members.get_object(request, str(member_id))):
         raise Http404
-    # Staff who read every member's page have no rights in a source, and this one queries it.
-    if members.reads_all(user) or not may_view_as(user, member):  # type: ignore[attr-defined]
+    # Permission to read every member's page gives no rights in a source, and this page queries it.
+    if members.only_reads(user, member) or not may_view_as(user, member):  # type: ignore[attr-defined]
         raise PermissionDenied
     own = {} if user.is_superuser else _by_name(acting_as(user, member.tenant))
     scopes, chosen, search = _by_name(member), request.GET.get("source"), request.GET.get("q", "").strip()
