@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from datasources.stores.policy import Policy
+from datasources.stores.policy import Policy, lies_within
 from datasources.stores.protocol import Table
 
 
@@ -29,8 +29,8 @@ class Unseen:
             return False
         declared = [column.name for column in table.columns] or None
         allowed = (declared, rule.columns, self._policy.admitted(table.name))
-        return not _within(path, rule.hidden) and all(
-            names is None or _within(path, names) for names in allowed
+        return not lies_within(path, rule.hidden) and all(
+            names is None or lies_within(path, names) for names in allowed
         )
 
     def cut_from(self, table: Table, comment: str) -> str:
@@ -49,7 +49,3 @@ class Unseen:
 
 def _names_of(tables: Sequence[Table]) -> set[str]:
     return {name.lower() for table in tables for name in (table.name, table.name.rpartition(".")[2])}
-
-
-def _within(path: str, names: Sequence[str]) -> bool:
-    return any(path == name or path.startswith(f"{name}.") for name in names)

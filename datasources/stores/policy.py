@@ -109,9 +109,9 @@ class TableRule(Way):
         """Whether a column, or a dotted path inside one, is shown at least in part."""
 
         is_listed = self.columns is None or any(
-            _lies_within(path, [name]) or _lies_within(name, [path]) for name in self.columns
+            lies_within(path, [name]) or lies_within(name, [path]) for name in self.columns
         )
-        return is_listed and not _lies_within(path, self.hidden)
+        return is_listed and not lies_within(path, self.hidden)
 
     def shows_columns_of(self, old: "TableRule") -> bool:
         """Whether every column that the old rule shows is still shown."""
@@ -155,11 +155,11 @@ class GroupRule(Strict):
 
     def withholds(self, column: str) -> bool:
         """Whether it hides the column, or anything inside it."""
-        is_listed = self.columns is None or _lies_within(column, self.columns)
+        is_listed = self.columns is None or lies_within(column, self.columns)
         return (
             not is_listed
-            or _lies_within(column, self.hidden)
-            or any(_lies_within(each, [column]) for each in self.hidden)
+            or lies_within(column, self.hidden)
+            or any(lies_within(each, [column]) for each in self.hidden)
         )
 
     def applied_to(self, rule: TableRule) -> TableRule:
@@ -169,14 +169,14 @@ class GroupRule(Strict):
             in_both = (
                 each
                 for each in (*rule.columns, *self.columns)
-                if _lies_within(each, rule.columns) and _lies_within(each, self.columns)
+                if lies_within(each, rule.columns) and lies_within(each, self.columns)
             )
             columns = tuple(dict.fromkeys(in_both))
         hidden = tuple(dict.fromkeys([*rule.hidden, *self.hidden]))
         return rule.model_copy(update={"hidden": hidden, "columns": columns})
 
 
-def _lies_within(path: str, names: Sequence[str]) -> bool:
+def lies_within(path: str, names: Sequence[str]) -> bool:
     return any(path == name or path.startswith(f"{name}.") for name in names)
 
 

@@ -1,6 +1,5 @@
 """Server keys, and the short-lived member tokens that a key or a login is exchanged for."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -11,7 +10,7 @@ from django.db.models.functions import Now
 from workspace.common.errors import NotFound, Problem
 from workspace.common.text import storable
 from workspace.keys.models import ServerKey
-from workspace.tenants.actions import LABEL_LENGTH, issue_token
+from workspace.tenants.actions import LABEL_LENGTH, issue_token, secret_digest
 from workspace.tenants.models import ApiToken, Detail, Member
 
 KEY_PREFIX = "dsk_"
@@ -25,7 +24,7 @@ def issue_key(name: str) -> str:
     if not 0 < len(name := storable(name).strip()) <= NAME_CHARS:
         raise Problem(f"A key's name has 1 to {NAME_CHARS} characters.")
     key = KEY_PREFIX + secrets.token_hex(29)
-    ServerKey.objects.create(name=name, label=key[:LABEL_LENGTH], digest=_digest(key))
+    ServerKey.objects.create(name=name, label=key[:LABEL_LENGTH], digest=secret_digest(key))
     return key
 
 
@@ -43,7 +42,7 @@ def live_keys() -> QuerySet[ServerKey]:
 
 
 def authenticate(key: str) -> ServerKey | None:
-    return live_keys().filter(digest=_digest(key)).first()
+    return live_keys().filter(digest=secret_digest(key)).first()
 
 
 @transaction.atomic
@@ -56,8 +55,3 @@ def mint_token(
     if key:
         key.minted.create(token=member.tokens.get(label=token[:LABEL_LENGTH]))
     return token
-
-
-def _digest(key: str) -> str:
-    # A slow hash would add nothing: the key is 192 random bits beyond its label.
-    return hashlib.sha256(storable(key).encode()).hexdigest()

@@ -93,7 +93,7 @@ def issue_token(
     token = TOKEN_PREFIX + secrets.token_hex(29)
     expires_at = timezone.now() + lifetime if lifetime else None
     member.tokens.create(
-        label=token[:LABEL_LENGTH], digest=_digest(token), expires_at=expires_at, detail=detail
+        label=token[:LABEL_LENGTH], digest=secret_digest(token), expires_at=expires_at, detail=detail
     )
     audit(
         member,
@@ -125,12 +125,12 @@ def _live_token(digest: str) -> QuerySet[ApiToken]:
 
 
 def authenticate(token: str) -> Asker | None:
-    found = _live_token.first(_digest(token))
+    found = _live_token.first(secret_digest(token))
     return Asker(found.member, Detail(found.detail)) if found else None
 
 
 def live_among(tokens: set[str]) -> set[str]:
-    by_digest = {_digest(token): token for token in tokens}
+    by_digest = {secret_digest(token): token for token in tokens}
     live = live_tokens().filter(digest__in=by_digest).values_list("digest", flat=True)
     return {by_digest[digest] for digest in live}
 
@@ -190,6 +190,6 @@ def detail_for(reader: Member, entry: AuditEntry) -> dict[str, Any]:
     return entry.detail if reader.is_operator or reader.rights.covers_now(entry.rights) else {}
 
 
-def _digest(token: str) -> str:
-    # A slow hash would add nothing: the token is 192 random bits beyond its label.
-    return hashlib.sha256(storable(token).encode()).hexdigest()
+def secret_digest(secret: str) -> str:
+    # A slow hash would add nothing: a token or key is 192 random bits beyond its label.
+    return hashlib.sha256(storable(secret).encode()).hexdigest()
