@@ -15,7 +15,6 @@ from agents.harness.gate import Gate
 from agents.harness.outcomes import NeedsApproval, Proposal
 from agents.harness.results import Found, Result, Results
 from agents.harness.tools import Arguments, Tool, ToolCall, ToolOutcome, ToolReply, schema_of
-from agents.tools.exporting.cells import as_text
 from agents.tools.files import Verbatim
 from agents.tools.shelf import Shelf, reply_with
 from agents.tools.whole import NotWhole, WholeResults
@@ -25,6 +24,7 @@ from workspace.artifacts import reading
 from workspace.artifacts.models import Artifact
 from workspace.common.errors import Problem
 from workspace.common.provenance import Provenance, constant
+from workspace.common.text import text_or_json
 from workspace.runtime.stop import Stop
 from workspace.tenants.actions import audit
 from workspace.tenants.models import Member
@@ -173,7 +173,7 @@ class RunCode(Tool[CodeArguments]):
 
 def _as_csv(result: Result) -> IO[bytes]:
     text = io.StringIO()
-    cells = (["" if cell is None else as_text(cell) for cell in row] for row in result.rows)
+    cells = (["" if cell is None else text_or_json(cell) for cell in row] for row in result.rows)
     csv.writer(text, lineterminator="\n").writerows([result.columns, *cells])
     return io.BytesIO(text.getvalue().encode())
 

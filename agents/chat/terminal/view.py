@@ -1,6 +1,5 @@
 """Draws a turn in a terminal from its events: the plan, the clones and the answer as it is written."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +14,7 @@ from rich.text import Text
 
 from agents.chat.terminal.deciding import Decide, ask_for_decision, drawn
 from agents.harness.events import EventType
-from workspace.common.text import counted, printable, shorten
+from workspace.common.text import counted, printable, shorten, text_or_json
 
 _MARKS = {
     "todo": ("○", "dim"),
@@ -130,7 +129,7 @@ class Turn:
         if citations := self.answer.get("citations"):
             lines.append(Text())
             for cited in citations:
-                query = f": {_one_line(_as_text(cited['query']), 300)}" if "query" in cited else ""
+                query = f": {_one_line(text_or_json(cited['query']), 300)}" if "query" in cited else ""
                 lines.append(Text(f"[{cited['id']}] {cited['source']}, {_rows_text(cited)}{query}", "dim"))
                 lines += [
                     Text(_one_line(f"{each['name']} is defined as: {each['description']}", 600), "dim")
@@ -198,7 +197,7 @@ def show_rows(columns: list[str], rows: list[list[Any]], truncated: bool) -> Non
         table.add_column(Text(printable(column)), overflow="fold")
     for row in rows:
         table.add_row(
-            *(Text("NULL", "dim") if cell is None else Text(printable(_as_text(cell))) for cell in row)
+            *(Text("NULL", "dim") if cell is None else Text(printable(text_or_json(cell))) for cell in row)
         )
     console = Console()
     if not console.is_terminal:
@@ -210,10 +209,6 @@ def _markdown(text: str) -> Markdown:
     return Markdown(printable(text), hyperlinks=False)
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
 def _one_line(text: str, limit: int) -> str:
     return shorten(printable(" ".join(text.split())), limit)
 
@@ -223,8 +218,8 @@ def _call_text(call: dict[str, Any]) -> str:
         return str(call["label"])
     arguments = call["arguments"]
     if call["tool"] != "query":
-        return str(arguments.get("tool") or f"{call['tool']} {_as_text(arguments)}")
-    query = _one_line(_as_text(arguments.get("query", "")), 100)
+        return str(arguments.get("tool") or f"{call['tool']} {text_or_json(arguments)}")
+    query = _one_line(text_or_json(arguments.get("query", "")), 100)
     return query if call["clone"] else f"{arguments.get('source')}: {query}"
 
 

@@ -12,10 +12,10 @@ from zoneinfo import ZoneInfo
 from agents.harness.results import Result
 from agents.tools.calculation.lookup import column_of
 from agents.tools.charting.sequences import PERIOD, skipped_moments, skipped_periods, skipped_years
-from agents.tools.exporting.cells import NUMBER, as_text
+from agents.tools.exporting.cells import NUMBER
 from workspace.common.durations import UNIT_SECONDS, seconds_in
 from workspace.common.errors import Problem
-from workspace.common.text import shorten
+from workspace.common.text import shorten, text_or_json
 
 Kind = Literal["bar", "line", "area", "scatter", "pie"]
 Scale = Literal["time", "period", "number", "category"]
@@ -156,7 +156,7 @@ def _numbers(cells: list[Any], column: str) -> list[float | None]:
     for cell in cells:
         if cell is not None and _number(cell) is None:
             raise Problem(
-                f"`y` takes numbers or durations, and `{column}` holds {shorten(as_text(cell), 60)}."
+                f"`y` takes numbers or durations, and `{column}` holds {shorten(text_or_json(cell), 60)}."
             )
     return [_number(cell) for cell in cells]
 
@@ -208,7 +208,7 @@ def _moments(cells: list[Any], zone: str) -> list[datetime]:
 
 
 def _label(cell: Any) -> str:
-    return "(none)" if cell is None else shorten(plain(as_text(cell)[:300]), 200) or "(empty)"
+    return "(none)" if cell is None else shorten(plain(text_or_json(cell)[:300]), 200) or "(empty)"
 
 
 def _title(column: str, unit: str = "") -> str:

@@ -1,6 +1,5 @@
 """What a stored cell is to a spreadsheet. Decimals and times are stored as text, so their shape has to tell."""
 
-import json
 import re
 from datetime import datetime
 from typing import Any, Literal
@@ -13,10 +12,6 @@ NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(?:\.([0-9]+))?")
 _TIME = re.compile(r"(?:19|[2-8]\d)\d\d-\d\d-\d\d(T\d\d:\d\d:\d\d(?:\.\d{1,6})?(?:Z|[+-]\d\d:\d\d)?)?")
 #: A spreadsheet keeps no more.
 _DIGITS = 15
-
-
-def as_text(cell: Any) -> str:
-    return cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
 
 
 def kind_of(cell: Any) -> Kind:

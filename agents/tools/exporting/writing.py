@@ -10,10 +10,11 @@ from datetime import datetime
 from typing import IO, Any
 from zoneinfo import ZoneInfo
 
-from agents.tools.exporting.cells import NUMBER, Kind, as_text, kind_of
+from agents.tools.exporting.cells import NUMBER, Kind, kind_of
 from agents.tools.exporting.spool import Spool
 from workspace.common.durations import DAY, seconds_in
 from workspace.common.errors import Problem
+from workspace.common.text import text_or_json
 
 XLSX_CELLS = 6_000_000
 #: A little under what one core was measured to write.
@@ -50,7 +51,7 @@ def _in_zone(cell: Any, zone: ZoneInfo) -> Any:
 def _inert(cell: Any) -> Any:
     if cell is None or type(cell) in (int, float):
         return cell
-    text = as_text(cell)
+    text = text_or_json(cell)
     return f"'{text}" if _MAY_RUN.match(text) and not NUMBER.fullmatch(text) else text
 
 
@@ -64,7 +65,7 @@ class _Column:
     decimals: int | None = None
 
     def see(self, cell: Any) -> None:
-        text = as_text(cell) if isinstance(cell, dict | list) else str(cell)
+        text = text_or_json(cell) if isinstance(cell, dict | list) else str(cell)
         self.width = max(self.width, len(text))
         if self.kind == "text":
             return
@@ -126,7 +127,7 @@ def _write(sheet: Any, row: int, at: int, cell: Any, kind: Kind | None, style: A
     elif kind == "flag":
         sheet.write_boolean(row, at, cell, style)
     elif kind == "text":
-        _write_text(sheet, row, at, as_text(cell), style)
+        _write_text(sheet, row, at, text_or_json(cell), style)
     else:
         moment = datetime.fromisoformat(cell)
         local = moment.astimezone(ZoneInfo(zone)) if moment.tzinfo else moment
