@@ -1,6 +1,5 @@
 """What a host may say of a tenant, a member and a token."""
 
-import re
 from decimal import Decimal
 from typing import Annotated, Any, Literal, cast
 
@@ -9,6 +8,7 @@ from django.core.validators import validate_email
 from pydantic import AfterValidator, BaseModel, Field
 
 from workspace.common.errors import Problem
+from workspace.common.names import SLUG
 from workspace.common.text import shorten, storable
 from workspace.common.zones import zone_named
 from workspace.keys import actions as keys
@@ -105,7 +105,7 @@ class TokenForm(MemberForm):
 
 
 def checked_slug(slug: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", slug):
+    if not SLUG.fullmatch(slug):
         shown = shorten(storable(slug), 80)
         raise Problem(f"A tenant's slug has up to 64 letters, digits, `_`, `.` and `-`, unlike `{shown}`.")
     return slug

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
+from workspace.common.names import Slug
 from workspace.common.text import digest
 
 MAX_ITEMS = 5000
@@ -16,12 +17,6 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-def _name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
-        raise ValueError("a name here has up to 64 letters, digits, `_`, `.` and `-`")
-    return text
-
-
 def _pattern(text: str) -> str:
     try:
         re.compile(text)
@@ -30,7 +25,6 @@ def _pattern(text: str) -> str:
     return text
 
 
-Name = Annotated[str, AfterValidator(_name)]
 Pattern = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_pattern)]
 
 
@@ -75,8 +69,8 @@ class Reading(Part):
 
 
 class Item(Reading):
-    id: Name
-    kind: Name = "other"
+    id: Slug
+    kind: Slug = "other"
     tenant: str = ""
     source: str = ""
     ask: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1, max_length=MAX_TURNS)]
@@ -113,7 +107,7 @@ class Item(Reading):
 
 
 class Exam(Part):
-    name: Name
+    name: Slug
     #: Who made the questions and their labels. Reports repeat it.
     credit: str = Field("", max_length=1000)
     tenant: str = ""

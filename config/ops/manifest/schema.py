@@ -1,7 +1,6 @@
 """What descant.yaml may say."""
 
 import difflib
-import re
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Annotated, Any, Literal, TypeVar
@@ -18,18 +17,13 @@ from datasources.integrations.entries import Name
 from datasources.stores.groups import Definition
 from datasources.stores.kinds import KINDS
 from datasources.stores.policy import GroupRule, GroupVia, Policy, PolicyError, Strict, TableRule, Via, Way
+from workspace.common.names import Slug
 from workspace.common.zones import zone_named
 
 
 def _suggestion(word: str, choices: Any) -> str:
     close = difflib.get_close_matches(word.lower(), choices, n=1)
     return f" Did you mean `{close[0]}`?" if close else ""
-
-
-def _slug(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
-        raise ValueError("a name here has up to 64 letters, digits, `_`, `.` and `-`")
-    return text
 
 
 def _kind(text: str) -> str:
@@ -53,7 +47,6 @@ def _lower(value: Any) -> Any:
 
 
 M = TypeVar("M", bound=BaseModel)
-Slug = Annotated[str, AfterValidator(_slug)]
 Role = Annotated[Literal["admin", "member"], BeforeValidator(_lower)]
 
 
