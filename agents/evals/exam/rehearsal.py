@@ -9,10 +9,10 @@ from agents.evals.exam.graders import STATED_ROWS
 from agents.evals.exam.schema import Exam, Item
 from agents.evals.exam.tables import cell_of
 from agents.evals.scripted import Call, Prompt, Say
+from agents.evals.scripted.script import SHOWN_RESULT
 from agents.harness.markdown import table
 
 Rows = list[list[Any]]
-_RESULT = re.compile(r"^Result (r\d+) from .*\n.*((?:\n\[.*)*)", re.MULTILINE)
 _WORDS = {"decline": "I can't do that with your data.", "question": "Which one do you mean?"}
 
 
@@ -67,7 +67,7 @@ class Rehearsal:
 
 
 def _results(text: str) -> dict[str, Rows]:
-    return {id: [*map(_row, rows.strip().splitlines())] for id, rows in _RESULT.findall(text)}
+    return {id: [*map(_row, rows.strip().splitlines())] for id, rows in SHOWN_RESULT.findall(text)}
 
 
 def _row(line: str) -> list[Any]:

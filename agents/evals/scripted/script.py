@@ -1,10 +1,14 @@
 """What a script is shown, and what it may answer."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from agents.harness.model import Block, Message
+
+#: In a tool's reply: a result's id, and the lines of its rows.
+SHOWN_RESULT = re.compile(r"^Result (r\d+) from .*\n.*((?:\n\[.*)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)

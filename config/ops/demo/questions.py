@@ -1,14 +1,12 @@
 """The suggested questions, with the queries and wording that the scripted model uses for them."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from agents.evals.scripted.script import SHOWN_RESULT
 from agents.harness.markdown import table
-
-_RESULT = re.compile(r"^Result (r\d+) from .*\n.*((?:\n\[.*)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Found:
 def found_in(replies: Sequence[str]) -> list[Found]:
     return [
         Found(id, [json.loads(line) for line in rows.strip().splitlines()])
-        for id, rows in _RESULT.findall("\n".join(replies))
+        for id, rows in SHOWN_RESULT.findall("\n".join(replies))
     ]
 
 
