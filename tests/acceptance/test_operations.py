@@ -1,8 +1,7 @@
 """Probes, metrics, traces, abandoned runs, retention, backups and a change of key."""
 
 import secrets
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from uuid import UUID
 
 import httpx
@@ -15,6 +14,7 @@ from tests.support.databases import scratch_database
 from tests.support.pgbouncer import pgbouncer
 from tests.support.scripts import brain, delegate, report_cells
 from tests.support.stack import running_stack
+from tests.support.stand_ins import http_server
 from tests.support.waiting import eventually
 
 GRACE = 3
@@ -34,13 +34,12 @@ class Collector(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def own_stack(tmp_path_factory, postgres_url, redis_url, toy_company):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Collector) as collector:
-        threading.Thread(target=collector.serve_forever, args=(0.01,), daemon=True).start()
+    with http_server(Collector) as collector:
         settings = {
             "DESCANT_ABANDON_SECONDS": GRACE,
             "DESCANT_METRICS_TOKEN": "scrape",
             "SECRET_KEY": "old",
-            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": collector.url,
             "OTEL_BSP_SCHEDULE_DELAY": 100,
         }
         with running_stack(
@@ -48,7 +47,6 @@ def own_stack(tmp_path_factory, postgres_url, redis_url, toy_company):
         ) as stack:
             stack.apply(toy_company)
             yield stack
-        collector.shutdown()
 
 
 @pytest.fixture

@@ -3,9 +3,8 @@
 import base64
 import hmac
 import json
-import threading
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import httpx
 import pytest
@@ -17,6 +16,7 @@ from tests.support.mcp_servers import Tool
 from tests.support.oauth_server import oauth_mcp_server
 from tests.support.scripts import acting, brain, delegate, email, report_cells, use
 from tests.support.stack import running_stack
+from tests.support.stand_ins import http_server
 from tests.support.vendors import slack_server
 from tests.support.waiting import eventually
 
@@ -221,9 +221,8 @@ def test_a_webhook_is_signed_and_a_condition_keeps_it_quiet(stack, acme):
             self.send_response_only(204)
             self.end_headers()
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hook) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        hook = f"http://127.0.0.1:{server.server_port}/hook"
+    with http_server(Hook) as server:
+        hook = f"{server.url}/hook"
         quiet, loud = (
             create(acme, prompt=name, condition="Leads fall", webhook_url=hook) for name in ("quiet", "loud")
         )
@@ -232,7 +231,6 @@ def test_a_webhook_is_signed_and_a_condition_keeps_it_quiet(stack, acme):
         )
         make_due(stack, quiet), make_due(stack, loud)
         eventually(lambda: posts and [each["status"] for each in history(acme, quiet)] == ["quiet"])
-        server.shutdown()
     [(headers, body)] = posts
     signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
     signature = hmac.digest(base64.b64decode(loud["webhook_secret"][6:]), signed, "sha256")

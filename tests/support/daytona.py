@@ -14,10 +14,12 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email import policy
 from email.parser import BytesParser
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
+
+from tests.support.stand_ins import http_server
 
 KEY = "stand-in-daytona-key"
 
@@ -298,12 +300,10 @@ def daytona_server(folder, toolset, bwrap):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        daytona.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
+    try:
+        with http_server(Handler) as server:
+            daytona.url = server.url
             yield daytona
-        finally:
-            server.shutdown()
-            for process, _ in daytona.processes.values():
-                process.wait()
+    finally:
+        for process, _ in daytona.processes.values():
+            process.wait()

@@ -1,8 +1,6 @@
 """A host product on FastAPI. It verifies identities with the lines that the docs show, and has its own permissions."""
 
-import asyncio
 import re
-import threading
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response, Streamin
 from pydantic import BaseModel, Field
 
 from config.ops.demo.crm import in_background
+from tests.support.stand_ins import Holdable
 
 DOCS = Path(__file__).parents[2] / "docs" / "openapi.md"
 MONDAY = "2027-03-01T09:00:00+01:00"
@@ -59,9 +58,9 @@ FAULTS = {
 }
 
 
-class Host:
+class Host(Holdable):
     def __init__(self):
-        self.url, self._held = "", None
+        self.url = ""
         #: Turns the header into claims. See `trust`.
         self.verify = lambda token: jwt.decode(token, options={"verify_signature": False})
         self.reset()
@@ -97,15 +96,6 @@ class Host:
             **listed,
             **more,
         }
-
-    @contextmanager
-    def holding(self):
-        """Moves are made, but not answered until the block ends. Yields an event: one has been made."""
-        self._held = made = threading.Event()
-        try:
-            yield made
-        finally:
-            self._held = None
 
     async def __call__(self, scope, receive, send):
         if scope["type"] == "http" and scope["path"] != "/openapi.json":
@@ -153,10 +143,7 @@ class Host:
         async def move_job(who: Asker, job_id: str, move: Move, idempotency_key: Annotated[str, Header()]):
             (job := job_of(who, job_id))["starts_at"] = move.starts_at.isoformat()
             self.moves.append((job_id, who))
-            if held := self._held:
-                held.set()
-            while held and held is self._held:
-                await asyncio.sleep(0.01)
+            await self.wait_while_held()
             return job
 
         @app.delete("/jobs/{job_id}", operation_id="deleteJob")

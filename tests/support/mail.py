@@ -1,16 +1,15 @@
 """A real SMTP server on a free loopback port."""
 
-import asyncio
-import threading
 from collections import Counter
 from contextlib import contextmanager
 from email import message_from_bytes, policy
 
 from config import addresses
 from config.ops.demo import mail
+from tests.support.stand_ins import Holdable
 
 
-class Mailbox:
+class Mailbox(Holdable):
     def __init__(self):
         self.url = ""
         #: `email.message.EmailMessage`s, and the recipients that each was really delivered to.
@@ -20,21 +19,11 @@ class Mailbox:
         self.deferrals = Counter()
         #: Hang up after taking a message, without confirming it.
         self.cut = False
-        self._held = None
 
     @property
     def settings(self):
         """For `override_settings`. Another process needs only EMAIL_URL."""
         return {"EMAIL_URL": self.url, **addresses.email(self.url)}
-
-    @contextmanager
-    def holding(self):
-        """Messages are taken, but not confirmed until the block ends. Yields an event: one has come."""
-        self._held = arrived = threading.Event()
-        try:
-            yield arrived
-        finally:
-            self._held = None
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if self.deferrals[address]:
@@ -48,10 +37,7 @@ class Mailbox:
     async def handle_DATA(self, server, session, envelope):
         self.recipients.append(envelope.rcpt_tos)
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
-        if held := self._held:
-            held.set()
-        while held and held is self._held:
-            await asyncio.sleep(0.01)
+        await self.wait_while_held()
         if self.cut:
             server.transport.abort()
         return "250 OK"

@@ -3,10 +3,11 @@
 import base64
 import json
 import re
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl
+
+from tests.support.stand_ins import http_server
 
 
 class Vendor:
@@ -79,13 +80,9 @@ def _serving(vendor, path=""):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        vendor.url = f"http://127.0.0.1:{server.server_port}{path}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield vendor
-        finally:
-            server.shutdown()
+    with http_server(Handler) as server:
+        vendor.url = f"{server.url}{path}"
+        yield vendor
 
 
 def twilio_server():

@@ -4,9 +4,8 @@ import json
 import ssl
 import subprocess
 import sys
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -17,6 +16,7 @@ from agents.llm.client import Gateway
 from agents.llm.library import bundled_table, is_alias, litellm
 from config.ops.console import checks
 from tests.integration.llm.calls import GPT, HAIKU, QUESTION, ROUTED, SONNET, answered, ask, failure, in_turn
+from tests.support.stand_ins import http_server
 from tests.support.waiting import eventually
 
 HEADERS = ("x-api-key", "authorization", "anthropic-version", "anthropic-beta", "content-type")
@@ -48,11 +48,9 @@ def recorder():
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.seen, server.status, server.url = [], 401, f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with http_server(Handler) as server:
+        server.seen, server.status = [], 401
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize(

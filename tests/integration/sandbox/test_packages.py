@@ -2,16 +2,16 @@
 
 import io
 import tarfile
-import threading
 import zipfile
 from contextlib import contextmanager
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 
 import pytest
 
 from datasources.integrations.sandbox import packages
 from tests.integration.sandbox.conftest import bash, run
+from tests.support.stand_ins import http_server
 from workspace.common.errors import Problem
 
 
@@ -57,11 +57,9 @@ def serving(folder):
         def log_request(self, *arguments):
             index.requests.append(self.path)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=index.folder)) as server:
-        index.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with http_server(partial(Handler, directory=index.folder)) as server:
+        index.url = server.url
         yield index
-        server.shutdown()
 
 
 @pytest.fixture
