@@ -50,7 +50,7 @@ def test_commands_and_their_options_exist(page):
         given = {word.strip("[]") for word in shlex.split(rest) if word.lstrip("[").startswith("--")}
         assert given <= set(options_of(parser)), name
     for name in re.findall(r"python -m benchmarks\.([a-z_]+)", page.read_text()):
-        assert (ROOT / "benchmarks" / f"{name}.py").exists()
+        assert any((ROOT / "benchmarks" / each).exists() for each in (f"{name}.py", f"{name}/__main__.py"))
 
 
 def test_the_reference_lists_every_command():
