@@ -9,8 +9,8 @@ from datasources.stores.errors import Refused
 from datasources.stores.mysql import allowed, comparisons, functions, literals
 from datasources.stores.mysql.calls import Calls
 from datasources.stores.mysql.catalog import Kind
-from datasources.stores.mysql.scopes import MAX_WRITTEN_CHARS, Scope, Written, as_condition
-from datasources.stores.mysql.syntax import TOO_DEEP, not_allowed, operands, unbracketed
+from datasources.stores.mysql.scopes import Scope, Written, as_condition
+from datasources.stores.mysql.syntax import not_allowed, operands, unbracketed
 from datasources.stores.mysql.terms import Role, Term, combined, joined, row_of
 from datasources.stores.mysql.times import unit_named
 
@@ -52,8 +52,7 @@ class Expressions:
 
     def value(self, node: exp.Expr) -> Term:
         term = self._value(unbracketed(node))
-        if len(term.sql) > MAX_WRITTEN_CHARS:
-            raise Refused(TOO_DEEP)
+        self._writing.budget.spend(chars=len(term.sql))
         return term
 
     def condition(self, node: exp.Expr, *, is_filter: bool = False) -> Term:
@@ -232,16 +231,7 @@ def _of_subquery(form: str, rows: Written, kind: Kind) -> Term:
 
 def _without_an_index_on_null(position: int, term: Term) -> Term:
     """MySQL 8.0 forgets a subquery's WHERE when NOT IN looks for "this value or null" in a fenced table."""
-    if (
-        (field := term.field)
-        and field.attribute
-        and field.attribute.required
-        and isinstance(field.level, Scope)
-    ):
-        may_be_null = any(each.is_optional for each in field.level.sources)
-    else:
-        may_be_null = True
-    return replace(term, sql=f"COALESCE({term.sql})") if may_be_null else term
+    return replace(term, sql=f"COALESCE({term.sql})")
 
 
 def _items(node: exp.Expr) -> list[exp.Expr]:

@@ -17,7 +17,7 @@ MISSING = (1054, 1146, 1049)
 TIMED_OUT = (1969, 3024)
 UNKNOWN, INTERRUPTED = 1105, 1317
 #: Warnings that say nothing about the result: deprecations, and an index or a plan that can't be used.
-HARMLESS = (1287, 1681, 1739, 3170, 3719, 3720, 3778, 3962, 4081, 4095)
+HARMLESS = (1287, 1681, 1739, 3170, 3719, 3720, 3778, 4079, 4095, 4096)
 _FORBIDDEN = (1044, 1142, 1143, 1227, 1356, 1370, 1449)
 #: Files, disks, engines, memory, shutdowns, kills and broken tables.
 _SERVER_FAULTS = (3, 14, 1016, 1021, 1026, 1030, 1033, 1034, 1037, 1041, 1047, 1053, 1194, 1317, 1412, 1927)
@@ -119,6 +119,11 @@ class Failure(Exception):
         return not self.code or 2000 <= self.code < 3000
 
     @property
+    def is_silence(self) -> bool:
+        """The server didn't answer in time, and may still be at work."""
+        return self.is_lost_connection and "timed out" in self.message
+
+    @property
     def is_servers_fault(self) -> bool:
         return self.is_lost_connection or self.code in (*_SERVER_FAULTS, *_LOCKED)
 
@@ -129,7 +134,7 @@ class Failure(Exception):
 
 def explain(failure: Failure, guarded: GuardedSql, seconds: float) -> StoreError:
     code, alarms = failure.code, guarded.writing.alarms
-    if code in TIMED_OUT or (failure.is_lost_connection and "timed out" in failure.message):
+    if code in TIMED_OUT or failure.is_silence:
         return too_slow(seconds)
     if failure.is_lost_connection:
         return Unavailable(f"The connection to the MySQL database was lost: {shorten(failure.message, 200)}")

@@ -115,7 +115,7 @@ class Fetch:
                 return
             except pymysql.Error as error:
                 failure = failure_of(error)
-                is_running = failure.is_lost_connection
+                is_running = failure.is_silence
                 raise failure from None
             finally:
                 if is_running:

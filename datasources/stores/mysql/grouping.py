@@ -4,7 +4,8 @@ The server would pick one at random. Its own check, ONLY_FULL_GROUP_BY, misses O
 a name beside its id there. So each such value is checked against the rows instead.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cache
 
 from datasources.stores.errors import Refused
 from datasources.stores.mysql.catalog import Kind
@@ -15,14 +16,14 @@ from datasources.stores.mysql.terms import Role, Term, fields_in, walk
 def checks(scope: Scope, terms: Iterable[Term], *, is_rolled_up: bool) -> list[str]:
     """Conditions for HAVING. Each is true, or fails the query."""
     settled = {each.sql for each in scope.grouped} | (set() if is_rolled_up else _settled_by_keys(scope))
-    loose = {each.sql: each for term in terms for each in _loose_in(term, scope, settled)}
-    return [scope.writing.alarm_unless(_has_one_value(each), _advice(each)) for each in loose.values()]
+    loose = _loose_in(terms, scope, settled)
+    return [scope.writing.alarm_unless(_has_one_value(each), _advice(each)) for each in loose]
 
 
 def refuse_loose_order(scope: Scope, order: Iterable[Term]) -> None:
     """For SELECT DISTINCT with a LIMIT."""
     selected = {each.term.sql for each in scope.outputs}
-    if any(True for term in order for _ in _loose_in(term, scope, selected)):
+    if _loose_in(order, scope, selected):
         raise Refused(
             "SELECT DISTINCT can be ordered only by what it selects. Use GROUP BY, and order by MIN or MAX."
         )
@@ -41,15 +42,21 @@ def _settled_by_keys(scope: Scope) -> set[str]:
     }
 
 
-def _loose_in(term: Term, scope: Scope, settled: set[str]) -> Iterator[Term]:
+def _loose_in(terms: Iterable[Term], scope: Scope, settled: set[str]) -> list[Term]:
     """The largest parts that can be checked, since MONTHNAME(day) may have one value where `day` has many."""
-    if term.sql in settled or term.role == Role.VOUCHED or term.level is scope:
-        return
-    loose = [each for part in term.parts for each in _loose_in(part, scope, settled)]
-    if (term.field and term.field.level is scope) or (loose and _is_of_one_row(term, scope)):
-        yield term
-    else:
-        yield from loose
+
+    @cache
+    def inside(term: Term) -> dict[str, Term]:
+        if term.sql in settled or term.role == Role.VOUCHED or term.level is scope:
+            return {}
+        loose = among(term.parts)
+        is_own_column = term.field and term.field.level is scope
+        return {term.sql: term} if is_own_column or (loose and _is_of_one_row(term, scope)) else loose
+
+    def among(terms: Iterable[Term]) -> dict[str, Term]:
+        return {sql: each for term in terms for sql, each in inside(term).items()}
+
+    return list(among(terms).values())
 
 
 def _is_of_one_row(term: Term, scope: Scope) -> bool:

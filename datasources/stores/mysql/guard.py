@@ -9,7 +9,6 @@ from datasources.stores.errors import Refused
 from datasources.stores.mysql import confinement, selects, syntax
 from datasources.stores.mysql.catalog import Catalog
 from datasources.stores.mysql.scopes import (
-    MAX_WRITTEN_CHARS,
     Scope,
     Writing,
     Written,
@@ -48,14 +47,13 @@ def _guard(query: object, viewer: Viewer, catalog: Catalog) -> GuardedSql:
     tree, writing = syntax.read(query), Writing(catalog, viewer, str(query))
     written = selects.write(tree, Scope(writing))
     usual = written.body(unchanged).split(SLOT)
-    sealed, size = list(usual), sum(map(len, usual))
+    sealed = list(usual)
     for at in range(1, len(usual), 2):
         use = writing.uses[int(usual[at])]
         use.relation.refuse_guesses(use.read.values(), viewer)
         table = confinement.replacement(use, writing)
-        usual[at], sealed[at], size = table.usual, table.sealed, size + len(table.usual)
-        if size > MAX_WRITTEN_CHARS:
-            raise Refused(syntax.TOO_DEEP)
+        writing.budget.spend(chars=len(table.usual))
+        usual[at], sealed[at] = table.usual, table.sealed
     return GuardedSql(
         query=str(query),
         viewer=viewer,

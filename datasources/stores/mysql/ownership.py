@@ -110,7 +110,13 @@ def only_after(owned: str, fallible: str) -> str:
 
 
 def _lists(column: str, value: object) -> str:
-    return f"(JSON_TYPE({column}) = 'ARRAY' AND JSON_CONTAINS({column}, {quote_text(json.dumps([value]))}))"
+    """7 and "7" are one key, and an application may have stored either."""
+    is_number = keys.as_held(value, "bigint") == str(value)
+    spellings = json.dumps([int(str(value)), str(value)] if is_number else [value])
+    tests = [f"JSON_TYPE({column}) = 'ARRAY'", f"JSON_OVERLAPS({column}, {quote_text(spellings)})"]
+    if is_number:  # MariaDB compares JSON's numbers as floats, which takes long neighbours for one.
+        tests.append(f"{column} REGEXP '[^0-9.-]{value}[^0-9]'")
+    return f"({' AND '.join(tests)})"
 
 
 def _values_read(where: Term) -> list[Attribute]:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
 from datasources.stores.errors import Refused
+from datasources.stores.mysql.budget import Budget
 from datasources.stores.mysql.catalog import Catalog, Kind
 from datasources.stores.mysql.syntax import MYSQL
 from datasources.stores.mysql.terms import Role, TableUse, Term
@@ -17,8 +18,6 @@ from datasources.stores.sql.catalog import UnknownColumn
 
 #: Starts the text of a warning that we raise ourselves. The number of its message follows.
 ALARM = "descant:"
-#: Conversions repeat their argument, so a short query could be written out as a huge one.
-MAX_WRITTEN_CHARS = 4_000_000
 
 
 @dataclass
@@ -38,7 +37,8 @@ class Writing:
     scopes: list["Scope"] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.times = Times(self.viewer.timezone)
+        self.budget = Budget()
+        self.times = Times(self.viewer.timezone, self.budget)
         self._numbers = count(1)
 
     def new_name(self, prefix: str) -> str:
@@ -93,6 +93,14 @@ def limit_clause(limit: int | None, offset: int) -> str:
     return "" if limit is None else f" LIMIT {limit}" + (f" OFFSET {offset}" if offset else "")
 
 
+class Cte(NamedTuple):
+    #: The name that we gave it.
+    alias: str
+    outputs: list[Output]
+    #: How many tables it stands for.
+    tables: int
+
+
 @dataclass(eq=False)
 class Source:
     """Something in FROM."""
@@ -113,8 +121,7 @@ class Scope:
     writing: Writing
     outer: "Scope | None" = None
     node: exp.Select | None = None
-    #: By name: the name that we gave each, and its columns.
-    ctes: dict[str, tuple[str, list[Output]]] = field(default_factory=dict)
+    ctes: dict[str, Cte] = field(default_factory=dict)
     sources: list[Source] = field(default_factory=list)
     #: Those that need no table's name, in the order of `*`.
     columns: list[Term] = field(default_factory=list)

@@ -10,7 +10,7 @@ from datasources.stores.mysql import comparisons, grouping
 from datasources.stores.mysql.double_quotes import is_double_quoted, not_a_name, refuse_quoted_names
 from datasources.stores.mysql.expressions import SIGNS, Expressions
 from datasources.stores.mysql.grammar import SOURCE
-from datasources.stores.mysql.scopes import Finish, Output, Scope, Written, mark_read
+from datasources.stores.mysql.scopes import Cte, Finish, Output, Scope, Written, mark_read
 from datasources.stores.mysql.sources import STORED, Sources, cte_key, note_condition, renamed
 from datasources.stores.mysql.syntax import not_allowed, operands, unbracketed
 from datasources.stores.mysql.terms import Term, combined, joined
@@ -72,17 +72,24 @@ def _count(clause: exp.Expr | None) -> int | None:
 
 
 def _ctes(clause: exp.Expr, scope: Scope) -> tuple[str, list[Term]]:
-    definitions, terms, is_recursive = [], [], clause.args.get("recursive")
+    definitions, terms, is_recursive = [], [], bool(clause.args.get("recursive"))
     for cte in clause.expressions:
-        name = scope.writing.new_name("w")
-
-        def define(rows: Written, cte: exp.Expr = cte, name: str = name) -> None:
-            scope.ctes[cte_key(scope, cte.alias)] = name, renamed(rows.outputs, cte.alias_column_names)
-
-        define(rows := write(cte.this, scope, as_table=True, on_first=define if is_recursive else None))
+        name, rows = _cte(cte, scope, is_recursive)
         definitions.append(f"{name} AS ({rows.sql()})")
         terms += rows.terms
     return f"WITH {'RECURSIVE ' if is_recursive else ''}{', '.join(definitions)} ", terms
+
+
+def _cte(node: exp.Expr, scope: Scope, is_recursive: bool) -> tuple[str, Written]:
+    name, budget = scope.writing.new_name("w"), scope.writing.budget
+    tables_before = budget.tables
+
+    def define(rows: Written) -> None:
+        outputs = renamed(rows.outputs, node.alias_column_names)
+        scope.ctes[cte_key(scope, node.alias)] = Cte(name, outputs, budget.tables - tables_before)
+
+    define(rows := write(node.this, scope, as_table=True, on_first=define if is_recursive else None))
+    return name, rows
 
 
 def _combination(node: exp.Expr, outer: Scope, on_first: Callable[[Written], None] | None) -> Written:
@@ -248,6 +255,7 @@ class _Select:
             named = _starred([column for source in sources for column in source.columns])
         else:
             named = [(_title(item), self._expressions.value(item.unalias()))]
+        self._writing.budget.spend(columns=len(named))
         scope.outputs += [Output(name, self._writing.new_name("c"), term) for name, term in named]
 
     def _group(self) -> str:

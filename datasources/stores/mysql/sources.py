@@ -11,7 +11,7 @@ from datasources.stores.mysql.catalog import Kind, Relation
 from datasources.stores.mysql.expressions import QUERIES, Expressions
 from datasources.stores.mysql.functions import kind_of_words
 from datasources.stores.mysql.grammar import JsonTable
-from datasources.stores.mysql.scopes import Output, Scope, Source, Written, is_called, mark_read
+from datasources.stores.mysql.scopes import Cte, Output, Scope, Source, Written, is_called, mark_read
 from datasources.stores.mysql.syntax import MYSQL, not_allowed, operands, quote_text
 from datasources.stores.mysql.terms import Field, Role, TableUse, Term, fields_in, joined, walk
 from datasources.stores.sql.catalog import UnknownColumn, UnknownTable, at_fault
@@ -122,6 +122,7 @@ class Sources:
             item = replace(inner, sql=f"({inner.sql})") if len(inner.sources) > 1 else inner
         else:
             sql, source = self._source(node)
+            self._writing.budget.spend(tables=1, columns=len(source.columns))
             self._scope.sources.append(source)
             self._scope.columns = self._scope.columns + source.columns
             item = _Joined(sql, [source], source.columns)
@@ -139,7 +140,8 @@ class Sources:
                 self._expressions.value(node.this)  # Says what to use in its place.
             case exp.Table() if isinstance(node.this, exp.Identifier):
                 if cte := None if node.db else self._cte(node.name):
-                    return f"{cte[0]} AS {alias}", self._derived(node, alias, cte[1])
+                    self._writing.budget.spend(tables=cte.tables)
+                    return f"{cte.alias} AS {alias}", self._derived(node, alias, cte.outputs)
                 return self._table(node, alias)
             case exp.Lateral() if isinstance(node.this, QUERIES):
                 if self._catalog.is_mariadb:
@@ -156,7 +158,7 @@ class Sources:
                 return f"({rows.sql()}) AS {alias}", self._derived(node, alias, rows.outputs)
         raise not_allowed(f"{type(node.this).__name__} in FROM")
 
-    def _cte(self, name: str) -> tuple[str, list[Output]] | None:
+    def _cte(self, name: str) -> Cte | None:
         key = cte_key(self._scope, name)
         return next((scope.ctes[key] for scope in self._scope.outwards() if key in scope.ctes), None)
 

@@ -14,6 +14,7 @@ from dateutil.relativedelta import relativedelta
 
 from datasources.stores.errors import Refused
 from datasources.stores.mysql import allowed, zones
+from datasources.stores.mysql.budget import Budget
 from datasources.stores.mysql.catalog import Kind
 from datasources.stores.mysql.terms import Term, combined
 from workspace.common.zones import zone_named
@@ -42,8 +43,8 @@ def time_in(text: str) -> datetime | None:
 class Times:
     """For one query."""
 
-    def __init__(self, zone: str) -> None:
-        self.zone = zones.canonical(zone)
+    def __init__(self, zone: str, budget: Budget) -> None:
+        self.zone, self._budget = zones.canonical(zone), budget
         self._now = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
         #: By a column's SQL: what WHERE leaves of its values. Fewer clock changes then need to be written out.
         self.bounds: dict[str, zones.Bounds] = {}
@@ -61,6 +62,7 @@ class Times:
             return _fixed(zones.converted(term.known, source, zone), zone)
         value = term.sql if term.kind == Kind.TIME else f"CAST({term.sql} AS DATETIME(6))"
         sql = zones.shifted(value, source, zone, self.bounds.get(term.sql, (None, None)), term.stored)
+        self._budget.spend(chars=len(sql))
         return replace(combined(sql, Kind.TIME, [term]), zone=zone)
 
     def comparable(self, terms: Sequence[Term]) -> list[Term]:

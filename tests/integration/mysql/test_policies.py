@@ -1,5 +1,6 @@
 """Keys, hidden parts, schema changes, `doctor`, and what the proof makes of views."""
 
+import json
 from urllib.parse import urlsplit
 
 import pytest
@@ -53,6 +54,25 @@ def test_a_key_that_is_no_number_never_matches_one(url, open_store):
             ids(store, key)
     assert store.key_as_text("07") == store.key_as_text(7)
     assert [store.key_fits(key, "int") for key in (7, "7", "x", 2**31)] == [True, True, False, False]
+
+
+def test_a_list_holds_a_key_in_either_spelling_and_nothing_like_it(url, open_store):
+    run(url, "CREATE TABLE t (id int, orgs json)")
+    for id, orgs in enumerate(
+        ["[2, 1]", '["1"]', '["01", "1 ", "10", 11, true]', "[[1]]", "1", '{"a": 1}', "[]"]
+    ):
+        run(url, "INSERT INTO t VALUES (%s, %s)", [id, orgs])
+    store = open_store(url, tables={"t": {"tenant_list": "orgs"}})
+    assert ids(store, 1) == ids(store, "1") == [0, 1]
+    for id, (key, alike) in enumerate(
+        [("acme", ["ACME", "acme ", "acmes", "acm"]), (2**53 + 1, [2**53]), ("a/é", [])], 10
+    ):
+        run(
+            url,
+            "INSERT INTO t VALUES (%s, %s), (-1, %s)",
+            [id, json.dumps([key], ensure_ascii=False), json.dumps(alike)],
+        )
+        assert ids(store, key) == [id]
 
 
 def test_a_parent_is_found_exactly_unless_a_foreign_key_says_otherwise(url, open_store):

@@ -157,6 +157,8 @@ MISLEADING = {
             AND (exp(IF(l.tenant_id <> 1, 10, 0)) > 0) IN (SELECT id FROM notices)""",
     "not in": """SELECT id FROM leads l
         WHERE find_in_set(name, 'tour') NOT IN (SELECT parent_id FROM properties WHERE tenant_id + 0 = l.id)""",
+    "not in, never null": """SELECT id FROM visits v
+        WHERE CAST(ref AS SIGNED) NOT IN (SELECT id FROM visits WHERE tenant_id + 0 = v.id) AND tenant_id = 1""",
     "window": """SELECT sum(c.id) OVER () AS n FROM channels c JOIN remarks r ON c.id = r.about_id""",
     "rollup": """SELECT length(code) AS k, count(*) FROM countries GROUP BY length(code) WITH ROLLUP""",
 }

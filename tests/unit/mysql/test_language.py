@@ -14,6 +14,14 @@ from datasources.stores.protocol import Viewer
 EMPTY = Catalog(database="app", relations={}, is_mariadb=True, ignores_case=False)
 
 
+def chained_ctes(step):
+    return (
+        "WITH w0 AS (SELECT 1)"
+        + "".join(f", w{n + 1} AS ({step.format(n)})" for n in range(20))
+        + " TABLE w20"
+    )
+
+
 @pytest.mark.parametrize(
     ("query", "words"),
     [
@@ -38,7 +46,10 @@ EMPTY = Catalog(database="app", relations={}, is_mariadb=True, ignores_case=Fals
         ("SELECT " + "NOT " * 10_000 + "1", "too deeply"),
         ("SELECT 1" + " + 1" * 10_000, "too deeply"),
         ("SELECT " + "CASE WHEN 1 THEN " * 1000 + "1" + " END" * 1000, "too deeply"),
-        ("SELECT " + "cast(" * 24 + "1" + " AS UNSIGNED)" * 24, "too deeply"),
+        ("SELECT " + "cast(" * 24 + "1" + " AS UNSIGNED)" * 24, "too large"),
+        ("SELECT 1 a0" + "".join(f", a{n} + a{n} a{n + 1}" for n in range(40)), "too large"),
+        (chained_ctes("SELECT 1 FROM w{0} a, w{0} b"), "too large"),
+        (chained_ctes("SELECT w.*, w.* FROM (SELECT * FROM w{0}) w"), "too large"),
         ("SELECT 1 FROM a" + " JOIN a" * 60, "too deeply"),
     ],
     ids=lambda value: str(value)[:40],
