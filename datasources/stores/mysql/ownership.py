@@ -112,8 +112,13 @@ def only_after(owned: str, fallible: str) -> str:
 def _lists(column: str, value: object) -> str:
     """7 and "7" are one key, and an application may have stored either."""
     is_number = keys.as_held(value, "bigint") == str(value)
-    spellings = json.dumps([int(str(value)), str(value)] if is_number else [value])
-    tests = [f"JSON_TYPE({column}) = 'ARRAY'", f"JSON_OVERLAPS({column}, {quote_text(spellings)})"]
+    text = json.dumps(str(value) if is_number else value)
+    # MariaDB compares JSON's strings as they were written, and libraries escape different characters.
+    spellings = (
+        [str(value)] if is_number else [json.dumps(value, ensure_ascii=False), text.replace("/", "\\/")]
+    )
+    listed = quote_text(f"[{', '.join(dict.fromkeys([text, *spellings]))}]")
+    tests = [f"JSON_TYPE({column}) = 'ARRAY'", f"JSON_OVERLAPS({column}, {listed})"]
     if is_number:  # MariaDB compares JSON's numbers as floats, which takes long neighbours for one.
         tests.append(f"{column} REGEXP '[^0-9.-]{value}[^0-9]'")
     return f"({' AND '.join(tests)})"
