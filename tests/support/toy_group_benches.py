@@ -315,9 +315,10 @@ class MysqlBench(_SqlBench):
         return self._toy_table(name, names, rows, columns, dict(hidden))
 
     def _generator(self, seed: int, tables: _Tables, member: Member | None) -> sql.SqlGenerator:
-        oracle = self._oracle
+        database, mariadb = self._oracle.shared, self._oracle.is_mariadb
+        # MySQL overlooks an unknown name in a CTE that nothing reads, and the guard doesn't.
         return _TrappedMysql(
-            seed, 1, tables, database=oracle.shared, mariadb=oracle.is_mariadb, member=member
+            seed, 1, tables, database=database, mariadb=mariadb, has_ctes=bool(member), member=member
         )
 
     def trials(self, member: Member, store: Store, seed: int) -> Trials:
@@ -337,7 +338,7 @@ class MysqlBench(_SqlBench):
             columns = ", ".join(f"{value} AS {column}" for column, value in selected.items())
             kept = ",".join(row["identity"] for row in member.rows(name))
             yield (
-                f"CREATE TABLE {name} ENGINE MyISAM AS SELECT {columns} FROM {database_of(self._copy)}.{name} "
+                f"CREATE TABLE {name} AS SELECT {columns} FROM {database_of(self._copy)}.{name} "
                 f"WHERE find_in_set({_mysql_identity(name)}, '{kept}')"
             )
 

@@ -39,6 +39,8 @@ MOMENTS = {
 }
 #: Division by zero, an alias that is a column's name too, and deprecated syntax.
 _HARMLESS_WARNINGS = {1365, 1052, 1287, 1681, 3720}
+#: MySQL 8.0 can lose a join's condition when it materializes a subquery, which would make the oracle wrong.
+_PLAIN_PLANS = "semijoin=off,materialization=off"
 
 
 def toy_policy() -> Policy:
@@ -118,6 +120,7 @@ def oracle_at(url: str, shared_url: str, zone: str = "UTC") -> Iterator[Oracle]:
     settings = (
         f"SET sql_mode = 'NO_UNSIGNED_SUBTRACTION', time_zone = '{offset}', group_concat_max_len = 1048576"
     )
+    settings += f", optimizer_switch = '{_PLAIN_PLANS}'"
     with connect(url, conv=_DECODERS, init_command=settings) as connection:
         yield Oracle(connection, zone, database_of(shared_url), database_of(url))
 

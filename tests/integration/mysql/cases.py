@@ -80,6 +80,7 @@ SYNTAX = [
     "SELECT held - wanted, serial_number, active, flags, sizes, weight, built, opens FROM stock",
     "SELECT counted_on, counted_on IS NULL, year(counted_on), coalesce(counted_on, DATE '2000-01-01') FROM stock",
     "SELECT count(counted_on), min(counted_on) FROM stock",
+    "SELECT 0 = 1 < 0, 1 <=> 2 > 1, 5 - 3 | 4 << 1 & 7 ^ 2 * 2, NOT 1 = 2 IS NULL, !1 + 1, 1 XOR 1 AND 0, +1",
     "SELECT id, 1 / (id - 1), id % 0, id DIV 0 FROM tenants",
 ]
 

@@ -44,6 +44,13 @@ def test_each_table_whole(store, oracles, table):
     assert_answered(store, oracles, f"SELECT * FROM `{table}`")
 
 
+def test_a_via_that_ends_at_the_tenants_text_key(toy_url, open_store):
+    via = {"column": "name", "table": "channels", "key": "channelCode"}
+    store = open_store(toy_url, tables={"channels": {"tenant": "channelCode"}, "kinds": {"via": via}})
+    assert ask(store, "SELECT id FROM kinds", "web").rows == [[2]]
+    assert ask(store, "SELECT id FROM kinds", "WEB").rows == []
+
+
 def test_moments_have_the_tenants_offset(store):
     offsets = {1: {"+01:00", "+02:00"}, 2: {"+13:00", "+12:00"}}
     for tenant, zone in ZONES.items():

@@ -98,16 +98,17 @@ class Generator(SqlGenerator):
     database: str = ""
     #: It has no LATERAL, no `->`, no GROUPING, and no outer column in a derived table.
     mariadb: bool = False
+    has_ctes: bool = True
     #: Whether the last query sets the order of its rows.
     is_ordered: bool = False
 
     def query(self) -> str:
         self._aliases, self._ctes = 0, {}
         definitions: list[str] = []
-        recursive = self._chance(0.06)
+        recursive = self.has_ctes and self._chance(0.06)
         if recursive:
             definitions.append(self._recursion())
-        while self._chance(0.25) and len(definitions) < 2:
+        while self.has_ctes and self._chance(0.25) and len(definitions) < 2:
             # A CTE may take a table's name, and unless it is recursive its own body then still reads the table.
             names = ("a", "b") if recursive else ("a", "b", "leads", "properties")
             name = self._pick([each for each in names if each not in self._ctes])
