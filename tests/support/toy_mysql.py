@@ -18,7 +18,7 @@ from datasources.stores.errors import QueryFailed, Refused, StoreError
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Rows, Store
 from datasources.stores.values import to_json
-from tests.support.mysql_servers import connect, database_of, run
+from tests.support.mysql_servers import connect, database_of, is_mariadb, run
 from tests.support.random_queries.mysql import Generator
 from tests.support.toy_sql import GUARDS, WHOLE, ZONES, ask, toy_rules, unlike
 
@@ -39,8 +39,9 @@ MOMENTS = {
 }
 #: Division by zero, an alias that is a column's name too, and deprecated syntax.
 _HARMLESS_WARNINGS = {1365, 1052, 1287, 1681, 3720}
-#: MySQL 8.0 can lose a join's condition when it materializes a subquery, which would make the oracle wrong.
-_PLAIN_PLANS = "semijoin=off,materialization=off"
+#: Around the servers' own faults. MySQL 8.0 can lose a join's condition when it materializes a subquery, and
+#: MariaDB 10.11 can crash when it rewrites one.
+_PLANS = {False: "materialization=off", True: "materialization=off,semijoin=off"}
 
 
 def toy_policy() -> Policy:
@@ -120,7 +121,7 @@ def oracle_at(url: str, shared_url: str, zone: str = "UTC") -> Iterator[Oracle]:
     settings = (
         f"SET sql_mode = 'NO_UNSIGNED_SUBTRACTION', time_zone = '{offset}', group_concat_max_len = 1048576"
     )
-    settings += f", optimizer_switch = '{_PLAIN_PLANS}'"
+    settings += f", optimizer_switch = '{_PLANS[is_mariadb(url)]}'"
     with connect(url, conv=_DECODERS, init_command=settings) as connection:
         yield Oracle(connection, zone, database_of(shared_url), database_of(url))
 
@@ -176,11 +177,29 @@ def _with_json_read(expected: Answer, actual: Rows, oracle: Oracle) -> Rows:
 
 
 def generated_differences(
-    store: Store, oracle: Oracle, tenant: int, seed: int, queries: int, counts: Counter[str]
+    store: Store,
+    oracle: Oracle,
+    tenant: int,
+    seed: int,
+    queries: int,
+    counts: Counter[str],
+    referee: Oracle | None = None,
 ) -> Iterator[str]:
+    """`referee` has the same copy on the other kind of server. It decides where the oracle's own server may be wrong."""
     generator = Generator(seed, tenant, database=oracle.shared, mariadb=oracle.is_mariadb)
     for query in (generator.query() for _ in range(queries)):
         expected = oracle.answer(query)
         counts["failed" if isinstance(expected, str) else "with rows" if expected.rows.rows else "empty"] += 1
         if found := difference_from(expected, store, oracle, query, tenant, ordered=generator.is_ordered):
-            yield f"{query}\n  {found}"
+            second = referee and referee.answer(query)
+            if (
+                referee
+                and isinstance(second, Answer)
+                and not difference_from(second, store, referee, query, tenant, generator.is_ordered)
+            ):
+                counts["overruled"] += 1
+                print(
+                    f"The other server agrees with the store, and not with this one's copy: {query}\n  {found}"
+                )
+            else:
+                yield f"{query}\n  {found}"
