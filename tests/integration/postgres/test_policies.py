@@ -4,7 +4,8 @@ from datasources.stores.errors import Refused, Unavailable
 from datasources.stores.postgres import source
 from datasources.stores.protocol import Column, ForeignKey, Table
 from datasources.stores.sql import store as sql_store
-from tests.support.toy_postgres import ask, execute
+from tests.support.toy_postgres import execute
+from tests.support.toy_sql import ask
 from tests.support.waiting import eventually
 
 NOTES = """

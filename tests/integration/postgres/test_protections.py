@@ -20,7 +20,8 @@ from datasources.stores.postgres import (
 )
 from datasources.stores.protocol import Limits, Viewer
 from tests.support.random_queries.postgres import Generator
-from tests.support.toy_postgres import ask, difference, execute, toy_policy
+from tests.support.toy_postgres import difference, execute, toy_policy
+from tests.support.toy_sql import ask
 from workspace.runtime.stop import Stop
 
 EVERY_COLUMN = property(lambda relation: list(relation.attributes.values()))
