@@ -149,7 +149,8 @@ def arithmetic(sign: str, left: Origin, right: Origin, same: bool = False) -> Or
     if merged.data and sign in ("+", "-"):
         folded |= merged.literals - _FLAGS
     elif merged.data:
-        folded |= derived([left, right]).literals
+        # A number comes through `%` whole if it is the smaller.
+        folded |= derived([left, right]).literals | (left.literals - _FLAGS if sign == "%" else set())
     # What is added or multiplied is no text, though it may be spelled as `interval '1 day'`.
     return replace(merged, literals=frozenset(folded), words=False)
 

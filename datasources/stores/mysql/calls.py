@@ -116,7 +116,12 @@ class Calls:
                 return self._times.moved(self._value(time), "+", self._local(amount), unit_named(unit.name))
             case "TIMESTAMPDIFF", [unit, *nodes]:
                 opening = f"{unit_named(unit.name)}, "
-            case "GET_FORMAT", [unit, *nodes] if unit.name.upper() in ("DATE", "TIME", "DATETIME"):
+            case "GET_FORMAT", [unit, *nodes] if unit.name.upper() in (
+                "DATE",
+                "TIME",
+                "DATETIME",
+                "TIMESTAMP",
+            ):
                 opening = f"{unit.name.upper()}, "
         return functions.call(
             self._writing, name, self._arguments(nodes, name in allowed.AGGREGATES), opening
@@ -149,7 +154,9 @@ class Calls:
         if name not in allowed.AGGREGATES and not isinstance(node, grammar.GroupConcat):
             return call
         levels = {each.level for each in fields_in([call])}
-        scope = next((each for each in self._scope.outwards() if each in levels), self._scope)
+        scope = next(
+            (each for each in self._scope.outwards() if each in levels and each.clause != "rows"), self._scope
+        )
         if name == "MAX" and len(call.parts) == 1 and (stored := call.parts[0].stored):
             call = replace(call, sql=f"IF(MAX({stored}) > 0, MAX({stored}), NULL)")  # An index serves this.
         scope.aggregates.append(term := replace(call, role=Role.AGGREGATE, level=scope))

@@ -8,12 +8,14 @@ from uuid import UUID
 
 from datasources.stores.errors import Refused
 from datasources.stores.mysql.catalog import Kind
+from datasources.stores.mysql.keys import in_hex
 from datasources.stores.mysql.terms import Term, combined, joined
 from datasources.stores.mysql.times import Times
 from workspace.common.text import shorten
 
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _ZERO_DATE = re.compile(r"0000-00-00( 00:00:00(\.0+)?)?")
+_EXACT_DIGITS = 15
 _MIRRORED = {"<": ">", "<=": ">=", ">=": "<=", ">": "<"}
 
 
@@ -44,7 +46,41 @@ def is_null(term: Term, *, is_filter: bool) -> Term:
 def alike(times: Times, terms: Sequence[Term]) -> list[Term]:
     """Times on one clock, and literals in the type of the column that they meet."""
     subject = min(terms, key=lambda term: term.is_constant)
-    return times.comparable([term if term.literal is None else _as_for(subject, term) for term in terms])
+    terms = [term if term.literal is None else _as_for(subject, term) for term in terms]
+    if any(term.kind == Kind.TEXT and term.literal is None for term in terms):
+        refuse_packed(terms)
+    # TRUE is JSON's own, and a longer number would lose digits as text does.
+    has_number = any(
+        term.kind == Kind.NUMBER
+        and term.sql not in ("TRUE", "FALSE")
+        and len(term.literal or "") <= _EXACT_DIGITS
+        for term in terms
+    )
+    if has_number or any(term.kind == Kind.TEXT for term in terms):
+        terms = [json_scalar(term) if term.kind == Kind.JSON else term for term in terms]
+    return times.comparable([by_label(term) for term in terms] if has_number else terms)
+
+
+def json_scalar(term: Term) -> Term:
+    """As text, which gives its number or warns. As JSON, any string is greater than any number."""
+    return combined(f"NULLIF(JSON_UNQUOTE({term.sql}), 'null')", Kind.TEXT, [term])
+
+
+def labels_of(term: Term) -> tuple[str, ...]:
+    return term.copied.attribute.choices if term.copied and term.copied.attribute else ()
+
+
+def by_label(term: Term) -> Term:
+    """As a number, an ENUM would be its position in its list."""
+    return combined(f"CONCAT({term.sql})", Kind.TEXT, [term]) if labels_of(term) else term
+
+
+def refuse_packed(terms: Sequence[Term]) -> None:
+    """For terms that are about to be compared as text."""
+    if any(term.kind == Kind.PACKED_UUID and not term.is_constant for term in terms):
+        raise Refused(
+            "A BINARY(16) column equals only a whole UUID in quotes, or another such column. Or use HEX()."
+        )
 
 
 def is_harmless(terms: Sequence[Term]) -> bool:
@@ -85,13 +121,9 @@ def _as_for(subject: Term, literal: Term) -> Term:
             return Term(text, Kind.NUMBER, is_harmless=True, literal=text)
         if column and text:  # MariaDB doesn't warn of this where it uses an index.
             raise Refused(f"{column.name} holds numbers, and '{shorten(text, 40)}' is not one. Use its code.")
-    if literal.kind == Kind.NUMBER and column and column.attribute and text in column.attribute.choices:
-        raise Refused(
-            f"{column.name} is an ENUM, so {text} would mean a position in its list. Write '{text}'."
-        )
     if subject.kind == Kind.PACKED_UUID:
         with suppress(ValueError):
-            return Term(f"x'{UUID(text).hex}'", Kind.PACKED_UUID, is_harmless=True)
+            return Term(in_hex(UUID(text).bytes), Kind.PACKED_UUID, is_harmless=True)
     return literal
 
 

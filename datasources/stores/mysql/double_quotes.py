@@ -21,20 +21,20 @@ def refuse_quoted_names(select: exp.Select, scope: Scope) -> None:
             and scope.in_sources(exp.column(node.name))
             and not _is_a_value(node)
         ):
-            raise not_a_name(node)
+            raise _not_a_name(node)
 
 
 def _is_a_value(node: exp.Expr) -> bool:
-    """Whether it can pass as text: it labels something, or a column is compared with it."""
+    """Whether it can pass as text: it stands where values do, or its author will see what it gave."""
     parent = node.parent
-    if isinstance(parent, exp.Alias | exp.Select):  # Selected as it is, so its author will see what it gave.
-        return True
-    if isinstance(parent, exp.Predicate):
-        return parent.this is not node
-    return node.arg_key in ("true", "default")
+    if isinstance(parent, exp.Group):
+        return False
+    is_first = node.arg_key == "this" or (node.index == 0 and not isinstance(parent, exp.In))
+    is_label = isinstance(parent, exp.Anonymous) and parent.name.upper().startswith(("CONCAT", "JSON_"))
+    return not is_first or is_label or isinstance(parent, exp.Alias | exp.Select | exp.If)
 
 
-def not_a_name(node: exp.Expr) -> Refused:
+def _not_a_name(node: exp.Expr) -> Refused:
     return Refused(
         f"In MySQL, \"{node.name}\" is text. Write `{node.name}` for the column, or '{node.name}' for text."
     )

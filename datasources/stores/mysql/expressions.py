@@ -74,7 +74,7 @@ class Expressions:
             case exp.Is() if isinstance(node.expression, exp.Null):
                 return comparisons.is_null(self.value(node.this), is_filter=is_filter)
             case _ if type(node) not in SIGNS:
-                return as_condition(self._times.local(self.value(node)))
+                return as_condition(comparisons.by_label(self._local(node)))
             case _ if isinstance(rows := node.expression, exp.Any | exp.All):
                 return self._against_rows(
                     node.this, f"{SIGNS[type(node)]} {rows.key.upper()}", rows.this, is_filter
@@ -170,12 +170,17 @@ class Expressions:
             (self._times.as_one_of(item, output.term.zone), output.term)
             for item, output in zip(items, rows.outputs, strict=True)
         ]
+        for pair in pairs:
+            if any(each.kind == Kind.TEXT for each in pair):
+                comparisons.refuse_packed(pair)
         subject = pairs[0][0] if len(pairs) == 1 else row_of([item for item, _ in pairs])
         inner = _of_subquery("({})", rows, Kind.OTHER)
-        if not (is_filter and operator == "IN") and not self._writing.catalog.is_mariadb:
-            inner = replace(inner, sql=f"({rows.sql(_without_an_index_on_null)})")
-        is_harmless = all(map(comparisons.is_harmless, pairs))
-        return self._operation(f"({{}} {operator} {{}})", [subject, inner], is_harmless)
+        form = f"({{}} {operator} {{}})"
+        is_simple_join = is_filter and operator == "IN" and all(each.term.copied for each in rows.outputs)
+        if not (is_simple_join or self._writing.catalog.is_mariadb):
+            # Inside a call it is not made a join, where MySQL 8.0 can look a computed value up by itself.
+            form, inner = f"COALESCE{form}", replace(inner, sql=f"({rows.sql(_without_an_index_on_null)})")
+        return self._operation(form, [subject, inner], all(map(comparisons.is_harmless, pairs)))
 
     def _scalar(self, rows: Written) -> Term:
         first = rows.outputs[0].term
@@ -192,6 +197,14 @@ class Expressions:
                 self.value(left), sign, self._local(right.this), unit_named(right.args["unit"])
             )
         sides = [functions.as_number(self._writing, self.value(each)) for each in (left, right)]
+        if (
+            {each.kind for each in sides} == {Kind.TIME, Kind.NUMBER}
+            and sign in "+-"
+            and sides[1].literal != "0"
+        ):
+            raise Refused(
+                f"MySQL would work on the date's digits, not on its days. Write date {sign} INTERVAL 7 DAY."
+            )
         are_modest = all(
             each.kind == Kind.NUMBER and len(each.literal or "") <= _HARMLESS_DIGITS for each in sides
         )
@@ -200,6 +213,7 @@ class Expressions:
 
     def _like(self, node: exp.Like, escape: exp.Expr | None) -> Term:
         text, pattern, *rest = parts = self._locals(node.this, node.expression, *filter(None, [escape]))
+        comparisons.refuse_packed(parts)
         is_quick = pattern.literal is not None and pattern.literal.count("%") <= _HARMLESS_WILDCARDS
         form = "({} LIKE {} ESCAPE {})" if rest else "({} LIKE {})"
         return self._operation(form, parts, is_quick and text.kind == Kind.TEXT)
@@ -242,7 +256,6 @@ def _items(node: exp.Expr) -> list[exp.Expr]:
 
 def _refuse_concatenation(node: exp.Expr) -> None:
     for operand in operands(node, exp.Or, exp.DPipe):
-        if not isinstance(operand, _CONDITIONS) and isinstance(
-            operand.find_ancestor(exp.Or, exp.DPipe), exp.DPipe
-        ):
+        is_condition = isinstance(operand, _CONDITIONS) or operand.name.upper() == "ISNULL"
+        if not is_condition and isinstance(operand.find_ancestor(exp.Or, exp.DPipe), exp.DPipe):
             raise Refused("In MySQL, || means OR. Use CONCAT(a, b) to join text, and OR between conditions.")

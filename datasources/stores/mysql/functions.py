@@ -7,9 +7,10 @@ from datetime import datetime
 from datasources.stores.errors import Refused
 from datasources.stores.mysql import advice, allowed
 from datasources.stores.mysql.catalog import Kind, kind_of_type
+from datasources.stores.mysql.comparisons import NUMBER, by_label, json_scalar, labels_of
 from datasources.stores.mysql.scopes import Writing, as_condition
 from datasources.stores.mysql.syntax import MYSQL, quote_name
-from datasources.stores.mysql.terms import Term, combined, joined
+from datasources.stores.mysql.terms import Term, combined, joined, stored_fields
 
 _KINDS = {
     **dict.fromkeys(allowed.GIVING_NUMBERS, Kind.NUMBER),
@@ -53,6 +54,10 @@ def call(writing: Writing, name: str, arguments: Sequence[Term], opening: str = 
     match name, arguments:
         case _ if name in allowed.CLOCKS:
             return times.clock(name)
+        case "LAG" | "LEAD", [_, _, _] if writing.catalog.is_mariadb:
+            raise Refused(
+                f"In MariaDB, {name} takes no default. Use COALESCE({name}(value) OVER (...), default)."
+            )
         case _ if name in allowed.CHOOSING:
             return _choice(writing, name, list(arguments), opening)
         case "CONVERT_TZ", [time, source, target]:
@@ -76,10 +81,12 @@ def call(writing: Writing, name: str, arguments: Sequence[Term], opening: str = 
 
 
 def as_number(writing: Writing, term: Term) -> Term:
-    """MariaDB reads a JSON string as 0 without a warning. As plain text it gives its number, or warns."""
-    if term.kind == Kind.JSON and writing.catalog.is_mariadb:
-        return _called("JSON_UNQUOTE", [term])
-    return writing.times.local(term)
+    if (
+        term.kind == Kind.JSON and writing.catalog.is_mariadb
+    ):  # It reads a JSON string as 0, without a warning.
+        return json_scalar(term)
+    # On an ENUM of words, `status + 0` is the usual way to ask for its position.
+    return by_label(term) if any(map(NUMBER.fullmatch, labels_of(term))) else writing.times.local(term)
 
 
 def cast(writing: Writing, value: Term, to: str) -> Term:
@@ -114,9 +121,10 @@ def _keeps_its_sign(value: Term, to: str, converted: str) -> str | None:
     """The server wraps around in silence: -1 becomes 18446744073709551615, and the other way."""
     if to.startswith("UNSIGNED"):
         return f"({value.sql} < 0) IS NOT TRUE"
-    column = value.copied and value.copied.attribute
-    if to.startswith(("SIGNED", "INT")) and column and column.type.startswith("bigint unsigned"):
-        return f"({converted} < 0) IS NOT TRUE"
+    types = (each.attribute.type for each in stored_fields([value]) if each.attribute)
+    may_be_huge = value.kind == Kind.NUMBER and any(each.startswith("bigint unsigned") for each in types)
+    if to.startswith(("SIGNED", "INT")) and may_be_huge:
+        return f"({value.sql} > 0 AND {converted} < 0) IS NOT TRUE"
     return None
 
 
@@ -135,7 +143,7 @@ def _choice(writing: Writing, name: str, arguments: list[Term], opening: str) ->
     kind, zone = times.common(arguments[among])
     arguments[among] = [times.as_one_of(each, zone) for each in arguments[among]]
     if name == "IF" and arguments:
-        arguments[0] = as_condition(arguments[0])
+        arguments[0] = as_condition(by_label(arguments[0]))
     sql = f"{name}({opening}{joined(arguments)})"
     return replace(combined(sql, kind, arguments, kind != Kind.OTHER), zone=zone)
 

@@ -57,8 +57,8 @@ def is_among(column: str, attribute: Attribute, held: list[str]) -> str:
     if attribute.base_type in _NUMBERS:
         return f"{column} IN ({', '.join(held)})"
     if attribute.kind == Kind.PACKED_UUID:
-        return f"{column} IN ({', '.join(_hex(UUID(each).bytes) for each in held)})"
-    in_bytes = ", ".join(_hex(each.encode()) for each in held)
+        return f"{column} IN ({', '.join(in_hex(UUID(each).bytes) for each in held)})"
+    in_bytes = ", ".join(in_hex(each.encode()) for each in held)
     if attribute.base_type in _BYTES:
         return f"{column} IN ({in_bytes})"
     by_index = f"{column} IN ({', '.join(map(quote_text, held))})"
@@ -85,5 +85,6 @@ def are_exact(first: Attribute, second: Attribute) -> bool:
     return bases <= set(_NUMBERS) or bases <= set(_BYTES) or bases <= {"uuid"} or bases <= {"date"}
 
 
-def _hex(value: bytes) -> str:
-    return f"x'{value.hex()}'"
+def in_hex(value: bytes) -> str:
+    """Not as x'...', which MySQL 8.0 decodes a second time when it carries a constant across a join."""
+    return f"UNHEX('{value.hex()}')"

@@ -26,9 +26,13 @@ _CHOOSING = ("if", "elt", "nvl2")
 
 def sql_provenance(sql: str, width: int) -> Provenance:
     try:
-        return trace(_select(syntax.read(sql)), width, {})
+        tree = syntax.read(sql)
     except Refused as error:
         raise ValueError(str(error)) from error
+    aliases = {each.name for each in tree.find_all(exp.TableAlias)}
+    if len({each.lower() for each in aliases}) < len(aliases):
+        raise ValueError("The server may tell names apart by their case, and the tracer doesn't.")
+    return trace(_select(tree), width, {})
 
 
 def _select(node: exp.Expr) -> Node:
@@ -48,7 +52,12 @@ def _select(node: exp.Expr) -> Node:
         select["whereClause"] = _value(node.args.get("where"))
         clause = node.args.get("from_")
         items = [clause.this, *(join.this for join in node.args.get("joins") or ())] if clause else []
-        select["fromClause"] = [each for item in items for each in _sources(item)]
+        select["fromClause"] = sources = [each for item in items for each in _sources(item)]
+        if (
+            any(join.method or join.args.get("using") for join in node.find_all(exp.Join))
+            and len(sources) > 1
+        ):
+            sources[:2] = [{"JoinExpr": {"larg": sources[0], "rarg": sources[1], "isNatural": True}}]
     if clause := node.args.get("with_"):
         inner = select.get("withClause", {}).get("ctes", [])
         ctes = [
@@ -70,7 +79,8 @@ def _query(node: exp.Expr) -> Node:
 
 def _name(item: exp.Expr) -> str:
     value = syntax.unbracketed(item)
-    is_named = isinstance(value, exp.Alias | exp.Column | exp.Literal)
+    value = value.expression if isinstance(value, exp.Introducer) else value
+    is_named = isinstance(value, exp.Alias | exp.Column | exp.Literal | exp.National)
     return (value.alias_or_name if is_named else item.meta.get(grammar.SOURCE, "")).strip() or "?"
 
 
@@ -109,7 +119,9 @@ def _value(node: exp.Expr | None) -> Node:
             return _call("unknown", [number])
         case exp.Star():
             return {"ColumnRef": {"fields": _names([ANY])}}
-        case exp.Column() if node.name.upper() in allowed.BARE_CLOCKS and not node.this.quoted:
+        case exp.Column() if node.name.upper() in allowed.BARE_CLOCKS and not (
+            node.this.quoted or node.table
+        ):
             return {"SQLValueFunction": {}}
         case exp.Column():
             return {"ColumnRef": {"fields": _names([part.name for part in node.parts])}}

@@ -133,8 +133,9 @@ class Scope:
     aggregates: list[Term] = field(default_factory=list)
     #: Each join's equalities between columns. None stands for a join without ON.
     joins: list[list[tuple[Term, ...]] | None] = field(default_factory=list)
-    #: What is being written. HAVING looks among the outputs first, and the select list can't use their aliases.
-    clause: Literal["having", "select", "other"] = "other"
+    #: What is being written, where `rows` is FROM and WHERE.
+    #: HAVING looks among the outputs first, and the select list can't use their aliases.
+    clause: Literal["rows", "select", "having", "other"] = "rows"
 
     def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self
@@ -156,7 +157,11 @@ class Scope:
         if column := _only(self.in_sources(node), node):
             return column
         if output := self.output(node):
-            return output.term if self.clause == "select" and is_own else output.by_alias
+            return (
+                output.term
+                if self.clause == "select" and (is_own or not output.term.is_totalled)
+                else output.by_alias
+            )
         return None
 
     def in_sources(self, node: exp.Column) -> list[Term]:
@@ -175,6 +180,7 @@ class Scope:
         ]
 
     def output(self, node: exp.Column) -> Output | None:
+        self.writing.budget.spend(chars=len(self.outputs))
         found = [each for each in self.outputs if not node.table and each.name.lower() == node.name.lower()]
         return found[0] if _only([each.term for each in found], node) else None
 

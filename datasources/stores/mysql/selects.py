@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from datasources.stores.errors import Refused
 from datasources.stores.mysql import comparisons, grouping
-from datasources.stores.mysql.double_quotes import is_double_quoted, not_a_name, refuse_quoted_names
+from datasources.stores.mysql.double_quotes import is_double_quoted, refuse_quoted_names
 from datasources.stores.mysql.expressions import SIGNS, Expressions
 from datasources.stores.mysql.grammar import SOURCE
 from datasources.stores.mysql.scopes import Cte, Finish, Output, Scope, Written, mark_read
@@ -65,10 +65,17 @@ def _as_table(node: exp.Expr, outer: Scope) -> Written:
 def _count(clause: exp.Expr | None) -> int | None:
     if not clause:
         return None
-    count = clause.expression
-    if not (isinstance(count, exp.Literal) and count.name.isascii() and count.name.isdigit()):
+    if (count := _whole_number(clause.expression)) is None:
         raise Refused("LIMIT and OFFSET take a whole number.")
-    return min(int(count.name[:21]), _MOST_ROWS)
+    return count
+
+
+def _whole_number(node: exp.Expr) -> int | None:
+    if not (
+        isinstance(node, exp.Literal) and not node.is_string and node.name.isascii() and node.name.isdigit()
+    ):
+        return None
+    return min(int(node.name.lstrip("0")[:21] or 0), _MOST_ROWS)
 
 
 def _ctes(clause: exp.Expr, scope: Scope) -> tuple[str, list[Term]]:
@@ -142,9 +149,9 @@ def _ordering(node: exp.Expr, scope: Scope, *, by_index: bool = False) -> list[T
 
     def key(each: exp.Expr) -> Term:
         each = unbracketed(each)
-        output = _output_at(each, scope) or (scope.output(each) if isinstance(each, exp.Column) else None)
-        if not output and is_double_quoted(each, scope) and scope.output(exp.column(each.name)):
-            raise not_a_name(each)
+        # The server would sort by the text "Total", and so not at all.
+        name = exp.column(each.name) if is_double_quoted(each, scope) else each
+        output = _output_at(each, scope) or (scope.output(name) if isinstance(name, exp.Column) else None)
         term = output.by_alias if output else expressions.value(each)
         scope.writing.has_risky_key |= not (term.is_harmless or term.is_totalled)
         # A zero date sorts first, as null does.
@@ -155,11 +162,11 @@ def _ordering(node: exp.Expr, scope: Scope, *, by_index: bool = False) -> list[T
 
 
 def _output_at(node: exp.Expr, scope: Scope) -> Output | None:
-    if not (isinstance(node, exp.Literal) and not node.is_string and node.name.isdigit()):
+    if (position := _whole_number(node)) is None:
         return None
-    if not 1 <= int(node.name[:9]) <= len(scope.outputs):
-        raise Refused(f"There is no selected column number {node.name[:9]}.")
-    return scope.outputs[int(node.name) - 1]
+    if not 1 <= position <= len(scope.outputs):
+        raise Refused(f"There is no selected column number {position}.")
+    return scope.outputs[position - 1]
 
 
 class _Select:
@@ -173,57 +180,51 @@ class _Select:
         """Each clause is written once all that it may name is known."""
         node, scope = self._node, self._scope
         rows = [self._from(), self._where()]
-        scope.windows = {
-            each.name.lower(): self._writing.new_name("v") for each in node.args.get("windows") or ()
-        }
-        scope.clause = "select"
-        for item in node.expressions:
-            self._select(item)
-        if not scope.outputs:
-            raise Refused("The query selects no column.")
-        windows = [self._expressions.calls.window(each) for each in node.args.get("windows") or ()]
-        scope.clause = "other"
+        windows = self._select_list()
         group, having = self._group(), self._having()
-        is_distinct = bool(node.args.get("distinct"))
-        keeps_rows = not (group or scope.aggregates or having or is_distinct)
+        is_distinct, is_grouped = bool(node.args.get("distinct")), bool(group or scope.aggregates)
+        keeps_rows = not (is_grouped or having or is_distinct)
         order = _ordering(node, scope, by_index=keeps_rows)
         refuse_quoted_names(node, scope)
         if is_distinct and node.args.get("limit"):
             grouping.refuse_loose_order(scope, order)
-        selected = [output.term for output in scope.outputs]
-        used = [*selected, *having, *windows, *(order if group else ())]
-        checks = (
-            grouping.checks(scope, used, is_rolled_up=group.endswith("ROLLUP"))
-            if group or scope.aggregates
-            else []
-        )
-        conditions = " AND ".join([*checks, *(each.sql for each in having)])
-        named = ", ".join(
-            f"{name} AS ({each.sql})" for name, each in zip(scope.windows.values(), windows, strict=False)
-        )
+        selected, conditions = [output.term for output in scope.outputs], [each.sql for each in having]
+        if group or scope.aggregates:
+            read = [] if isinstance(node.parent, exp.Exists) else selected
+            used = [*read, *having, *windows.values(), *(order if group else ())]
+            conditions[:0] = grouping.checks(scope, used, is_rolled_up=group.endswith("ROLLUP"))
         clauses = [
             *rows,
             group,
-            conditions and f"HAVING {conditions}",
-            named and f"WINDOW {named}",
+            _clause("HAVING", " AND ".join(conditions)),
+            _clause("WINDOW", ", ".join(f"{name} AS ({each.sql})" for name, each in windows.items())),
             joined(order),
         ]
-
         outputs = scope.outputs
         if not (self._as_table and keeps_rows):
             outputs = [replace(each, term=replace(each.term, stored=None)) for each in outputs]
+        opening = self._writing.catalog.select + (" DISTINCT" if is_distinct else "")
 
         def body(finish: Finish) -> str:
             items = [f"{finish(at, each.term).sql} AS {each.alias}" for at, each in enumerate(outputs)]
             items += [f"{each.term.stored} AS {each.alias}{STORED}" for each in outputs if each.term.stored]
-            return " ".join(
-                filter(
-                    None, [self._writing.catalog.select, "DISTINCT" * is_distinct, ", ".join(items), *clauses]
-                )
-            )
+            return " ".join([opening, ", ".join(items), *filter(None, clauses)])
 
-        terms = [*scope.terms, *scope.grouped, *selected, *having, *windows, *order]
-        return Written(outputs, body, terms, has_one_row=not group and bool(scope.aggregates or not rows[0]))
+        terms = [*scope.terms, *scope.grouped, *selected, *having, *windows.values(), *order]
+        return Written(outputs, body, terms, has_one_row=not group and (is_grouped or not scope.sources))
+
+    def _select_list(self) -> dict[str, Term]:
+        """Fills the scope's outputs. Gives the windows that they may name, by the names that we gave them."""
+        scope, windows = self._scope, self._node.args.get("windows") or ()
+        scope.windows = {each.name.lower(): self._writing.new_name("v") for each in windows}
+        scope.clause = "select"
+        for item in self._node.expressions:
+            self._select(item)
+        if not scope.outputs:
+            raise Refused("The query selects no column.")
+        written = {scope.windows[each.name.lower()]: self._expressions.calls.window(each) for each in windows}
+        scope.clause = "other"
+        return written
 
     def _from(self) -> str:
         clause, joins = self._node.args.get("from_"), self._node.args.get("joins") or []
@@ -285,6 +286,10 @@ class _Select:
             each.is_harmless or each.is_totalled for each in conditions
         )
         return conditions
+
+
+def _clause(word: str, contents: str) -> str:
+    return f"{word} {contents}" if contents else ""
 
 
 def _starred(columns: list[Term]) -> list[tuple[str, Term]]:

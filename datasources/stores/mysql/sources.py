@@ -20,6 +20,8 @@ from datasources.stores.sql.catalog import UnknownColumn, UnknownTable, at_fault
 SLOT = "\0"
 #: Ends the name of a date column's second form: see `Term.stored`.
 STORED = "_stored"
+#: The server's own limit.
+MAX_JOINED = 61
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,8 @@ class Sources:
             sql, source = self._source(node)
             self._writing.budget.spend(tables=1, columns=len(source.columns))
             self._scope.sources.append(source)
+            if len(self._scope.sources) > MAX_JOINED:
+                raise Refused(f"One FROM can join {MAX_JOINED} tables.")
             self._scope.columns = self._scope.columns + source.columns
             item = _Joined(sql, [source], source.columns)
         if joins := node.args.get("joins"):
@@ -212,7 +216,8 @@ class Sources:
                 raise not_allowed(f"{type[:40]} in JSON_TABLE")
             name, path = self._writing.new_name("c"), each.args.get("path")
             outputs.append(Output(each.name, name, Term(name, kind_of_words(type), (document,))))
-            return f"{name} {type}" + (f" PATH {quote_text(path)}" if path else "")
+            on_error = "" if type.endswith("EXISTS") else " ERROR ON ERROR"  # In place of a silent null.
+            return f"{name} {type}" + (f" PATH {quote_text(path)}{on_error}" if path else "")
 
         sql = f"JSON_TABLE({document.sql}, {columns(node.this)}) AS {alias}"
         return sql, self._derived(node, alias, outputs)

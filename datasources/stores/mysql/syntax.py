@@ -44,6 +44,8 @@ def read(query: object) -> exp.Expr:
         raise Refused(TOO_DEEP) from None
     except ParseError as error:
         raise _not_valid(error) from None
+    except (AttributeError, LookupError, TypeError, ValueError):  # The parser's own faults, on odd text.
+        raise Refused("This is not valid MySQL.") from None
     if len(trees) != 1 or not (tree := trees[0]):
         raise Refused("Send exactly one SELECT statement.")
     for node in tree.walk():

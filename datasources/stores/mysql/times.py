@@ -123,6 +123,8 @@ class Times:
     def between_zones(self, time: Term, source: Term, target: Term) -> Term:
         """CONVERT_TZ, which gives null in silence for a zone that the server doesn't know."""
         start, end = _zone_in(source), _zone_in(target)
+        if self.zone == "UTC":  # Nothing has been converted for this tenant, so the query knows best.
+            time = replace(self.local(time), zone=None)
         if time.zone and start not in ("UTC", time.zone, self.zone):
             raise Refused(f"That time is already in the customer's zone, {self.zone}. Convert it from there.")
         moved = self.on_clock(replace(time, zone=time.zone or start), end)

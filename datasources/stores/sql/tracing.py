@@ -3,6 +3,7 @@
 The tree has the shape of PostgreSQL's, as JSON. Other dialects restate theirs in that shape.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -62,14 +63,27 @@ class _Scope:
     #: DuckDB lets a column use the alias of an earlier one.
     selected: Table = field(default_factory=lambda: Table([]))
 
+    #: USING and NATURAL move columns to the front of a star.
+    is_reordered: bool = False
+
     def rows(self) -> Origin:
         return either(table.rows for _, table in self.tables)
+
+    def _known_as(self, name: str) -> list[Origin]:
+        own = [
+            origin
+            for table in (self.selected, *(table for _, table in self.tables))
+            for origin in table.named(name)
+        ]
+        return own + (self.outer._known_as(name) if self.outer else [])
 
     def column(self, path: list[str]) -> Origin:
         tables = [table for alias, table in self.tables if len(path) == 1 or alias == path[-2].lower()]
         found = [origin for table in tables for origin in table.named(path[-1])]
         found = found or [table.whole() for alias, table in self.tables if [alias] == path]
-        found = found or [origin for table in tables for origin in table.named(ANY)]
+        if not found and (unknown := [origin for table in tables for origin in table.named(ANY)]):
+            # A table may lack the column, and the name then means something else that has it.
+            found = unknown + (self._known_as(path[0]) if len(path) == 1 else [])
         if found := found or self.selected.named(path[-1]):
             return either(found)
         if self.outer:
@@ -130,7 +144,12 @@ def _select(node: Node, outer: _Scope) -> Table:
         path = _names(value.get("ColumnRef", {}).get("fields"))
         if path[-1:] == [ANY]:
             tables = [table for alias, table in scope.tables if len(path) == 1 or alias == path[-2].lower()]
-            scope.selected.columns += [column for table in tables for column in table.columns]
+            starred = Table([column for table in tables for column in table.columns])
+            if scope.is_reordered and len(path) == 1:
+                starred = Table(
+                    [(name, starred.whole()) for name, _ in starred.columns] + [(ANY, starred.whole())]
+                )
+            scope.selected.columns += starred.columns
         else:
             scope.selected.columns.append(
                 (target["ResTarget"].get("name") or _title(value), _value(value, scope))
@@ -144,6 +163,7 @@ def _read(item: Node, scope: _Scope) -> None:
     if kind == "JoinExpr":
         _read(node["larg"], scope)
         _read(node["rarg"], scope)
+        scope.is_reordered |= "usingClause" in node or "isNatural" in node
         if "alias" not in node:
             return
         table = Table([column for _, one in scope.tables for column in one.columns], scope.rows())
@@ -198,7 +218,7 @@ def _value(item: Any, scope: _Scope) -> Origin:
             sides = [_value(left, scope), _value(right, scope)]
             if sign == "||":
                 return either(sides) if any(side.data for side in sides) else derived(sides)
-            return arithmetic(sign, sides[0], sides[1], left == right)
+            return either(sides) if sign == "|" else arithmetic(sign, sides[0], sides[1], left == right)
         case "FuncCall":
             return _call(node, scope)
     return _value(list(node.values() if len(item) == 1 and isinstance(node, dict) else item.values()), scope)
@@ -211,6 +231,10 @@ def _call(node: Node, scope: _Scope) -> Origin:
         return aggregated("count", DATA, rows)
     if node.get("agg_within_group"):
         return aggregated(name, _value(node["agg_order"], scope), rows)
+    if name == "pi":
+        return constant(math.pi)
+    if name == "mod" and len(arguments) == 2:
+        return arithmetic("%", arguments[0], arguments[1], node["args"][0] == node["args"][1])
     if not arguments or name in _PASS_FIRST:
         return arguments[0] if arguments else DATA
     if name in _AGGREGATES:

@@ -159,6 +159,9 @@ MISLEADING = {
         WHERE find_in_set(name, 'tour') NOT IN (SELECT parent_id FROM properties WHERE tenant_id + 0 = l.id)""",
     "not in, never null": """SELECT id FROM visits v
         WHERE CAST(ref AS SIGNED) NOT IN (SELECT id FROM visits WHERE tenant_id + 0 = v.id) AND tenant_id = 1""",
+    "computed in": """SELECT id FROM visits WHERE status NOT IN (
+        SELECT s.id FROM remarks r JOIN leases s ON r.id = s.id AND 7 DIV 2 * s.id > 0
+        WHERE s.id IN (SELECT n.id % 3 FROM notices n WHERE n.id = r.id))""",
     "window": """SELECT sum(c.id) OVER () AS n FROM channels c JOIN remarks r ON c.id = r.about_id""",
     "rollup": """SELECT length(code) AS k, count(*) FROM countries GROUP BY length(code) WITH ROLLUP""",
 }

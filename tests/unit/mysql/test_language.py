@@ -39,6 +39,10 @@ def chained_ctes(step):
         ("SELECT '{}'->>'plan'", r"'\$.plan.name'"),
         ("SELECT 1,, 2", "not valid MySQL"),
         ("SELECT 'a", "not closed"),
+        ("SELECT * FROM pay x (n FOR ordinality)", "not valid MySQL"),
+        ("SELECT 1 ORDER BY 0" + "1" * 5000, "no selected column"),
+        ("SELECT 1 FROM " + ", ".join(f"(SELECT 1) t{n}" for n in range(62)), "can join 61"),
+        (f"SELECT {', '.join(f'1 a{n}' for n in range(8000))} ORDER BY {'a1, ' * 8000} 1", "too large"),
         ("", "exactly one"),
         ({"collection": "a"}, "a string"),
         ("SELECT 1" + " " * 200_000, "longer than"),
@@ -97,6 +101,25 @@ def test_nothing_of_the_querys_own_text_is_sent():
 def test_provenance_tells_data_from_literals(value, is_data, literals):
     found = MysqlStore.provenance(f"WITH j AS (SELECT * FROM jobs) SELECT {value} FROM j", ["value"])
     assert (not found.unbacked_columns, [text for _, text in found.literals]) == (is_data, literals)
+
+
+@pytest.mark.parametrize(
+    ("query", "width"),
+    [
+        ("SELECT * FROM dept RIGHT JOIN (SELECT 1 q, 4242 id) a USING (id)", 3),
+        ("SELECT (SELECT x FROM dept LIMIT 1) FROM (SELECT 4242 x) d", 1),
+        ("SELECT mod(4242, salary) FROM emp", 1),
+        ("SELECT id & 0 | 4242 FROM emp", 1),
+        ("SELECT 4242 * sign(pi())", 1),
+        ("WITH a AS (SELECT 4242 n), A AS (SELECT id n FROM emp) SELECT n FROM a", 1),
+        ("SELECT d.current_date FROM (SELECT 4242 AS `current_date`) d", 1),
+        ("SELECT `4242` FROM emp, (SELECT _utf8mb4'4242') d", 1),
+        ("SELECT y FROM (SELECT 4242 AS x, x AS y FROM emp) d", 1),
+    ],
+)
+def test_a_made_up_number_is_followed_through_names(query, width):
+    found = MysqlStore.provenance(query, ["value"] * width)
+    assert 0 in found.unbacked_columns or (0, "4242") in found.literals
 
 
 def test_rows_that_a_query_makes_up_are_no_data():
