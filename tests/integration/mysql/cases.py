@@ -81,6 +81,8 @@ SYNTAX = [
     "SELECT counted_on, counted_on IS NULL, year(counted_on), coalesce(counted_on, DATE '2000-01-01') FROM stock",
     "SELECT count(counted_on), min(counted_on) FROM stock",
     "SELECT 0 = 1 < 0, 1 <=> 2 > 1, 5 - 3 | 4 << 1 & 7 ^ 2 * 2, NOT 1 = 2 IS NULL, !1 + 1, 1 XOR 1 AND 0, +1",
+    "SELECT id FROM properties WHERE parent_id > ALL (SELECT id - 4 FROM kinds)",
+    "SELECT id FROM properties p WHERE parent_id < ANY (SELECT id FROM leases WHERE id = p.id)",
     "SELECT id, 1 / (id - 1), id % 0, id DIV 0 FROM tenants",
 ]
 

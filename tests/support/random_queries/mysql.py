@@ -204,7 +204,9 @@ class Generator(SqlGenerator):
                 conditions.append(self._link(sources, source))
             elif len(sources) == 1 and has_ids and not lateral and self._chance(0.25):
                 natural = f"NATURAL {self._pick(['', 'LEFT ', 'RIGHT '])}JOIN {source.sql}"
-                text += f" {natural}" if self._chance(0.4) else f" {join} {source.sql} USING (id)"
+                # `status` is a number in visits and an ENUM in leads, and the guard won't compare those.
+                is_fit = not re.search("visits.*leads|leads.*visits", text + source.sql, re.DOTALL)
+                text += f" {natural}" if self._chance(0.4) and is_fit else f" {join} {source.sql} USING (id)"
             else:
                 right, link = source.sql, self._link(joined, source)
                 if depth > 1 and not lateral and self._chance(0.12):
