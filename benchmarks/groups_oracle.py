@@ -13,9 +13,11 @@ from benchmarks import milvus_server, mongo_server, postgres_server
 from benchmarks.postgres_oracle import PLANNERS
 from tests.support import toy_milvus, toy_mongo, toy_mysql, toy_postgres
 from tests.support.databases import new_database
+from tests.support.group_benches.milvus import MilvusBench
+from tests.support.group_benches.mongo import MongoBench
+from tests.support.group_benches.sql import MysqlBench, PostgresBench
 from tests.support.mysql_servers import SERVERS, mysql_server, scratch_database
 from tests.support.random_queries.groups import Bench, differences
-from tests.support.toy_group_benches import MilvusBench, MongoBench, MysqlBench, PostgresBench
 from tests.support.toy_sql import ZONES
 
 #: None stands for a source with an `owner`.

@@ -20,9 +20,9 @@ from datasources.stores.mysql.survey import MysqlSurvey
 from datasources.stores.policy import Policy
 from tests.support import fieldhand, fieldhand_groups, fieldhand_mysql
 from tests.support.databases import new_database
+from tests.support.group_benches.members import ties_of
 from tests.support.mysql_servers import reader, scratch_database
 from tests.support.throwaway import throwaway_stack
-from tests.support.toy_group_benches import ties_of
 from tests.support.toy_sql import WithAttributes
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from datasources.stores.kinds import store_class
 from datasources.stores.measures import Measure
-from workspace.common.text import digest
+from workspace.common.text import digest, text_or_json
 
 MAX_CHARS = 5000
 _AGGREGATES = re.compile(
@@ -19,16 +19,12 @@ _VALUE = re.compile(r"'(?:[^']|'')*'|\b\d+(?:\.\d+)?\b")
 
 def shape_of(source: str, kind: str, query: Any) -> int | None:
     """None for a query that aggregates nothing, and so could be no metric."""
-    text = text_of(query)
+    text = text_or_json(query)
     if len(text) > MAX_CHARS or not _AGGREGATES.search(text):
         return None
     if not isinstance(query, str):
         return _number(source, _without_values(query))
     return _shape_of_sql(source, kind, _DATE.sub("'2000-01-01'", query))
-
-
-def text_of(query: Any) -> str:
-    return query if isinstance(query, str) else json.dumps(query, ensure_ascii=False)
 
 
 def measure_of(kind: str, query: Any) -> Measure | None:

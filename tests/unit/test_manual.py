@@ -72,7 +72,9 @@ def test_the_manual_names_the_keys_of_the_file(entry):
 
 def test_the_readme_quotes_the_measured_cost():
     (quoted,) = re.findall(r"\$(0\.\d+)", (ROOT / "README.md").read_text())
-    (measured,) = re.findall(r"\| The same with 30% more tokens.*?\$(0\.\d+)", (ROOT / "docs" / "measurements.md").read_text())
+    (measured,) = re.findall(
+        r"\| The same with 30% more tokens.*?\$(0\.\d+)", (ROOT / "docs" / "measurements.md").read_text()
+    )
     assert float(quoted) == round(float(measured), len(quoted) - 2)
 
 

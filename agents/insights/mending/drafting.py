@@ -10,7 +10,6 @@ from agents.insights.mending.kinds import as_yaml
 from agents.insights.mending.metric_drafts import metric_from
 from agents.insights.mending.privacy import Privacy
 from agents.insights.models import Mend
-from agents.insights.shapes import text_of
 from agents.insights.subjects import Subject, comment_on
 from agents.insights.topics import names_in, topic_words
 from agents.insights.troubles import data_cited
@@ -19,7 +18,7 @@ from agents.verified.models import VerifiedQuery
 from datasources.metrics.models import Metric
 from datasources.stores.models import Source
 from workspace.common.errors import Problem
-from workspace.common.text import rough_stems, shorten, words_of
+from workspace.common.text import rough_stems, shorten, text_or_json, words_of
 from workspace.knowledge.models import Page
 from workspace.tenants.models import Tenant
 
@@ -134,7 +133,7 @@ class _Drafter:
 
     def _likeliest_codes(self) -> tuple[str, str, str, dict[str, str | None]]:
         """Of the columns that may hold codes, the one that the queries and questions point to most."""
-        queries = " ".join(text_of(each["query"]) for each in self._results)
+        queries = " ".join(text_or_json(each["query"]) for each in self._results)
         asked = rough_stems(
             " ".join(f"{each.run.question} {comment_on(each)}" for each in self._subject.latest)
         )

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from agents.insights.mending.privacy import Privacy
-from agents.insights.shapes import measure_of, shape_of, text_of
+from agents.insights.shapes import measure_of, shape_of
 from agents.insights.subjects import Subject
 from datasources.stores.measures import Measure
 from datasources.stores.models import Source
-from workspace.common.text import listed
+from workspace.common.text import listed, text_or_json
 
 _CHECK = "Drafted from the model's own query. Check that it is what your customers mean."
 
@@ -40,7 +40,7 @@ def metric_from(
         )
         name = measures[0].name if len(measures[0].name) > len("total") else ""
         return name, {"source": source.name, **definition}, _CHECK + note
-    if privacy.leaks_in(text_of(query)) or not columns:
+    if privacy.leaks_in(text_or_json(query)) or not columns:
         note = "The model's query holds one tenant's values, so it is not copied here."
         return "", {"source": source.name, "query": "", "sum": ""}, note
     note = " Take out its dates and grouping, so that it gives the rows to add up, and name their `time`."

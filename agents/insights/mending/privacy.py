@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from agents.insights.shapes import text_of
 from agents.insights.subjects import Subject, comment_on
 from agents.insights.topics import names_in
 from agents.insights.troubles import data_cited
+from workspace.common.text import text_or_json
 from workspace.knowledge.models import Page
 from workspace.tenants.models import Member
 
@@ -82,7 +82,7 @@ class Privacy:
             yield from ((each.tenant_id, value, True) for value in certain)
             yield from ((each.tenant_id, value, False) for value in likely)
         for result in self._subject.results:
-            literals = [*_literals(result["query"]), *_ROW_BY_ID.findall(text_of(result["query"]))]
+            literals = [*_literals(result["query"]), *_ROW_BY_ID.findall(text_or_json(result["query"]))]
             yield from ((result["run__tenant"], value, False) for value in literals)
 
     @staticmethod

@@ -7,9 +7,9 @@ import pytest
 
 from datasources.stores.errors import Refused
 from datasources.stores.policy import GroupRule
+from tests.support.group_benches.sql import MysqlBench
 from tests.support.mysql_servers import database_of, run
 from tests.support.random_queries.groups import differences
-from tests.support.toy_group_benches import MysqlBench
 from tests.support.toy_mysql import difference, oracle_at, toy_policy
 from tests.support.toy_sql import ZONES, WithAttributes, ask
 

@@ -9,8 +9,10 @@ import pytest
 from datasources.stores import groups, policy, visibility
 from tests.support import toy_milvus, toy_mongo, toy_postgres
 from tests.support.databases import scratch_database
+from tests.support.group_benches.milvus import MilvusBench
+from tests.support.group_benches.mongo import MongoBench
+from tests.support.group_benches.sql import PostgresBench
 from tests.support.random_queries.groups import differences
-from tests.support.toy_group_benches import MilvusBench, MongoBench, PostgresBench
 from tests.support.toy_sql import ZONES
 
 

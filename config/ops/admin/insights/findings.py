@@ -13,12 +13,12 @@ from django.utils import timezone
 from agents.insights import summaries
 from agents.insights.mending.kinds import kind_of
 from agents.insights.models import Mend, Observation
-from agents.insights.shapes import text_of
 from agents.insights.subjects import comment_on
 from agents.insights.summaries import Selection
 from agents.insights.troubles import WORDING, refusals_in
 from config.ops.admin.insights import plots
 from config.ops.admin.insights.base import Filters, mend_links, page_of, shown, troubles_in
+from workspace.common.text import text_or_json
 from workspace.tenants.models import Tenant
 
 FIRST_GROUPS, FIRST_QUERIES, MOST_QUERIES = 10, 5, 100
@@ -152,7 +152,7 @@ def _queries(selection: Selection, limit: int) -> list[dict[str, Any]]:
     for row in rows:
         links = {link["kind"]: link for link in mend_links(row["run"], Mend.Reach.QUERY, row["shape"])}
         row |= {
-            "text": text_of(row["query"]),
+            "text": text_or_json(row["query"]),
             "link": links[Mend.Kind.METRIC],
             "mend": mends.get(row["shape"]),
         }

@@ -14,13 +14,13 @@ from markdown_it import MarkdownIt
 from agents.insights.mending.actions import put_in_use
 from agents.insights.mending.kinds import kind_of
 from agents.insights.models import Trial
-from agents.insights.shapes import text_of
 from agents.insights.subjects import comment_on
 from agents.insights.trying import trials
 from agents.insights.trying.outcomes import Outcome, Verdict, verdict
 from config.ops.admin.base import with_code
 from config.ops.admin.insights.base import shown
 from workspace.common.errors import Problem
+from workspace.common.text import text_or_json
 
 # An answer may repeat what a row says, so nothing in it can be a link or load a picture.
 _MARKDOWN = MarkdownIt("js-default").disable(
@@ -37,7 +37,7 @@ class _Side:
         return mark_safe(_MARKDOWN.render(self.outcome.answer)) if self.outcome else ""
 
     def queries(self) -> list[str]:
-        return [text_of(each["query"]) for each in self.outcome.queries] if self.outcome else []
+        return [text_or_json(each["query"]) for each in self.outcome.queries] if self.outcome else []
 
 
 def trial(request: HttpRequest, trial_id: UUID) -> HttpResponse:

@@ -10,7 +10,9 @@ class Command(OpsCommand):
     help = "Read a store and print a draft of its entry under `sources`. Nothing is saved."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("url", help="postgresql://…, mysql://…, mongodb://…/DATABASE, or http(s)://… for Milvus")
+        parser.add_argument(
+            "url", help="postgresql://…, mysql://…, mongodb://…/DATABASE, or http(s)://… for Milvus"
+        )
         parser.add_argument("--name", help="the source's name; by default the database's")
         parser.add_argument("--tenant-column", metavar="COLUMN", help="the column that says whose row it is")
 
