@@ -176,10 +176,12 @@ class Expressions:
         subject = pairs[0][0] if len(pairs) == 1 else row_of([item for item, _ in pairs])
         inner = _of_subquery("({})", rows, Kind.OTHER)
         form = f"({{}} {operator} {{}})"
-        is_simple_join = is_filter and operator == "IN" and all(each.term.copied for each in rows.outputs)
+        may_be_joined = is_filter and operator in ("IN", "= ANY")
+        is_simple_join = may_be_joined and all(each.term.copied for each in rows.outputs)
         if not (is_simple_join or self._writing.catalog.is_mariadb):
+            inner = replace(inner, sql=f"({rows.sql(_without_an_index_on_null)})")
             # Inside a call it is not made a join, where MySQL 8.0 can look a computed value up by itself.
-            form, inner = f"COALESCE{form}", replace(inner, sql=f"({rows.sql(_without_an_index_on_null)})")
+            form = f"IF({form}, 1, 0)" if may_be_joined else form
         return self._operation(form, [subject, inner], all(map(comparisons.is_harmless, pairs)))
 
     def _scalar(self, rows: Written) -> Term:
