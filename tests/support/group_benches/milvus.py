@@ -15,7 +15,7 @@ from datasources.stores.milvus.survey import MilvusSurvey
 from datasources.stores.policy import Policy
 from datasources.stores.protocol import Store
 from tests.support import toy_milvus
-from tests.support.group_benches.members import STRAYING, AsMember, Trials, rule_of, ties_of
+from tests.support.group_benches.members import STRAYING, AsMember, Trials, links_in, rule_of, ties_of
 from tests.support.random_queries import milvus
 from tests.support.toy_groups import Comparison, Member, Row, ToyTable, without
 
@@ -59,7 +59,7 @@ class MilvusBench:
             list(dict.fromkeys(column for row in self._shown[name] for column in row)),
             _MILVUS_COMPARABLE[name],
             ["details.floor", "details.view.side"] if name == "units" else [],
-            links("answers.faq_id faqs.id", name),
+            links_in("answers.faq_id faqs.id", name),
         )
 
     def written(self, where: Comparison) -> str:
