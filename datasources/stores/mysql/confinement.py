@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datasources.stores.mysql.catalog import Kind
 from datasources.stores.mysql.columns import as_seen
 from datasources.stores.mysql.ownership import Ownership
-from datasources.stores.mysql.scopes import Writing
+from datasources.stores.mysql.scopes import MOST_ROWS, Writing
 from datasources.stores.mysql.sources import STORED
 from datasources.stores.mysql.syntax import quote_name
 from datasources.stores.mysql.terms import TableUse
@@ -74,4 +74,4 @@ def needs_fence(use: TableUse, writing: Writing) -> bool:
 
 def fence(select: str) -> str:
     """Neither server merges a subquery that has a LIMIT, or moves a condition into it."""
-    return f"({select} LIMIT 18446744073709551615)"
+    return f"({select} LIMIT {MOST_ROWS})"

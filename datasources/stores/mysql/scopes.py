@@ -18,6 +18,8 @@ from datasources.stores.sql.catalog import UnknownColumn
 
 #: Starts the text of a warning that we raise ourselves. The number of its message follows.
 ALARM = "descant:"
+#: As a LIMIT, it leaves no row out.
+MOST_ROWS = 2**64 - 1
 
 
 @dataclass

@@ -10,13 +10,12 @@ from datasources.stores.mysql import comparisons, grouping
 from datasources.stores.mysql.double_quotes import is_double_quoted, refuse_quoted_names
 from datasources.stores.mysql.expressions import SIGNS, Expressions
 from datasources.stores.mysql.grammar import SOURCE
-from datasources.stores.mysql.scopes import Cte, Finish, Output, Scope, Written, mark_read
+from datasources.stores.mysql.scopes import MOST_ROWS, Cte, Finish, Output, Scope, Written, mark_read
 from datasources.stores.mysql.sources import STORED, Sources, cte_key, note_condition, renamed
 from datasources.stores.mysql.syntax import not_allowed, operands, unbracketed
 from datasources.stores.mysql.terms import Term, combined, joined
 
 _MAX_NAME_CHARS = 255
-_MOST_ROWS = 2**64 - 1
 
 
 def write(
@@ -54,7 +53,7 @@ def write(
 def _copied(rows: Written) -> Written:
     """MySQL 8.0 can crash when a join builds an index on the rows of EXCEPT, but not on a copy of them."""
     return replace(
-        rows, body=lambda finish: f"SELECT * FROM ({rows.sql(finish)}) AS copied", limit=_MOST_ROWS, offset=0
+        rows, body=lambda finish: f"SELECT * FROM ({rows.sql(finish)}) AS copied", limit=MOST_ROWS, offset=0
     )
 
 
@@ -75,7 +74,7 @@ def _whole_number(node: exp.Expr) -> int | None:
         isinstance(node, exp.Literal) and not node.is_string and node.name.isascii() and node.name.isdigit()
     ):
         return None
-    return min(int(node.name.lstrip("0")[:21] or 0), _MOST_ROWS)
+    return min(int(node.name.lstrip("0")[:21] or 0), MOST_ROWS)
 
 
 def _ctes(clause: exp.Expr, scope: Scope) -> tuple[str, list[Term]]:

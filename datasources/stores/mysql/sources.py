@@ -11,7 +11,16 @@ from datasources.stores.mysql.catalog import Kind, Relation
 from datasources.stores.mysql.expressions import QUERIES, Expressions
 from datasources.stores.mysql.functions import kind_of_words
 from datasources.stores.mysql.grammar import JsonTable
-from datasources.stores.mysql.scopes import Cte, Output, Scope, Source, Written, is_called, mark_read
+from datasources.stores.mysql.scopes import (
+    MOST_ROWS,
+    Cte,
+    Output,
+    Scope,
+    Source,
+    Written,
+    is_called,
+    mark_read,
+)
 from datasources.stores.mysql.syntax import MYSQL, not_allowed, operands, quote_text
 from datasources.stores.mysql.terms import Field, Role, TableUse, Term, fields_in, joined, walk
 from datasources.stores.sql.catalog import UnknownColumn, UnknownTable, at_fault
@@ -158,6 +167,8 @@ class Sources:
                 return f"LATERAL ({rows.sql()}) AS {alias}", self._derived(node, alias, rows.outputs)
             case exp.Subquery():
                 rows = self._subquery(node.this, Scope(self._writing, scope.outer))
+                if self._catalog.is_mariadb and rows.limit is None and _is_copied_in_a_subquery(node, scope):
+                    rows = replace(rows, limit=MOST_ROWS)
                 scope.terms += rows.terms
                 return f"({rows.sql()}) AS {alias}", self._derived(node, alias, rows.outputs)
         raise not_allowed(f"{type(node.this).__name__} in FROM")
@@ -221,6 +232,12 @@ class Sources:
 
         sql = f"JSON_TABLE({document.sql}, {columns(node.this)}) AS {alias}"
         return sql, self._derived(node, alias, outputs)
+
+
+def _is_copied_in_a_subquery(node: exp.Expr, scope: Scope) -> bool:
+    """MariaDB 10.11 can crash after it moves a subquery's conditions into such a table. A LIMIT keeps them out."""
+    is_inside = any(each.node for each in scope.outwards() if each is not scope)
+    return is_inside and bool(node.find(exp.Distinct, exp.Group))
 
 
 def _is_equality(condition: Term) -> bool:
