@@ -40,7 +40,7 @@ class Connection(pymysql.Connection):
             super().close()
 
     # PyMySQL has no limit on what it reads, nor on a whole reply's time, so these reach into it. Without the
-    # limit, a cell of 100 MB takes over 300 MB of the worker's memory.
+    # limit, a cell of 100 MB takes 190 MB of the worker's memory.
 
     def hang_up(self) -> None:
         """Wakes a thread that is reading. Safe to call from another."""
