@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
+from datasources.stores.mysql import zones
 from datasources.stores.sql.catalog import SqlAttribute, SqlCatalog, SqlRelation
 
 INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
@@ -49,13 +50,19 @@ class Attribute(SqlAttribute):
         return self.base_type == "datetime"
 
     @property
+    def is_flag(self) -> bool:
+        return self.type.startswith(("tinyint(1)", "bit(1)"))
+
+    @property
     def kind(self) -> Kind:
         return Kind.PACKED_UUID if self.type == "binary(16)" else kind_of_type(self.base_type)
 
     @property
     def zone(self) -> str | None:
         """Whose clock it reads as, if it holds moments. Every connection reads a TIMESTAMP in UTC."""
-        return "UTC" if self.base_type == "timestamp" else self.stored_zone
+        if self.base_type == "timestamp":
+            return "UTC"
+        return self.stored_zone and zones.canonical(self.stored_zone)
 
 
 @dataclass(frozen=True, kw_only=True)

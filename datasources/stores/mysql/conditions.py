@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from datasources.stores.errors import Refused
-from datasources.stores.mysql import selects, zones
+from datasources.stores.mysql import selects
 from datasources.stores.mysql.catalog import Catalog, Kind, Relation
 from datasources.stores.mysql.columns import as_seen
 from datasources.stores.mysql.expressions import Expressions
@@ -30,7 +30,7 @@ def write_condition(where: Where, relation: Relation, alias: str, writing: Writi
                 attribute.kind,
                 is_harmless=True,
                 field=Field(name=attribute.name, alias=attribute.name, level=scope, attribute=attribute),
-                zone=attribute.zone and zones.canonical(attribute.zone),
+                zone=attribute.zone,
                 stored=quote_name(alias, attribute.name) if attribute.kind == Kind.TIME else None,
             )
         )

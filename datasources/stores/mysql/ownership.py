@@ -85,8 +85,7 @@ class Ownership:
         values = self._viewer.values_of(name)
         if attribute.kind == Kind.JSON:
             return f"({' OR '.join(_lists(column, value) for value in values) or 'FALSE'})"
-        is_flag = attribute.type.startswith(("tinyint(1)", "bit(1)"))
-        if any(isinstance(value, bool) for value in values) and not is_flag:
+        if any(isinstance(value, bool) for value in values) and not attribute.is_flag:
             raise wrong_type(name)
         held = [
             keys.as_held(int(value) if isinstance(value, bool) else value, attribute.type) for value in values

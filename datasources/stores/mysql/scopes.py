@@ -133,8 +133,8 @@ class Scope:
     #: Every expression in it, and the aggregates over its rows.
     terms: list[Term] = field(default_factory=list)
     aggregates: list[Term] = field(default_factory=list)
-    #: Each join's equalities between columns. None stands for a join without ON.
-    joins: list[list[tuple[Term, ...]] | None] = field(default_factory=list)
+    #: Each join's equalities between columns. A join without ON has none.
+    joins: list[list[tuple[Term, ...]]] = field(default_factory=list)
     #: What is being written, where `rows` is FROM and WHERE.
     #: HAVING looks among the outputs first, and the select list can't use their aliases.
     clause: Literal["rows", "select", "having", "other"] = "rows"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from datasources.stores.errors import Refused
-from datasources.stores.mysql import allowed, comparisons, zones
+from datasources.stores.mysql import allowed, comparisons
 from datasources.stores.mysql.catalog import Kind, Relation
 from datasources.stores.mysql.expressions import QUERIES, Expressions
 from datasources.stores.mysql.functions import kind_of_words
@@ -65,7 +65,7 @@ class Sources:
                 groups[-1] = self._join(groups[-1], join, right)
             else:
                 groups.append(right)
-                self._scope.joins.append(None)
+                self._scope.joins.append([])
         return _Joined(
             ", ".join(group.sql for group in groups),
             [source for group in groups for source in group.sources],
@@ -187,7 +187,7 @@ class Sources:
             field = Field(
                 name=attribute.name, alias=f"a{at}", level=self._scope, use=use, attribute=attribute
             )
-            sql, zone = f"{alias}.{field.alias}", attribute.zone and zones.canonical(attribute.zone)
+            sql, zone = f"{alias}.{field.alias}", attribute.zone
             stored = sql + STORED if attribute.kind == Kind.TIME else None
             columns.append(Term(sql, attribute.kind, is_harmless=True, field=field, zone=zone, stored=stored))
         source = Source(node.alias_or_name, columns, "" if node.alias else relation.schema, use)

@@ -206,7 +206,7 @@ def _readable(relation: Relation) -> list[Attribute]:
 
 def _type_for_drafts(attribute: Attribute) -> str:
     """A draft looks for flags, UUIDs and numbers under PostgreSQL's names."""
-    if attribute.type.startswith(("tinyint(1)", "bit(1)")):
+    if attribute.is_flag:
         return "bool"
     if attribute.kind == Kind.PACKED_UUID or attribute.type == "char(36)":
         return "uuid"

@@ -54,7 +54,7 @@ def _analysed(definition: str, columns: list[str], catalog: Catalog) -> View:
         keys = {each.sql for each in outermost.grouped if each.copied}
         is_rolled_up = tree.find(exp.Rollup)
         grouped_by = frozenset(name for name, term in terms.items() if term.sql in keys and not is_rolled_up)
-    links = [_key_followed(pairs or []) for pairs in outermost.joins] if outermost else []
+    links = [_key_followed(pairs) for pairs in outermost.joins] if outermost else []
     reads: dict[str, frozenset[str]] = {}
     for use in writing.uses:
         label = use.relation.label
