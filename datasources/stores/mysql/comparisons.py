@@ -49,6 +49,11 @@ def alike(times: Times, terms: Sequence[Term]) -> list[Term]:
     terms = [term if term.literal is None else _as_for(subject, term) for term in terms]
     if any(term.kind == Kind.TEXT and term.literal is None for term in terms):
         refuse_packed(terms)
+    return times.comparable(by_value(terms))
+
+
+def by_value(terms: Sequence[Term]) -> list[Term]:
+    """Each ENUM and JSON value as what it reads as, where the others would otherwise meet its position or type."""
     # TRUE is JSON's own, and a longer number would lose digits as text does.
     has_number = any(
         term.kind == Kind.NUMBER
@@ -58,7 +63,7 @@ def alike(times: Times, terms: Sequence[Term]) -> list[Term]:
     )
     if has_number or any(term.kind == Kind.TEXT for term in terms):
         terms = [json_scalar(term) if term.kind == Kind.JSON else term for term in terms]
-    return times.comparable([by_label(term) for term in terms] if has_number else terms)
+    return [by_label(term) for term in terms] if has_number else list(terms)
 
 
 def json_scalar(term: Term) -> Term:

@@ -9,7 +9,7 @@ from datasources.stores.errors import Refused
 from datasources.stores.mysql import allowed, comparisons, functions, literals
 from datasources.stores.mysql.calls import Calls
 from datasources.stores.mysql.catalog import Kind
-from datasources.stores.mysql.scopes import Scope, Written, as_condition
+from datasources.stores.mysql.scopes import Finish, Scope, Written, as_condition, unchanged
 from datasources.stores.mysql.syntax import not_allowed, operands, unbracketed
 from datasources.stores.mysql.terms import Role, Term, combined, joined, row_of
 from datasources.stores.mysql.times import unit_named
@@ -173,15 +173,20 @@ class Expressions:
         for pair in pairs:
             if any(each.kind == Kind.TEXT for each in pair):
                 comparisons.refuse_packed(pair)
-        subject = pairs[0][0] if len(pairs) == 1 else row_of([item for item, _ in pairs])
-        inner = _of_subquery("({})", rows, Kind.OTHER)
-        form = f"({{}} {operator} {{}})"
+        sought, offered = zip(*map(comparisons.by_value, pairs), strict=True)
+        subject = sought[0] if len(sought) == 1 else row_of(list(sought))
         may_be_joined = is_filter and operator in ("IN", "= ANY")
-        is_simple_join = may_be_joined and all(each.term.copied for each in rows.outputs)
-        if not (is_simple_join or self._writing.catalog.is_mariadb):
-            inner = replace(inner, sql=f"({rows.sql(_without_an_index_on_null)})")
+        is_simple_join = may_be_joined and all(each.copied for each in offered)
+        needs_care = not (is_simple_join or self._writing.catalog.is_mariadb)
+
+        def finish(position: int, term: Term) -> Term:
+            _, value = comparisons.by_value([pairs[position][0], term])
+            return _without_an_index_on_null(position, value) if needs_care else value
+
+        inner, form = _of_subquery("({})", rows, Kind.OTHER, finish), f"({{}} {operator} {{}})"
+        if needs_care and may_be_joined:
             # Inside a call it is not made a join, where MySQL 8.0 can look a computed value up by itself.
-            form = f"IF({form}, 1, 0)" if may_be_joined else form
+            form = f"IF({form}, 1, 0)"
         return self._operation(form, [subject, inner], all(map(comparisons.is_harmless, pairs)))
 
     def _scalar(self, rows: Written) -> Term:
@@ -241,8 +246,8 @@ class Expressions:
         return replace(combined(sql, kind, [*read, *results], is_harmless), zone=zone)
 
 
-def _of_subquery(form: str, rows: Written, kind: Kind) -> Term:
-    return replace(combined(form.format(rows.sql()), kind, rows.terms), role=Role.SUBQUERY)
+def _of_subquery(form: str, rows: Written, kind: Kind, finish: Finish = unchanged) -> Term:
+    return replace(combined(form.format(rows.sql(finish)), kind, rows.terms), role=Role.SUBQUERY)
 
 
 def _without_an_index_on_null(position: int, term: Term) -> Term:
